@@ -1,0 +1,75 @@
+use std::fmt;
+
+use crate::Zxid;
+
+/// How a snapshot file is compressed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Compression {
+    /// Not at all.
+    #[default]
+    None,
+    /// Gzip around the whole file.
+    Gzip,
+    /// The stream format of snappy-java, which is not the standard snappy framing.
+    Snappy,
+}
+
+impl Compression {
+    /// How a snappy-java stream starts.
+    pub const SNAPPY_MAGIC: [u8; 8] = *b"\x82SNAPPY\0";
+
+    /// Tells the compression from a file's first 8 bytes.
+    pub fn sniff(start: &[u8]) -> Compression {
+        if start.starts_with(&[0x1f, 0x8b]) {
+            Compression::Gzip
+        } else if start.starts_with(&Self::SNAPPY_MAGIC) {
+            Compression::Snappy
+        } else {
+            Compression::None
+        }
+    }
+
+    /// What it adds to a file's name, with the dot.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Compression::None => "",
+            Compression::Gzip => ".gz",
+            Compression::Snappy => ".snappy",
+        }
+    }
+}
+
+/// The name of a data file in `version-2`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileName {
+    /// `log.<zxid>`, after its first transaction.
+    Log(Zxid),
+    /// `snapshot.<zxid>[.gz|.snappy]`, after the last transaction applied before it began.
+    Snapshot(Zxid, Compression),
+}
+
+impl FileName {
+    /// Accepts only names as ZooKeeper writes them, so `log.1.bak` and `log.01` are not data.
+    pub fn parse(name: &str) -> Option<FileName> {
+        let zxid: Zxid = name.split('.').nth(1)?.parse().ok()?;
+        let candidates = [
+            FileName::Log(zxid),
+            FileName::Snapshot(zxid, Compression::None),
+            FileName::Snapshot(zxid, Compression::Gzip),
+            FileName::Snapshot(zxid, Compression::Snappy),
+        ];
+        candidates.into_iter().find(|candidate| candidate.to_string() == name)
+    }
+}
+
+impl fmt::Display for FileName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            FileName::Log(zxid) => write!(f, "log.{:x}", zxid.0),
+            FileName::Snapshot(zxid, compression) => {
+                write!(f, "snapshot.{:x}{}", zxid.0, compression.suffix())
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Node paths, as bytes.
+//!
+//! Clients call the root `/`. Snapshots and digests call it the empty string: its *stored* form.
+
+/// The node that holds an ensemble's membership. Servers rewrite it without a transaction.
+pub const CONFIG: &[u8] = b"/zookeeper/config";
+/// The root of the quota settings.
+pub const QUOTA: &[u8] = b"/zookeeper/quota";
+/// The root of ZooKeeper's own nodes.
+pub const SYSTEM: &[u8] = b"/zookeeper";
+
+/// The path as snapshots and digests have it: the root is empty.
+#[inline]
+pub fn stored(path: &[u8]) -> &[u8] {
+    if path == b"/" { b"" } else { path }
+}
+
+/// The path as clients have it: the root is `/`.
+#[inline]
+pub fn shown(path: &[u8]) -> &[u8] {
+    if path.is_empty() { b"/" } else { path }
+}
+
+/// Splits a path into its parent's stored path and its last name. The root has neither.
+#[inline]
+pub fn split(path: &[u8]) -> Option<(&[u8], &[u8])> {
+    let slash = memchr::memrchr(b'/', stored(path))?;
+    Some((&path[..slash], &path[slash + 1..]))
+}
+
+/// Whether `path` is `root` or lies below it.
+#[inline]
+pub fn is_within(path: &[u8], root: &[u8]) -> bool {
+    matches!(path.strip_prefix(stored(root)), Some([] | [b'/', ..]))
+}
+
+/// Checks a path by ZooKeeper's rules for clients, and says which one it breaks.
+pub fn validate(path: &[u8]) -> Result<(), &'static str> {
+    let text = str::from_utf8(path).map_err(|_| "a path must be UTF-8")?;
+    let names = text.strip_prefix('/').ok_or("a path must start with /")?;
+    if names.is_empty() {
+        return Ok(());
+    }
+    if names.ends_with('/') {
+        return Err("a path must not end with /");
+    }
+    for name in names.split('/') {
+        match name {
+            "" => return Err("a path must not have an empty name"),
+            "." | ".." => return Err("a path must not be relative"),
+            _ => {}
+        }
+    }
+    // Java sees a character beyond U+FFFF as two surrogates, which it forbids.
+    let forbidden = |c: char| c.is_control() || matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..);
+    if names.contains(forbidden) {
+        return Err("a path must not have control, private-use or supplementary characters");
+    }
+    Ok(())
+}
