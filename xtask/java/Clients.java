@@ -1,0 +1,27 @@
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.zookeeper.Watcher.Event.KeeperState;
+import org.apache.zookeeper.ZooKeeper;
+
+/** Opens sessions. A program that ends without closing them leaves them open on the server. */
+final class Clients {
+    /** Long enough that no session expires while a task runs. */
+    static final int TIMEOUT_MILLIS = 30_000;
+
+    static ZooKeeper connect(String address) throws Exception {
+        return connect(address, TIMEOUT_MILLIS);
+    }
+
+    static ZooKeeper connect(String address, int timeoutMillis) throws Exception {
+        CountDownLatch connected = new CountDownLatch(1);
+        ZooKeeper client = new ZooKeeper(address, timeoutMillis, event -> {
+            if (event.getState() == KeeperState.SyncConnected) {
+                connected.countDown();
+            }
+        });
+        if (!connected.await(TIMEOUT_MILLIS, TimeUnit.MILLISECONDS)) {
+            throw new IllegalStateException("no server answers at " + address);
+        }
+        return client;
+    }
+}

@@ -1,0 +1,22 @@
+//! Real clients of a running server.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Java, Server};
+use crate::process;
+use crate::state::State;
+
+/// The command that sends `requests` pipelined writes of every kind to a fresh server.
+/// Run it to its end, or in the background. It leaves sessions open.
+pub(crate) fn random_workload(java: &Java, server: &Server, seed: u32, requests: u32) -> Command {
+    let mut command = java.command("RandomWorkload");
+    command.args([server.address(), seed.to_string(), requests.to_string()]);
+    command
+}
+
+/// Every node as clients see it, once the tree holds still. It opens and closes a session.
+pub(crate) fn dump_tree(java: &Java, server: &Server) -> Result<State> {
+    State::parse(process::stdout_of(java.command("DumpTree").arg(server.address()))?)
+}
