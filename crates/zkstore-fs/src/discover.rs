@@ -1,0 +1,87 @@
+//! Finding the `version-2` folders from whatever directory a person names.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::listing::list_folder;
+use crate::{Error, Layout};
+
+/// What Docker's and Confluent's images call the `dataDir`, and the `dataLogDir` beside it.
+const DATA_NAME: &str = "data";
+const LOG_NAMES: [&str; 2] = ["datalog", "log"];
+
+impl Layout {
+    /// Finds existing data from `dir`, which may be a `dataDir`, its `version-2`, or a folder that
+    /// holds `data/` and perhaps `datalog/` or `log/`. `log_dir` may be a `dataLogDir` or its
+    /// `version-2`.
+    ///
+    /// It fails if there is no snapshot or log, or if the logs seem to have been left out.
+    pub fn discover(dir: &Path, log_dir: Option<&Path>) -> Result<Layout, Error> {
+        let snapshot_dir = match data_folder(dir) {
+            Err(Error::NoData(_)) if versioned(&dir.join(DATA_NAME)).is_dir() => {
+                versioned(&dir.join(DATA_NAME))
+            }
+            found => found?,
+        };
+        let log_dir = match log_dir {
+            Some(log_dir) => data_folder(log_dir)?,
+            None => find_logs(dir, &snapshot_dir)?,
+        };
+        let layout = Layout { snapshot_dir, log_dir };
+        if layout.list()?.is_empty() {
+            return Err(Error::NoData(layout.snapshot_dir));
+        }
+        Ok(layout)
+    }
+}
+
+fn versioned(dir: &Path) -> PathBuf {
+    dir.join(Layout::VERSION_DIR)
+}
+
+/// The `version-2` in `dir`, or `dir` if it is one by name or by content.
+fn data_folder(dir: &Path) -> Result<PathBuf, Error> {
+    match fs::metadata(dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Err(Error::Missing(dir.into()));
+        }
+        other => other.map_err(Error::io("open", dir))?,
+    };
+    let inner = versioned(dir);
+    // A broken link counts, so that the error names it.
+    if inner.symlink_metadata().is_ok() {
+        Ok(inner)
+    } else if dir.ends_with(Layout::VERSION_DIR) || !list_folder(dir)?.is_empty() {
+        Ok(dir.to_owned())
+    } else {
+        Err(Error::NoData(dir.to_owned()))
+    }
+}
+
+fn find_logs(dir: &Path, snapshot_dir: &Path) -> Result<PathBuf, Error> {
+    let has_data = |folder: &PathBuf| list_folder(folder).is_ok_and(|found| !found.is_empty());
+    for folder in LOG_NAMES.map(|name| versioned(&dir.join(name))) {
+        // One that cannot be read must be reported, not passed over.
+        if folder.symlink_metadata().is_ok() && !list_folder(&folder)?.is_empty() {
+            return Ok(folder);
+        }
+    }
+    if list_folder(snapshot_dir)?.logs.is_empty() {
+        let only_logs =
+            |folder: &PathBuf| list_folder(folder).is_ok_and(|found| found.snapshots.is_empty());
+        if let Some(folder) = nearby_folders(snapshot_dir).filter(has_data).find(only_logs) {
+            return Err(Error::LogsElsewhere(folder));
+        }
+    }
+    Ok(snapshot_dir.to_owned())
+}
+
+/// Where a `dataLogDir` is usually put: inside the `dataDir`, or beside it under a known name.
+fn nearby_folders(snapshot_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let data_dir = snapshot_dir.parent().filter(|_| snapshot_dir.ends_with(Layout::VERSION_DIR));
+    let inside = data_dir.and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
+    let beside = data_dir.filter(|dir| dir.ends_with(DATA_NAME)).and_then(Path::parent);
+    let beside = beside.into_iter().flat_map(|dir| LOG_NAMES.map(|name| dir.join(name)));
+    inside.map(|entry| entry.path()).chain(beside).map(|dir| versioned(&dir))
+}

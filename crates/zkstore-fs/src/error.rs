@@ -1,0 +1,71 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::Printable;
+
+/// A file or directory that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused.
+    #[error("cannot {action} {}: {cause}", Printable::path(path))]
+    #[non_exhaustive]
+    Io {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// What it was tried on.
+        path: PathBuf,
+        /// The refusal.
+        cause: io::Error,
+    },
+    /// The directory does not exist.
+    #[error("{} does not exist", Printable::path(.0))]
+    Missing(PathBuf),
+    /// The directory exists, but holds nothing of ZooKeeper's.
+    #[error("{} has no ZooKeeper data: it is empty of snapshots and logs", Printable::path(.0))]
+    NoData(PathBuf),
+    /// The file is neither a snapshot nor a log.
+    #[error("{} is not a ZooKeeper snapshot or transaction log", Printable::path(.0))]
+    NotZooKeeper(PathBuf),
+    /// Each directory holds only what the other should.
+    #[error(
+        "the directories are swapped: {} holds the logs and {} holds the snapshots",
+        Printable::path(snapshot_dir),
+        Printable::path(log_dir)
+    )]
+    #[non_exhaustive]
+    Swapped {
+        /// The one given for snapshots.
+        snapshot_dir: PathBuf,
+        /// The one given for logs.
+        log_dir: PathBuf,
+    },
+    /// A log is among the snapshots, or a snapshot among the logs.
+    #[error(
+        "the directories are mixed up or swapped: {} belongs in {}",
+        Printable::path(file),
+        Printable::path(belongs_in)
+    )]
+    #[non_exhaustive]
+    Misplaced {
+        /// The file.
+        file: PathBuf,
+        /// Where its kind is kept.
+        belongs_in: PathBuf,
+    },
+    /// No log directory was named and the snapshots have no logs, but this directory nearby has.
+    #[error("there are no logs beside the snapshots, but there are some in {}", Printable::path(.0))]
+    LogsElsewhere(PathBuf),
+}
+
+impl Error {
+    /// Makes the function that adds what was being done, and to what, to an I/O error.
+    pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+        move |cause| Error::Io { action, path: path.to_owned(), cause }
+    }
+
+    /// Whether a file or directory was not there, as happens when a purge runs meanwhile.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+}

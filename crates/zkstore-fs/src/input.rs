@@ -1,0 +1,164 @@
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::mapping::Mapping;
+use crate::sys::{self, Lease};
+use crate::{Buffer, BufferPool, Error};
+
+const ZERO_SCAN_BYTES: usize = 64 << 10;
+
+/// How an [`Input`] gets at a file's bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReadMode {
+    /// Mapped while the kernel guarantees that nobody can change the file, and buffered otherwise:
+    /// beside a writer, for another user's file, on tmpfs or a network file system, or off Linux.
+    #[default]
+    Auto,
+    /// Always mapped. The process dies of `SIGBUS` if the file is cut short meanwhile.
+    Mapped,
+    /// Always copied into a buffer.
+    Buffered,
+}
+
+/// Opens a file for reading, but not a directory, a device, or a pipe that would block for ever.
+pub fn open_regular(path: &Path) -> Result<File, Error> {
+    let open = || match fs::metadata(path)?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("it is not a regular file")),
+    };
+    open().map_err(Error::io("open", path))
+}
+
+/// A file open for reading at any offset.
+#[derive(Debug)]
+pub struct Input {
+    file: File,
+    path: Arc<Path>,
+    mapping: Option<Arc<Mapping>>,
+    pool: BufferPool,
+}
+
+impl Input {
+    /// Opens the file at `path`.
+    pub fn open(path: &Path, mode: ReadMode) -> Result<Input, Error> {
+        let file = open_regular(path)?;
+        let mapping = match mode {
+            ReadMode::Auto => {
+                Lease::take(&file).and_then(|lease| Mapping::new(&file, Some(lease)).ok())
+            }
+            ReadMode::Mapped => Some(Mapping::new(&file, None).map_err(Error::io("map", path))?),
+            ReadMode::Buffered => None,
+        };
+        Ok(Input {
+            file,
+            path: path.into(),
+            mapping: mapping.map(Arc::new),
+            pool: BufferPool::default(),
+        })
+    }
+
+    /// The path that it was opened by.
+    pub fn path(&self) -> &Arc<Path> {
+        &self.path
+    }
+
+    /// Whether the next chunk would come from a mapping.
+    pub fn is_mapped(&self) -> bool {
+        self.mapping.is_some()
+    }
+
+    /// The file's length now.
+    pub fn size(&self) -> Result<u64, Error> {
+        Ok(self.file.metadata().map_err(Error::io("read", &self.path))?.len())
+    }
+
+    /// The `len` bytes at `offset`, or as many as the file has there.
+    pub fn chunk(&mut self, offset: u64, len: usize) -> Result<Chunk, Error> {
+        self.mapping.take_if(|mapping| mapping.is_wanted_back());
+        if let Some(mapping) = &self.mapping {
+            let size = mapping.bytes().len();
+            let start = offset.min(size as u64) as usize;
+            let range = start..start.saturating_add(len).min(size);
+            return Ok(Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range });
+        }
+        let available = self.size()?.saturating_sub(offset);
+        let mut buffer = self.pool.take(available.min(len as u64) as usize);
+        let range = 0..self.read_at(offset, &mut buffer)?.len();
+        Ok(Chunk { bytes: Bytes::Buffered(buffer), range })
+    }
+
+    /// Fills `buffer` from `offset`, never through the mapping, and returns as much as was there.
+    pub fn read_at<'b>(&self, offset: u64, buffer: &'b mut [u8]) -> Result<&'b [u8], Error> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match sys::read_at(&self.file, &mut buffer[filled..], offset + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(Error::io("read", &self.path)(error)),
+            }
+        }
+        Ok(&buffer[..filled])
+    }
+
+    /// The first offset from `offset` on that is not in a hole, if there is one.
+    pub fn skip_hole(&self, offset: u64) -> Option<u64> {
+        sys::next_data(&self.file, offset)
+    }
+
+    /// The offset after the last byte that is not zero, or `from` if all from there on are.
+    pub fn data_end(&self, from: u64) -> Result<u64, Error> {
+        let mut buffer = vec![0; ZERO_SCAN_BYTES];
+        let (mut offset, mut end) = (from, from);
+        while let Some(start) = self.skip_hole(offset) {
+            let bytes = self.read_at(start, &mut buffer)?;
+            if bytes.is_empty() {
+                break;
+            }
+            // Folding has no early exit, so it is vectorised.
+            if bytes.iter().fold(0, |any, byte| any | byte) != 0 {
+                let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+                end = start + (bytes.len() - zeros) as u64;
+            }
+            offset = start + bytes.len() as u64;
+        }
+        Ok(end)
+    }
+}
+
+/// Part of a file. It can go to another thread, and gives its memory back when dropped.
+#[derive(Debug)]
+pub struct Chunk {
+    bytes: Bytes,
+    range: Range<usize>,
+}
+
+#[derive(Debug)]
+enum Bytes {
+    Mapped(Arc<Mapping>),
+    Buffered(Buffer),
+}
+
+impl Deref for Chunk {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Mapped(mapping) => &mapping.bytes()[self.range.clone()],
+            Bytes::Buffered(buffer) => &buffer[self.range.clone()],
+        }
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        if let Bytes::Mapped(mapping) = &self.bytes {
+            mapping.release(self.range.clone());
+        }
+    }
+}

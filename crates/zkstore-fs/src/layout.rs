@@ -1,0 +1,71 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::listing::list_folder;
+use crate::{Error, Listing};
+
+/// The folders that hold one server's snapshots and logs. They may be the same.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Layout {
+    pub(crate) snapshot_dir: PathBuf,
+    pub(crate) log_dir: PathBuf,
+}
+
+impl Layout {
+    /// The folder that ZooKeeper makes inside `dataDir` and `dataLogDir`.
+    pub const VERSION_DIR: &str = "version-2";
+
+    /// The layout for ZooKeeper's `dataDir` and `dataLogDir`. It touches no file.
+    pub fn new(data_dir: &Path, data_log_dir: Option<&Path>) -> Layout {
+        Layout {
+            snapshot_dir: data_dir.join(Self::VERSION_DIR),
+            log_dir: data_log_dir.unwrap_or(data_dir).join(Self::VERSION_DIR),
+        }
+    }
+
+    /// The folder with the snapshots and the epoch files.
+    pub fn snapshot_dir(&self) -> &Path {
+        &self.snapshot_dir
+    }
+
+    /// The folder with the logs.
+    pub fn log_dir(&self) -> &Path {
+        &self.log_dir
+    }
+
+    /// Whether the logs have a folder of their own, however the two are spelled or linked.
+    pub fn is_split(&self) -> bool {
+        match (fs::canonicalize(&self.snapshot_dir), fs::canonicalize(&self.log_dir)) {
+            (Ok(snapshots), Ok(logs)) => snapshots != logs,
+            _ => self.snapshot_dir != self.log_dir,
+        }
+    }
+
+    /// Lists the data files. Like ZooKeeper, it refuses split folders that hold each other's kind.
+    pub fn list(&self) -> Result<Listing, Error> {
+        // Logs are listed last, so that beside a live server they are never behind the snapshots.
+        let mut listing = list_folder(&self.snapshot_dir)?;
+        let with_logs = list_folder(&self.log_dir)?;
+        if self.is_split() {
+            self.refuse_mixed(&listing, &with_logs)?;
+            listing.strays.extend(with_logs.strays);
+        }
+        listing.logs = with_logs.logs;
+        Ok(listing)
+    }
+
+    fn refuse_mixed(&self, with_snapshots: &Listing, with_logs: &Listing) -> Result<(), Error> {
+        let (file, belongs_in) = match (with_snapshots.logs.first(), with_logs.snapshots.first()) {
+            (None, None) => return Ok(()),
+            (Some(_), Some(_))
+                if with_snapshots.snapshots.is_empty() && with_logs.logs.is_empty() =>
+            {
+                let Layout { snapshot_dir, log_dir } = self.clone();
+                return Err(Error::Swapped { snapshot_dir, log_dir });
+            }
+            (Some(log), _) => (log, &self.log_dir),
+            (_, Some(snapshot)) => (snapshot, &self.snapshot_dir),
+        };
+        Err(Error::Misplaced { file: file.path.clone(), belongs_in: belongs_in.clone() })
+    }
+}

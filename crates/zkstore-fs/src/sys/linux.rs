@@ -1,0 +1,69 @@
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+
+use rustix::fs::SeekFrom;
+use rustix::io::Errno;
+
+/// Where a mapping is unsafe even under a lease: tmpfs allocates the holes that are read through
+/// one, and the files of NFS, FUSE, SMB, 9p and Ceph can change behind this kernel's back.
+const UNMAPPABLE_FILE_SYSTEMS: [u32; 7] =
+    [0x0102_1994, 0x6969, 0x6573_5546, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x00c3_6400];
+
+/// The `libc` crate lacks this command.
+const F_SETSIG: libc::c_int = 10;
+
+/// A read lease: proof that nobody has the file open for writing. Whoever tries to open or
+/// truncate it waits until the lease is dropped, for 45 seconds at most.
+#[derive(Debug)]
+pub(crate) struct Lease(File);
+
+impl Lease {
+    /// Takes a lease, if the kernel grants one and it would make a mapping safe.
+    pub(crate) fn take(file: &File) -> Option<Lease> {
+        let file_system = rustix::fs::fstatfs(file).ok()?.f_type as u32;
+        if UNMAPPABLE_FILE_SYSTEMS.contains(&file_system) {
+            return None;
+        }
+        let file = file.try_clone().ok()?;
+        // A broken lease is announced by a signal, and the usual one kills. Pick one that is
+        // ignored for the moment before signals can be switched off.
+        control(&file, F_SETSIG, libc::SIGURG).ok()?;
+        control(&file, libc::F_SETLEASE, libc::F_RDLCK).ok()?;
+        let _ = control(&file, libc::F_SETOWN, 0);
+        Some(Lease(file))
+    }
+
+    pub(crate) fn is_breaking(&self) -> bool {
+        !matches!(control(&self.0, libc::F_GETLEASE, 0), Ok(libc::F_RDLCK))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let _ = control(&self.0, libc::F_SETLEASE, libc::F_UNLCK);
+    }
+}
+
+fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result<libc::c_int> {
+    // SAFETY: the descriptor is open, and each command used here takes an integer, not a pointer.
+    match unsafe { libc::fcntl(file.as_raw_fd(), command, argument) } {
+        -1 => Err(io::Error::last_os_error()),
+        result => Ok(result),
+    }
+}
+
+/// The first offset from `offset` on that is not in a hole, if there is one.
+pub(crate) fn next_data(file: &File, offset: u64) -> Option<u64> {
+    match rustix::fs::seek(file, SeekFrom::Data(offset)) {
+        Err(Errno::NXIO) => None,
+        found => Some(found.unwrap_or(offset)),
+    }
+}
+
+pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}

@@ -1,0 +1,7 @@
+//! Calls that only Linux has, and what stands in for them elsewhere.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod platform;
+
+pub(crate) use platform::{Lease, next_data, read_at};

@@ -1,0 +1,26 @@
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+/// No lease can be had here, so nothing is mapped unless the caller insists.
+#[derive(Debug)]
+pub(crate) enum Lease {}
+
+impl Lease {
+    pub(crate) fn take(_: &File) -> Option<Lease> {
+        None
+    }
+
+    pub(crate) fn is_breaking(&self) -> bool {
+        match *self {}
+    }
+}
+
+/// Holes are read like any other zeros.
+pub(crate) fn next_data(_: &File, offset: u64) -> Option<u64> {
+    Some(offset)
+}
+
+pub(crate) fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read(buffer)
+}

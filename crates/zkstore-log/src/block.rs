@@ -1,0 +1,117 @@
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use zkstore_format::frame::Frame;
+use zkstore_format::{OpCode, Reader, Txn, TxnHeader, Zxid};
+use zkstore_fs::Chunk;
+
+use crate::{Error, ErrorKind, Location};
+
+/// Consecutive records of one log, whose checksums hold. Clones share the bytes.
+#[derive(Debug, Clone)]
+pub struct Block {
+    chunk: Arc<Chunk>,
+    range: Range<usize>,
+    start: Location,
+}
+
+impl Block {
+    /// The first `len` bytes of `chunk`, which the caller has verified.
+    pub(crate) fn new(chunk: Chunk, len: usize, start: Location) -> Block {
+        Block { chunk: Arc::new(chunk), range: 0..len, start }
+    }
+
+    /// Where its first record is.
+    pub fn location(&self) -> &Location {
+        &self.start
+    }
+
+    /// The records as they are on disk.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.chunk[self.range.clone()]
+    }
+
+    /// The records, in order.
+    pub fn records(&self) -> Records<'_> {
+        Records { rest: self.as_bytes(), file: &self.start.file, offset: self.start.offset }
+    }
+
+    /// The part between two file offsets, each at the edge of a record in this block.
+    pub(crate) fn between(&self, offsets: Range<u64>) -> Block {
+        let index = |offset: u64| self.range.start + (offset - self.start.offset) as usize;
+        Block {
+            chunk: Arc::clone(&self.chunk),
+            range: index(offsets.start)..index(offsets.end),
+            start: Location { file: Arc::clone(&self.start.file), offset: offsets.start },
+        }
+    }
+
+    pub(crate) fn end_offset(&self) -> u64 {
+        self.start.offset + self.range.len() as u64
+    }
+}
+
+/// The records of a [`Block`].
+#[derive(Debug, Clone)]
+pub struct Records<'a> {
+    rest: &'a [u8],
+    file: &'a Arc<Path>,
+    offset: u64,
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Record<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Record<'a>> {
+        let frame = Frame::decode_unverified(self.rest).ok()?;
+        let (header, code) = TxnHeader::decode(&mut Reader::new(frame.payload)).ok()?;
+        let record = Record { file: self.file, offset: self.offset, header, code, frame };
+        self.rest = &self.rest[frame.record_len()..];
+        self.offset = record.end_offset();
+        Some(record)
+    }
+}
+
+/// One transaction in a log, decoded only as far as its header.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Record<'a> {
+    /// The log that it is in.
+    pub file: &'a Arc<Path>,
+    /// Where it starts in that log.
+    pub offset: u64,
+    /// Its header.
+    pub header: TxnHeader,
+    /// Its type.
+    pub code: OpCode,
+    /// Its checksum and payload.
+    pub frame: Frame<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// Its zxid.
+    #[inline]
+    pub fn zxid(&self) -> Zxid {
+        self.header.zxid
+    }
+
+    /// Decodes the whole transaction.
+    #[inline]
+    pub fn txn(&self) -> Result<Txn<'a>, Error> {
+        Txn::decode(self.frame.payload)
+            .map_err(|cause| Error::at(self.location(), ErrorKind::Unreadable(cause)))
+    }
+
+    /// Its file and offset.
+    pub fn location(&self) -> Location {
+        Location { file: Arc::clone(self.file), offset: self.offset }
+    }
+
+    /// The offset just after it.
+    #[inline]
+    pub fn end_offset(&self) -> u64 {
+        self.offset + self.frame.record_len() as u64
+    }
+}

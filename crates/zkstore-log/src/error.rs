@@ -1,0 +1,88 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use zkstore_format::{Printable, Zxid};
+
+use crate::Damage;
+
+/// A place in a log.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    /// The log.
+    pub file: Arc<Path>,
+    /// Bytes from its start.
+    pub offset: u64,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at offset {}", Printable::path(&self.file), self.offset)
+    }
+}
+
+/// Why the logs cannot be read or written any further.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Error {
+    /// What is wrong.
+    pub kind: ErrorKind,
+    /// Where, if it is at one place.
+    pub location: Option<Location>,
+    /// The zxid up to which history is whole, if that is known.
+    pub last_good: Option<Zxid>,
+}
+
+/// The kinds of [`Error`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be used.
+    #[error(transparent)]
+    Fs(zkstore_fs::Error),
+    /// Damaged bytes may have held a transaction that is needed.
+    #[error("{0}")]
+    Damaged(Damage),
+    /// Transactions are missing.
+    #[error("a gap in the history: the logs lack {missing} and go on at {found}")]
+    #[non_exhaustive]
+    Gap {
+        /// A transaction that existed and is not there.
+        missing: Zxid,
+        /// Where history goes on.
+        found: Zxid,
+    },
+    /// History goes back to this zxid, and not just to repeat itself.
+    #[error("the logs overlap and disagree: history goes back to {0}")]
+    Conflict(Zxid),
+    /// A record passes its checksum, but is too large or is no transaction.
+    #[error("unreadable record: {0}")]
+    Unreadable(zkstore_format::Error),
+}
+
+impl Error {
+    pub(crate) fn at(location: Location, kind: ErrorKind) -> Error {
+        Error { kind, location: Some(location), last_good: None }
+    }
+}
+
+impl From<zkstore_fs::Error> for Error {
+    fn from(error: zkstore_fs::Error) -> Error {
+        Error { kind: ErrorKind::Fs(error), location: None, last_good: None }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{location}: ")?;
+        }
+        write!(f, "{}", self.kind)?;
+        if let Some(zxid) = self.last_good {
+            write!(f, "; the last good zxid is {zxid}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}

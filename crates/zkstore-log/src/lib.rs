@@ -1,0 +1,45 @@
+//! Apache ZooKeeper's transaction logs.
+//!
+//! There are two ways to read them:
+//!
+//! - [`LogReader`] gives the history after a zxid, across files, **whole or not at all**. It stops
+//!   with an [`Error`] wherever a transaction may be missing.
+//! - [`Segment`] gives one file as it is: its valid records, and each [`End`] at which they stop.
+//!   After damage it goes on from the next valid record.
+//!
+//! Both yield [`Block`]s, runs of records whose checksums hold, which can go to other threads.
+//!
+//! ```
+//! use zkstore_format::Zxid;
+//! use zkstore_fs::Layout;
+//! use zkstore_log::{LogReader, ReadOptions};
+//!
+//! # let data_dir = zkstore_testkit::fixture("tiny");
+//! let listing = Layout::discover(&data_dir, None)?.list()?;
+//! for block in LogReader::new(&listing, Zxid(0x10), ReadOptions::default()) {
+//!     for record in block?.records() {
+//!         println!("{} {} at byte {}", record.zxid(), record.txn()?.op.code(), record.offset);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! What no reader can see: a log cut off at its very end looks like one that a crash cut short.
+//! Likewise the loss of an epoch's last records leaves no gap, and only the next digest shows it.
+
+mod block;
+mod end;
+mod error;
+mod note;
+mod reader;
+mod search;
+mod segment;
+mod sequence;
+mod tail;
+
+pub use block::{Block, Record, Records};
+pub use end::{Damage, DamageKind, End, EndKind};
+pub use error::{Error, ErrorKind, Location};
+pub use note::Note;
+pub use reader::{LogReader, ReadOptions, last_logged_zxid, logs_after};
+pub use segment::{Event, Segment};

@@ -1,0 +1,208 @@
+use std::collections::VecDeque;
+
+use zkstore_format::{Limits, Op, Zxid};
+use zkstore_fs::{DataFile, Listing, ReadMode};
+
+use crate::sequence::Sequence;
+use crate::{Block, Error, Event, Note, Segment};
+
+/// How logs are read.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// Whether they are mapped.
+    pub mode: ReadMode,
+    /// How large a record may be.
+    pub limits: Limits,
+}
+
+impl ReadOptions {
+    /// Sets [`mode`](field@Self::mode).
+    #[must_use]
+    pub fn mode(self, mode: ReadMode) -> Self {
+        ReadOptions { mode, ..self }
+    }
+
+    /// Sets [`limits`](field@Self::limits).
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        ReadOptions { limits, ..self }
+    }
+}
+
+/// The history after a zxid: an iterator over every later transaction, once and in order.
+///
+/// It ends with an error at the first place where one may be missing. What it passes without loss,
+/// such as a torn tail, is in its [notes](Self::notes).
+#[derive(Debug)]
+pub struct LogReader {
+    options: ReadOptions,
+    unread: VecDeque<DataFile>,
+    current: Option<OpenLog>,
+    /// Records read from the current log but not yet judged.
+    unjudged: Option<Block>,
+    sequence: Sequence,
+    until: Option<Zxid>,
+    /// An error to give once the good records before it have been given.
+    failure: Option<Error>,
+    finished: bool,
+    mapped_logs: usize,
+}
+
+#[derive(Debug)]
+struct OpenLog {
+    name: Zxid,
+    segment: Segment,
+    had_records: bool,
+}
+
+impl LogReader {
+    /// Reads the transactions after `zxid`. The listing's snapshots serve only as proof that the
+    /// transactions in their names once existed.
+    pub fn new(listing: &Listing, zxid: Zxid, options: ReadOptions) -> LogReader {
+        LogReader {
+            options,
+            unread: logs_after(&listing.logs, zxid).iter().cloned().collect(),
+            current: None,
+            unjudged: None,
+            sequence: Sequence::new(zxid, &listing.snapshots),
+            until: None,
+            failure: None,
+            finished: false,
+            mapped_logs: 0,
+        }
+    }
+
+    /// Stops after `zxid`, or before the first transaction past it. Later damage goes unseen.
+    #[must_use]
+    pub fn until(self, zxid: Zxid) -> LogReader {
+        LogReader { until: Some(zxid), ..self }
+    }
+
+    /// What it has passed so far that was odd but lost nothing.
+    pub fn notes(&self) -> &[Note] {
+        &self.sequence.notes
+    }
+
+    /// How many logs it has read through a mapping.
+    pub fn mapped_logs(&self) -> usize {
+        self.mapped_logs
+    }
+
+    fn has_arrived(&self) -> bool {
+        self.until.is_some_and(|until| self.sequence.last() >= until)
+    }
+
+    /// Moves on by one step, which may yield a block.
+    fn advance(&mut self) -> Result<Option<Block>, Error> {
+        if let Some(block) = self.unjudged.take() {
+            return Ok(self.judge(&block));
+        }
+        let Some(log) = &mut self.current else {
+            return self.open_next().map(|()| None);
+        };
+        match log.segment.next().transpose()? {
+            Some(Event::Records(block)) => {
+                log.had_records = true;
+                self.unjudged = Some(block);
+            }
+            Some(Event::End(end)) => self.sequence.stop(end, log.name, log.had_records)?,
+            None => self.current = None,
+        }
+        Ok(None)
+    }
+
+    fn open_next(&mut self) -> Result<(), Error> {
+        let Some(log) = self.unread.pop_front() else {
+            self.finished = true;
+            return self.sequence.finish();
+        };
+        let segment = Segment::open(&log.path, &self.options)?;
+        self.mapped_logs += usize::from(segment.is_mapped());
+        self.sequence.enter_log(log.zxid, self.unread.front().map(|next| next.zxid));
+        self.current = Some(OpenLog { name: log.zxid, segment, had_records: false });
+        Ok(())
+    }
+
+    /// Returns the first run of records in `block` that carry history on, and keeps the rest.
+    fn judge(&mut self, block: &Block) -> Option<Block> {
+        let mut run = block.location().offset..block.location().offset;
+        for record in block.records() {
+            match self.sequence.admit(&record) {
+                Ok(true) if self.until.is_some_and(|until| record.zxid() > until) => break,
+                Ok(true) => run.end = record.end_offset(),
+                Ok(false) if run.is_empty() => run = record.end_offset()..record.end_offset(),
+                Ok(false) => {
+                    self.unjudged = Some(block.between(record.end_offset()..block.end_offset()));
+                    break;
+                }
+                Err(error) => {
+                    self.failure = Some(error);
+                    break;
+                }
+            }
+            if self.has_arrived() {
+                break;
+            }
+        }
+        (!run.is_empty()).then(|| block.between(run))
+    }
+}
+
+impl Iterator for LogReader {
+    type Item = Result<Block, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.finished && self.failure.is_none() && !self.has_arrived() {
+            match self.advance() {
+                Ok(Some(block)) => return Some(Ok(block)),
+                Ok(None) => {}
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        // Let go of the file at once: a mapping may be holding up a writer.
+        (self.finished, self.current, self.unjudged) = (true, None, None);
+        self.failure
+            .take()
+            .map(|error| Err(Error { last_good: Some(self.sequence.last()), ..error }))
+    }
+}
+
+/// The logs, of a list sorted by name, that can hold a transaction after `zxid`.
+pub fn logs_after(logs: &[DataFile], zxid: Zxid) -> &[DataFile] {
+    let mut first = logs.partition_point(|log| log.zxid <= zxid.next()).saturating_sub(1);
+    if first > 0 && logs[first].zxid > zxid && may_repeat_previous(&logs[first]) {
+        first -= 1;
+    }
+    &logs[first..]
+}
+
+/// Whether `log` may be named after a request that could not be parsed. That is logged under the
+/// previous zxid, whose real transaction is then in the log before.
+fn may_repeat_previous(log: &DataFile) -> bool {
+    const MARSHALLING_ERROR: Op<'_> = Op::Error { code: -5 };
+    let options = ReadOptions::default().mode(ReadMode::Buffered);
+    let Some(Ok(Event::Records(block))) =
+        Segment::open(&log.path, &options).ok().and_then(|mut log| log.next())
+    else {
+        return false;
+    };
+    let first = block.records().next();
+    first.is_some_and(|record| record.txn().is_ok_and(|txn| txn.op == MARSHALLING_ERROR))
+}
+
+/// The greatest zxid in the newest log that has a valid record. It proves nothing about the rest.
+pub fn last_logged_zxid(logs: &[DataFile], options: &ReadOptions) -> Result<Option<Zxid>, Error> {
+    for log in logs.iter().rev() {
+        let mut last = None;
+        for event in Segment::open(&log.path, options)? {
+            if let Event::Records(block) = event? {
+                last = last.max(block.records().map(|record| record.zxid()).max());
+            }
+        }
+        if last.is_some() {
+            return Ok(last);
+        }
+    }
+    Ok(None)
+}

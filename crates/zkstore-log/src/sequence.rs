@@ -1,0 +1,152 @@
+//! The rules by which records, met one after another, make an unbroken history.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use zkstore_format::{OpCode, Zxid};
+use zkstore_fs::DataFile;
+
+use crate::{End, EndKind, Error, ErrorKind, Location, Note, Record};
+
+/// How far back a log may repeat itself and still be recognised as doing so.
+const REMEMBERED_RECORDS: usize = 4096;
+
+#[derive(Debug)]
+pub(crate) struct Sequence {
+    /// Everything up to here is not needed.
+    base: Zxid,
+    /// History is whole up to here.
+    last: Zxid,
+    /// The zxid before the next record of the current file, needed or not, if it is known.
+    before_next: Option<Zxid>,
+    /// Transactions known to have existed, which a change of epoch must not jump over.
+    landmarks: BTreeSet<Zxid>,
+    /// The checksums of the latest records, and of all that the next log's name overlaps.
+    recent: VecDeque<(Zxid, u32)>,
+    next_log: Option<Zxid>,
+    /// Damage that is harmless only if the next valid record shows that nothing is missing.
+    doubt: Option<End>,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Sequence {
+    pub(crate) fn new(base: Zxid, snapshots: &[DataFile]) -> Sequence {
+        let names = snapshots.iter().map(|snapshot| snapshot.zxid);
+        Sequence {
+            base,
+            last: base,
+            before_next: None,
+            landmarks: names.filter(|zxid| zxid.counter() != 0).collect(),
+            recent: VecDeque::new(),
+            next_log: None,
+            doubt: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn last(&self) -> Zxid {
+        self.last
+    }
+
+    pub(crate) fn enter_log(&mut self, name: Zxid, next_log: Option<Zxid>) {
+        self.before_next = Some(name.previous());
+        self.next_log = next_log;
+    }
+
+    /// Whether `record` is the next in history, as opposed to one that can be skipped.
+    #[inline]
+    pub(crate) fn admit(&mut self, record: &Record<'_>) -> Result<bool, Error> {
+        let zxid = record.zxid();
+        self.before_next = Some(zxid);
+        if self.doubt.is_some() {
+            self.settle_doubt(zxid <= self.last.next())?;
+        }
+        if zxid <= self.last {
+            return self.skip(record).map(|()| false);
+        }
+        if zxid != self.last.next() {
+            self.check_jump(zxid, record.location())?;
+        }
+        self.last = zxid;
+        self.recent.push_back((zxid, record.frame.head.checksum as u32));
+        let overlapped = |zxid: Zxid| self.next_log.is_some_and(|name| name <= zxid);
+        while self.recent.len() > REMEMBERED_RECORDS && !overlapped(self.recent[0].0) {
+            self.recent.pop_front();
+        }
+        Ok(true)
+    }
+
+    /// Takes in a place where the records of the log `name` stop.
+    pub(crate) fn stop(&mut self, end: End, name: Zxid, had_records: bool) -> Result<(), Error> {
+        if let EndKind::Damaged(damage) = end.kind {
+            let lost = self.before_next.take().filter(|_| damage.is_one_record).map(Zxid::next);
+            if lost.is_some_and(|zxid| zxid.epoch() == self.base.epoch() && zxid <= self.base) {
+                self.notes.push(Note::Passed(end));
+            } else if self.doubt.is_none() {
+                self.doubt = Some(end);
+            }
+            return Ok(());
+        }
+        // A log is named after a transaction, so even an empty one shows how far history had come.
+        if !had_records && name > self.last.next() {
+            self.settle_doubt(false)?;
+            self.check_jump(name, end.location.clone())?;
+        }
+        if end.kind == EndKind::NoHeader {
+            // No server goes on past such a log, so if history does, it was emptied later.
+            self.landmarks.insert(name);
+        }
+        if matches!(end.kind, EndKind::NoHeader | EndKind::Torn { .. }) {
+            self.notes.push(Note::Passed(end));
+        }
+        Ok(())
+    }
+
+    /// Takes in the end of the last log.
+    pub(crate) fn finish(&mut self) -> Result<(), Error> {
+        self.settle_doubt(false)
+    }
+
+    #[cold]
+    fn settle_doubt(&mut self, harmless: bool) -> Result<(), Error> {
+        match self.doubt.take() {
+            Some(End { location, kind: EndKind::Damaged(damage) }) if !harmless => {
+                Err(Error::at(location, ErrorKind::Damaged(damage)))
+            }
+            end => {
+                self.notes.extend(end.map(Note::Passed));
+                Ok(())
+            }
+        }
+    }
+
+    #[cold]
+    fn check_jump(&self, found: Zxid, location: Location) -> Result<(), Error> {
+        let missing = match found.follows(self.last) {
+            true => self.landmarks.range(self.last.next()..found).next().copied(),
+            false if found.epoch() == self.last.epoch() => Some(self.last.next()),
+            false => Some(Zxid::new(found.epoch(), 1)),
+        };
+        missing
+            .map_or(Ok(()), |missing| Err(Error::at(location, ErrorKind::Gap { missing, found })))
+    }
+
+    fn skip(&mut self, record: &Record<'_>) -> Result<(), Error> {
+        let zxid = record.zxid();
+        if self.last == self.base {
+            return Ok(());
+        }
+        let unparsable_request = record.code == OpCode::ERROR && zxid == self.last;
+        let same_again =
+            self.recent.binary_search(&(zxid, record.frame.head.checksum as u32)).is_ok();
+        if !(unparsable_request || same_again) {
+            return Err(Error::at(record.location(), ErrorKind::Conflict(zxid)));
+        }
+        match self.notes.last_mut() {
+            Some(Note::Repeated { location, count, .. }) if location.file == *record.file => {
+                *count += 1
+            }
+            _ => self.notes.push(Note::Repeated { location: record.location(), zxid, count: 1 }),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Seek;
+use std::ops::Range;
+use std::path::Path;
+
+use zkstore_format::snapshot::{AclRecord, NodeRecord, Session, Trailer, decode_count};
+use zkstore_format::{AclBuf, FileHeader, FileName, Limits, Reader, Zxid, path};
+use zkstore_fs::Buffer;
+
+use crate::window::Window;
+use crate::{Error, ErrorKind, Summary, decompress};
+
+/// What comes before a snapshot's nodes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tables {
+    /// The open sessions.
+    pub sessions: Vec<Session>,
+    /// The ACLs, each with the id by which nodes refer to it.
+    pub acls: Vec<(i64, AclBuf)>,
+}
+
+/// Consecutive nodes of a snapshot. It can go to another thread.
+#[derive(Debug)]
+pub struct NodeBlock {
+    buffer: Buffer,
+    range: Range<usize>,
+    offset: u64,
+}
+
+impl NodeBlock {
+    /// The nodes, parents before their children.
+    #[inline]
+    pub fn nodes(&self) -> impl Iterator<Item = NodeRecord<'_>> {
+        let mut input = Reader::new(&self.buffer[self.range.clone()]);
+        std::iter::from_fn(move || NodeRecord::decode(&mut input).ok().flatten())
+    }
+
+    /// Where the first of them is, counted in uncompressed bytes.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+}
+
+/// Reads one snapshot from start to end.
+#[derive(Debug)]
+pub struct SnapshotReader {
+    window: Window,
+    /// Shares its position with the file being read.
+    file: File,
+    named: Option<Zxid>,
+    nodes: u64,
+    latest: Zxid,
+    past_nodes: bool,
+}
+
+impl SnapshotReader {
+    /// Opens the snapshot at `path`, and reads up to its first node.
+    pub fn open(path: &Path, limits: Limits) -> Result<(SnapshotReader, Tables), Error> {
+        tracing::debug!(file = %path.display(), "reading a snapshot");
+        let open = || {
+            let file = zkstore_fs::open_regular(path)?;
+            let twin = file.try_clone().map_err(zkstore_fs::Error::io("open", path))?;
+            let (stream, compression) = decompress::open(twin, path)?;
+            Ok((file, Window::new(stream, path, compression, limits)))
+        };
+        let (file, mut window) =
+            open().map_err(|kind| Error { kind, file: path.into(), offset: 0 })?;
+        let named = match path.file_name().and_then(|name| FileName::parse(name.to_str()?)) {
+            Some(FileName::Snapshot(zxid, _)) => Some(zxid),
+            _ => None,
+        };
+        let tables = read_tables(&mut window)?;
+        Ok((
+            SnapshotReader { window, file, named, nodes: 0, latest: Zxid::ZERO, past_nodes: false },
+            tables,
+        ))
+    }
+
+    /// How many bytes of the file, as it is on disk, have been read.
+    pub fn position(&self) -> u64 {
+        (&self.file).stream_position().unwrap_or(0)
+    }
+
+    /// The next nodes, until there are none.
+    pub fn next_block(&mut self) -> Result<Option<NodeBlock>, Error> {
+        while !self.past_nodes {
+            let more = self.window.fill()?;
+            let (len, stop) = self.scan_nodes();
+            if len > 0 {
+                let offset = self.window.offset;
+                let (buffer, range) = self.window.detach(len);
+                return Ok(Some(NodeBlock { buffer, range, offset }));
+            }
+            match stop {
+                None => {
+                    self.window.decode(|input| NodeRecord::decode(input).map(drop))?;
+                    self.past_nodes = true;
+                }
+                Some(zkstore_format::Error::Truncated) if more => {}
+                Some(cause) => return Err(self.window.error(cause)),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Counts the whole nodes in the window. Returns their size, and what stopped the count unless
+    /// that was the end of the nodes.
+    fn scan_nodes(&mut self) -> (usize, Option<zkstore_format::Error>) {
+        let (bytes, limits) = (self.window.unread(), &self.window.limits);
+        let mut input = Reader::new(bytes);
+        loop {
+            let len = bytes.len() - input.rest().len();
+            let node = match NodeRecord::decode(&mut input) {
+                Ok(Some(node)) => node,
+                stop => return (len, stop.err()),
+            };
+            if let Err(cause) = limits.check_node(node.path, node.data) {
+                return (len, Some(cause));
+            }
+            self.nodes += 1;
+            let touched = node.stat.mzxid.max(node.stat.pzxid);
+            if touched > self.latest && node.path != path::CONFIG {
+                self.latest = touched;
+            }
+        }
+    }
+
+    /// Reads whatever is left and checks every seal.
+    pub fn finish(mut self) -> Result<Summary, Error> {
+        while self.next_block()?.is_some() {}
+        let window = &mut self.window;
+        while window.unread().len() <= Trailer::MAX_LEN && window.fill()? {}
+        let trailer = Trailer::decode(window.unread(), &window.checksum)
+            .map_err(|cause| window.error(cause))?;
+        if window.unread().len() > Trailer::MAX_LEN {
+            return Err(window.error(zkstore_format::Error::BadTrailer));
+        }
+        if self.nodes == 0 {
+            return Err(window.error(ErrorKind::Inconsistent("it has no root node")));
+        }
+        if let Some(last) = trailer.last_zxid.filter(|&last| Some(last) < self.named) {
+            return Err(window.error(ErrorKind::Misnamed(last)));
+        }
+        let marks =
+            [self.named, trailer.last_zxid, trailer.digest.as_ref().map(|digest| digest.zxid)];
+        let reach = marks.into_iter().flatten().fold(self.latest, Zxid::max);
+        let zxid = self.named.unwrap_or(reach);
+        Ok(Summary { zxid, reach, nodes: self.nodes, compression: window.compression, trailer })
+    }
+}
+
+/// Reads the snapshot at `path` only to check that it decodes and that its seals hold.
+pub fn verify(path: &Path, limits: Limits) -> Result<Summary, Error> {
+    SnapshotReader::open(path, limits)?.0.finish()
+}
+
+fn read_tables(window: &mut Window) -> Result<Tables, Error> {
+    window.decode(|input| FileHeader::decode(input, FileHeader::SNAPSHOT))?;
+    // Refusing a repeated id also ends a false count early, at the first run of zeros.
+    let mut tables = Tables::default();
+    let mut ids = HashSet::new();
+    for _ in 0..window.decode(decode_count)? {
+        let session = window.decode(Session::decode)?;
+        if !ids.insert(session.id.0) {
+            return Err(window.error(ErrorKind::Inconsistent("a session is listed twice")));
+        }
+        tables.sessions.push(session);
+    }
+    ids.clear();
+    for _ in 0..window.decode(decode_count)? {
+        let (id, acl) = window
+            .decode(|input| AclRecord::decode(input).map(|entry| (entry.id, entry.acl.into())))?;
+        if !ids.insert(id) {
+            return Err(window.error(ErrorKind::Inconsistent("an ACL id is listed twice")));
+        }
+        tables.acls.push((id, acl));
+    }
+    Ok(tables)
+}

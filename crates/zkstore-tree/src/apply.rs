@@ -1,0 +1,186 @@
+//! The effect of each transaction. Every one must be harmless on a tree that already shows it, or
+//! shows what came after, as a fuzzy snapshot may.
+
+use std::sync::Arc;
+
+use zkstore_format::{Acl, Create, List, Op, SetData, Stat, Txn, TxnHeader, Zxid, digest, path};
+
+use crate::hint::Hint;
+use crate::storage::{NONE, NodeId};
+use crate::tree::NewNode;
+use crate::{Error, Hints, Tree};
+
+impl Tree {
+    /// Applies a transaction, whatever its zxid. After an error nothing has changed.
+    pub fn apply(&mut self, txn: &Txn<'_>) -> Result<(), Error> {
+        self.apply_hinted(txn, &mut Hints::default())
+    }
+
+    /// Like [`Tree::apply`], using up what this tree's [`Hinter`](crate::Hinter) worked out.
+    pub fn apply_hinted(&mut self, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
+        let mut unknown = None;
+        txn.op.for_each_effect(|op| {
+            if let Op::Unknown { code, .. } = op {
+                unknown = Some(Error::UnknownOp(*code));
+            }
+        });
+        unknown.map_or(Ok(()), Err)?;
+
+        txn.op.for_each_effect(|op| {
+            self.prefetch(hints);
+            let hint = hints.take().unwrap_or_else(|| self.hinter.for_op(&txn.header, op));
+            self.apply_op(&txn.header, op, hint);
+        });
+        self.view.nodes.tidy();
+        self.advance_to(txn.header.zxid);
+        Ok(())
+    }
+
+    /// A change follows a chain of three cache misses. Start each early for a change still to come.
+    #[inline]
+    fn prefetch(&self, hints: &Hints) {
+        let likely_node = |distance: usize| self.index.find(hints.ahead(distance)?.hash, |_| true);
+        if let Some(hint) = hints.ahead(9) {
+            self.index.prefetch(hint.hash);
+        }
+        if let Some(id) = likely_node(6) {
+            self.view.nodes.prefetch_slot(id);
+        }
+        if let Some(id) = likely_node(3) {
+            self.view.nodes.prefetch_surroundings(id);
+        }
+    }
+
+    #[inline]
+    fn apply_op(&mut self, header: &TxnHeader, op: &Op<'_>, hint: Hint) {
+        match op {
+            Op::Create(create) => self.create(header, create, hint),
+            Op::Delete { path } | Op::DeleteContainer { path } => {
+                self.delete(path, hint.hash, header.zxid)
+            }
+            Op::SetData(set) | Op::Reconfig(set) => self.set_data(header, set, hint),
+            Op::SetAcl { path, acl, version } => {
+                let path = path::stored(path);
+                if let Some(id) = self.find_hashed(path, hint.hash) {
+                    self.replace_acl(id, *acl);
+                    self.restamp(id, path, |stat| stat.aversion = *version);
+                }
+            }
+            Op::CreateSession { timeout } => {
+                Arc::make_mut(&mut self.view.sessions).insert(header.session, *timeout);
+            }
+            Op::CloseSession { paths } => self.close_session(header, paths.unwrap_or(List::NULL)),
+            _ => {}
+        }
+    }
+
+    fn create(&mut self, header: &TxnHeader, create: &Create<'_>, hint: Hint) {
+        let Some((parent_path, name)) = path::split(create.path) else { return };
+        let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else { return };
+        self.restamp(parent, parent_path, |stat| {
+            let cversion = create.parent_cversion.filter(|&given| given != -1);
+            let cversion = cversion.unwrap_or(stat.cversion.wrapping_add(1));
+            if cversion > stat.cversion {
+                (stat.cversion, stat.pzxid) = (cversion, header.zxid);
+            }
+        });
+        if let Some(existing) = self.find_hashed(create.path, hint.hash) {
+            return self.replace_acl(existing, create.acl);
+        }
+        let stat = &Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
+        let (data, acl) = (create.data, self.view.acls.acquire(create.acl));
+        self.insert(
+            hint.hash,
+            NewNode { parent, parent_path, name, data, acl, stat, crc: hint.crc },
+        );
+        self.count_created(create.path, data.map_or(0, <[u8]>::len));
+    }
+
+    fn delete(&mut self, path: &[u8], hash: u32, zxid: Zxid) {
+        let Some((parent_path, _)) = path::split(path) else { return };
+        let found = self.find_hashed(path, hash);
+        let parent = found.map(|id| self.view.nodes.parent(id)).or_else(|| self.find(parent_path));
+        if let Some(parent) = parent {
+            self.restamp(parent, parent_path, |stat| stat.pzxid = stat.pzxid.max(zxid));
+        }
+        if let Some(id) = found {
+            if self.view.nodes.children(id).0 != NONE {
+                self.delete_descendants(id, path);
+            }
+            self.delete_leaf(id, path, hash);
+        }
+    }
+
+    /// Only a fuzzy snapshot gives a deleted node children. Later transactions bring them back.
+    #[cold]
+    fn delete_descendants(&mut self, top: NodeId, top_path: &[u8]) {
+        let (mut id, mut path) = (top, top_path.to_vec());
+        loop {
+            let (child, _) = self.view.nodes.children(id);
+            if child != NONE {
+                id = child;
+                path.push(b'/');
+                path.extend_from_slice(self.view.nodes.name(id));
+            } else if id == top {
+                return;
+            } else {
+                let (parent, name_len) =
+                    (self.view.nodes.parent(id), self.view.nodes.name(id).len());
+                self.delete_leaf(id, &path, self.hinter.hash(&path));
+                path.truncate(path.len() - name_len - 1);
+                id = parent;
+            }
+        }
+    }
+
+    #[inline]
+    fn delete_leaf(&mut self, id: NodeId, path: &[u8], hash: u32) {
+        let data_len = self.node(id).data_len();
+        self.remove(hash, id);
+        self.count_deleted(path, data_len);
+    }
+
+    fn set_data(&mut self, header: &TxnHeader, set: &SetData<'_>, hint: Hint) {
+        let path = path::stored(set.path);
+        let Some(id) = self.find_hashed(path, hint.hash) else { return };
+        let node = self.node(id);
+        let (name, old_len) = (&path[path.len() - node.name().len()..], node.data_len());
+
+        let (old, old_crc) = self.view.nodes.stat(id);
+        let stat = Stat { version: set.version, mzxid: header.zxid, mtime: header.time, ..old };
+        let crc = if digest::covers(path) { hint.crc.with_stat(&stat) } else { old_crc };
+        self.view.nodes.set_data(id, name, set.data);
+        self.view.nodes.set_stat(id, &stat, crc);
+        self.view.digest.replace(old_crc, crc);
+        self.count_resized(path, old_len, set.data.map_or(0, <[u8]>::len));
+    }
+
+    fn close_session(&mut self, header: &TxnHeader, listed: List<'_, &[u8]>) {
+        for path in listed {
+            self.delete(path, self.hinter.hash(path), header.zxid);
+        }
+        let unlisted: Vec<Vec<u8>> =
+            self.ephemerals(header.session).map(|node| node.path()).collect();
+        for path in unlisted {
+            self.delete(&path, self.hinter.hash(&path), header.zxid);
+        }
+        Arc::make_mut(&mut self.view.sessions).remove(&header.session);
+    }
+
+    fn replace_acl(&mut self, id: NodeId, acl: Acl<'_>) {
+        let (old, new) = (self.view.nodes.acl(id), self.view.acls.acquire(acl));
+        self.view.nodes.set_acl(id, new);
+        self.view.acls.release(old);
+    }
+
+    /// Changes the stat of the node at a stored path, and the digest with it.
+    #[inline]
+    fn restamp(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
+        let (old, old_crc) = self.view.nodes.stat(id);
+        let mut stat = old;
+        change(&mut stat);
+        let crc = if digest::covers(path) { old_crc.restamped(&old, &stat) } else { old_crc };
+        self.view.nodes.set_stat(id, &stat, crc);
+        self.view.digest.replace(old_crc, crc);
+    }
+}

@@ -1,0 +1,80 @@
+//! Keeping the digest current without reading a path or a value twice.
+
+use crc32fast::Hasher;
+use zkstore_format::Stat;
+use zkstore_format::digest::{ascii_path, stat_bytes};
+
+use crate::storage::Crc;
+
+/// The two ways in which servers hash paths. They differ only if some path is not ASCII.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DigestForm {
+    /// As UTF-8.
+    #[default]
+    Utf8,
+    /// With `?` for each other character, as Java before 18 does in the C locale.
+    Ascii,
+}
+
+/// The tree's digest, in both forms.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Digest {
+    utf8: u64,
+    ascii: u64,
+}
+
+impl Digest {
+    #[inline]
+    pub(crate) fn get(&self, form: DigestForm) -> u64 {
+        match form {
+            DigestForm::Utf8 => self.utf8,
+            DigestForm::Ascii => self.ascii,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn replace(&mut self, old: Crc, new: Crc) {
+        self.utf8 = self.utf8.wrapping_sub(old.utf8.into()).wrapping_add(new.utf8.into());
+        self.ascii = self.ascii.wrapping_sub(old.ascii.into()).wrapping_add(new.ascii.into());
+    }
+}
+
+impl Crc {
+    /// The CRC of a stored path and a value, which [`Crc::with_stat`] completes.
+    #[inline]
+    pub(crate) fn of_content(path: &[u8], data: Option<&[u8]>) -> Crc {
+        let of = |path: &[u8]| {
+            let crc = extend(0, path);
+            data.filter(|data| !data.is_empty()).map_or(crc, |data| extend(crc, data))
+        };
+        let utf8 = of(path);
+        Crc { utf8, ascii: if path.is_ascii() { utf8 } else { of(&ascii_path(path)) } }
+    }
+
+    #[inline]
+    pub(crate) fn with_stat(self, stat: &Stat) -> Crc {
+        let bytes = stat_bytes(stat);
+        let utf8 = extend(self.utf8, &bytes);
+        Crc { utf8, ascii: if self.ascii == self.utf8 { utf8 } else { extend(self.ascii, &bytes) } }
+    }
+
+    /// The complete CRC after a change of stat alone.
+    ///
+    /// A CRC is linear: which of its bits flip depends only on which bits of the message did.
+    #[inline]
+    pub(crate) fn restamped(self, old: &Stat, new: &Stat) -> Crc {
+        let (old, new) = (stat_bytes(old), stat_bytes(new));
+        let changed: [u8; 60] = std::array::from_fn(|at| old[at] ^ new[at]);
+        // The inversions undo those with which a CRC-32 starts and ends.
+        let flips = !extend(!0, &changed);
+        Crc { utf8: self.utf8 ^ flips, ascii: self.ascii ^ flips }
+    }
+}
+
+#[inline]
+fn extend(crc: u32, bytes: &[u8]) -> u32 {
+    let mut hasher = Hasher::new_with_initial(crc);
+    hasher.update(bytes);
+    hasher.finalize()
+}

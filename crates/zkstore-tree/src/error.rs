@@ -1,0 +1,19 @@
+use zkstore_format::{OpCode, Printable};
+
+/// Why nodes make no tree, or a transaction cannot be applied.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The first node is not the root.
+    #[error("the root must be the first node")]
+    NoRoot,
+    /// The node at this path comes before its parent, or has none.
+    #[error("the node {} has no parent before it", Printable(.0))]
+    NoParent(Vec<u8>),
+    /// Two nodes have this path.
+    #[error("the node {} is there twice", Printable(.0))]
+    Duplicate(Vec<u8>),
+    /// The effect of this type of transaction is not known.
+    #[error("a transaction of type {0} cannot be applied")]
+    UnknownOp(OpCode),
+}

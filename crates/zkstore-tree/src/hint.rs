@@ -1,0 +1,101 @@
+//! The part of a change that needs no tree, so that other threads can do it ahead.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::quality::RandomState;
+use zkstore_format::snapshot::NodeRecord;
+use zkstore_format::{Op, Stat, Txn, TxnHeader, digest, path};
+
+use crate::storage::Crc;
+
+/// What is worked out ahead for one node or one operation.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Hint {
+    pub(crate) hash: u32,
+    /// Only for a create.
+    pub(crate) parent_hash: u32,
+    /// Complete for a new node. For a new value, it still lacks the stat.
+    pub(crate) crc: Crc,
+}
+
+/// Hashes paths and values for one tree, on any thread.
+///
+/// That is about half the work of loading and replay, which is all that this type is for:
+/// [`Tree::apply`](crate::Tree::apply) and [`TreeBuilder::add`](crate::TreeBuilder::add) need none.
+#[derive(Debug, Clone, Default)]
+pub struct Hinter {
+    /// Clients choose the paths, so the seed is random.
+    seed: RandomState,
+}
+
+/// What a [`Hinter`] worked out for a run of nodes or transactions.
+///
+/// They must then be given, in the same order, to the tree or builder that the hinter came from.
+/// Anything else makes a wrong tree.
+#[derive(Debug, Clone, Default)]
+pub struct Hints {
+    hints: Vec<Hint>,
+    taken: usize,
+}
+
+impl Hints {
+    #[inline]
+    pub(crate) fn take(&mut self) -> Option<Hint> {
+        self.taken += 1;
+        self.hints.get(self.taken - 1).copied()
+    }
+
+    #[inline]
+    pub(crate) fn ahead(&self, distance: usize) -> Option<&Hint> {
+        self.hints.get(self.taken + distance)
+    }
+}
+
+impl Hinter {
+    /// Adds what is needed to load `node`.
+    #[inline]
+    pub fn hint_node(&self, node: &NodeRecord<'_>, hints: &mut Hints) {
+        hints.hints.push(self.for_node(path::stored(node.path), node.data, &node.stat));
+    }
+
+    /// Adds what is needed to apply `txn`.
+    #[inline]
+    pub fn hint_txn(&self, txn: &Txn<'_>, hints: &mut Hints) {
+        txn.op.for_each_effect(|op| hints.hints.push(self.for_op(&txn.header, op)));
+    }
+
+    /// The hash of a stored path.
+    #[inline]
+    pub(crate) fn hash(&self, path: &[u8]) -> u32 {
+        let mut hasher = self.seed.build_hasher();
+        hasher.write(path);
+        hasher.finish() as u32
+    }
+
+    #[inline]
+    pub(crate) fn for_node(&self, path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Hint {
+        let crc = if digest::covers(path) {
+            Crc::of_content(path, data).with_stat(stat)
+        } else {
+            Crc::default()
+        };
+        Hint { hash: self.hash(path), parent_hash: 0, crc }
+    }
+
+    #[inline]
+    pub(crate) fn for_op(&self, header: &TxnHeader, op: &Op<'_>) -> Hint {
+        let Some(path) = op.path().map(path::stored) else { return Hint::default() };
+        match op {
+            Op::Create(create) => {
+                let stat =
+                    Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
+                let parent_hash = path::split(path).map_or(0, |(parent, _)| self.hash(parent));
+                Hint { parent_hash, ..self.for_node(path, create.data, &stat) }
+            }
+            Op::SetData(set) | Op::Reconfig(set) => {
+                Hint { hash: self.hash(path), parent_hash: 0, crc: Crc::of_content(path, set.data) }
+            }
+            _ => Hint { hash: self.hash(path), ..Hint::default() },
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Apache ZooKeeper's data tree: nodes, ACLs, sessions, quotas and the digest.
+//!
+//! A [`Tree`] starts [fresh](Tree::new) or from a snapshot's nodes ([`TreeBuilder`]), and changes
+//! only by [applying](Tree::apply) transactions. Applying checks nothing, because replay over a
+//! fuzzy snapshot meets changes that are already there.
+//!
+//! [`Tree::freeze`] gives a [`View`] that later changes do not reach. It copies no node, and can be
+//! walked on another thread. This crate itself does no I/O and starts no thread.
+//!
+//! ```
+//! use zkstore_format::{Acl, Create, CreateKind, Op, Txn, TxnHeader, Zxid};
+//! use zkstore_tree::Tree;
+//!
+//! let mut tree = Tree::new();
+//! let before = tree.freeze();
+//!
+//! let kind = CreateKind::Create { ephemeral: false };
+//! let create = Create { path: b"/app", data: Some(b"v1"), acl: Acl::OPEN, kind, parent_cversion: Some(1) };
+//! tree.apply(&Txn::new(TxnHeader { zxid: Zxid(1), ..TxnHeader::default() }, Op::Create(create)))?;
+//!
+//! assert_eq!(tree.get("/app").and_then(|node| node.data()), Some(&b"v1"[..]));
+//! assert_eq!(tree.node_count(), before.node_count() + 1);
+//! # Ok::<(), zkstore_tree::Error>(())
+//! ```
+
+mod acls;
+mod apply;
+mod builder;
+mod digest;
+mod error;
+mod hint;
+mod index;
+mod node;
+mod quota;
+mod storage;
+mod tree;
+mod view;
+mod walk;
+
+pub use builder::TreeBuilder;
+pub use digest::DigestForm;
+pub use error::Error;
+pub use hint::{Hinter, Hints};
+pub use node::{Children, ClientStat, Node};
+pub use tree::Tree;
+pub use view::View;
+pub use walk::{Order, Walk};

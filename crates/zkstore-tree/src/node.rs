@@ -1,0 +1,164 @@
+use std::fmt;
+
+use zkstore_format::snapshot::NodeRecord;
+use zkstore_format::{Acl, Lifetime, Printable, SessionId, Stat, path};
+
+use crate::storage::{NodeId, ROOT};
+use crate::{Order, View, Walk, acls};
+
+/// One node of a [`View`].
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub(crate) view: &'a View,
+    pub(crate) id: NodeId,
+}
+
+/// A node's metadata as a client of ZooKeeper sees it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientStat {
+    /// Here `cversion` counts deletes as well as creates, and only a session is an owner.
+    pub stat: Stat,
+    /// The size of the data.
+    pub data_length: usize,
+    /// The number of children.
+    pub num_children: usize,
+}
+
+impl ClientStat {
+    pub(crate) fn new(
+        stored: Stat,
+        lifetime: Lifetime,
+        data_length: usize,
+        num_children: usize,
+    ) -> ClientStat {
+        let cversion = stored.cversion.wrapping_mul(2).wrapping_sub(num_children as i32);
+        let ephemeral_owner =
+            if let Lifetime::Ephemeral(session) = lifetime { session.0 } else { 0 };
+        ClientStat { stat: Stat { cversion, ephemeral_owner, ..stored }, data_length, num_children }
+    }
+}
+
+impl<'a> Node<'a> {
+    /// The last part of its path. The root's is empty.
+    #[inline]
+    pub fn name(&self) -> &'a [u8] {
+        self.view.nodes.name(self.id)
+    }
+
+    /// Its path, built by climbing to the root, whose own is `/`.
+    pub fn path(&self) -> Vec<u8> {
+        if self.id == ROOT { b"/".to_vec() } else { self.view.nodes.path(self.id) }
+    }
+
+    /// Its data, or null.
+    #[inline]
+    pub fn data(&self) -> Option<&'a [u8]> {
+        self.view.nodes.data(self.id)
+    }
+
+    /// The size of its data.
+    #[inline]
+    pub fn data_len(&self) -> usize {
+        self.data().map_or(0, <[u8]>::len)
+    }
+
+    /// Its metadata as it is stored.
+    #[inline]
+    pub fn stat(&self) -> Stat {
+        self.view.nodes.stat(self.id).0
+    }
+
+    /// Its metadata as clients see it.
+    pub fn client_stat(&self) -> ClientStat {
+        ClientStat::new(self.stat(), self.lifetime(), self.data_len(), self.children().len())
+    }
+
+    /// Whether it is persistent, ephemeral, a container or has a time to live.
+    pub fn lifetime(&self) -> Lifetime {
+        let owner = self.stat().ephemeral_owner;
+        match Lifetime::from_owner(owner) {
+            Lifetime::Ttl(_) if self.view.session(SessionId(owner)).is_some() => {
+                Lifetime::Ephemeral(SessionId(owner))
+            }
+            lifetime => lifetime,
+        }
+    }
+
+    /// Its ACL, unless that is [missing](View::missing_acl_count).
+    pub fn acl(&self) -> Option<Acl<'a>> {
+        self.view.acls.get(self.view.nodes.acl(self.id))
+    }
+
+    /// Its parent, unless it is the root.
+    pub fn parent(&self) -> Option<Node<'a>> {
+        (self.id != ROOT).then(|| Node { id: self.view.nodes.parent(self.id), ..*self })
+    }
+
+    /// Its children, in no promised order.
+    #[inline]
+    pub fn children(&self) -> Children<'a> {
+        let (first, count) = self.view.nodes.children(self.id);
+        Children { next: Node { id: first, ..*self }, remaining: count as usize }
+    }
+
+    /// Its children, in the byte order of their names.
+    pub fn sorted_children(&self) -> Vec<Node<'a>> {
+        let mut named: Vec<(&[u8], NodeId)> =
+            self.children().map(|child| (child.name(), child.id)).collect();
+        named.sort_unstable();
+        named.into_iter().map(|(_, id)| Node { id, ..*self }).collect()
+    }
+
+    /// Visits it and everything below it, parents first.
+    pub fn walk(&self, order: Order) -> Walk<'a> {
+        Walk::new(*self, order)
+    }
+
+    /// Its entry in a snapshot, given its `path`. The ACL id is from [`View::acl_table`].
+    #[inline]
+    pub fn to_record<'p>(&self, path: &'p [u8]) -> NodeRecord<'p>
+    where
+        'a: 'p,
+    {
+        let acl_id = acls::id_in_snapshot(self.view.nodes.acl(self.id));
+        NodeRecord { path: path::stored(path), data: self.data(), acl_id, stat: self.stat() }
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Node({})", Printable(&self.path()))
+    }
+}
+
+/// The children of a [`Node`].
+#[derive(Clone)]
+pub struct Children<'a> {
+    next: Node<'a>,
+    remaining: usize,
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let child = self.next;
+        self.next.id = child.view.nodes.next_sibling(child.id);
+        Some(child)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.remaining, Some(self.remaining))
+    }
+}
+
+impl ExactSizeIterator for Children<'_> {}
+
+impl fmt::Debug for Children<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}

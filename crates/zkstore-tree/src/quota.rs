@@ -1,0 +1,122 @@
+//! Quota accounting. Where `/zookeeper/quota/P/zookeeper_limits` exists, the data of its sibling
+//! `zookeeper_stats` says how large the subtree `P` is. No transaction records that.
+
+use foldhash::HashMap;
+use zkstore_format::path;
+
+use crate::{Order, Tree};
+
+const LIMITS: &[u8] = b"zookeeper_limits";
+const STATS: &[u8] = b"zookeeper_stats";
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    nodes: i64,
+    bytes: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct Quotas {
+    by_subtree: HashMap<Vec<u8>, Usage>,
+    /// A bit for each length that a subtree's path has had, modulo 128, to spare most lookups.
+    lengths: u128,
+}
+
+impl Tree {
+    /// Counts every subtree that has a quota.
+    pub(crate) fn load_quotas(&mut self) {
+        let Some(top) = self.get(path::QUOTA) else { return };
+        let (mut walk, mut subtrees) = (top.walk(Order::Any), Vec::new());
+        while let Some((path, _)) = walk.next_node() {
+            if let Some((subtree, LIMITS)) = quota_node(path) {
+                subtrees.push(subtree.to_vec());
+            }
+        }
+        subtrees.iter().for_each(|subtree| self.start_quota(subtree));
+    }
+
+    #[inline]
+    pub(crate) fn count_created(&mut self, path: &[u8], bytes: usize) {
+        match quota_node(path) {
+            Some((subtree, LIMITS)) => self.start_quota(subtree),
+            Some((subtree, STATS)) => self.publish(subtree, self.measure(subtree)),
+            _ => self.charge(path, Usage { nodes: 1, bytes: bytes as i64 }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_deleted(&mut self, path: &[u8], bytes: usize) {
+        match quota_node(path) {
+            Some((subtree, LIMITS)) => drop(self.quotas.by_subtree.remove(subtree)),
+            _ => self.charge(path, Usage { nodes: -1, bytes: -(bytes as i64) }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_resized(&mut self, path: &[u8], old_bytes: usize, new_bytes: usize) {
+        match quota_node(path) {
+            // The next load would undo what a client wrote here, so it is undone at once.
+            Some((subtree, STATS)) => self.add_usage(subtree, Usage::default()),
+            _ => self.charge(path, Usage { nodes: 0, bytes: new_bytes as i64 - old_bytes as i64 }),
+        }
+    }
+
+    /// Adds `change` to every quota that `path` is under.
+    #[inline]
+    fn charge(&mut self, path: &[u8], change: Usage) {
+        if self.quotas.by_subtree.is_empty() {
+            return;
+        }
+        for end in memchr::memchr_iter(b'/', path).chain([path.len()]) {
+            if self.quotas.lengths & length_bit(end) != 0 {
+                self.add_usage(&path[..end], change);
+            }
+        }
+    }
+
+    fn add_usage(&mut self, subtree: &[u8], change: Usage) {
+        if let Some(usage) = self.quotas.by_subtree.get_mut(subtree) {
+            *usage = Usage { nodes: usage.nodes + change.nodes, bytes: usage.bytes + change.bytes };
+            let usage = *usage;
+            self.publish(subtree, usage);
+        }
+    }
+
+    fn start_quota(&mut self, subtree: &[u8]) {
+        let usage = self.measure(subtree);
+        self.quotas.by_subtree.insert(subtree.to_vec(), usage);
+        self.quotas.lengths |= length_bit(subtree.len());
+        self.publish(subtree, usage);
+    }
+
+    fn measure(&self, subtree: &[u8]) -> Usage {
+        let mut usage = Usage::default();
+        if let Some(mut walk) = self.get(subtree).map(|top| top.walk(Order::Any)) {
+            while let Some((_, node)) = walk.next_node() {
+                usage.nodes += 1;
+                usage.bytes += node.data_len() as i64;
+            }
+        }
+        usage
+    }
+
+    fn publish(&mut self, subtree: &[u8], usage: Usage) {
+        if let Some(id) = self.find(&[path::QUOTA, subtree, b"/", STATS].concat()) {
+            let text = format!("count={},bytes={}", usage.nodes, usage.bytes);
+            self.view.nodes.set_data(id, STATS, Some(text.as_bytes()));
+        }
+    }
+}
+
+/// For a node below `/zookeeper/quota`: the subtree that its parent stands for, and its name.
+/// The root and ZooKeeper's own nodes can have no quota.
+#[inline]
+fn quota_node(path: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (subtree, name) = path::split(path.strip_prefix(path::QUOTA)?)?;
+    (subtree.len() > 1 && subtree[0] == b'/' && !path::is_within(subtree, path::SYSTEM))
+        .then_some((subtree, name))
+}
+
+fn length_bit(len: usize) -> u128 {
+    1 << (len % 128)
+}

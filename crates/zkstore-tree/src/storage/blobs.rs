@@ -1,0 +1,168 @@
+//! Names and values. A small pair is packed into a page, after three bytes of lengths, and a large
+//! one has an allocation of its own.
+
+use std::sync::Arc;
+
+use super::paged::Paged;
+use super::{NONE, Slab, prefetch};
+
+/// Packed blobs are measured and addressed in units of this many bytes.
+const UNIT: usize = 8;
+const UNITS_PER_PAGE: usize = 2048;
+const LARGEST_PACKED_UNITS: usize = 128;
+const PREFIX_LEN: usize = 3;
+const NULL_DATA: u16 = u16::MAX;
+/// Marks the id of a large blob.
+const LARGE: u32 = 1 << 31;
+
+pub(crate) type BlobId = u32;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Blob<'a> {
+    pub(crate) name: &'a [u8],
+    pub(crate) data: Option<&'a [u8]>,
+}
+
+impl Blob<'_> {
+    #[inline]
+    fn units(&self) -> usize {
+        (PREFIX_LEN + self.name.len() + self.data.map_or(0, <[u8]>::len)).div_ceil(UNIT)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Large {
+    bytes: Option<Arc<[u8]>>,
+    name_len: usize,
+    has_data: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Blobs {
+    pages: Paged<[u8; UNIT * UNITS_PER_PAGE]>,
+    /// The first unit never used.
+    end: usize,
+    /// Freed blobs, by their size in units.
+    vacant: Vec<Vec<BlobId>>,
+    vacant_units: usize,
+    large: Slab<Large>,
+}
+
+impl Blobs {
+    pub(crate) fn share(&self) -> Blobs {
+        Blobs {
+            pages: self.pages.clone(),
+            end: self.end,
+            vacant: Vec::new(),
+            vacant_units: 0,
+            large: self.large.share(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: BlobId) -> Blob<'_> {
+        if id & LARGE != 0 {
+            let large = &self.large[id & !LARGE];
+            let (name, data) = large.bytes.as_deref().unwrap_or_default().split_at(large.name_len);
+            return Blob { name, data: large.has_data.then_some(data) };
+        }
+        let (prefix, rest) = self.packed(id).split_at(PREFIX_LEN);
+        let (name, rest) = rest.split_at(prefix[0].into());
+        let data_len = u16::from_ne_bytes([prefix[1], prefix[2]]);
+        Blob { name, data: (data_len != NULL_DATA).then(|| &rest[..data_len.into()]) }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, id: BlobId) {
+        if id & LARGE == 0 {
+            prefetch(&self.packed(id)[0]);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, blob: Blob<'_>) -> BlobId {
+        let data = blob.data.unwrap_or_default();
+        let Some(id) = u8::try_from(blob.name.len()).ok().and_then(|_| self.allocate(blob.units()))
+        else {
+            let bytes = Some([blob.name, data].concat().into());
+            return LARGE
+                | self.large.insert(Large {
+                    bytes,
+                    name_len: blob.name.len(),
+                    has_data: blob.data.is_some(),
+                });
+        };
+        let (page, start) = place(id);
+        let (prefix, rest) = self.pages.page_mut(page)[start..].split_at_mut(PREFIX_LEN);
+        let data_len = blob.data.map_or(NULL_DATA, |data| data.len() as u16).to_ne_bytes();
+        prefix.copy_from_slice(&[blob.name.len() as u8, data_len[0], data_len[1]]);
+        let (name, rest) = rest.split_at_mut(blob.name.len());
+        name.copy_from_slice(blob.name);
+        rest[..data.len()].copy_from_slice(data);
+        id
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, id: BlobId) {
+        if id & LARGE != 0 {
+            self.large.remove(id & !LARGE);
+            return;
+        }
+        let units = self.get(id).units();
+        if self.vacant.len() <= units {
+            self.vacant.resize_with(units + 1, Vec::new);
+        }
+        self.vacant[units].push(id);
+        self.vacant_units += units;
+    }
+
+    /// Whether so much is vacant, in sizes that nobody asks for, that repacking the blobs of
+    /// `owners` places would pay.
+    #[inline]
+    pub(crate) fn is_mostly_vacant(&self, owners: usize) -> bool {
+        self.vacant_units > (self.end / 2).max(owners).max(64 * UNITS_PER_PAGE)
+    }
+
+    /// Starts to repack: returns the packed blobs, each of which must then be [kept](Self::keep).
+    pub(crate) fn take_packed(&mut self) -> Blobs {
+        let mut old = std::mem::take(self);
+        std::mem::swap(&mut self.large, &mut old.large);
+        old
+    }
+
+    pub(crate) fn keep(&mut self, old: &Blobs, id: BlobId) -> BlobId {
+        if id == NONE || id & LARGE != 0 { id } else { self.insert(old.get(id)) }
+    }
+
+    #[inline]
+    fn packed(&self, id: BlobId) -> &[u8] {
+        let (page, start) = place(id);
+        &self.pages.page(page)[start..]
+    }
+
+    #[inline]
+    fn allocate(&mut self, units: usize) -> Option<BlobId> {
+        if units > LARGEST_PACKED_UNITS {
+            return None;
+        }
+        if let Some(id) = self.vacant.get_mut(units).and_then(Vec::pop) {
+            self.vacant_units -= units;
+            return Some(id);
+        }
+        let capacity = self.pages.len() * UNITS_PER_PAGE;
+        if self.end + units > capacity {
+            if capacity >= LARGE as usize {
+                return None;
+            }
+            self.pages.push(|| [0; _]);
+            self.end = capacity.max(NONE as usize + 1);
+        }
+        self.end += units;
+        Some((self.end - units) as BlobId)
+    }
+}
+
+#[inline]
+fn place(id: BlobId) -> (usize, usize) {
+    (id as usize / UNITS_PER_PAGE, id as usize % UNITS_PER_PAGE * UNIT)
+}

@@ -1,0 +1,179 @@
+use std::fmt;
+use std::ops::Deref;
+
+use foldhash::{HashMap, HashSet};
+use zkstore_format::{Acl, Lifetime, SessionId, Stat, Zxid, path};
+
+use crate::acls::Acls;
+use crate::hint::Hint;
+use crate::index::Index;
+use crate::quota::Quotas;
+use crate::storage::{Crc, NONE, NodeId, Nodes};
+use crate::{Hinter, Node, View};
+
+/// The state of a ZooKeeper server. It dereferences to a [`View`], which has the other reads.
+pub struct Tree {
+    pub(crate) view: View,
+    pub(crate) hinter: Hinter,
+    pub(crate) index: Index,
+    /// The nodes that have each `ephemeral_owner` but 0.
+    pub(crate) owned: HashMap<i64, HashSet<NodeId>>,
+    pub(crate) quotas: Quotas,
+}
+
+/// A node about to be added.
+pub(crate) struct NewNode<'a> {
+    /// [`NONE`] for the root.
+    pub(crate) parent: NodeId,
+    pub(crate) parent_path: &'a [u8],
+    pub(crate) name: &'a [u8],
+    pub(crate) data: Option<&'a [u8]>,
+    /// Already counted in the ACL table.
+    pub(crate) acl: u32,
+    pub(crate) stat: &'a Stat,
+    pub(crate) crc: Crc,
+}
+
+impl Tree {
+    /// The tree of a server that has never run: the root and ZooKeeper's own three nodes.
+    pub fn new() -> Tree {
+        let config_stat = Stat { aversion: -1, ..Stat::default() };
+        let mut tree = Tree::without_root();
+        for (path, acl, stat) in [
+            (&b""[..], Acl::OPEN, Stat::default()),
+            (path::SYSTEM, Acl::OPEN, Stat::default()),
+            (path::QUOTA, Acl::OPEN, Stat::default()),
+            (path::CONFIG, Acl::READ_ONLY, config_stat),
+        ] {
+            let (parent_path, name) = path::split(path).unwrap_or_default();
+            let parent = tree.find(parent_path).unwrap_or(NONE);
+            let (data, acl) = (Some(&b""[..]), tree.view.acls.acquire(acl));
+            let Hint { hash, crc, .. } = tree.hinter.for_node(path, data, &stat);
+            tree.insert(hash, NewNode { parent, parent_path, name, data, acl, stat: &stat, crc });
+        }
+        tree
+    }
+
+    pub(crate) fn without_root() -> Tree {
+        let (nodes, acls) = (Nodes::default(), Acls::new());
+        let view = View {
+            zxid: Zxid::ZERO,
+            nodes,
+            acls,
+            sessions: Default::default(),
+            digest: Default::default(),
+        };
+        Tree {
+            view,
+            hinter: Hinter::default(),
+            index: Index::new(),
+            owned: HashMap::default(),
+            quotas: Quotas::default(),
+        }
+    }
+
+    /// The node at `path`.
+    pub fn get(&self, path: impl AsRef<[u8]>) -> Option<Node<'_>> {
+        self.find(path::stored(path.as_ref())).map(|id| self.node(id))
+    }
+
+    /// The ephemerals of a session, whether or not it is open, in no promised order.
+    pub fn ephemerals(&self, session: SessionId) -> impl Iterator<Item = Node<'_>> {
+        self.owned.get(&session.0).into_iter().flatten().map(|&id| self.node(id))
+    }
+
+    /// Every node that is not [persistent](Lifetime::Persistent): the ephemerals, the containers and
+    /// those with a time to live, in no promised order.
+    pub fn mortal_nodes(&self) -> impl Iterator<Item = (Node<'_>, Lifetime)> {
+        self.owned.values().flatten().map(|&id| self.node(id)).map(|node| (node, node.lifetime()))
+    }
+
+    /// The state as it is now, which later changes do not reach. Its cost is one reference count
+    /// for every few thousand nodes.
+    pub fn freeze(&self) -> View {
+        self.view.share()
+    }
+
+    /// Moves the zxid forwards with no transaction, as the start of a new epoch does.
+    pub fn advance_to(&mut self, zxid: Zxid) {
+        self.view.zxid = self.view.zxid.max(zxid);
+    }
+
+    /// What other threads need to work ahead of [`Tree::apply_hinted`].
+    pub fn hinter(&self) -> Hinter {
+        self.hinter.clone()
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
+        Node { view: &self.view, id }
+    }
+
+    /// Looks up a stored path.
+    pub(crate) fn find(&self, path: &[u8]) -> Option<NodeId> {
+        self.find_hashed(path, self.hinter.hash(path))
+    }
+
+    #[inline]
+    pub(crate) fn find_hashed(&self, path: &[u8], hash: u32) -> Option<NodeId> {
+        self.index.find(hash, |id| self.view.nodes.has_path(id, path))
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, hash: u32, node: NewNode<'_>) {
+        let id = self.insert_unindexed(node);
+        self.index.reserve(1);
+        self.index.insert(hash, id, |_| false);
+    }
+
+    #[inline(always)]
+    pub(crate) fn insert_unindexed(&mut self, node: NewNode<'_>) -> NodeId {
+        let id = self.view.nodes.insert(node.name, node.data, node.acl, node.stat, node.crc);
+        if node.parent != NONE {
+            self.view.nodes.link(id, node.parent, node.parent_path);
+        }
+        if node.stat.ephemeral_owner != 0 {
+            self.owned.entry(node.stat.ephemeral_owner).or_default().insert(id);
+        }
+        self.view.digest.replace(Crc::default(), node.crc);
+        id
+    }
+
+    /// Removes a node that has no children.
+    #[inline]
+    pub(crate) fn remove(&mut self, hash: u32, id: NodeId) {
+        let (stat, crc) = self.view.nodes.stat(id);
+        if stat.ephemeral_owner != 0
+            && let Some(siblings) = self.owned.get_mut(&stat.ephemeral_owner)
+        {
+            siblings.remove(&id);
+            if siblings.is_empty() {
+                self.owned.remove(&stat.ephemeral_owner);
+            }
+        }
+        self.view.digest.replace(crc, Crc::default());
+        self.view.acls.release(self.view.nodes.acl(id));
+        self.view.nodes.remove(id);
+        self.index.remove(hash, id);
+    }
+}
+
+impl Default for Tree {
+    fn default() -> Tree {
+        Tree::new()
+    }
+}
+
+impl Deref for Tree {
+    type Target = View;
+
+    #[inline]
+    fn deref(&self) -> &View {
+        &self.view
+    }
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tree").field(&self.view).finish()
+    }
+}

@@ -1,0 +1,100 @@
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use zkstore_format::snapshot::Session;
+use zkstore_format::{AclBuf, SessionId, Zxid};
+
+use crate::acls::Acls;
+use crate::digest::Digest;
+use crate::storage::{Nodes, ROOT};
+use crate::{DigestForm, Node};
+
+/// The whole state at one zxid, for reading from the root down.
+///
+/// A [`Tree`](crate::Tree) dereferences to its present view, and [freezes](crate::Tree::freeze) one
+/// that stays. While a frozen view lives, the tree copies each page that it changes.
+pub struct View {
+    pub(crate) zxid: Zxid,
+    pub(crate) nodes: Nodes,
+    pub(crate) acls: Acls,
+    pub(crate) sessions: Arc<HashMap<SessionId, i32>>,
+    pub(crate) digest: Digest,
+}
+
+impl View {
+    pub(crate) fn share(&self) -> View {
+        View {
+            nodes: self.nodes.share(),
+            acls: self.acls.share(),
+            sessions: Arc::clone(&self.sessions),
+            ..*self
+        }
+    }
+
+    /// The last transaction applied.
+    #[inline]
+    pub fn zxid(&self) -> Zxid {
+        self.zxid
+    }
+
+    /// The node `/`.
+    pub fn root(&self) -> Node<'_> {
+        Node { view: self, id: ROOT }
+    }
+
+    /// How many nodes there are, the root among them.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// ZooKeeper's digest of the paths, values and stats.
+    pub fn digest(&self) -> u64 {
+        self.digest_in(DigestForm::Utf8)
+    }
+
+    /// The digest as a server that hashes paths in this form computes it.
+    #[inline]
+    pub fn digest_in(&self, form: DigestForm) -> u64 {
+        self.digest.get(form)
+    }
+
+    /// How many sessions are open.
+    pub fn session_count(&self) -> usize {
+        self.sessions.len()
+    }
+
+    /// The session, if it is open.
+    pub fn session(&self, id: SessionId) -> Option<Session> {
+        self.sessions.get(&id).map(|&timeout| Session { id, timeout })
+    }
+
+    /// The open sessions, by id.
+    pub fn sessions(&self) -> Vec<Session> {
+        let mut sessions: Vec<Session> =
+            self.sessions.iter().map(|(&id, &timeout)| Session { id, timeout }).collect();
+        sessions.sort_unstable();
+        sessions
+    }
+
+    /// The ACL table for a snapshot, which goes with [`Node::to_record`].
+    pub fn acl_table(&self) -> Vec<(i64, AclBuf)> {
+        self.acls.listed().map(|(id, acl)| (id, acl.clone())).collect()
+    }
+
+    /// How many nodes name an ACL that their snapshot lacked and replay did not bring.
+    pub fn missing_acl_count(&self) -> usize {
+        self.acls.nodes_missing_one()
+    }
+}
+
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View")
+            .field("zxid", &self.zxid)
+            .field("nodes", &self.node_count())
+            .field("sessions", &self.session_count())
+            .field("digest", &format_args!("{:#x}", self.digest()))
+            .finish()
+    }
+}
