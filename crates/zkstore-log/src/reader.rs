@@ -1,10 +1,10 @@
 use std::collections::VecDeque;
 
-use zkstore_format::{Limits, Op, Zxid};
+use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
 
 use crate::sequence::Sequence;
-use crate::{Block, Error, Event, Note, Segment};
+use crate::{Block, Error, Event, Note, Segment, logs_after};
 
 /// How logs are read.
 #[derive(Debug, Clone, Copy, Default)]
@@ -166,43 +166,4 @@ impl Iterator for LogReader {
             .take()
             .map(|error| Err(Error { last_good: Some(self.sequence.last()), ..error }))
     }
-}
-
-/// The logs, of a list sorted by name, that can hold a transaction after `zxid`.
-pub fn logs_after(logs: &[DataFile], zxid: Zxid) -> &[DataFile] {
-    let mut first = logs.partition_point(|log| log.zxid <= zxid.next()).saturating_sub(1);
-    if first > 0 && logs[first].zxid > zxid && may_repeat_previous(&logs[first]) {
-        first -= 1;
-    }
-    &logs[first..]
-}
-
-/// Whether `log` may be named after a request that could not be parsed. That is logged under the
-/// previous zxid, whose real transaction is then in the log before.
-fn may_repeat_previous(log: &DataFile) -> bool {
-    const MARSHALLING_ERROR: Op<'_> = Op::Error { code: -5 };
-    let options = ReadOptions::default().mode(ReadMode::Buffered);
-    let Some(Ok(Event::Records(block))) =
-        Segment::open(&log.path, &options).ok().and_then(|mut log| log.next())
-    else {
-        return false;
-    };
-    let first = block.records().next();
-    first.is_some_and(|record| record.txn().is_ok_and(|txn| txn.op == MARSHALLING_ERROR))
-}
-
-/// The greatest zxid in the newest log that has a valid record. It proves nothing about the rest.
-pub fn last_logged_zxid(logs: &[DataFile], options: &ReadOptions) -> Result<Option<Zxid>, Error> {
-    for log in logs.iter().rev() {
-        let mut last = None;
-        for event in Segment::open(&log.path, options)? {
-            if let Event::Records(block) = event? {
-                last = last.max(block.records().map(|record| record.zxid()).max());
-            }
-        }
-        if last.is_some() {
-            return Ok(last);
-        }
-    }
-    Ok(None)
 }

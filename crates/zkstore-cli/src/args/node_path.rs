@@ -1,0 +1,57 @@
+use std::ffi::OsStr;
+use std::fmt;
+
+use clap::builder::{OsStringValueParser, TypedValueParser, ValueParser, ValueParserFactory};
+use zkstore::format::{Printable, path};
+use zkstore::tree::{Node, Tree};
+
+use crate::failure::Failure;
+
+/// A node's path as typed, less any slashes at its end. It need not be UTF-8.
+#[derive(Debug, Clone)]
+pub(crate) struct NodePath(Vec<u8>);
+
+impl NodePath {
+    fn parse(text: &OsStr) -> Result<NodePath, &'static str> {
+        let mut path = text.as_encoded_bytes();
+        if !path.starts_with(b"/") {
+            return Err("a node's path starts with /");
+        }
+        while let [rest @ .., b'/'] = path {
+            path = rest;
+        }
+        Ok(NodePath(path::shown(path).to_vec()))
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The node, or an error that names its nearest existing parent.
+    pub(crate) fn find<'t>(&self, tree: &'t Tree) -> Result<Node<'t>, Failure> {
+        tree.get(self.as_bytes()).ok_or_else(|| {
+            let mut above =
+                std::iter::successors(Some(self.as_bytes()), |path| Some(path::split(path)?.0));
+            let nearest = above.find(|path| tree.get(path).is_some()).unwrap_or_default();
+            Failure::bad_data(format!(
+                "there is no node {self} at {}; its nearest existing parent is {}",
+                tree.zxid(),
+                Printable(path::shown(nearest))
+            ))
+        })
+    }
+}
+
+impl ValueParserFactory for NodePath {
+    type Parser = ValueParser;
+
+    fn value_parser() -> ValueParser {
+        OsStringValueParser::new().try_map(|text| NodePath::parse(&text)).into()
+    }
+}
+
+impl fmt::Display for NodePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printable(&self.0).fmt(f)
+    }
+}

@@ -1,0 +1,25 @@
+//! One module for each command. A command's first line of docs is its line in `--help`.
+
+mod export;
+mod restore;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::failure::Exit;
+use crate::output::Output;
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    Restore(restore::Restore),
+    Export(export::Export),
+}
+
+impl Command {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        match self {
+            Command::Restore(command) => command.run(out),
+            Command::Export(command) => command.run(out),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+use anyhow::Result;
+use clap::Args;
+use zkstore::format::Printable;
+use zkstore::restore::{Report, Restored};
+
+use crate::args::{SourceArgs, StateArgs};
+use crate::failure::Exit;
+use crate::output::{Object, Output, shapes};
+
+/// Load the newest good snapshot, replay the logs, verify all, and report the state
+#[derive(Debug, Args)]
+#[command(
+    after_help = "Example:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper"
+)]
+pub(crate) struct Restore {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+impl Restore {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let restored = self.state.restore(&self.source.open()?)?;
+        if out.json {
+            out.object("state", |line| {
+                shapes::state(line, &restored.tree);
+                report_keys(line, &restored.report);
+            })?;
+        } else {
+            print_summary(&restored, out)?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn print_summary(Restored { tree, report, .. }: &Restored, out: &mut Output) -> Result<()> {
+    let extent = if report.loss.is_some() { "Restored, with loss, to" } else { "Restored to" };
+    out.line(format_args!("{extent} zxid {}", tree.zxid()))?;
+    match &report.base {
+        Some(base) if base.summary.is_fuzzy() => {
+            out.line(format_args!(
+                "  snapshot  {} (fuzzy up to {})",
+                Printable::path(&base.path),
+                base.summary.reach
+            ))?;
+        }
+        Some(base) => out.line(format_args!("  snapshot  {}", Printable::path(&base.path)))?,
+        None => out.line("  snapshot  none")?,
+    }
+    for skipped in &report.skipped {
+        out.line(format_args!("  skipped   {}", Printable::path(&skipped.path)))?;
+    }
+    out.line(format_args!(
+        "  replayed  {} transaction(s) from {} log(s)",
+        report.transactions,
+        report.logs.len()
+    ))?;
+    out.line(format_args!("  nodes     {}", tree.node_count()))?;
+    out.line(format_args!("  sessions  {}", tree.session_count()))?;
+    match report.digests_verified {
+        0 => out.line(format_args!(
+            "  digest    {:#x} (none of the server's was compared)",
+            tree.digest()
+        )),
+        count => out.line(format_args!(
+            "  digest    {:#x} ({count} of the server's matched)",
+            tree.digest()
+        )),
+    }
+}
+
+fn report_keys(line: &mut Object<'_>, report: &Report) {
+    line.file("snapshot", report.base.as_ref().map(|base| base.path.as_path()));
+    line.objects("skipped", &report.skipped, |object, skipped| {
+        object.file("file", skipped.path.as_path()).display("message", skipped);
+    });
+    line.number("transactions", report.transactions).number("logs", report.logs.len());
+    line.number("mapped_logs", report.mapped_logs)
+        .number("digests_verified", report.digests_verified);
+    line.texts("notes", report.notes.iter().filter(|note| !note.is_warning()));
+    line.texts("warnings", report.notes.iter().filter(|note| note.is_warning()));
+    line.boolean("complete", report.loss.is_none());
+    if let Some(loss) = &report.loss {
+        line.object("loss", |object| {
+            object.hex("last_known", loss.last_known.0).file("file", loss.cause.file());
+            if let Some(offset) = loss.cause.offset() {
+                object.number("offset", offset);
+            }
+            object.display("message", loss);
+        });
+    }
+}

@@ -1,0 +1,125 @@
+//! Turning an error into a message, advice and an exit code.
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use zkstore::{fs, log, restore};
+
+use crate::output::say;
+
+/// The exit codes, on which scripts depend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done = 0,
+    /// The data is damaged, differs, or cannot give what was asked.
+    BadData = 1,
+    /// Wrong arguments, or an I/O error.
+    Trouble = 2,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        ExitCode::from(exit as u8)
+    }
+}
+
+/// An error that a command words for itself.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    exit: Exit,
+    message: String,
+    advice: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn bad_data(message: impl Into<String>) -> Failure {
+        Failure { exit: Exit::BadData, message: message.into(), advice: None }
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Failure {
+        Failure { exit: Exit::Trouble, message: message.into(), advice: None }
+    }
+
+    /// Says what to try next.
+    pub(crate) fn advise(self, advice: impl Into<String>) -> Failure {
+        Failure { advice: Some(advice.into()), ..self }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Prints `error` and what to try next.
+pub(crate) fn report(error: &anyhow::Error) -> Exit {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return Exit::Done;
+    }
+    let (exit, advice) = if let Some(failure) = error.downcast_ref::<Failure>() {
+        (failure.exit, failure.advice.clone())
+    } else if let Some(error) = error.downcast_ref::<restore::Error>() {
+        error.skipped.iter().filter(|skipped| skipped.is_warning()).for_each(say::warning);
+        judge_restore(error)
+    } else if let Some(error) = error.downcast_ref::<fs::Error>() {
+        judge_fs(error)
+    } else {
+        (Exit::Trouble, None)
+    };
+    say::error(format_args!("{error:#}"));
+    advice.into_iter().for_each(say::hint);
+    exit
+}
+
+fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
+    use restore::ErrorKind::{
+        DigestMismatch, EndsEarly, Log, MissingStart, NoSuchZxid, NothingUsable, TooOld,
+    };
+    if let Some(cause) = error.fs_cause() {
+        return judge_fs(cause);
+    }
+    let advice = match &error.kind {
+        DigestMismatch(_) => {
+            "--best-effort stops before the mismatch; --ignore-digests goes on past it, as ZooKeeper does"
+        }
+        EndsEarly(..) | NothingUsable => {
+            "if the logs are in another directory, name it with --log-dir; --best-effort gives what is left"
+        }
+        MissingStart(_) => {
+            "if the snapshots are in another directory, give that, and this one as --log-dir; \
+             --best-effort replays these logs alone"
+        }
+        Log(log::Error { kind: log::ErrorKind::Gap { .. }, .. }) => {
+            "look for the missing log in a backup or on another member; --best-effort stops at the gap"
+        }
+        NoSuchZxid(_) => "zxids are hex; leave out --at for the latest state",
+        TooOld(_) => "ask for a later zxid, or bring back older snapshots and logs from a backup",
+        _ if error.last_good.is_some() => {
+            "keep a copy of the directory; --best-effort gives the state before the damage"
+        }
+        _ => "give the whole data directory, so that an older snapshot and the logs can stand in",
+    };
+    (Exit::BadData, Some(advice.to_owned()))
+}
+
+fn judge_fs(error: &fs::Error) -> (Exit, Option<String>) {
+    let (exit, advice) = match error {
+        fs::Error::Missing(_) | fs::Error::NoData(_) => {
+            (Exit::Trouble, "give the server's dataDir: the folder with version-2 in it")
+        }
+        fs::Error::Swapped { .. } | fs::Error::Misplaced { .. } => (
+            Exit::Trouble,
+            "give the dataDir, with the snapshots, first, and the dataLogDir as --log-dir",
+        ),
+        fs::Error::LogsElsewhere(_) => (Exit::BadData, "name the logs' directory with --log-dir"),
+        fs::Error::NotZooKeeper(_) => (Exit::Trouble, "give a data directory, a snapshot or a log"),
+        _ => return (Exit::Trouble, None),
+    };
+    (exit, Some(advice.to_owned()))
+}

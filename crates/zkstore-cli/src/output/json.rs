@@ -1,0 +1,143 @@
+//! Writing JSON objects straight into the output buffer.
+//!
+//! This is not `serde_json`, because a key here depends on its value (`data` or `data_base64`), and
+//! because that leaves some characters raw on which a terminal acts.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use zkstore::format::Printable;
+
+/// A JSON object being written.
+pub(crate) struct Object<'a> {
+    out: &'a mut Vec<u8>,
+    is_empty: bool,
+}
+
+impl Object<'_> {
+    pub(super) fn write(out: &mut Vec<u8>, fill: impl FnOnce(&mut Object<'_>)) {
+        out.push(b'{');
+        fill(&mut Object { out, is_empty: true });
+        out.push(b'}');
+    }
+
+    pub(crate) fn text(&mut self, key: &str, value: &str) -> &mut Self {
+        write_string(self.key(key, ""), value);
+        self
+    }
+
+    pub(crate) fn display(&mut self, key: &str, value: impl Display) -> &mut Self {
+        self.text(key, &value.to_string())
+    }
+
+    pub(crate) fn number(&mut self, key: &str, value: impl itoa::Integer) -> &mut Self {
+        self.literal(key, itoa::Buffer::new().format(value))
+    }
+
+    pub(crate) fn boolean(&mut self, key: &str, value: bool) -> &mut Self {
+        self.literal(key, if value { "true" } else { "false" })
+    }
+
+    pub(crate) fn null(&mut self, key: &str) -> &mut Self {
+        self.literal(key, "null")
+    }
+
+    /// A zxid, session id or digest, which JSON's numbers cannot hold.
+    pub(crate) fn hex(&mut self, key: &str, value: u64) -> &mut Self {
+        let _ = write!(self.key(key, ""), "\"{value:#x}\"");
+        self
+    }
+
+    /// Text if the bytes are UTF-8, and otherwise base64 under `key_base64`.
+    pub(crate) fn bytes(&mut self, key: &str, value: Option<&[u8]>) -> &mut Self {
+        let Some(bytes) = value else { return self.null(key) };
+        match str::from_utf8(bytes) {
+            Ok(text) => write_string(self.key(key, ""), text),
+            Err(_) => write_string(self.key(key, "_base64"), &BASE64_STANDARD.encode(bytes)),
+        }
+        self
+    }
+
+    /// The name of a file, or null.
+    pub(crate) fn file<'p>(&mut self, key: &str, path: impl Into<Option<&'p Path>>) -> &mut Self {
+        self.bytes(key, path.into().map(|path| path.as_os_str().as_encoded_bytes()))
+    }
+
+    pub(crate) fn object(&mut self, key: &str, fill: impl FnOnce(&mut Object<'_>)) -> &mut Self {
+        Object::write(self.key(key, ""), fill);
+        self
+    }
+
+    /// An array with an object for each item.
+    pub(crate) fn objects<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        fill: impl Fn(&mut Object<'_>, T),
+    ) -> &mut Self {
+        self.array(key, items, |out, item| Object::write(out, |object| fill(object, item)))
+    }
+
+    /// An array with a string for each item.
+    pub(crate) fn texts(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = impl Display>,
+    ) -> &mut Self {
+        self.array(key, items, |out, item| write_string(out, &item.to_string()))
+    }
+
+    fn array<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        write: impl Fn(&mut Vec<u8>, T),
+    ) -> &mut Self {
+        let out = self.key(key, "");
+        out.push(b'[');
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            write(out, item);
+        }
+        out.push(b']');
+        self
+    }
+
+    fn literal(&mut self, key: &str, value: &str) -> &mut Self {
+        self.key(key, "").extend_from_slice(value.as_bytes());
+        self
+    }
+
+    /// Keys are ours, and need no escapes.
+    #[inline]
+    fn key(&mut self, key: &str, suffix: &str) -> &mut Vec<u8> {
+        let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+        for part in [comma, "\"", key, suffix, "\":"] {
+            self.out.extend_from_slice(part.as_bytes());
+        }
+        self.out
+    }
+}
+
+fn write_string(out: &mut Vec<u8>, text: &str) {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+    out.push(b'"');
+    // Folding has no early exit, so it is vectorised.
+    if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
+        out.extend_from_slice(text.as_bytes());
+    } else {
+        for c in text.chars() {
+            let _ = match c {
+                '"' | '\\' => write!(out, "\\{c}"),
+                '\n' => write!(out, "\\n"),
+                _ if Printable::is_unsafe(c) => write!(out, "\\u{:04x}", u32::from(c)),
+                _ => out.write_all(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            };
+        }
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,53 @@
+//! Results go to stdout through [`Output`]. All else goes to stderr through [`say`].
+
+mod json;
+mod progress;
+pub(crate) mod say;
+pub(crate) mod shapes;
+
+use std::fmt;
+use std::io::{self, StdoutLock, Write};
+
+use anyhow::{Context, Result};
+
+pub(crate) use json::Object;
+pub(crate) use progress::ProgressBar;
+
+const FLUSH_AT: usize = 64 << 10;
+
+/// Buffered standard output.
+pub(crate) struct Output {
+    /// Whether `--json` was given.
+    pub(crate) json: bool,
+    buffer: Vec<u8>,
+    stdout: StdoutLock<'static>,
+}
+
+impl Output {
+    pub(crate) fn new(json: bool) -> Output {
+        Output { json, buffer: Vec::new(), stdout: io::stdout().lock() }
+    }
+
+    /// Prints a line for people. Bytes from the data must come through `Printable`.
+    pub(crate) fn line(&mut self, text: impl fmt::Display) -> Result<()> {
+        write!(self.buffer, "{text}")?;
+        self.end_line()
+    }
+
+    /// Prints a JSON line: its `kind`, then what `fill` adds.
+    pub(crate) fn object(&mut self, kind: &str, fill: impl FnOnce(&mut Object<'_>)) -> Result<()> {
+        Object::write(&mut self.buffer, |object| fill(object.text("kind", kind)));
+        self.end_line()
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        let written = self.stdout.write_all(&self.buffer).and_then(|()| self.stdout.flush());
+        self.buffer.clear();
+        written.context("cannot write the output")
+    }
+
+    fn end_line(&mut self) -> Result<()> {
+        self.buffer.push(b'\n');
+        if self.buffer.len() >= FLUSH_AT { self.flush() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,51 @@
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressStyle;
+use zkstore::restore::{Listener, Phase, Progress};
+
+/// Quick work shows no bar, which would only flicker.
+const QUIET_FOR: Duration = Duration::from_millis(300);
+
+/// A bar on stderr, if that is a terminal. It is erased when dropped.
+pub(crate) struct ProgressBar {
+    started: Instant,
+    bar: Option<indicatif::ProgressBar>,
+}
+
+impl ProgressBar {
+    pub(crate) fn new() -> ProgressBar {
+        ProgressBar { started: Instant::now(), bar: None }
+    }
+
+    /// Shows that `done` of `total` bytes have been through `task`.
+    pub(crate) fn show(&mut self, task: &'static str, done: u64, total: u64) {
+        if self.started.elapsed() < QUIET_FOR {
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let style =
+                ProgressStyle::with_template("{msg:18} {wide_bar} {bytes} of {total_bytes}");
+            indicatif::ProgressBar::new(total)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        if bar.message() != task || bar.length() != Some(total) {
+            bar.set_message(task);
+            bar.set_length(total);
+        }
+        bar.set_position(done);
+    }
+}
+
+impl Listener for ProgressBar {
+    fn progress(&mut self, progress: Progress) {
+        let task =
+            if progress.phase == Phase::Loading { "loading snapshot" } else { "replaying logs" };
+        self.show(task, progress.done, progress.total);
+    }
+}
+
+impl Drop for ProgressBar {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(indicatif::ProgressBar::finish_and_clear);
+    }
+}

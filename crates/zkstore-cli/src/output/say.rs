@@ -1,0 +1,32 @@
+//! Messages for people, on stderr.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+pub(crate) fn error(message: impl Display) {
+    labelled("error", "1;31", message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    labelled("warning", "1;33", message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    labelled("note", "1;36", message);
+}
+
+pub(crate) fn hint(message: impl Display) {
+    labelled("hint", "1;32", message);
+}
+
+fn labelled(label: &str, style: &str, message: impl Display) {
+    let plain = !io::stderr().is_terminal()
+        || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let line = if plain {
+        format!("{label}: {message}\n")
+    } else {
+        format!("\x1b[{style}m{label}:\x1b[0m {message}\n")
+    };
+    // With stderr closed there is nobody to tell.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,40 @@
+//! The JSON shapes that more than one command prints.
+
+use zkstore::format::snapshot::Session;
+use zkstore::format::{Acl, Stat};
+use zkstore::tree::{Node, View};
+
+use super::Object;
+
+pub(crate) fn state(line: &mut Object<'_>, view: &View) {
+    line.hex("zxid", view.zxid().0).number("nodes", view.node_count());
+    line.number("sessions", view.session_count()).hex("digest", view.digest());
+}
+
+pub(crate) fn session(line: &mut Object<'_>, session: Session) {
+    line.hex("id", session.id.0 as u64).number("timeout", session.timeout);
+}
+
+pub(crate) fn node(line: &mut Object<'_>, path: &[u8], node: Node<'_>) {
+    line.bytes("path", Some(path)).bytes("data", node.data());
+    acl(line, node.acl());
+    stat(line, &node.stat());
+}
+
+pub(crate) fn acl(line: &mut Object<'_>, acl: Option<Acl<'_>>) {
+    match acl.filter(|acl| !acl.is_null()) {
+        Some(acl) => line.objects("acl", acl, |object, entry| {
+            object.number("perms", entry.perms).bytes("scheme", entry.scheme).bytes("id", entry.id);
+        }),
+        None => line.null("acl"),
+    };
+}
+
+pub(crate) fn stat(line: &mut Object<'_>, stat: &Stat) {
+    line.hex("czxid", stat.czxid.0).hex("mzxid", stat.mzxid.0).hex("pzxid", stat.pzxid.0);
+    line.number("ctime", stat.ctime).number("mtime", stat.mtime);
+    line.number("version", stat.version)
+        .number("cversion", stat.cversion)
+        .number("aversion", stat.aversion);
+    line.hex("ephemeral_owner", stat.ephemeral_owner as u64);
+}

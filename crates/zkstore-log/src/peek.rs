@@ -1,0 +1,65 @@
+//! Questions that need no more than one log, or the start of one.
+
+use std::path::Path;
+
+use zkstore_format::{FileHeader, Op, Zxid};
+use zkstore_fs::{DataFile, Input, ReadMode};
+
+use crate::{Block, Error, Event, ReadOptions, Segment};
+
+/// What a server logs for a request that it cannot parse.
+const MARSHALLING_ERROR: Op<'_> = Op::Error { code: -5 };
+
+/// Whether the file at `path` starts as a log does, whatever its name.
+pub fn is_log(path: &Path) -> Result<bool, zkstore_fs::Error> {
+    Ok(Input::open(path, ReadMode::Buffered)?.read_at(0, &mut [0; 4])? == FileHeader::LOG.magic)
+}
+
+/// The logs, of a list sorted by name, that can hold a transaction after `zxid`.
+pub fn logs_after(logs: &[DataFile], zxid: Zxid) -> &[DataFile] {
+    let mut first = logs.partition_point(|log| log.zxid <= zxid.next()).saturating_sub(1);
+    if first > 0 && logs[first].zxid > zxid && may_repeat_previous(&logs[first]) {
+        first -= 1;
+    }
+    &logs[first..]
+}
+
+/// Whether `log` may be named after a request that could not be parsed. That is logged under the
+/// previous zxid, whose real transaction is then in the log before.
+fn may_repeat_previous(log: &DataFile) -> bool {
+    let Ok(Some(block)) = first_block(&log.path) else { return false };
+    block
+        .records()
+        .next()
+        .is_some_and(|record| record.txn().is_ok_and(|txn| txn.op == MARSHALLING_ERROR))
+}
+
+/// The zxid of the first valid record in the log at `path`, which its name should agree with.
+pub fn first_logged_zxid(path: &Path) -> Result<Option<Zxid>, Error> {
+    Ok(first_block(path)?.and_then(|block| block.records().next().map(|record| record.zxid())))
+}
+
+/// The greatest zxid in the newest log that has a valid record. It proves nothing about the rest.
+pub fn last_logged_zxid(logs: &[DataFile], options: &ReadOptions) -> Result<Option<Zxid>, Error> {
+    for log in logs.iter().rev() {
+        let mut last = None;
+        for event in Segment::open(&log.path, options)? {
+            if let Event::Records(block) = event? {
+                last = last.max(block.records().map(|record| record.zxid()).max());
+            }
+        }
+        if last.is_some() {
+            return Ok(last);
+        }
+    }
+    Ok(None)
+}
+
+fn first_block(path: &Path) -> Result<Option<Block>, Error> {
+    for event in Segment::open(path, &ReadOptions::default().mode(ReadMode::Buffered))? {
+        if let Event::Records(block) = event? {
+            return Ok(Some(block));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,157 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::{FileHeader, Printable, Zxid};
+use zkstore_log::Location;
+
+use crate::{Mismatch, SkipReason, Skipped};
+
+/// Why the state that was asked for cannot be had.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Error {
+    /// What is wrong.
+    pub kind: ErrorKind,
+    /// The zxid up to which all was well, if replay had begun.
+    pub last_good: Option<Zxid>,
+    /// The snapshots that were given up on first, which may be the deeper cause.
+    pub skipped: Vec<Skipped>,
+}
+
+/// The kinds of [`Error`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file or directory could not be used.
+    #[error(transparent)]
+    Fs(zkstore_fs::Error),
+    /// A transaction that is needed is damaged or missing.
+    #[error(transparent)]
+    Log(zkstore_log::Error),
+    /// A snapshot is damaged.
+    #[error(transparent)]
+    Snapshot(zkstore_snapshot::Error),
+    /// The nodes of this snapshot make no tree.
+    #[error("{}: {}", Printable::path(.0), .1)]
+    NotATree(PathBuf, zkstore_tree::Error),
+    /// The transaction at this place is of an unknown type.
+    #[error("{0}: {1}")]
+    Unapplicable(Location, zkstore_tree::Error),
+    /// The transaction at this place has a path or value past a limit.
+    #[error("{0}: {1}")]
+    OverLimit(Location, zkstore_format::Error),
+    /// The tree is not the one that the server had.
+    #[error("{0}")]
+    DigestMismatch(Mismatch),
+    /// History ends before the zxid that this snapshot shows to have existed.
+    #[error("transactions are missing: {} shows that history reached {}, but the logs end earlier", Printable::path(.0), .1)]
+    EndsEarly(PathBuf, Zxid),
+    /// No snapshot can be used, and this first log does not provably start history.
+    #[error("no usable snapshot, and the first log, {}, is not the start of history", Printable::path(.0))]
+    MissingStart(PathBuf),
+    /// No snapshot can be used, and there are no logs.
+    #[error("no usable snapshot, and no transaction logs")]
+    NothingUsable,
+    /// History does not pass through this zxid.
+    #[error("there is no state at {0}: the history has no such transaction")]
+    NoSuchZxid(Zxid),
+    /// This zxid is older than anything that can be restored exactly.
+    #[error(
+        "there is no exact state at {0}: every usable snapshot is later, and the logs do not go back to the start"
+    )]
+    TooOld(Zxid),
+    /// Something that only a strict restore refuses.
+    #[error("{0}")]
+    NotClean(zkstore_log::Note),
+}
+
+impl Error {
+    pub(crate) fn after(last_good: Zxid, kind: ErrorKind) -> Error {
+        Error { last_good: Some(last_good), ..kind.into() }
+    }
+
+    /// The file that it is about, if it is about one.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.kind {
+            ErrorKind::Snapshot(error) => Some(&error.file),
+            ErrorKind::NotATree(file, _)
+            | ErrorKind::EndsEarly(file, _)
+            | ErrorKind::MissingStart(file) => Some(file),
+            _ => self.location().map(|location| &*location.file),
+        }
+    }
+
+    /// The offset in that file, if it is about one place.
+    pub fn offset(&self) -> Option<u64> {
+        match &self.kind {
+            ErrorKind::Snapshot(error) => Some(error.offset),
+            ErrorKind::MissingStart(_) => Some(FileHeader::LEN as u64),
+            _ => self.location().map(|location| location.offset),
+        }
+    }
+
+    /// The trouble with a file or directory, if that is the cause rather than what files hold.
+    pub fn fs_cause(&self) -> Option<&zkstore_fs::Error> {
+        match &self.kind {
+            ErrorKind::Fs(error) => Some(error),
+            // Any other failure might not have come had this snapshot been readable.
+            _ => self.skipped.iter().find_map(|skipped| match &skipped.reason {
+                SkipReason::Unusable(error) => error.fs_cause(),
+                _ => None,
+            }),
+        }
+    }
+
+    fn location(&self) -> Option<&Location> {
+        match &self.kind {
+            ErrorKind::Log(error) => error.location.as_ref(),
+            ErrorKind::Unapplicable(location, _) | ErrorKind::OverLimit(location, _) => {
+                Some(location)
+            }
+            ErrorKind::DigestMismatch(mismatch) => Some(&mismatch.location),
+            ErrorKind::NotClean(note) => Some(note.location()),
+            _ => None,
+        }
+    }
+}
+
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Error {
+        Error { kind, last_good: None, skipped: Vec::new() }
+    }
+}
+
+impl From<zkstore_fs::Error> for Error {
+    fn from(error: zkstore_fs::Error) -> Error {
+        ErrorKind::Fs(error).into()
+    }
+}
+
+impl From<zkstore_log::Error> for Error {
+    fn from(mut error: zkstore_log::Error) -> Error {
+        let last_good = error.last_good.take();
+        let kind = match error.kind {
+            zkstore_log::ErrorKind::Fs(error) => ErrorKind::Fs(error),
+            _ => ErrorKind::Log(error),
+        };
+        Error { last_good, ..kind.into() }
+    }
+}
+
+impl From<zkstore_snapshot::Error> for Error {
+    fn from(error: zkstore_snapshot::Error) -> Error {
+        match error.kind {
+            zkstore_snapshot::ErrorKind::Fs(error) => error.into(),
+            _ => ErrorKind::Snapshot(error).into(),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind.fmt(f)?;
+        self.last_good.map_or(Ok(()), |zxid| write!(f, "; the last good zxid is {zxid}"))
+    }
+}
+
+impl std::error::Error for Error {}

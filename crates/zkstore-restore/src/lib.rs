@@ -1,0 +1,48 @@
+//! From a ZooKeeper data directory to its state: **the exact one, or a precise error**.
+//!
+//! A restore loads the newest snapshot that is sound, replays the logs after it, and compares the
+//! tree with every digest on the way. It changes no file. With the tree comes a [`Report`] of what
+//! was used, what was skipped, and why.
+//!
+//! ```
+//! use zkstore_format::Zxid;
+//! use zkstore_restore::{Options, Source};
+//!
+//! # let data_dir = zkstore_testkit::fixture("plain");
+//! let source = Source::open(&data_dir, None)?;
+//! let now = source.restore(&Options::default())?;
+//! println!("{} nodes at {}", now.tree.node_count(), now.tree.zxid());
+//! for note in &now.report.notes {
+//!     println!("note: {note}");
+//! }
+//!
+//! let then = source.restore(&Options::default().at(Zxid(0x20)))?;
+//! assert_eq!(then.tree.zxid(), Zxid(0x20));
+//! # Ok::<(), zkstore_restore::Error>(())
+//! ```
+//!
+//! What no restore can notice is the loss of the newest transactions when nothing else in the
+//! directory mentions them, as when the last log is deleted.
+
+mod digests;
+mod error;
+mod exact;
+mod fresh;
+mod listener;
+mod load;
+mod note;
+mod options;
+mod pipeline;
+mod replay;
+mod report;
+mod salvage;
+mod source;
+
+pub use digests::Mismatch;
+pub use error::{Error, ErrorKind};
+pub use listener::{Listener, Phase, Progress};
+pub use note::Note;
+pub use options::{Options, Recovery};
+pub use replay::fast_forward;
+pub use report::{Base, Loss, Report, Restored, SkipReason, Skipped};
+pub use source::{Source, restore};

@@ -1,0 +1,47 @@
+use zkstore_format::Txn;
+use zkstore_log::Record;
+use zkstore_tree::Tree;
+
+/// Watches a restore, on the caller's thread. `()` is the listener that does nothing.
+#[allow(unused_variables)]
+pub trait Listener {
+    /// Replay starts from `tree`.
+    ///
+    /// This comes again if the restore has to start over from another snapshot. All that was told
+    /// before is then void.
+    fn started(&mut self, tree: &Tree) {}
+
+    /// `txn` is about to be applied to `tree`.
+    fn replaying(&mut self, txn: &Txn<'_>, tree: &Tree) {}
+
+    /// `txn` has been applied. Until replay has passed a fuzzy snapshot's reach, `tree` may show
+    /// parts of later transactions.
+    fn replayed(&mut self, record: &Record<'_>, txn: &Txn<'_>, tree: &Tree) {}
+
+    /// Some more was read.
+    fn progress(&mut self, progress: Progress) {}
+}
+
+impl Listener for () {}
+
+/// How far one phase of a restore has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Which phase.
+    pub phase: Phase,
+    /// Bytes read.
+    pub done: u64,
+    /// The size of its files, padding included.
+    pub total: u64,
+}
+
+/// The phases of a restore.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Reading a snapshot.
+    Loading,
+    /// Reading the logs.
+    Replaying,
+}

@@ -1,0 +1,54 @@
+//! From one snapshot file to a tree.
+
+use std::iter;
+use std::path::Path;
+
+use zkstore_format::Zxid;
+use zkstore_fs::DataFile;
+use zkstore_snapshot::SnapshotReader;
+use zkstore_tree::{Hints, TreeBuilder};
+
+use crate::{
+    Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored, pipeline,
+};
+
+/// The snapshot as it stands, fuzzy or not. On an error all that was read is dropped.
+pub(crate) fn load(
+    path: &Path,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Restored, Error> {
+    let (mut reader, tables) = SnapshotReader::open(path, options.read.limits)?;
+    let mut builder = TreeBuilder::new();
+    tables.sessions.into_iter().for_each(|session| builder.add_session(session));
+    tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));
+
+    let not_a_tree = |cause| Error::from(ErrorKind::NotATree(path.to_owned(), cause));
+    let total = DataFile::new(path, Zxid::ZERO).size();
+    let hinter = builder.hinter();
+    pipeline::run(
+        options.cores_for(total),
+        iter::from_fn(|| Some((reader.next_block().transpose()?, reader.position()))),
+        |(block, position)| {
+            let (block, mut hints) = (block?, Hints::default());
+            block.nodes().for_each(|node| hinter.hint_node(&node, &mut hints));
+            Ok::<_, Error>((block, hints, position))
+        },
+        |prepared| {
+            let (block, mut hints, done) = prepared?;
+            listener.progress(Progress { phase: Phase::Loading, done, total });
+            block
+                .nodes()
+                .try_for_each(|node| builder.add_hinted(&node, &mut hints))
+                .map_err(not_a_tree)
+        },
+    )?;
+
+    let summary = reader.finish()?;
+    let tree = builder.finish(summary.zxid).map_err(not_a_tree)?;
+    tracing::info!(file = %path.display(), nodes = summary.nodes, reach = %summary.reach, "loaded a snapshot");
+    Ok(Restored {
+        tree,
+        report: Report { base: Some(Base { path: path.to_owned(), summary }), ..Report::default() },
+    })
+}

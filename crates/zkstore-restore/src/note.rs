@@ -1,0 +1,87 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use zkstore_format::{Printable, Zxid};
+
+use crate::Mismatch;
+
+/// Something that a restore met and went on from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Note {
+    /// An oddity in the logs that loses nothing, such as a torn tail.
+    Log(zkstore_log::Note),
+    /// No snapshot was used: the logs are the whole history.
+    NoSnapshot,
+    /// No snapshot was used, and the logs start only at this zxid.
+    MissingStart(Zxid),
+    /// The directory has snapshots but no log.
+    NoLogs,
+    /// The state is no true one: it shows parts of transactions up to this zxid.
+    Fuzzy(Zxid),
+    /// This snapshot does not say where it ends, so it may hold changes after the zxid asked for.
+    UnprovenMoment(PathBuf),
+    /// This unusable snapshot starts an epoch. A leader may have sent it in place of transactions
+    /// that the logs lack, and no digest shows otherwise.
+    UnprovenEpoch(PathBuf),
+    /// This snapshot's seals hold, but its own digest is not that of its tree.
+    SnapshotDigest(PathBuf),
+    /// The first digest that did not match, when that is not an error.
+    DigestMismatch(Mismatch),
+    /// This many nodes name an ACL that is in neither the snapshot nor the logs.
+    MissingAcls(usize),
+}
+
+impl Note {
+    /// Whether it calls for attention, as opposed to being something that healthy servers leave.
+    pub fn is_warning(&self) -> bool {
+        !matches!(self, Note::Log(note) if !note.is_damage())
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Note::Log(note) => note.fmt(f),
+            Note::NoSnapshot => f.write_str(
+                "no snapshot was used: the logs were replayed from the start of history",
+            ),
+            Note::MissingStart(first) => {
+                write!(
+                    f,
+                    "no snapshot was used and the logs start at {first}: all that came before is missing"
+                )
+            }
+            Note::NoLogs => f.write_str(
+                "there are no transaction logs, so this is the state of a snapshot; \
+                 if the server has a dataLogDir, its logs hold a later one",
+            ),
+            Note::Fuzzy(reach) => write!(
+                f,
+                "the snapshot is fuzzy: it shows parts of transactions up to {reach}, \
+                 so this may be a state that never existed"
+            ),
+            Note::UnprovenMoment(path) => write!(
+                f,
+                "exactness is unproven: {} does not say where it ends, and may hold a later delete or ACL change",
+                Printable::path(path)
+            ),
+            Note::UnprovenEpoch(path) => write!(
+                f,
+                "exactness is unproven: {} starts an epoch, and may have held transactions that the logs lack",
+                Printable::path(path)
+            ),
+            Note::SnapshotDigest(path) => write!(
+                f,
+                "{} has good seals but its own digest is off, as after a server dropped ephemerals at its start",
+                Printable::path(path)
+            ),
+            Note::DigestMismatch(mismatch) => {
+                write!(f, "{mismatch}; later digests were not compared")
+            }
+            Note::MissingAcls(nodes) => {
+                write!(f, "{nodes} node(s) name an ACL that the snapshot lacks")
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+use std::path::{Path, PathBuf};
+
+use zkstore_format::Zxid;
+use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_log::first_logged_zxid;
+
+use crate::digests::Digests;
+use crate::load::load;
+use crate::{Error, ErrorKind, Listener, Note, Options, Recovery, Restored, exact, salvage};
+
+/// How often a restore starts over because the directory changed beneath it.
+const RETRIES: usize = 5;
+
+/// Something that holds a state or a history.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// A data directory.
+    Directory(Layout),
+    /// One snapshot, which is read as it stands even if it is fuzzy.
+    Snapshot(PathBuf),
+    /// One log.
+    Log(DataFile),
+}
+
+impl Source {
+    /// Finds out what `path` is: a directory as for [`Layout::discover`], or a file known by its
+    /// content, whatever its name. `log_dir` matters only for a directory.
+    pub fn open(path: &Path, log_dir: Option<&Path>) -> Result<Source, Error> {
+        if !path.exists() || path.is_dir() {
+            return Ok(Source::Directory(Layout::discover(path, log_dir)?));
+        }
+        if zkstore_snapshot::is_snapshot(path)? {
+            return Ok(Source::Snapshot(path.to_owned()));
+        }
+        if zkstore_log::is_log(path)? {
+            return Ok(Source::Log(DataFile::new(
+                path,
+                first_logged_zxid(path)?.unwrap_or(Zxid(1)),
+            )));
+        }
+        Err(zkstore_fs::Error::NotZooKeeper(path.to_owned()).into())
+    }
+
+    /// Its data files as they are now. A lone snapshot has none to replay, and lists nothing.
+    pub fn list(&self) -> Result<Listing, Error> {
+        Ok(match self {
+            Source::Directory(layout) => layout.list()?,
+            Source::Snapshot(_) => Listing::default(),
+            Source::Log(log) => Listing::new(Vec::new(), vec![log.clone()]),
+        })
+    }
+
+    /// Restores its state. It is safe beside a server that is writing, or a purge.
+    pub fn restore(&self, options: &Options) -> Result<Restored, Error> {
+        self.restore_with(options, &mut ())
+    }
+
+    /// Like [`Source::restore`], telling `listener` of each step.
+    pub fn restore_with(
+        &self,
+        options: &Options,
+        listener: &mut dyn Listener,
+    ) -> Result<Restored, Error> {
+        if let Source::Snapshot(path) = self {
+            return lone_snapshot(path, options, listener);
+        }
+        let mut listing = self.list()?;
+        for _ in 0..RETRIES {
+            let error = match restore(&listing, options, listener) {
+                Ok(restored) => return Ok(restored),
+                Err(error) => error,
+            };
+            // A file may have been purged since it was listed, or created while the list was made.
+            let before = std::mem::replace(&mut listing, self.list()?);
+            if (&before.snapshots, &before.logs) == (&listing.snapshots, &listing.logs) {
+                return Err(error);
+            }
+        }
+        restore(&listing, options, listener)
+    }
+}
+
+/// Restores from exactly these files. [`Source`] is the usual way in.
+pub fn restore(
+    listing: &Listing,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Restored, Error> {
+    match exact::restore(listing, options, listener) {
+        Err(error)
+            if options.recovery == Recovery::BestEffort
+                && !matches!(error.kind, ErrorKind::Fs(_)) =>
+        {
+            salvage::restore(error, listing, options, listener)
+        }
+        outcome => outcome,
+    }
+}
+
+fn lone_snapshot(
+    path: &Path,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Restored, Error> {
+    let Restored { tree, mut report } = load(path, options, listener)?;
+    let reach = report.reach();
+    match options.target {
+        Some(target) if target < reach => return Err(ErrorKind::TooOld(target).into()),
+        Some(target) if target != tree.zxid() => {
+            return Err(Error::after(tree.zxid(), ErrorKind::NoSuchZxid(target)));
+        }
+        _ => {}
+    }
+    Digests::new(&report, true).check_trailer(&tree, &mut report);
+    if reach > tree.zxid() {
+        report.notes.push(Note::Fuzzy(reach));
+    }
+    if tree.missing_acl_count() > 0 {
+        report.notes.push(Note::MissingAcls(tree.missing_acl_count()));
+    }
+    Ok(Restored { tree, report })
+}
