@@ -4,6 +4,8 @@ import static org.apache.zookeeper.ZooDefs.Ids.OPEN_ACL_UNSAFE;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import org.apache.zookeeper.CreateMode;
 import org.apache.zookeeper.KeeperException.Code;
@@ -17,7 +19,7 @@ import org.apache.zookeeper.ZooKeeper;
  */
 final class RandomWorkload {
     private static final int SESSIONS = 3;
-    private static final int IN_FLIGHT = 12;
+    private static final int IN_FLIGHT = 16;
     private static final int ANY_VERSION = -1;
     private static final long DAY_MILLIS = 86_400_000;
     private static final List<CreateMode> MODES = List.of(
@@ -31,6 +33,8 @@ final class RandomWorkload {
     /** The nodes that probably exist, and those of them that may have children. */
     private final List<String> nodes = new ArrayList<>();
     private final List<String> parents = new ArrayList<>(List.of("", "/limited"));
+    /** What replies have taught about those lists, for the sending thread to apply. */
+    private final Queue<Runnable> lessons = new ConcurrentLinkedQueue<>();
     private volatile boolean disconnected;
 
     private RandomWorkload(String address, long seed) {
@@ -54,6 +58,9 @@ final class RandomWorkload {
             window.acquire();
             if (disconnected) {
                 throw new IllegalStateException("lost the server at " + address);
+            }
+            while (!lessons.isEmpty()) {
+                lessons.remove().run();
             }
             send(random.oneOf(sessions));
             if (sent % sessionLength == 0) {
@@ -103,10 +110,10 @@ final class RandomWorkload {
         String node = newPath(mode);
         // The type of the callback chooses between the two plain kinds, create and create2.
         if (!mode.isTTL() && random.below(2) == 0) {
-            client.create(node, random.data(), random.acl(), mode, (code, path, context, name) -> answered(code), null);
+            client.create(node, random.data(), random.acl(), mode, (code, path, context, name) -> created(code, path, mode), null);
         } else {
             long ttl = mode.isTTL() ? random.oneOf(List.of(20L, DAY_MILLIS)) : -1;
-            client.create(node, random.data(), random.acl(), mode, (code, path, context, name, stat) -> answered(code), null, ttl);
+            client.create(node, random.data(), random.acl(), mode, (code, path, context, name, stat) -> created(code, path, mode), null, ttl);
         }
     }
 
@@ -130,10 +137,20 @@ final class RandomWorkload {
         if (!mode.isSequential()) {
             nodes.add(path);
         }
-        if (mode == PERSISTENT || mode == CONTAINER) {
-            parents.add(path);
-        }
         return path;
+    }
+
+    /** Without this, missing parents breed missing children until nearly every request fails. */
+    private void created(int code, String path, CreateMode mode) {
+        if (code == Code.OK.intValue() && (mode == PERSISTENT || mode == CONTAINER)) {
+            lessons.add(() -> parents.add(path));
+        } else if (code == Code.NONODE.intValue()) {
+            lessons.add(() -> {
+                nodes.remove(path);
+                parents.remove(path.substring(0, path.lastIndexOf('/')));
+            });
+        }
+        answered(code);
     }
 
     private String forgetNode() {

@@ -32,13 +32,15 @@ impl Settings {
     pub(crate) const SMALL: Settings =
         Settings { snap_count: 80, prealloc_kib: 1, compression: Compression::None, digests: true };
 
-    fn properties(&self) -> [String; 6] {
+    fn properties(&self) -> [String; 7] {
         let method = self.compression.suffix().trim_start_matches('.');
         [
             format!("-Dzookeeper.snapCount={}", self.snap_count),
             format!("-Dzookeeper.preAllocSize={}", self.prealloc_kib),
             format!("-Dzookeeper.snapshot.compression.method={method}"),
             format!("-Dzookeeper.digest.enabled={}", self.digests),
+            // SIGKILL loses nothing unsynced, and a snapshot would be done before a sync is.
+            "-Dzookeeper.forceSync=no".to_owned(),
             // The default of a minute would leave every expired container and TTL node in place.
             "-Dznode.container.checkIntervalMs=50".to_owned(),
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=info".to_owned(),
