@@ -1,14 +1,18 @@
 //! The project's chores, run as `cargo xtask`. Each is measured against a real ZooKeeper.
 
+mod bench;
+mod conformance;
 mod data_dir;
 mod fixtures;
 mod process;
 mod project;
 mod snapshot_file;
 mod state;
+mod zkstore;
 mod zookeeper;
 
-use anyhow::Result;
+use std::process::ExitCode;
+
 use clap::Parser;
 
 /// Development tasks for zkstore. They need a JDK and Debian's ZooKeeper.
@@ -17,10 +21,20 @@ use clap::Parser;
 enum Task {
     /// Make the test fixtures and the docs' sample by driving a real server
     Fixtures(fixtures::Args),
+    /// Check that zkstore agrees with ZooKeeper
+    Conformance(conformance::Args),
+    /// Time zkstore beside ZooKeeper
+    Bench(bench::Args),
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
-        Task::Fixtures(args) => fixtures::run(&args),
-    }
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Conformance(args) => conformance::run(&args),
+        Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -40,6 +40,15 @@ impl State {
         same_lines(&self.lines, &expected.lines)
     }
 
+    /// Compares only the zxid, the counts and the digest, whatever other keys either has.
+    pub(crate) fn must_have_summary_of(&self, expected: &State) -> Result<()> {
+        for key in ["zxid", "nodes", "sessions", "digest"] {
+            let (found, expected) = (&self.summary()[key], &expected.summary()[key]);
+            ensure!(!found.is_null() && found == expected, "{key} is {found}, not {expected}");
+        }
+        Ok(())
+    }
+
     /// Compares the nodes with those that a client read from a live server.
     pub(crate) fn must_look_like(&self, dump: &State) -> Result<()> {
         same_lines(&self.nodes_as_clients_see_them().context("a malformed node")?, &dump.lines)

@@ -1,0 +1,60 @@
+//! The wall time and peak memory of a whole process.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+pub(super) const RUNS: usize = 5;
+
+pub(super) struct Run {
+    pub(super) seconds: f64,
+    /// In bytes, mapped pages included.
+    pub(super) peak_rss: u64,
+    pub(super) stdout: String,
+}
+
+pub(super) fn once(command: &mut Command) -> Result<Run> {
+    let start = Instant::now();
+    let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.with_context(|| format!("cannot run {:?}", command.get_program()))?;
+    let (stdout, stderr) = read_output(&mut child)?;
+    let (status, peak_rss) = wait(child)?;
+    let seconds = start.elapsed().as_secs_f64();
+    ensure!(status.success(), "{:?} ended with {status}: {stderr}", command.get_program());
+    Ok(Run { seconds, peak_rss, stdout })
+}
+
+/// The median time and the highest peak of [`RUNS`] runs. Each one's output must pass `check`.
+pub(super) fn median(command: &mut Command, check: impl Fn(&str) -> Result<()>) -> Result<Run> {
+    let mut runs = (0..RUNS).map(|_| once(command)).collect::<Result<Vec<_>>>()?;
+    runs.iter().try_for_each(|run| check(&run.stdout))?;
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let peak_rss = runs.iter().map(|run| run.peak_rss).max().unwrap_or(0);
+    Ok(Run { peak_rss, ..runs.swap_remove(RUNS / 2) })
+}
+
+/// Reads both pipes at once, so that neither fills up and blocks the child.
+fn read_output(child: &mut Child) -> Result<(String, String)> {
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
+    let complaints = std::thread::spawn(|| io::read_to_string(stderr));
+    let output = io::read_to_string(stdout)?;
+    Ok((output, complaints.join().ok().context("reading stderr")??))
+}
+
+/// Like [`Child::wait`], which does not tell the child's peak RSS.
+#[allow(unsafe_code)]
+fn wait(child: Child) -> io::Result<(ExitStatus, u64)> {
+    let mut status = 0;
+    let mut usage = MaybeUninit::<libc::rusage>::uninit();
+    // SAFETY: both pointers are to locals of the right types, which outlive the call.
+    if unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, usage.as_mut_ptr()) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: `wait4` succeeded, so it has filled in the whole struct.
+    let peak_kib = unsafe { usage.assume_init() }.ru_maxrss;
+    Ok((ExitStatus::from_raw(status), peak_kib as u64 * 1024))
+}

@@ -1,0 +1,93 @@
+//! `cargo xtask bench`: zkstore beside ZooKeeper, in one run on one machine.
+//!
+//! Each section is a module that prints a table. To add one, give it a variant of [`Section`].
+
+mod hardware;
+mod measure;
+mod restore;
+mod table;
+mod workload;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use crate::project;
+use crate::zkstore::{self, Zkstore};
+use crate::zookeeper::Java;
+use workload::{Shape, Workload};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What to measure [default: all]
+    sections: Vec<Section>,
+    /// The nodes in "big", and the transactions in "long"
+    #[arg(long, default_value_t = 3_000_000, value_parser = 1_000..=1_000_000_000)]
+    size: i64,
+    /// The shape of the trees
+    #[arg(long, default_value = "clickhouse")]
+    shape: Shape,
+    /// Where the workloads are kept [default: in the target directory]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Generate the workloads and stop
+    #[arg(long)]
+    generate_only: bool,
+    /// Leave ZooKeeper out
+    #[arg(long)]
+    no_java: bool,
+    #[command(flatten)]
+    zkstore: zkstore::Choice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Section {
+    /// Load a snapshot and replay the logs
+    Restore,
+}
+
+/// What every section can use.
+struct Bench {
+    zkstore: Zkstore,
+    java: Option<Java>,
+    /// A large snapshot, then few transactions.
+    big: Workload,
+    /// A small snapshot, then many transactions.
+    long: Workload,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let dir = args.dir.clone().unwrap_or_else(|| project::cache("bench"));
+    let size = u32::try_from(args.size)?;
+    let (big, long) =
+        (Workload::big(&dir, args.shape, size), Workload::long(&dir, args.shape, size));
+    if args.generate_only {
+        big.generate()?;
+        return long.generate();
+    }
+
+    let zkstore = Zkstore::prepare(&args.zkstore)?;
+    let java = (!args.no_java).then(Java::prepare).transpose()?;
+    generate_in_another_process()?;
+    let bench = Bench { zkstore, java, big, long };
+    let sections =
+        if args.sections.is_empty() { Section::value_variants() } else { &args.sections };
+    for section in sections {
+        match section {
+            Section::Restore => restore::run(&bench)?,
+        }
+    }
+    println!("{}", hardware::describe()?);
+    Ok(())
+}
+
+/// Linux starts a child's peak RSS at its parent's, so the process that measures must stay small.
+fn generate_in_another_process() -> Result<()> {
+    let mut again = Command::new(env::current_exe()?);
+    let status = again.args(env::args_os().skip(1)).arg("--generate-only").status()?;
+    ensure!(status.success(), "generating the workloads ended with {status}");
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Synthetic directories: one exact snapshot, then logs. The same arguments give the same bytes.
+
+mod content;
+mod logs;
+mod model;
+mod shape;
+mod snapshot;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::data_dir::{self, DataDir};
+use crate::state::State;
+pub(super) use shape::Shape;
+
+/// Raise it when the bytes generated change, so that workloads kept from before are made again.
+const GENERATOR: u32 = 1;
+/// The transactions in "big", and the nodes in "long".
+const FEW: u32 = 100_000;
+
+pub(super) struct Workload {
+    pub(super) name: &'static str,
+    pub(super) dir: DataDir,
+    pub(super) txns: u32,
+    nodes: u32,
+    shape: Shape,
+}
+
+impl Workload {
+    pub(super) fn big(parent: &Path, shape: Shape, nodes: u32) -> Workload {
+        let dir = DataDir::single(&parent.join(format!("big-{shape}-{nodes}")));
+        Workload { name: "big", dir, txns: FEW.min(nodes), nodes, shape }
+    }
+
+    pub(super) fn long(parent: &Path, shape: Shape, txns: u32) -> Workload {
+        let dir = DataDir::single(&parent.join(format!("long-{shape}-{txns}")));
+        Workload { name: "long", dir, txns, nodes: FEW.min(txns), shape }
+    }
+
+    /// The state line that a restore must reach.
+    pub(super) fn expected(&self) -> Result<State> {
+        State::read(&self.summary_path())
+    }
+
+    /// Writes the directory, unless it is there from an earlier run.
+    pub(super) fn generate(&self) -> Result<()> {
+        if self.expected().is_ok_and(|kept| kept.summary()["generator"] == GENERATOR) {
+            return Ok(());
+        }
+        let start = Instant::now();
+        let files = self.dir.data.join("version-2");
+        data_dir::remove(&files)?;
+        fs::create_dir_all(&files)?;
+
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut model = self.shape.grow(self.nodes, &mut random);
+        let digest = snapshot::write(&model, &files)?;
+        let digest = logs::write(&mut model, digest, self.txns, &mut random, &files)?;
+
+        // Written last, so that it also marks the directory as whole.
+        let summary = json!({
+            "kind": "state",
+            "zxid": model.last_zxid().to_string(),
+            "nodes": model.len() + snapshot::BUILT_IN.len(),
+            "sessions": content::SESSIONS,
+            "digest": format!("{digest:#x}"),
+            "generator": GENERATOR,
+        });
+        fs::write(self.summary_path(), format!("{summary}\n"))?;
+        eprintln!("generated {} in {:.1?}", self.dir.data.display(), start.elapsed());
+        Ok(())
+    }
+
+    /// Reads every file, so that whoever is timed first does not pay for the disk.
+    pub(super) fn warm_page_cache(&self) -> Result<()> {
+        for file in self.dir.snapshots()?.iter().chain(&self.dir.logs()?) {
+            io::copy(&mut File::open(&file.path)?, &mut io::sink())?;
+        }
+        Ok(())
+    }
+
+    fn summary_path(&self) -> PathBuf {
+        self.dir.data.join("summary.json")
+    }
+}
