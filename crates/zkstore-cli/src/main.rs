@@ -32,3 +32,13 @@ fn main() -> ExitCode {
     let exit = outcome.and_then(|exit| flushed.map(|()| exit));
     exit.unwrap_or_else(|error| failure::report(&error)).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn arguments_do_not_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,8 +1,20 @@
-//! Fixtures shared by zkstore's tests.
+//! Fixtures, a plain model and random histories for zkstore's tests.
+#![allow(clippy::unwrap_used, reason = "a panic here is a failed test")]
 
-use std::path::{Path, PathBuf};
+mod encode;
+mod files;
+mod history;
+mod model;
+mod requests;
 
-/// The folder of a case that `cargo xtask fixtures` made with a real server, such as `plain`.
-pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+pub use encode::{log_bytes, snapshot_bytes};
+pub use files::{Scratch, fixture, flip_bit, overwrite, sample, truncate};
+pub use history::{History, Style};
+pub use model::{Model, ModelNode};
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// Settings for a property test that is the same on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2181), failure_persistence: None, ..Config::default() }
 }

@@ -8,7 +8,7 @@ use zkstore::restore::Source;
 #[derive(Debug, Args)]
 pub(crate) struct SourceArgs {
     /// A dataDir, its version-2, a folder with data/ and datalog/, or one snapshot or log file
-    #[arg(value_name = "SOURCE")]
+    #[arg(id = "source", value_name = "SOURCE")]
     pub(crate) path: PathBuf,
 
     /// The dataLogDir, if the logs are kept apart
