@@ -28,7 +28,7 @@ pub(crate) fn random_txn(rng: &mut Rng, model: &Model, mut header: TxnHeader) ->
                 Op::CreateSession { timeout: rng.i32(4000..40_000) },
             )
         }
-        ..9 => {
+        5..9 => {
             let (paths, mut buffer) = (model.ephemerals(header.session), Vec::new());
             encode(
                 header,
@@ -37,14 +37,20 @@ pub(crate) fn random_txn(rng: &mut Rng, model: &Model, mut header: TxnHeader) ->
                 },
             )
         }
-        ..12 => encode(header, Op::Error { code: -101 }),
-        ..25 => random_multi(rng, model, header),
-        ..28 => match QUOTA_NODES.iter().find(|path| !model.nodes.contains_key(path.as_bytes())) {
-            Some(path) => {
-                create(rng, model, header, path.as_bytes(), CreateKind::Create { ephemeral: false })
+        9..12 => encode(header, Op::Error { code: -101 }),
+        12..25 => random_multi(rng, model, header),
+        25..28 => {
+            match QUOTA_NODES.iter().find(|path| !model.nodes.contains_key(path.as_bytes())) {
+                Some(path) => create(
+                    rng,
+                    model,
+                    header,
+                    path.as_bytes(),
+                    CreateKind::Create { ephemeral: false },
+                ),
+                None => random_change(rng, model, header),
             }
-            None => random_change(rng, model, header),
-        },
+        }
         _ => random_change(rng, model, header),
     }
 }
@@ -89,11 +95,11 @@ fn random_change(rng: &mut Rng, model: &Model, header: TxnHeader) -> Vec<u8> {
                     return create(rng, model, header, &child, kind);
                 }
             }
-            ..75 if !stored.is_empty() && model.children(stored).is_empty() => {
+            40..75 if !stored.is_empty() && model.children(stored).is_empty() => {
                 return encode(header, Op::Delete { path });
             }
-            ..75 => {}
-            ..93 => {
+            40..75 => {}
+            75..93 => {
                 let (data, version) = (random_data(rng), node.stat.version + 1);
                 return encode(
                     header,
@@ -138,7 +144,7 @@ fn create(
 fn random_data(rng: &mut Rng) -> Option<Vec<u8>> {
     let len = match rng.u8(..40) {
         ..4 => return None,
-        ..10 => 0,
+        4..10 => 0,
         10 => rng.usize(1000..1100),
         _ => rng.usize(1..40),
     };

@@ -13,10 +13,13 @@
 //! # Ok::<(), zkstore::restore::Error>(())
 //! ```
 
+pub use zkstore_check as check;
 pub use zkstore_format as format;
 pub use zkstore_format::{SessionId, Zxid};
 pub use zkstore_fs as fs;
+pub use zkstore_inspect as inspect;
 pub use zkstore_log as log;
 pub use zkstore_restore as restore;
+pub use zkstore_retention as retention;
 pub use zkstore_snapshot as snapshot;
 pub use zkstore_tree as tree;

@@ -1,7 +1,10 @@
 //! One module for each command. A command's first line of docs is its line in `--help`.
 
 mod export;
+mod inspect;
+mod recovery;
 mod restore;
+mod retention;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -13,6 +16,12 @@ use crate::output::Output;
 pub(crate) enum Command {
     Restore(restore::Restore),
     Export(export::Export),
+    #[command(flatten)]
+    Recovery(recovery::Command),
+    #[command(flatten)]
+    Retention(retention::Command),
+    #[command(flatten)]
+    Inspect(inspect::Command),
 }
 
 impl Command {
@@ -20,6 +29,9 @@ impl Command {
         match self {
             Command::Restore(command) => command.run(out),
             Command::Export(command) => command.run(out),
+            Command::Recovery(command) => command.run(out),
+            Command::Retention(command) => command.run(out),
+            Command::Inspect(command) => command.run(out),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Results go to stdout through [`Output`]. All else goes to stderr through [`say`].
 
+pub(crate) mod human;
 mod json;
 mod progress;
 pub(crate) mod say;
@@ -40,6 +41,12 @@ impl Output {
         self.end_line()
     }
 
+    /// Prints bytes as they are, with no newline.
+    pub(crate) fn raw(&mut self, bytes: &[u8]) -> Result<()> {
+        self.buffer.extend_from_slice(bytes);
+        self.flush_if_full()
+    }
+
     pub(crate) fn flush(&mut self) -> Result<()> {
         let written = self.stdout.write_all(&self.buffer).and_then(|()| self.stdout.flush());
         self.buffer.clear();
@@ -47,7 +54,10 @@ impl Output {
     }
 
     fn end_line(&mut self) -> Result<()> {
-        self.buffer.push(b'\n');
+        self.raw(b"\n")
+    }
+
+    fn flush_if_full(&mut self) -> Result<()> {
         if self.buffer.len() >= FLUSH_AT { self.flush() } else { Ok(()) }
     }
 }

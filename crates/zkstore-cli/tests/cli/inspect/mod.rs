@@ -1,0 +1,1 @@
+//! Commands that answer questions about a state or its history.

@@ -1,0 +1,1 @@
+//! Commands that find what is wrong with a directory, and mend it.

@@ -1,0 +1,1 @@
+//! Commands that keep a directory small, and copies of it safe.

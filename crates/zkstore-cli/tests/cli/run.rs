@@ -1,0 +1,69 @@
+use std::path::Path;
+
+use serde_json::Value;
+
+/// Runs the command with arguments of any mix of string and path types.
+macro_rules! zkstore {
+    ($($argument:expr),* $(,)?) => {
+        $crate::run::Run::of($crate::run::command()$(.arg(&$argument))*)
+    };
+}
+pub(crate) use zkstore;
+
+pub(crate) fn command() -> assert_cmd::Command {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_zkstore"));
+    command.env("TZ", "UTC");
+    command
+}
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut assert_cmd::Command) -> Run {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Run {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self
+    }
+
+    /// Asserts that stderr has `text`.
+    #[track_caller]
+    pub(crate) fn says(self, text: &str) -> Run {
+        assert!(self.stderr.contains(text), "no {text:?} in {}", self.stderr);
+        self
+    }
+
+    /// Asserts that stdout has `text`.
+    #[track_caller]
+    pub(crate) fn prints(self, text: &str) -> Run {
+        assert!(self.stdout.contains(text), "no {text:?} in {}", self.stdout);
+        self
+    }
+
+    pub(crate) fn json(&self) -> Vec<Value> {
+        json_lines(&self.stdout)
+    }
+}
+
+/// What ZooKeeper itself restores from a fixture.
+pub(crate) fn expected_state(case: &Path) -> Vec<Value> {
+    json_lines(&std::fs::read_to_string(case.join("state.jsonl")).unwrap())
+}
+
+pub(crate) fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}

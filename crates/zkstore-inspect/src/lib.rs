@@ -1,0 +1,1 @@
+//! History, sizes, statistics and differences of Apache ZooKeeper data, offline.

@@ -1,0 +1,1 @@
+//! Purge Apache ZooKeeper's old snapshots and logs without ever losing a restorable state.
