@@ -56,6 +56,15 @@ pub enum Error {
     /// No log directory was named and the snapshots have no logs, but this directory nearby has.
     #[error("there are no logs beside the snapshots, but there are some in {}", Printable::path(.0))]
     LogsElsewhere(PathBuf),
+    /// A directory that was to be new already has something in it.
+    #[error("{} is not empty, and nothing in it will be overwritten", Printable::path(.0))]
+    NotEmpty(PathBuf),
+    /// Someone else holds the [`Lock`](crate::Lock) on this folder.
+    #[error("{} is in use: another zkstore holds its lock", Printable::path(.0))]
+    Locked(PathBuf),
+    /// This epoch file holds no number.
+    #[error("{} does not hold an epoch number", Printable::path(.0))]
+    BadEpoch(PathBuf),
 }
 
 impl Error {

@@ -33,6 +33,13 @@ impl Layout {
         &self.log_dir
     }
 
+    /// The `myid` file of an ensemble member, if there is one.
+    pub fn myid(&self) -> Option<PathBuf> {
+        let data_dir =
+            self.snapshot_dir.parent().filter(|_| self.snapshot_dir.ends_with(Self::VERSION_DIR));
+        data_dir.map(|dir| dir.join("myid")).filter(|path| path.is_file())
+    }
+
     /// Whether the logs have a folder of their own, however the two are spelled or linked.
     pub fn is_split(&self) -> bool {
         match (fs::canonicalize(&self.snapshot_dir), fs::canonicalize(&self.log_dir)) {

@@ -1,8 +1,9 @@
-//! Where Apache ZooKeeper keeps its files, and safe ways to read them.
+//! Where Apache ZooKeeper keeps its files, and safe ways to read and write them.
 //!
 //! A [`Layout`] is the pair of `version-2` folders, and its [`Listing`] is the data files in them.
 //! An [`Input`] hands out a file's bytes, mapped where that is safe and buffered elsewhere.
-//! Nothing here knows what a record means.
+//! Every change goes through a [`Disk`], which a test can replace, and an [`AtomicFile`] or a
+//! [`NewDataDir`] appears whole or not at all. Nothing here knows what a record means.
 //!
 //! ```
 //! use zkstore_fs::Layout;
@@ -19,17 +20,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod atomic;
 mod buffer;
 mod discover;
+mod disk;
+mod epochs;
 mod error;
 mod input;
 mod layout;
 mod listing;
+mod lock;
 mod mapping;
+mod new_dir;
+mod ownership;
+mod set_aside;
 mod sys;
 
+pub use atomic::AtomicFile;
 pub use buffer::{Buffer, BufferPool};
+pub use disk::{Disk, DiskFile, RealDisk};
+pub use epochs::EpochFile;
 pub use error::Error;
 pub use input::{Chunk, Input, ReadMode, open_regular};
 pub use layout::Layout;
 pub use listing::{DataFile, Listing};
+pub use lock::Lock;
+pub use new_dir::NewDataDir;
+pub use ownership::Ownership;
+pub use set_aside::SetAside;

@@ -58,6 +58,15 @@ pub enum ErrorKind {
     /// A record passes its checksum, but is too large or is no transaction.
     #[error("unreadable record: {0}")]
     Unreadable(zkstore_format::Error),
+    /// A transaction with this zxid cannot come next. Nothing was written.
+    #[error("zxid {0} does not follow the last one logged")]
+    NotNext(Zxid),
+    /// A transaction of this many bytes is too large to be read back. Nothing was written.
+    #[error("a record of {0} bytes is larger than the writer allows")]
+    TooLarge(usize),
+    /// An earlier write or sync failed, so the writer cannot know what is on disk.
+    #[error("the log takes no more writes after a failed write or sync")]
+    Poisoned,
 }
 
 impl Error {
@@ -66,9 +75,15 @@ impl Error {
     }
 }
 
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Error {
+        Error { kind, location: None, last_good: None }
+    }
+}
+
 impl From<zkstore_fs::Error> for Error {
     fn from(error: zkstore_fs::Error) -> Error {
-        Error { kind: ErrorKind::Fs(error), location: None, last_good: None }
+        ErrorKind::Fs(error).into()
     }
 }
 

@@ -24,24 +24,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`LogWriter`] appends, and [`truncate_after`] takes history back.
+//!
 //! What no reader can see: a log cut off at its very end looks like one that a crash cut short.
 //! Likewise the loss of an epoch's last records leaves no gap, and only the next digest shows it.
 
 mod block;
+mod cut;
 mod end;
 mod error;
 mod note;
+mod open_log;
 mod peek;
 mod reader;
 mod search;
 mod segment;
 mod sequence;
 mod tail;
+mod writer;
 
 pub use block::{Block, Record, Records};
+pub use cut::{cut_at, is_power_cut, truncate_after};
 pub use end::{Damage, DamageKind, End, EndKind};
 pub use error::{Error, ErrorKind, Location};
 pub use note::Note;
 pub use peek::{first_logged_zxid, is_log, last_logged_zxid, logs_after};
 pub use reader::{LogReader, ReadOptions};
 pub use segment::{Event, Segment};
+pub use writer::{LogWriter, MAX_UNSYNCED_BYTES, WriteOptions};

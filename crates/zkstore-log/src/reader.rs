@@ -38,7 +38,7 @@ impl ReadOptions {
 pub struct LogReader {
     options: ReadOptions,
     unread: VecDeque<DataFile>,
-    current: Option<OpenLog>,
+    current: Option<CurrentLog>,
     /// Records read from the current log but not yet judged.
     unjudged: Option<Block>,
     sequence: Sequence,
@@ -50,7 +50,7 @@ pub struct LogReader {
 }
 
 #[derive(Debug)]
-struct OpenLog {
+struct CurrentLog {
     name: Zxid,
     segment: Segment,
     had_records: bool,
@@ -120,7 +120,7 @@ impl LogReader {
         let segment = Segment::open(&log.path, &self.options)?;
         self.mapped_logs += usize::from(segment.is_mapped());
         self.sequence.enter_log(log.zxid, self.unread.front().map(|next| next.zxid));
-        self.current = Some(OpenLog { name: log.zxid, segment, had_records: false });
+        self.current = Some(CurrentLog { name: log.zxid, segment, had_records: false });
         Ok(())
     }
 

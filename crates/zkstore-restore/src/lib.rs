@@ -36,6 +36,7 @@ mod pipeline;
 mod replay;
 mod report;
 mod salvage;
+mod save;
 mod source;
 
 pub use digests::Mismatch;
@@ -45,4 +46,5 @@ pub use note::Note;
 pub use options::{Options, Recovery};
 pub use replay::fast_forward;
 pub use report::{Base, Loss, Report, Restored, SkipReason, Skipped};
+pub use save::{SaveOptions, save};
 pub use source::{Source, restore};

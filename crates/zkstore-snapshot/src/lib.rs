@@ -23,8 +23,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The features `gzip` and `snappy`, both on by default, bring the two compressions.
+//! A [`SnapshotWriter`] does the reverse. The features `gzip` and `snappy`, both on by default, bring the two compressions.
 
+mod compress;
 mod decompress;
 mod error;
 mod reader;
@@ -32,8 +33,10 @@ mod reader;
 mod snappy;
 mod summary;
 mod window;
+mod writer;
 
 pub use decompress::is_snapshot;
 pub use error::{Error, ErrorKind};
 pub use reader::{NodeBlock, SnapshotReader, Tables, verify};
 pub use summary::Summary;
+pub use writer::SnapshotWriter;

@@ -1,11 +1,12 @@
 //! The stream format of snappy-java: a header, then raw snappy blocks, each after its length.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 
 use zkstore_format::Compression;
 
 const HEADER_LEN: usize = 16;
-/// Java writes blocks of 32 KiB.
+/// The size of the blocks that Java writes.
+const BLOCK: usize = 32 << 10;
 const LARGEST_BLOCK: usize = 16 << 20;
 
 pub(crate) struct Decoder<R> {
@@ -64,4 +65,40 @@ fn block_size(len: usize) -> io::Result<usize> {
         return Err(io::Error::other(format!("a snappy block claims {len} bytes")));
     }
     Ok(len)
+}
+
+/// Compresses each write as it comes, so writes should be large.
+pub(crate) struct Encoder<W> {
+    sink: W,
+    snappy: Box<snap::raw::Encoder>,
+    /// Starts out holding the header.
+    pending: Vec<u8>,
+}
+
+impl<W: Write> Encoder<W> {
+    pub(crate) fn new(sink: W) -> Self {
+        let versions = [0, 0, 0, 1, 0, 0, 0, 1];
+        Encoder {
+            sink,
+            snappy: Box::new(snap::raw::Encoder::new()),
+            pending: [Compression::SNAPPY_MAGIC, versions].concat(),
+        }
+    }
+
+    pub(crate) fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        for block in bytes.chunks(BLOCK) {
+            let start = self.pending.len() + 4;
+            self.pending.resize(start + snap::raw::max_compress_len(block.len()), 0);
+            let len = self.snappy.compress(block, &mut self.pending[start..])?;
+            self.pending[start - 4..start].copy_from_slice(&(len as u32).to_be_bytes());
+            self.pending.truncate(start + len);
+        }
+        self.sink.write_all(&self.pending)?;
+        self.pending.clear();
+        Ok(())
+    }
+
+    pub(crate) fn into_inner(self) -> W {
+        self.sink
+    }
 }

@@ -67,3 +67,15 @@ pub(crate) fn next_data(file: &File, offset: u64) -> Option<u64> {
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     file.read_at(buffer, offset)
 }
+
+pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// Only a hint: whatever goes wrong shows at the next real sync.
+pub(crate) fn start_writeback(file: &File, offset: u64, len: u64) {
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe {
+        libc::sync_file_range(file.as_raw_fd(), offset as _, len as _, libc::SYNC_FILE_RANGE_WRITE)
+    };
+}

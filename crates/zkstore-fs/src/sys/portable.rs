@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 /// No lease can be had here, so nothing is mapped unless the caller insists.
 #[derive(Debug)]
@@ -24,3 +24,10 @@ pub(crate) fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Re
     file.seek(SeekFrom::Start(offset))?;
     file.read(buffer)
 }
+
+pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}
+
+pub(crate) fn start_writeback(_: &File, _offset: u64, _len: u64) {}

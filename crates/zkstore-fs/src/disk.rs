@@ -1,0 +1,114 @@
+use std::fmt::Debug;
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+use crate::{Error, sys};
+
+/// Every way in which zkstore changes a file system, so that a test can record or fail each.
+/// Reads go straight to the real one.
+pub trait Disk: Debug + Send + Sync {
+    /// Creates a file, which must not exist.
+    fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
+    /// Opens an existing file for writing, and leaves its bytes alone.
+    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
+    /// Creates one directory.
+    fn create_dir(&self, path: &Path) -> io::Result<()>;
+    /// Renames a file or directory, replacing any file at `to`.
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Removes a file.
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Makes the entries of a directory durable.
+    fn sync_dir(&self, path: &Path) -> io::Result<()>;
+}
+
+/// A file that a [`Disk`] has open for writing.
+pub trait DiskFile: Debug + Send {
+    /// Writes all of `bytes` at `offset`. After an error any part of them may be there.
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    /// Cuts the file, or extends it with zeros.
+    fn set_len(&mut self, len: u64) -> io::Result<()>;
+    /// Makes its bytes and its length durable.
+    fn sync(&mut self) -> io::Result<()>;
+    /// Hints that these bytes are final, so that a later sync may find less to do.
+    fn start_sync(&mut self, _offset: u64, _len: u64) {}
+}
+
+impl dyn Disk + '_ {
+    /// Syncs the directory that `path` is in.
+    pub fn sync_parent(&self, path: &Path) -> Result<(), Error> {
+        let dir = parent_of(path);
+        self.sync_dir(dir).map_err(Error::io("sync", dir))
+    }
+
+    /// Creates a directory and any missing above it, each durably.
+    pub fn create_dirs(&self, path: &Path) -> Result<(), Error> {
+        let missing: Vec<&Path> = path
+            .ancestors()
+            .take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir())
+            .collect();
+        missing.into_iter().rev().try_for_each(|dir| {
+            self.create_dir(dir).map_err(Error::io("create", dir))?;
+            self.sync_parent(dir)
+        })
+    }
+
+    /// Removes a file durably.
+    pub fn remove_durably(&self, path: &Path) -> Result<(), Error> {
+        self.remove(path).map_err(Error::io("remove", path))?;
+        self.sync_parent(path)
+    }
+}
+
+pub(crate) fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The operating system's own file system.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RealDisk;
+
+impl Disk for RealDisk {
+    fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        Ok(Box::new(File::create_new(path)?))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        Ok(Box::new(OpenOptions::new().write(true).open(path)?))
+    }
+
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        // Elsewhere a directory cannot be opened.
+        if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    }
+}
+
+impl DiskFile for File {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        sys::write_at(self, bytes, offset)
+    }
+
+    fn set_len(&mut self, len: u64) -> io::Result<()> {
+        File::set_len(self, len)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.sync_data()
+    }
+
+    fn start_sync(&mut self, offset: u64, len: u64) {
+        sys::start_writeback(self, offset, len);
+    }
+}

@@ -1,0 +1,54 @@
+use std::io::Read;
+use std::path::PathBuf;
+
+use crate::{AtomicFile, Disk, Error, Layout, Ownership, open_regular};
+
+/// The files in which an ensemble member keeps its epochs.
+///
+/// It starts only if `acceptedEpoch >= currentEpoch >=` the epoch of its last zxid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EpochFile {
+    /// `acceptedEpoch`: the latest that it has promised to follow.
+    Accepted,
+    /// `currentEpoch`: the latest whose leader it has caught up with.
+    Current,
+}
+
+impl EpochFile {
+    /// Both, in the order in which they are raised.
+    pub const BOTH: [EpochFile; 2] = [EpochFile::Accepted, EpochFile::Current];
+
+    /// The file's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            EpochFile::Accepted => "acceptedEpoch",
+            EpochFile::Current => "currentEpoch",
+        }
+    }
+
+    /// Where it is in `layout`.
+    pub fn path(self, layout: &Layout) -> PathBuf {
+        layout.snapshot_dir().join(self.name())
+    }
+
+    /// Its epoch, or `None` if the file is missing. Like ZooKeeper, it reads the first line only.
+    pub fn read(self, layout: &Layout) -> Result<Option<u32>, Error> {
+        let path = self.path(layout);
+        let mut bytes = Vec::new();
+        match open_regular(&path) {
+            Err(error) if error.is_not_found() => return Ok(None),
+            file => file?.take(64).read_to_end(&mut bytes).map_err(Error::io("read", &path))?,
+        };
+        let epoch =
+            String::from_utf8_lossy(&bytes).lines().next().and_then(|line| line.parse().ok());
+        epoch.map(Some).ok_or(Error::BadEpoch(path))
+    }
+
+    /// Replaces it, atomically and durably.
+    pub fn write(self, disk: &dyn Disk, layout: &Layout, epoch: u32) -> Result<(), Error> {
+        let mut file = AtomicFile::create(disk, &self.path(layout))?;
+        file.set_ownership(Ownership::of_layout(layout));
+        file.append(epoch.to_string().as_bytes())?;
+        file.publish()
+    }
+}

@@ -1,0 +1,85 @@
+//! Shortening logs. No writer may have them open.
+
+use zkstore_format::frame::FrameHead;
+use zkstore_format::{FileHeader, Zxid};
+use zkstore_fs::{DataFile, Disk, Input, ReadMode};
+
+use crate::{EndKind, Error, Event, Location, MAX_UNSYNCED_BYTES, ReadOptions, Segment};
+
+/// What a disk writes whole or not at all.
+pub(crate) const SECTOR: u64 = 512;
+
+/// Drops every record after `zxid`, durably. A crash on the way leaves a prefix of history.
+///
+/// Snapshots that reach past `zxid` are the caller's to retire first.
+pub fn truncate_after(disk: &dyn Disk, logs: &[DataFile], zxid: Zxid) -> Result<(), Error> {
+    // Logs may overlap, so go back until one has nothing to drop.
+    for log in logs.iter().rev() {
+        if log.zxid > zxid {
+            disk.remove_durably(&log.path)?;
+        } else if let Some(location) = first_after(log, zxid)? {
+            cut_at(disk, &location)?;
+        } else {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn first_after(log: &DataFile, zxid: Zxid) -> Result<Option<Location>, Error> {
+    let mut has_passed = false;
+    for event in Segment::open(&log.path, &ReadOptions::default().mode(ReadMode::Buffered))? {
+        match event? {
+            Event::Records(block) => {
+                for record in block.records() {
+                    if record.zxid() > zxid {
+                        return Ok(Some(record.location()));
+                    }
+                    has_passed = record.zxid() == zxid;
+                }
+            }
+            Event::End(end) if has_passed && matches!(end.kind, EndKind::Damaged(_)) => {
+                return Ok(Some(end.location));
+            }
+            Event::End(_) => {}
+        }
+    }
+    Ok(None)
+}
+
+/// Drops all of a log from `location` on, durably. If that leaves no record, the file goes too.
+pub fn cut_at(disk: &dyn Disk, Location { file, offset }: &Location) -> Result<(), Error> {
+    if *offset <= FileHeader::LEN as u64 {
+        return Ok(disk.remove_durably(file)?);
+    }
+    let cut = disk.open(file).and_then(|mut log| log.set_len(*offset).and_then(|()| log.sync()));
+    Ok(cut.map_err(zkstore_fs::Error::io("truncate", file))?)
+}
+
+/// Whether the damaged record at `location` looks as a power cut leaves one of a
+/// [`LogWriter`](crate::LogWriter)'s: a sector of it is zeroed, within [`MAX_UNSYNCED_BYTES`] of the
+/// end of the log's data.
+///
+/// That says nothing unless the log is the last one, and such a writer wrote it.
+pub fn is_power_cut(Location { file, offset }: &Location) -> Result<bool, Error> {
+    let input = Input::open(file, ReadMode::Buffered)?;
+    let mut buffer = [0; SECTOR as usize];
+    let head = FrameHead::decode(input.read_at(*offset, &mut buffer)?).ok().filter(|_| *offset > 0);
+    let record_len = head.and_then(|head| head.record_len().ok()).unwrap_or(FrameHead::LEN);
+    let data_end = input.data_end(*offset)?;
+
+    // The sector that the last sync ended in keeps its old bytes, so it is zero only from there.
+    let unsynced = data_end.saturating_sub(MAX_UNSYNCED_BYTES);
+    let mut start = if *offset >= unsynced { *offset } else { unsynced.next_multiple_of(SECTOR) };
+    while start < data_end.min(offset + record_len as u64) {
+        let len = SECTOR - start % SECTOR;
+        // A sound record starts with four zeros.
+        if len > 4
+            && input.read_at(start, &mut buffer[..len as usize])?.iter().all(|&byte| byte == 0)
+        {
+            return Ok(true);
+        }
+        start += len;
+    }
+    Ok(false)
+}

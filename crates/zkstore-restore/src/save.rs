@@ -1,0 +1,74 @@
+//! From a tree to one snapshot file: the reverse of loading.
+
+use std::path::{Path, PathBuf};
+
+use zkstore_format::Compression;
+use zkstore_format::snapshot::{SnapshotDigest, Trailer};
+use zkstore_fs::{Disk, Ownership};
+use zkstore_snapshot::{SnapshotWriter, Tables};
+use zkstore_tree::{DigestForm, Order, View};
+
+use crate::{Error, Report};
+
+/// How a snapshot is written. The defaults are those of ZooKeeper 3.9, and older releases read them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SaveOptions {
+    /// `snapshot.compression.method`: none. Releases before 3.6 read no other.
+    pub compression: Compression,
+    /// The form of the digest in the trailer, or `None` for a server with `digest.enabled=false`.
+    pub digest: Option<DigestForm>,
+    /// Whether the trailer has the last zxid: `serializeLastProcessedZxid.enabled`.
+    pub last_zxid: bool,
+    /// The file's owner and mode.
+    pub ownership: Ownership,
+}
+
+impl Default for SaveOptions {
+    fn default() -> Self {
+        SaveOptions {
+            compression: Compression::None,
+            digest: Some(DigestForm::Utf8),
+            last_zxid: true,
+            ownership: Ownership::default(),
+        }
+    }
+}
+
+impl SaveOptions {
+    /// Options for an uncompressed snapshot that the server behind a restored directory can read,
+    /// which depends on whether it has digests on.
+    pub fn like(report: &Report) -> SaveOptions {
+        let source = report.base.as_ref().map(|base| &base.path).or(report.logs.last());
+        let has_digests = report.digests_verified > 0
+            || report.base.as_ref().is_some_and(|base| base.summary.trailer.digest.is_some());
+        // A server misreads a trailer unless it agrees about digests. Every server can do without.
+        SaveOptions {
+            compression: Compression::None,
+            digest: has_digests.then_some(report.digest_form),
+            last_zxid: has_digests,
+            ownership: source.map(|path| Ownership::of_file(path)).unwrap_or_default(),
+        }
+    }
+}
+
+/// Writes `view` as an exact snapshot in the folder `dir`, atomically and durably. Returns its path.
+pub fn save(
+    disk: &dyn Disk,
+    dir: &Path,
+    view: &View,
+    options: &SaveOptions,
+) -> Result<PathBuf, Error> {
+    let (zxid, tables) =
+        (view.zxid(), Tables { sessions: view.sessions(), acls: view.acl_table() });
+    let mut writer =
+        SnapshotWriter::create(disk, dir, zxid, options.compression, options.ownership, &tables)?;
+    let mut walk = view.root().walk(Order::Any);
+    while let Some((path, node)) = walk.next_node() {
+        writer.add(&node.to_record(path))?;
+    }
+    let digest = options.digest.map(|form| SnapshotDigest::new(zxid, view.digest_in(form)));
+    let path = writer.finish(&Trailer { digest, last_zxid: options.last_zxid.then_some(zxid) })?;
+    tracing::info!(file = %path.display(), nodes = view.node_count(), "wrote a snapshot");
+    Ok(path)
+}
