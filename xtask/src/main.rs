@@ -1,14 +1,15 @@
 //! The project's chores, run as `cargo xtask`. Each is measured against a real ZooKeeper.
 
 mod bench;
+mod binary;
 mod conformance;
+mod damage;
 mod data_dir;
 mod fixtures;
 mod process;
 mod project;
 mod snapshot_file;
 mod state;
-mod zkstore;
 mod zookeeper;
 
 use std::process::ExitCode;
@@ -25,11 +26,14 @@ enum Task {
     Conformance(conformance::Args),
     /// Time zkstore beside ZooKeeper
     Bench(bench::Args),
+    /// Flip bits in logs, and compare what repair and ZooKeeper make of them
+    Damage(damage::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Damage(args) => damage::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
     };

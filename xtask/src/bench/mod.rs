@@ -3,6 +3,7 @@
 //! Each section is a module that prints a table. To add one, give it a variant of [`Section`].
 
 mod hardware;
+mod log;
 mod measure;
 mod restore;
 mod table;
@@ -15,8 +16,8 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
+use crate::binary::{self, Zkstore};
 use crate::project;
-use crate::zkstore::{self, Zkstore};
 use crate::zookeeper::Java;
 use workload::{Shape, Workload};
 
@@ -40,13 +41,15 @@ pub(crate) struct Args {
     #[arg(long)]
     no_java: bool,
     #[command(flatten)]
-    zkstore: zkstore::Choice,
+    zkstore: binary::Choice,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {
     /// Load a snapshot and replay the logs
     Restore,
+    /// Print a log
+    Log,
 }
 
 /// What every section can use.
@@ -78,6 +81,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     for section in sections {
         match section {
             Section::Restore => restore::run(&bench)?,
+            Section::Log => log::run(&bench)?,
         }
     }
     println!("{}", hardware::describe()?);
