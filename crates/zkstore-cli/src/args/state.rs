@@ -6,15 +6,19 @@ use zkstore::Zxid;
 use zkstore::fs::ReadMode;
 use zkstore::restore::{Options, Recovery, Restored, Source};
 
-use super::zxid;
+use super::point::Locator;
+use super::{Point, ZoneArgs};
 use crate::output::{ProgressBar, say};
 
 /// Which state to read, and how.
 #[derive(Debug, Args)]
 pub(crate) struct StateArgs {
-    /// Take the state just after this transaction (hex)
-    #[arg(long, value_name = "ZXID", value_parser = zxid)]
-    pub(crate) at: Option<Zxid>,
+    /// Take the state just after this transaction (hex), or at this time ('2026-03-01 14:05')
+    #[arg(long, value_name = "ZXID|TIME")]
+    pub(crate) at: Option<Point>,
+
+    #[command(flatten)]
+    pub(crate) zone: ZoneArgs,
 
     /// Stop at damage and say what is lost, rather than fail
     #[arg(long, conflicts_with = "strict")]
@@ -44,6 +48,7 @@ enum ReadArg {
 }
 
 impl StateArgs {
+    /// How to read. Which state to read is left out, since a time means a zxid only in a source.
     pub(crate) fn options(&self) -> Options {
         let recovery = match (self.best_effort, self.strict) {
             (true, _) => Recovery::BestEffort,
@@ -55,18 +60,37 @@ impl StateArgs {
             ReadArg::Mapped => ReadMode::Mapped,
             ReadArg::Buffered => ReadMode::Buffered,
         };
-        Options::default()
-            .at(self.at)
-            .recovery(recovery)
-            .ignore_digests(self.ignore_digests)
-            .read_mode(mode)
+        Options::default().recovery(recovery).ignore_digests(self.ignore_digests).read_mode(mode)
     }
 
     /// Restores the state, with a progress bar, and prints the notes and warnings.
     ///
     /// The tree is never dropped, since exiting frees it far sooner.
     pub(crate) fn restore(&self, source: &Source) -> Result<ManuallyDrop<Restored>> {
-        let restored = source.restore_with(&self.options(), &mut ProgressBar::new())?;
+        let at = self.at.map(|point| self.zxid_of(point, source)).transpose()?;
+        self.restore_at(source, at, self.options())
+    }
+
+    /// The zxid that `point` stands for in `source`. That of a time is printed.
+    pub(crate) fn zxid_of(&self, point: Point, source: &Source) -> Result<Zxid> {
+        match point {
+            Point::Zxid(zxid) => Ok(zxid),
+            Point::Time(time) => self.locator(source).zxid_at(time),
+        }
+    }
+
+    /// Like [`StateArgs::restore`], for a command that chooses the zxid itself.
+    pub(crate) fn restore_at(
+        &self,
+        source: &Source,
+        at: Option<Zxid>,
+        options: Options,
+    ) -> Result<ManuallyDrop<Restored>> {
+        let outcome = source.restore_with(&options.at(at), &mut ProgressBar::new());
+        let restored = outcome.map_err(|error| match at {
+            Some(_) => self.locator(source).explain(error),
+            None => error.into(),
+        })?;
         let report = &restored.report;
         report.skipped.iter().filter(|skipped| skipped.is_warning()).for_each(say::warning);
         for note in &report.notes {
@@ -74,5 +98,9 @@ impl StateArgs {
         }
         report.loss.iter().for_each(say::warning);
         Ok(ManuallyDrop::new(restored))
+    }
+
+    fn locator<'a>(&'a self, source: &'a Source) -> Locator<'a> {
+        Locator { source, options: self.options(), zone: &self.zone, best_effort: self.best_effort }
     }
 }

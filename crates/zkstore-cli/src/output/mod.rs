@@ -1,5 +1,6 @@
 //! Results go to stdout through [`Output`]. All else goes to stderr through [`say`].
 
+mod clock;
 pub(crate) mod human;
 mod json;
 mod progress;
@@ -11,6 +12,7 @@ use std::io::{self, StdoutLock, Write};
 
 use anyhow::{Context, Result};
 
+pub(crate) use clock::Clock;
 pub(crate) use json::Object;
 pub(crate) use progress::ProgressBar;
 

@@ -1,0 +1,78 @@
+//! Times as typed, and the zone in which they are read and shown.
+
+use clap::Args;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::{AmbiguousOffset, TimeZone};
+
+use crate::failure::Failure;
+use crate::output::Clock;
+
+/// A time as typed. A local one means nothing until a zone is known.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Time {
+    Exact(Timestamp),
+    Local(DateTime),
+}
+
+impl std::str::FromStr for Time {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Time, Self::Err> {
+        if text == "now" {
+            return Ok(Time::Exact(Timestamp::now()));
+        }
+        // A zone in brackets would be accepted, and then ignored.
+        let local = || text.parse().ok().filter(|_| !text.contains('[')).map(Time::Local);
+        let time = text.parse().ok().map(Time::Exact).or_else(local);
+        time.ok_or("a time is like '2026-03-01 14:05' or 2026-03-01T14:05:30.250+01:00")
+    }
+}
+
+/// The zone of times.
+#[derive(Debug, Args)]
+pub(crate) struct ZoneArgs {
+    /// Read and show times in this zone, such as UTC, Asia/Tokyo or +02:00 [default: local]
+    #[arg(long, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true)]
+    tz: Option<TimeZone>,
+}
+
+fn zone(text: &str) -> Result<TimeZone, &'static str> {
+    DateTimeParser::new().parse_time_zone(text).map_err(
+        |_| "a zone is like UTC, Asia/Tokyo or +02:00, and a name needs the tzdata package",
+    )
+}
+
+impl ZoneArgs {
+    pub(crate) fn clock(&self) -> Clock {
+        Clock::new(self.zone())
+    }
+
+    /// Milliseconds since 1970. A local time that came twice, or never, is refused.
+    pub(crate) fn millis(&self, time: Time) -> Result<i64, Failure> {
+        let local = match time {
+            Time::Exact(timestamp) => return Ok(timestamp.as_millisecond()),
+            Time::Local(local) => local,
+        };
+        let zone = self.zone();
+        let name = zone.iana_name().unwrap_or("the local zone");
+        let candidates = zone.to_ambiguous_timestamp(local);
+        let (problem, before, after) = match candidates.offset() {
+            AmbiguousOffset::Fold { before, after } => ("came twice", before, after),
+            AmbiguousOffset::Gap { before, after } => ("was skipped", before, after),
+            AmbiguousOffset::Unambiguous { .. } => {
+                let timestamp = candidates.unambiguous();
+                let out_of_range = |_| Failure::usage(format!("{local} is out of range"));
+                return timestamp.map(Timestamp::as_millisecond).map_err(out_of_range);
+            }
+        };
+        let message = format!("{local} is ambiguous: it {problem} in {name} as the clocks changed");
+        Err(Failure::usage(message)
+            .advise(format!("add the offset: {local}{before} or {local}{after}")))
+    }
+
+    fn zone(&self) -> TimeZone {
+        self.tz.clone().unwrap_or_else(TimeZone::system)
+    }
+}

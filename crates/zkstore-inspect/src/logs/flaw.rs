@@ -1,0 +1,70 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use zkstore_format::{Printable, Zxid};
+use zkstore_log::{End, Location};
+
+/// Something in the logs that is not simply the next transaction.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Flaw {
+    /// A torn tail or a log with no header, as a crash leaves. Nothing acknowledged was in it.
+    Unfinished(End),
+    /// Bytes that are no valid record.
+    Damaged(End),
+    /// A record that passes its checksum, but is too large or does not decode.
+    Unreadable(zkstore_log::Error),
+    /// This log was listed, but had gone when its turn came.
+    Vanished(PathBuf),
+    /// Transactions are missing.
+    #[non_exhaustive]
+    Gap {
+        /// Where the logs go on.
+        location: Location,
+        /// The last zxid before the gap.
+        after: Zxid,
+        /// The first zxid after it.
+        found: Zxid,
+        /// Whether a snapshot holds their outcome, as on a member that was sent one.
+        covered: bool,
+    },
+    /// The zxids go back: logs overlap, or one is from another history.
+    #[non_exhaustive]
+    Overlap {
+        /// Where they do.
+        location: Location,
+        /// The zxid that they go back to.
+        found: Zxid,
+    },
+}
+
+impl Flaw {
+    /// Whether transactions may have gone unseen here.
+    pub fn hides_transactions(&self) -> bool {
+        !matches!(self, Flaw::Unfinished(_) | Flaw::Overlap { .. })
+    }
+
+    /// Whether something is wrong, as opposed to being what healthy servers leave behind.
+    pub fn is_damage(&self) -> bool {
+        self.hides_transactions() && !matches!(self, Flaw::Gap { covered: true, .. })
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Flaw::Unfinished(end) | Flaw::Damaged(end) => end.fmt(f),
+            Flaw::Unreadable(error) => error.fmt(f),
+            Flaw::Vanished(path) => {
+                write!(f, "{} was removed before it could be read", Printable::path(path))
+            }
+            Flaw::Gap { location, after, found, covered } => {
+                write!(f, "{location}: a gap in the history, between {after} and {found}")?;
+                f.write_str(if *covered { "; a snapshot holds its outcome" } else { "" })
+            }
+            Flaw::Overlap { location, found } => {
+                write!(f, "{location}: the logs overlap: history goes back to {found}")
+            }
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The transactions of a directory as they are on disk, flaws and all.
+
+mod continuity;
+mod filter;
+mod flaw;
+mod scan;
+
+pub use filter::Filter;
+pub use flaw::Flaw;
+pub use scan::{Entry, Scan};

@@ -1,0 +1,197 @@
+use std::collections::VecDeque;
+
+use zkstore_format::{FileHeader, Txn, Zxid};
+use zkstore_fs::{DataFile, ReadMode};
+use zkstore_log::{
+    Block, EndKind, ErrorKind, Event, Location, ReadOptions, Record, Segment, logs_after,
+};
+use zkstore_restore::{Options, Source};
+
+use super::continuity::Continuity;
+use crate::{Error, Filter, Flaw};
+
+/// What a [`Scan`] finds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Entry<'a> {
+    /// A transaction that passes the filter, and the record that holds it.
+    Txn(&'a Txn<'a>, &'a Record<'a>),
+    /// Something else. The scan goes on from the next valid record.
+    Flaw(Flaw),
+}
+
+/// Reads every log of a source in order, in constant memory, and goes on past damage.
+///
+/// It never maps a log, since its caller may take for ever and the server may be writing.
+///
+/// ```
+/// use zkstore_format::OpCode;
+/// use zkstore_inspect::{Entry, Error, Filter, Scan};
+/// use zkstore_restore::{Options, Source};
+///
+/// let source = Source::open(&zkstore_testkit::sample(), None)?;
+/// let filter = Filter::default().types([OpCode::SET_DATA]).path(|path| path == b"/app/config");
+/// let mut writers = Vec::new();
+/// Scan::new(&source, filter, &Options::default())?.read(|entry| {
+///     if let Entry::Txn(txn, _) = entry {
+///         writers.push(txn.header.session);
+///     }
+///     Ok::<_, Error>(())
+/// })?;
+/// assert_eq!(writers.len(), 3);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Scan {
+    source: Source,
+    filter: Filter,
+    options: ReadOptions,
+    follows: bool,
+    unread: VecDeque<DataFile>,
+    /// The name of the newest log that was ever queued.
+    newest: Option<Zxid>,
+    current: Option<Segment>,
+    continuity: Continuity,
+    finished: bool,
+}
+
+impl Scan {
+    /// Lists the logs of `source`. Of the options, only the limits count.
+    pub fn new(source: &Source, filter: Filter, options: &Options) -> Result<Scan, Error> {
+        let mut scan = Scan {
+            source: source.clone(),
+            continuity: Continuity::new(filter.zxids.clone()),
+            filter,
+            options: options.read_options().mode(ReadMode::Buffered),
+            follows: false,
+            unread: VecDeque::new(),
+            newest: None,
+            current: None,
+            finished: false,
+        };
+        scan.queue_new_logs()?;
+        Ok(scan)
+    }
+
+    /// Makes each later [`read`](Scan::read) give what a server has written since the one before.
+    /// A half-written record is then waited for, and is no flaw.
+    #[must_use]
+    pub fn follow(self) -> Scan {
+        Scan { follows: true, ..self }
+    }
+
+    /// Visits all that is there now. It stops at an I/O error, or the first error of `visit`.
+    pub fn read<E: From<Error>>(
+        &mut self,
+        mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.follows {
+            // Listing comes first: a server leaves a log before it starts the next, so whatever
+            // has a successor now is whole when it is read below.
+            self.queue_new_logs()?;
+            self.current.iter_mut().for_each(Segment::refresh);
+        }
+        while self.step(&mut visit)? {}
+        Ok(())
+    }
+
+    /// Whether no read will give more. A scan that follows ends only with its range of zxids.
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    /// Visits at most one block. Returns whether there may be more to read at once.
+    pub(crate) fn step<E: From<Error>>(
+        &mut self,
+        visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<bool, E> {
+        if self.finished {
+            return Ok(false);
+        }
+        let is_live = self.follows && self.unread.is_empty();
+        match self.current.as_mut().and_then(Segment::next) {
+            Some(Ok(Event::Records(block))) => self.visit_block(&block, visit)?,
+            Some(Ok(Event::End(end))) => match end.kind {
+                EndKind::Damaged(_) => self.continuity.meet_flaw(Flaw::Damaged(end)),
+                EndKind::Torn { .. } | EndKind::NoHeader if !is_live => {
+                    self.continuity.meet_flaw(Flaw::Unfinished(end));
+                }
+                _ => {}
+            },
+            Some(Err(error)) if matches!(error.kind, ErrorKind::Fs(_)) => {
+                return Err(Error::from(error).into());
+            }
+            Some(Err(error)) => {
+                // It cannot get past that record, however often it looks.
+                self.current = None;
+                self.continuity.meet_flaw(Flaw::Unreadable(error));
+            }
+            None if self.open_next()? => {}
+            None => {
+                self.finished |= !self.follows || self.continuity.has_arrived();
+                self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn visit_block<E>(
+        &mut self,
+        block: &Block,
+        visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for record in block.records() {
+            self.continuity.meet_zxid(record.zxid(), || record.location());
+            self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
+            if record.zxid() > *self.filter.zxids.end() {
+                self.finished = true;
+                break;
+            }
+            if self.filter.admits_header(&record) {
+                match record.txn() {
+                    Ok(txn) if self.filter.admits_body(&txn) => visit(Entry::Txn(&txn, &record))?,
+                    Ok(_) => {}
+                    Err(error) => visit(Entry::Flaw(Flaw::Unreadable(error)))?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether there was another log in the range.
+    fn open_next(&mut self) -> Result<bool, Error> {
+        let Some(log) = self.unread.pop_front() else { return Ok(false) };
+        if log.zxid > *self.filter.zxids.end() {
+            // Its name is enough to show a gap at the end of the range.
+            let start = || Location { file: log.path.into(), offset: FileHeader::LEN as u64 };
+            self.continuity.meet_zxid(log.zxid, start);
+            self.finished = true;
+            return Ok(false);
+        }
+        self.current = match Segment::open(&log.path, &self.options) {
+            Ok(segment) => Some(segment),
+            Err(error) if matches!(&error.kind, ErrorKind::Fs(cause) if cause.is_not_found()) => {
+                self.continuity.meet_flaw(Flaw::Vanished(log.path));
+                None
+            }
+            Err(error) => return Err(error.into()),
+        };
+        Ok(true)
+    }
+
+    fn queue_new_logs(&mut self) -> Result<(), Error> {
+        let listing = self.source.list()?;
+        self.continuity.newest_snapshot = listing.snapshots.last().map(|snapshot| snapshot.zxid);
+        let logs = match (self.newest, *self.filter.zxids.start()) {
+            (Some(newest), _) => {
+                &listing.logs[listing.logs.partition_point(|l| l.zxid <= newest)..]
+            }
+            (None, Zxid::ZERO) => &listing.logs,
+            (None, from) => logs_after(&listing.logs, from.previous()),
+        };
+        self.newest = logs.last().map(|log| log.zxid).or(self.newest);
+        self.unread.extend(logs.iter().cloned());
+        Ok(())
+    }
+}
