@@ -1,16 +1,19 @@
 //! Fixtures, a plain model and random histories for zkstore's tests.
 #![allow(clippy::unwrap_used, reason = "a panic here is a failed test")]
 
+mod crash;
 mod encode;
 mod files;
 mod history;
 mod model;
 mod requests;
+mod sim_disk;
 
 pub use encode::{log_bytes, snapshot_bytes};
 pub use files::{Scratch, fixture, flip_bit, overwrite, sample, truncate};
 pub use history::{History, Style};
 pub use model::{Model, ModelNode};
+pub use sim_disk::SimDisk;
 
 use proptest::test_runner::{Config, RngSeed};
 
