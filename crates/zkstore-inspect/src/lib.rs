@@ -1,8 +1,64 @@
-//! History, sizes, statistics and differences of Apache ZooKeeper data, offline.
+//! Answers to an operator's questions about Apache ZooKeeper's data, from its files alone.
+//!
+//! | Question | Ask |
+//! |---|---|
+//! | Who changed or deleted this node? | [`node_history`] |
+//! | Which zxid was it at that time, and what can be restored? | [`moment_at`], [`restorable_ranges`] |
+//! | What is being written? | [`Scan`] with a [`Filter`], and [`Stats`] to sum it up |
+//! | What fills the tree? | [`tree_usage`], or [`snapshot_usage`] with no tree in memory |
+//! | Why is this lock still held? | [`sessions`] |
+//! | Have replicas diverged, and when? | [`latest_common_zxid`], [`differences`], [`first_disagreement`] |
+//!
+//! Each starts from a [`Source`](zkstore_restore::Source), or from a tree restored from one.
+//! Nothing here changes a file or prints, and all of it is safe beside a running server.
+//!
+//! ```
+//! use zkstore_inspect::{Action, node_history};
+//! use zkstore_restore::{Options, Source};
+//!
+//! # let data_dir = zkstore_testkit::sample();
+//! let source = Source::open(&data_dir, None)?;
+//! let mut deleted_at = None;
+//! node_history(&source, b"/app/config", &Options::default(), |change| {
+//!     if change.action == Action::Delete {
+//!         println!("session {} deleted it", change.header.session);
+//!         deleted_at = Some(change.header.zxid);
+//!     }
+//!     Ok::<_, zkstore_inspect::Error>(())
+//! })?;
+//!
+//! let just_before = Options::default().at(deleted_at.map(|zxid| zxid.previous()));
+//! assert!(source.restore(&just_before)?.tree.get("/app/config").is_some());
+//! # Ok::<(), zkstore_inspect::Error>(())
+//! ```
+//!
+//! A restore stops at damage, because it must be exact. These go on past it, because half an
+//! answer helps, and hand back each [`Flaw`] as data. An [`Error`] is one of `zkstore-restore`'s,
+//! since only reading can fail.
+//!
+//! The logs know only what was written, and by which session. Reads, heartbeats and the addresses
+//! of clients are in no file.
+//!
+//! The features `gzip` and `snappy`, both on by default, read compressed snapshots.
 
+mod diff;
+mod history;
 mod logs;
+mod sessions;
+mod stats;
 mod time;
+mod usage;
 
-pub use logs::{Entry, Filter, Flaw, Scan};
+pub use diff::{
+    Difference, Disagreement, Field, Logged, Subject, differences, first_disagreement,
+    latest_common_zxid,
+};
+pub use history::{Action, Change, Trail, Value, node_history};
+pub use logs::{Entry, Filter, Flaw, Scan, error_name};
+pub use sessions::{SessionLife, SessionState, Sessions, sessions};
+pub use stats::{Histogram, Stats, Tally, Weight};
 pub use time::{Mark, Moment, moment_at, restorable_ranges};
+pub use usage::{
+    Measure, Ranking, Streamed, Subtree, Usage, snapshot_nodes, snapshot_usage, tree_usage,
+};
 pub use zkstore_restore::Error;

@@ -1,5 +1,6 @@
 //! Arguments that several commands share.
 
+mod filter;
 mod node_path;
 mod point;
 mod source;
@@ -8,6 +9,7 @@ mod time;
 
 use zkstore::Zxid;
 
+pub(crate) use filter::FilterArgs;
 pub(crate) use node_path::NodePath;
 pub(crate) use point::Point;
 pub(crate) use source::SourceArgs;

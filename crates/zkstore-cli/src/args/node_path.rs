@@ -2,6 +2,7 @@ use std::ffi::OsStr;
 use std::fmt;
 
 use clap::builder::{OsStringValueParser, TypedValueParser, ValueParser, ValueParserFactory};
+use zkstore::Zxid;
 use zkstore::format::{Printable, path};
 use zkstore::tree::{Node, Tree};
 
@@ -33,12 +34,16 @@ impl NodePath {
             let mut above =
                 std::iter::successors(Some(self.as_bytes()), |path| Some(path::split(path)?.0));
             let nearest = above.find(|path| tree.get(path).is_some()).unwrap_or_default();
-            Failure::bad_data(format!(
-                "there is no node {self} at {}; its nearest existing parent is {}",
-                tree.zxid(),
-                Printable(path::shown(nearest))
-            ))
+            self.missing(tree.zxid(), nearest)
         })
+    }
+
+    /// The error for a state at `zxid` that lacks the node.
+    pub(crate) fn missing(&self, zxid: Zxid, nearest: &[u8]) -> Failure {
+        Failure::bad_data(format!(
+            "there is no node {self} at {zxid}; its nearest existing parent is {}",
+            Printable(path::shown(nearest))
+        ))
     }
 }
 

@@ -89,6 +89,28 @@ impl Object<'_> {
         self.array(key, items, |out, item| write_string(out, &item.to_string()))
     }
 
+    /// An array of numbers.
+    pub(crate) fn numbers(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = impl itoa::Integer>,
+    ) -> &mut Self {
+        self.array(key, items, |out, item| out.extend(itoa::Buffer::new().format(item).bytes()))
+    }
+
+    /// An array of text if every item is UTF-8, and otherwise of base64 under `key_base64`.
+    pub(crate) fn byte_strings<'b>(
+        &mut self,
+        key: &str,
+        items: impl Iterator<Item = &'b [u8]> + Clone,
+    ) -> &mut Self {
+        if items.clone().all(|item| str::from_utf8(item).is_ok()) {
+            self.array(key, items.flat_map(str::from_utf8), write_string)
+        } else {
+            self.texts(&format!("{key}_base64"), items.map(|item| BASE64_STANDARD.encode(item)))
+        }
+    }
+
     fn array<T>(
         &mut self,
         key: &str,

@@ -6,15 +6,19 @@ mod json;
 mod progress;
 pub(crate) mod say;
 pub(crate) mod shapes;
+mod table;
+pub(crate) mod text;
+pub(crate) mod txn;
 
 use std::fmt;
-use std::io::{self, StdoutLock, Write};
+use std::io::{self, IsTerminal, StdoutLock, Write};
 
 use anyhow::{Context, Result};
 
 pub(crate) use clock::Clock;
 pub(crate) use json::Object;
 pub(crate) use progress::ProgressBar;
+pub(crate) use table::{Align, Table};
 
 const FLUSH_AT: usize = 64 << 10;
 
@@ -41,6 +45,16 @@ impl Output {
     pub(crate) fn object(&mut self, kind: &str, fill: impl FnOnce(&mut Object<'_>)) -> Result<()> {
         Object::write(&mut self.buffer, |object| fill(object.text("kind", kind)));
         self.end_line()
+    }
+
+    /// Prints a JSON object with no `kind` and no newline, for a format that is not ours.
+    pub(crate) fn bare_object(&mut self, fill: impl FnOnce(&mut Object<'_>)) -> Result<()> {
+        Object::write(&mut self.buffer, fill);
+        self.flush_if_full()
+    }
+
+    pub(crate) fn is_terminal(&self) -> bool {
+        self.stdout.is_terminal()
     }
 
     /// Prints bytes as they are, with no newline.

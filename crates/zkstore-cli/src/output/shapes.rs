@@ -1,7 +1,8 @@
 //! The JSON shapes that more than one command prints.
 
 use zkstore::format::snapshot::Session;
-use zkstore::format::{Acl, Stat};
+use zkstore::format::{Acl, Lifetime, Stat};
+use zkstore::inspect::{Mark, SessionLife};
 use zkstore::tree::{Node, View};
 
 use super::Object;
@@ -37,4 +38,40 @@ pub(crate) fn stat(line: &mut Object<'_>, stat: &Stat) {
         .number("cversion", stat.cversion)
         .number("aversion", stat.aversion);
     line.hex("ephemeral_owner", stat.ephemeral_owner as u64);
+}
+
+/// A node's metadata as clients see it.
+pub(crate) fn client_stat(line: &mut Object<'_>, node: Node<'_>) {
+    let seen = node.client_stat();
+    stat(line, &seen.stat);
+    line.number("data_length", seen.data_length).number("num_children", seen.num_children);
+    acl(line, node.acl());
+    lifetime(line, node.lifetime());
+}
+
+pub(crate) fn lifetime(line: &mut Object<'_>, lifetime: Lifetime) {
+    line.text("lifetime", super::text::lifetime_name(lifetime));
+    if let Lifetime::Ttl(millis) = lifetime {
+        line.number("ttl", millis);
+    }
+}
+
+pub(crate) fn mark(line: &mut Object<'_>, key: &str, mark: Option<Mark>) {
+    match mark {
+        Some(mark) => line.object(key, |object| {
+            object.hex("zxid", mark.zxid.0).number("time", mark.time);
+        }),
+        None => line.null(key),
+    };
+}
+
+pub(crate) fn session_life(line: &mut Object<'_>, life: &SessionLife) {
+    line.hex("id", life.id.0 as u64).number("server", life.id.server());
+    match life.timeout {
+        Some(timeout) => line.number("timeout", timeout),
+        None => line.null("timeout"),
+    };
+    mark(line, "opened", life.opened);
+    mark(line, "last_write", life.last_write);
+    mark(line, "closed", life.closed);
 }

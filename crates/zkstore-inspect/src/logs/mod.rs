@@ -1,10 +1,12 @@
 //! The transactions of a directory as they are on disk, flaws and all.
 
 mod continuity;
+mod error_name;
 mod filter;
 mod flaw;
 mod scan;
 
+pub use error_name::error_name;
 pub use filter::Filter;
 pub use flaw::Flaw;
 pub use scan::{Entry, Scan};

@@ -1,5 +1,18 @@
 //! Commands that answer questions about a state or its history.
 
+mod diff;
+mod difference;
+mod du;
+mod flaws;
+mod get;
+mod history;
+mod log;
+mod ls;
+mod ncdu;
+mod sessions;
+mod stat;
+mod stats;
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -7,10 +20,28 @@ use crate::failure::Exit;
 use crate::output::Output;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Log(log::Log),
+    History(history::History),
+    Ls(ls::Ls),
+    Get(get::Get),
+    Stat(stat::Stat),
+    Du(du::Du),
+    Sessions(sessions::Sessions),
+    Diff(diff::Diff),
+}
 
 impl Command {
-    pub(crate) fn run(&self, _out: &mut Output) -> Result<Exit> {
-        match *self {}
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        match self {
+            Command::Log(command) => command.run(out),
+            Command::History(command) => command.run(out),
+            Command::Ls(command) => command.run(out),
+            Command::Get(command) => command.run(out),
+            Command::Stat(command) => command.run(out),
+            Command::Du(command) => command.run(out),
+            Command::Sessions(command) => command.run(out),
+            Command::Diff(command) => command.run(out),
+        }
     }
 }

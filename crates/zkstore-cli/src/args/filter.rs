@@ -1,0 +1,87 @@
+use anyhow::Result;
+use clap::Args;
+use globset::{Candidate, Glob, GlobBuilder, GlobSet};
+use zkstore::format::OpCode;
+use zkstore::inspect::Filter;
+use zkstore::{SessionId, Zxid};
+
+use super::{Time, ZoneArgs, zxid};
+use crate::failure::Failure;
+
+/// Which transactions to take.
+#[derive(Debug, Args)]
+pub(crate) struct FilterArgs {
+    /// Start at this zxid (hex)
+    #[arg(long, value_name = "ZXID", value_parser = zxid)]
+    from: Option<Zxid>,
+
+    /// End with this zxid
+    #[arg(long, value_name = "ZXID", value_parser = zxid)]
+    to: Option<Zxid>,
+
+    /// Leave out what is stamped before this time, such as '2026-03-01 14:05' or now
+    #[arg(long, value_name = "TIME")]
+    since: Option<Time>,
+
+    /// Leave out what is stamped after this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<Time>,
+
+    /// Only what names such a path, in multis too: * stays in one level, ** does not [repeatable]
+    #[arg(long = "path", value_name = "GLOB", value_parser = glob)]
+    globs: Vec<Glob>,
+
+    /// Only these sessions (hex)
+    #[arg(long = "session", value_name = "ID", value_parser = session, value_delimiter = ',')]
+    sessions: Vec<SessionId>,
+
+    /// Only these types, such as setData or delete,multi
+    #[arg(long = "type", value_name = "TYPE", value_parser = op_code, value_delimiter = ',')]
+    types: Vec<OpCode>,
+}
+
+impl FilterArgs {
+    pub(crate) fn filter(&self, zone: &ZoneArgs) -> Result<Filter> {
+        let millis = |time: Option<Time>| time.map(|time| zone.millis(time)).transpose();
+        let (since, until) = (millis(self.since)?, millis(self.until)?);
+        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+            return Err(Failure::usage("--from is later than --to").into());
+        }
+        if since.zip(until).is_some_and(|(since, until)| since > until) {
+            return Err(Failure::usage("--since is later than --until").into());
+        }
+        let filter = Filter::default()
+            .zxids(self.from, self.to)
+            .times(since, until)
+            .sessions(self.sessions.iter().copied())
+            .types(self.types.iter().copied());
+        if self.globs.is_empty() {
+            return Ok(filter);
+        }
+        let globs = GlobSet::new(&self.globs)?;
+        Ok(filter.path(move |path| globs.is_match_candidate(&Candidate::from_bytes(path))))
+    }
+}
+
+fn glob(text: &str) -> Result<Glob, String> {
+    if !(text.starts_with(['/', '{']) || text.starts_with("**")) {
+        return Err("a glob must match a whole path, as /app/*, /app/** or **/lock-* do".into());
+    }
+    let mut builder = GlobBuilder::new(text);
+    builder.literal_separator(true).backslash_escape(true);
+    builder.build().map_err(|error| error.kind().to_string())
+}
+
+fn session(text: &str) -> Result<SessionId, &'static str> {
+    text.parse().map_err(|_| "a session id is hex, such as 0x10000094df60003")
+}
+
+fn op_code(text: &str) -> Result<OpCode, String> {
+    let mut known = OpCode::KNOWN.iter().copied();
+    known.find(|code| code.name().is_some_and(|name| name.eq_ignore_ascii_case(text))).ok_or_else(
+        || {
+            let names: Vec<_> = OpCode::KNOWN.iter().filter_map(|code| code.name()).collect();
+            format!("the types are {}", names.join(", "))
+        },
+    )
+}

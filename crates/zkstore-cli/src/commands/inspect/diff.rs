@@ -1,0 +1,143 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::Zxid;
+use zkstore::format::Printable;
+use zkstore::inspect::{differences, first_disagreement, latest_common_zxid};
+use zkstore::restore::Source;
+use zkstore::tree::View;
+
+use super::difference::{Printer, label};
+use crate::args::{Point, SourceArgs, StateArgs};
+use crate::failure::{Exit, Failure};
+use crate::output::human::counted;
+use crate::output::{Output, say};
+
+/// Compare replicas at their latest common zxid, or a directory with its past; exit 1 if they differ
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  zkstore diff zk-1/ zk-2/ zk-3/\n  \
+    zkstore diff /var/lib/zookeeper --at-a '2026-03-01 14:05'")]
+pub(crate) struct Diff {
+    /// Directories or snapshot files, called A, B, C and so on; with --at-a or --at-b one will do
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<PathBuf>,
+
+    /// The dataLogDirs, if the logs are kept apart: once for each SOURCE, in the same order
+    #[arg(long, value_name = "DIR")]
+    log_dir: Vec<PathBuf>,
+
+    /// Take A at this point; any source with no point given is then taken at its latest
+    #[arg(long, value_name = "ZXID|TIME")]
+    at_a: Option<Point>,
+
+    /// Take B at this point
+    #[arg(long, value_name = "ZXID|TIME")]
+    at_b: Option<Point>,
+
+    /// Show long and binary values whole
+    #[arg(long)]
+    full: bool,
+
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+impl Diff {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let sources = self.open()?;
+        let targets = self.targets(&sources)?;
+        // A replica that has diverged fails the leader's digests, and is the one to look at.
+        let options = self.state.options().ignore_digests(true);
+        let restore = |(source, &at)| self.state.restore_at(source, at, options);
+        let states = sources.iter().zip(&targets).map(restore).collect::<Result<Vec<_>>>()?;
+        let views: Vec<&View> = states.iter().map(|state| &*state.tree).collect();
+        for (index, (view, path)) in views.iter().zip(self.sources.iter().cycle()).enumerate() {
+            let side = format!("{} is {} at {}", label(index), Printable::path(path), view.zxid());
+            if out.json { say::note(side) } else { out.line(side)? }
+        }
+
+        let printer = Printer { clock: self.state.zone.clock(), full: self.full };
+        let (mut count, mut oddities) = (0, vec![0; views.len()]);
+        differences(&views, |difference| {
+            if count == 0 && !out.json {
+                out.line("")?;
+            }
+            count += 1;
+            difference.odd_one_out.into_iter().for_each(|odd| oddities[odd] += 1);
+            printer.difference(difference, out)
+        })?;
+        print_verdict(count, &oddities, &views, out)?;
+
+        // What follows a point that was asked for is beside the question.
+        let until = targets.iter().copied().max().flatten().filter(|_| self.state.at.is_some());
+        if sources.iter().any(|source| *source != sources[0])
+            && let Some(disagreement) = first_disagreement(&sources, until, &options)?
+        {
+            printer.disagreement(&disagreement, out)?;
+        }
+        Ok(if count == 0 { Exit::Done } else { Exit::BadData })
+    }
+
+    fn has_own_points(&self) -> bool {
+        self.at_a.is_some() || self.at_b.is_some()
+    }
+
+    fn open(&self) -> Result<Vec<Source>> {
+        if self.sources.len() == 1 && !self.has_own_points() {
+            let failure = Failure::usage("there is nothing to compare one source with");
+            return Err(failure.advise("give another, or a point in its past with --at-a").into());
+        }
+        if ![0, self.sources.len()].contains(&self.log_dir.len()) {
+            return Err(Failure::usage("give --log-dir once for each source, or not at all").into());
+        }
+        let open = |index: usize| {
+            let index = index % self.sources.len();
+            let (path, log_dir) = (self.sources[index].clone(), self.log_dir.get(index).cloned());
+            SourceArgs { path, log_dir }.open()
+        };
+        (0..self.sources.len().max(2)).map(open).collect()
+    }
+
+    /// The zxid at which to take each source, or `None` for its latest.
+    fn targets(&self, sources: &[Source]) -> Result<Vec<Option<Zxid>>> {
+        let is_snapshot = |source: &Source| matches!(source, Source::Snapshot(_));
+        // A time is looked up once, so that logs which disagree cannot make it mean two zxids.
+        let with_logs = sources.iter().find(|source| !is_snapshot(source));
+        let at = self.state.at.map(|at| self.state.zxid_of(at, with_logs.unwrap_or(&sources[0])));
+        let at = at.transpose()?;
+        if at.is_some() || self.has_own_points() || with_logs.is_none() {
+            let own = [self.at_a, self.at_b].into_iter().chain(std::iter::repeat(None));
+            let target = |(source, own): (_, Option<Point>)| match own {
+                Some(point) => self.state.zxid_of(point, source).map(Some),
+                None => Ok(at),
+            };
+            return sources.iter().zip(own).map(target).collect();
+        }
+        let common = latest_common_zxid(sources, &self.state.options())?.ok_or_else(|| {
+            Failure::bad_data("the sources have no zxid in common")
+                .advise("copy them closer in time, or choose the states with --at-a and --at-b")
+        })?;
+        Ok(sources.iter().map(|source| (!is_snapshot(source)).then_some(common)).collect())
+    }
+}
+
+fn print_verdict(count: u64, oddities: &[u64], views: &[&View], out: &mut Output) -> Result<()> {
+    if count == 0 {
+        return if out.json { Ok(()) } else { out.line("\nThe states are the same.") };
+    }
+    let odd = oddities.iter().position(|&oddities| oddities == count);
+    if out.json {
+        return out.object("comparison", |line| {
+            line.texts("zxids", views.iter().map(|view| view.zxid()));
+            line.number("differences", count);
+            odd.into_iter().for_each(|odd| _ = line.number("odd_one_out", odd));
+        });
+    }
+    let blame = match odd {
+        Some(odd) => format!(" {} is the odd one out.", label(odd)),
+        None if views.len() > 2 => " No one source is the odd one out.".to_owned(),
+        None => String::new(),
+    };
+    out.line(format_args!("\n{}.{blame}", counted(count, "difference")))
+}

@@ -1,0 +1,155 @@
+use std::path::Path;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use zkstore::format::path;
+use zkstore::inspect::{
+    Measure, Ranking, Streamed, Subtree, Usage, snapshot_nodes, snapshot_usage, tree_usage,
+};
+use zkstore::restore::{Note, Source};
+use zkstore::tree::Order;
+
+use super::ncdu::Ncdu;
+use crate::args::{NodePath, SourceArgs, StateArgs};
+use crate::failure::Exit;
+use crate::output::Align::{Left, Right};
+use crate::output::human::{Size, bar};
+use crate::output::{Object, Output, Table, say, text};
+
+/// Rank the subtrees that fill the tree; a snapshot file is streamed, whatever its size
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  zkstore du /var/lib/zookeeper --by children\n  \
+    zkstore du snapshot.1a2b --ncdu | ncdu -f -")]
+pub(crate) struct Du {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// The subtree to measure
+    #[arg(value_name = "PATH", default_value = "/")]
+    node: NodePath,
+
+    /// What to rank by
+    #[arg(long, value_enum, default_value_t = By::Bytes)]
+    by: By,
+
+    /// How many subtrees to list
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+
+    /// List none that starts more than N levels below PATH [default: any]
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+
+    /// Write every node for ncdu to browse, as zkSnapShotToolkit -json does
+    #[arg(long, conflicts_with_all = ["by", "top", "depth"])]
+    ncdu: bool,
+
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum By {
+    /// The size of all the values in a subtree
+    Bytes,
+    /// The nodes in a subtree
+    Nodes,
+    /// A node's own children
+    Children,
+}
+
+impl Du {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let source = self.source.open()?;
+        if let (Source::Snapshot(file), None) = (&source, self.state.at)
+            && self.stream(file, out)?
+        {
+            return Ok(Exit::Done);
+        }
+        let restored = self.state.restore(&source)?;
+        let top = self.node.find(&restored.tree)?;
+        if self.ncdu {
+            let (mut ncdu, mut walk) = (Ncdu::start(out)?, top.walk(Order::ByName));
+            while let Some((path, node)) = walk.next_node() {
+                ncdu.add(path, node.data_len())?;
+            }
+            ncdu.finish()?;
+        } else {
+            self.print(&tree_usage(top, self.ranking()), out)?;
+        }
+        Ok(Exit::Done)
+    }
+
+    /// Returns false, having printed nothing, if the snapshot cannot be streamed.
+    fn stream(&self, file: &Path, out: &mut Output) -> Result<bool> {
+        let (top, options) = (self.node.as_bytes(), self.state.options());
+        let (streamed, summary) = snapshot_usage(file, top, self.ranking(), &options)?;
+        let usage = match streamed {
+            Streamed::Measured(usage) => usage,
+            Streamed::Missing(parent) => {
+                return Err(self.node.missing(summary.zxid, &parent).into());
+            }
+            _ => return Ok(false),
+        };
+        if summary.is_fuzzy() {
+            say::warning(Note::Fuzzy(summary.reach));
+        }
+        if self.ncdu {
+            // This is a second pass, so that nothing is printed before the seals are checked.
+            let mut ncdu = Ncdu::start(out)?;
+            snapshot_nodes(file, &options, |node| match path::is_within(node.path, top) {
+                true => ncdu.add(node.path, node.data.map_or(0, <[u8]>::len)),
+                false => Ok(()),
+            })?;
+            ncdu.finish()?;
+        } else {
+            self.print(&usage, out)?;
+        }
+        Ok(true)
+    }
+
+    fn measure(&self) -> Measure {
+        match self.by {
+            By::Bytes => Measure::Bytes,
+            By::Nodes => Measure::Nodes,
+            By::Children => Measure::Children,
+        }
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::new(self.measure(), self.top).depth(self.depth.unwrap_or(usize::MAX))
+    }
+
+    fn print(&self, Usage { total, largest, .. }: &Usage, out: &mut Output) -> Result<()> {
+        if out.json {
+            out.object("total", |line| keys(line, total))?;
+            return largest
+                .iter()
+                .try_for_each(|part| out.object("usage", |line| keys(line, part)));
+        }
+        let size = |subtree| self.measure().of(subtree);
+        let most = largest.first().map_or(0, size).max(size(total));
+        let mut table = Table::new([
+            ("BYTES", Right),
+            ("NODES", Right),
+            ("CHILDREN", Right),
+            ("", Left),
+            ("PATH", Left),
+        ]);
+        for subtree in [total].into_iter().chain(largest) {
+            table.push([
+                Size(subtree.bytes).to_string(),
+                subtree.nodes.to_string(),
+                subtree.children.to_string(),
+                bar(size(subtree), most),
+                text::safe(&subtree.path).to_string(),
+            ]);
+        }
+        table.print(out)
+    }
+}
+
+fn keys(line: &mut Object<'_>, subtree: &Subtree) {
+    line.bytes("path", Some(&subtree.path)).number("bytes", subtree.bytes);
+    line.number("nodes", subtree.nodes).number("children", subtree.children);
+}

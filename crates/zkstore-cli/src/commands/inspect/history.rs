@@ -1,0 +1,194 @@
+use anyhow::Result;
+use clap::Args;
+use zkstore::format::OpCode;
+use zkstore::inspect::{Action, Change, SessionLife, Trail, Value, node_history};
+use zkstore::restore::{Options, Source};
+
+use super::flaws::{Flaws, open_logs};
+use crate::args::{NodePath, SourceArgs, ZoneArgs};
+use crate::failure::{Exit, Failure};
+use crate::output::Align::{Left, Right};
+use crate::output::human::Span;
+use crate::output::{Clock, Object, Output, Table, say, shapes, text};
+
+/// Print every change to one node: who made it, when, and the values before and after
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  zkstore history /var/lib/zookeeper /app/config")]
+pub(crate) struct History {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// The node, which need not exist any more
+    #[arg(value_name = "PATH")]
+    node: NodePath,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+
+    /// Show long and binary values whole
+    #[arg(long)]
+    full: bool,
+}
+
+impl History {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let (source, clock) = (open_logs(&self.source)?, self.zone.clock());
+        let headings = ["ZXID", "TIME", "SESSION", "CHANGE", "VALUE"];
+        let mut table = Table::new(headings.map(|heading| (heading, Left)));
+        let mut is_changed = false;
+        let trail = node_history(&source, self.node.as_bytes(), &Options::default(), |change| {
+            is_changed = true;
+            match out.json {
+                true => out.object("change", |line| self.change_keys(line, change)),
+                false => table.stream(self.row(change, &clock), out),
+            }
+        })?;
+
+        if out.json {
+            print_trail_as_json(&trail, out)?;
+        } else {
+            if is_changed {
+                table.print(out)?;
+                print_sessions(&trail.sessions, &clock, out)?;
+                out.line("")?;
+            } else {
+                out.line(format_args!("No change to {} is logged.", self.node))?;
+            }
+            print_extent(&trail, &clock, out)?;
+        }
+        let mut flaws = Flaws::default();
+        trail.flaws.iter().try_for_each(|flaw| flaws.report(flaw, out))?;
+        if !is_changed {
+            out.flush()?;
+            self.look_for_node(&source, &clock)?;
+        }
+        flaws.exit(out)
+    }
+
+    /// Tells a node that has long been at rest from a path that is mistyped.
+    fn look_for_node(&self, source: &Source, clock: &Clock) -> Result<()> {
+        let restored = source.restore(&Options::default()).map_err(|error| {
+            Failure::bad_data(format!("cannot tell whether {} exists: {error}", self.node))
+        })?;
+        let stat = self.node.find(&restored.tree)?.stat();
+        let (zxid, time) = (stat.mzxid, clock.time(stat.mtime));
+        say::note(format_args!("the node exists, and its data was last set at {zxid} ({time})"));
+        Ok(())
+    }
+
+    fn row(&self, change: &Change<'_>, clock: &Clock) -> [String; 5] {
+        let data = |value: Option<Value<'_>>| match value.and_then(|value| value.data) {
+            Some(data) => text::value(data, self.full).to_string(),
+            None => "unknown".to_owned(),
+        };
+        let acl = |value: Option<Value<'_>>| text::acl(value.and_then(|v| v.acl)).to_string();
+        let Change { header, before, after, .. } = *change;
+        let value = match (change.action, after) {
+            (Action::Create, Some(new)) => {
+                format!("{}{}", data(after), text::traits(new.lifetime, new.acl))
+            }
+            (Action::SetAcl, _) => format!("{} -> {}", acl(before), acl(after)),
+            (_, Some(_)) => format!("{} -> {}", data(before), data(after)),
+            (_, None) => format!("was {}", data(before)),
+        };
+        let how = match change.code {
+            OpCode::CLOSE_SESSION => " by closeSession",
+            OpCode::DELETE_CONTAINER => " on expiry",
+            OpCode::RECONFIG => " by reconfig",
+            _ if change.in_multi => " in multi",
+            _ => "",
+        };
+        let (zxid, time) = (header.zxid.to_string(), clock.time(header.time).to_string());
+        [zxid, time, header.session.to_string(), format!("{}{how}", name(change.action)), value]
+    }
+
+    fn change_keys(&self, line: &mut Object<'_>, change: &Change<'_>) {
+        let header = &change.header;
+        line.hex("zxid", header.zxid.0).number("time", header.time);
+        line.hex("session", header.session.0 as u64).bytes("path", Some(self.node.as_bytes()));
+        line.text("action", name(change.action)).display("type", change.code);
+        line.boolean("in_multi", change.in_multi);
+        for (key, value) in [("before", change.before), ("after", change.after)] {
+            match value {
+                Some(value) => line.object(key, |object| value_keys(object, value)),
+                None => line.null(key),
+            };
+        }
+    }
+}
+
+fn name(action: Action) -> &'static str {
+    match action {
+        Action::Create => "create",
+        Action::SetAcl => "setACL",
+        Action::Delete => "delete",
+        _ => "setData",
+    }
+}
+
+/// What is unknown has no key, since null is a value.
+fn value_keys(object: &mut Object<'_>, value: Value<'_>) {
+    if let Some((data, version)) = value.data.zip(value.version) {
+        object.bytes("data", data).number("version", version);
+    }
+    if value.acl.is_some() {
+        shapes::acl(object, value.acl);
+    }
+    if let Some(lifetime) = value.lifetime {
+        shapes::lifetime(object, lifetime);
+    }
+}
+
+fn print_trail_as_json(trail: &Trail, out: &mut Output) -> Result<()> {
+    for life in &trail.sessions {
+        out.object("session", |line| shapes::session_life(line, life))?;
+    }
+    out.object("logs", |line| {
+        shapes::mark(line, "first", trail.first);
+        shapes::mark(line, "last", trail.last);
+        line.boolean("from_start", trail.is_from_start).boolean("unbroken", trail.flaws.is_empty());
+    })
+}
+
+fn print_sessions(sessions: &[SessionLife], clock: &Clock, out: &mut Output) -> Result<()> {
+    if sessions.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new([
+        ("SESSION", Left),
+        ("SERVER", Right),
+        ("TIMEOUT", Right),
+        ("OPENED", Left),
+        ("CLOSED", Left),
+    ]);
+    for life in sessions {
+        let closed = life.closed.map(|closed| match life.opened {
+            Some(opened) => {
+                let lifetime = Span(closed.time.saturating_sub(opened.time));
+                format!("{}, after {lifetime}", clock.time(closed.time))
+            }
+            None => clock.time(closed.time).to_string(),
+        });
+        table.push([
+            life.id.to_string(),
+            life.id.server().to_string(),
+            life.timeout.map_or("-".into(), |timeout| Span(timeout.into()).to_string()),
+            life.opened.map_or("not in the logs".into(), |mark| clock.time(mark.time).to_string()),
+            closed.unwrap_or("not in the logs".into()),
+        ]);
+    }
+    out.line("")?;
+    table.print(out)
+}
+
+fn print_extent(trail: &Trail, clock: &Clock, out: &mut Output) -> Result<()> {
+    let Some((first, last)) = trail.first.zip(trail.last) else {
+        return out.line("The logs hold no transaction.");
+    };
+    let (first, last) = (clock.mark(first), clock.mark(last));
+    let earlier = match trail.is_from_start {
+        true => "They go back to the start of history.",
+        false => "Earlier changes are not known.",
+    };
+    out.line(format_args!("The logs run from {first} to {last}.\n{earlier}"))
+}

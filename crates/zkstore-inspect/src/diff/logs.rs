@@ -1,0 +1,148 @@
+//! Reading several members' logs side by side.
+
+use std::collections::VecDeque;
+
+use zkstore_format::{Txn, Zxid};
+use zkstore_log::Location;
+use zkstore_restore::{Options, Source};
+
+use super::odd_one_out;
+use crate::{Entry, Error, Filter, Scan};
+
+/// A zxid on which logs disagree.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Disagreement {
+    /// The zxid.
+    pub zxid: Zxid,
+    /// What each source has for it.
+    pub logged: Vec<Logged>,
+    /// If three or more sources can tell, the index of the only one that differs from the rest.
+    pub odd_one_out: Option<usize>,
+}
+
+/// What one source's logs have for a zxid.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Logged {
+    /// A transaction, still encoded, and its place.
+    Txn(Vec<u8>, Location),
+    /// Nothing: they go from before it straight to a later epoch.
+    Skipped,
+    /// They cannot tell: they start later, end earlier, or have a hole there.
+    Unknown,
+}
+
+impl Logged {
+    /// The transaction, if there is one.
+    pub fn txn(&self) -> Option<Txn<'_>> {
+        match self {
+            Logged::Txn(payload, _) => Txn::decode(payload).ok(),
+            _ => None,
+        }
+    }
+
+    fn agrees_with(&self, other: &Logged) -> bool {
+        if matches!((self, other), (Logged::Txn(a, _), Logged::Txn(b, _)) if a == b) {
+            return true;
+        }
+        match (self.txn(), other.txn()) {
+            // A server marks the other parts of a failed multi as errors when it applies it, in the
+            // same object that it is logging. So healthy members log such a multi differently.
+            (Some(a), Some(b)) if a.op.failed() && b.op.failed() => a.header == b.header,
+            // A member may have digests switched off.
+            (Some(a), Some(b)) => {
+                (a.header, a.op) == (b.header, b.op)
+                    && a.digest.zip(b.digest).is_none_or(|(a, b)| a == b)
+            }
+            (a, b) => a.is_none() && b.is_none(),
+        }
+    }
+}
+
+/// The first zxid, up to `until`, for which two sources logged different things, or which one
+/// logged and another passed over. Logs that merely start later or end earlier do not disagree.
+pub fn first_disagreement(
+    sources: &[Source],
+    until: Option<Zxid>,
+    options: &Options,
+) -> Result<Option<Disagreement>, Error> {
+    let members = sources.iter().map(|source| Member::new(source, until, options));
+    let mut members: Vec<Member> = members.collect::<Result<_, _>>()?;
+    loop {
+        members.iter_mut().try_for_each(Member::fill)?;
+        let heads = members.iter().filter_map(|member| member.ahead.front());
+        let Some(zxid) = heads.clone().map(|head| head.zxid).min() else { return Ok(None) };
+        if heads.count() < 2 || until.is_some_and(|until| zxid > until) {
+            return Ok(None);
+        }
+        let logged: Vec<Logged> = members.iter_mut().map(|member| member.take(zxid)).collect();
+        let known: Vec<usize> =
+            (0..logged.len()).filter(|&at| !matches!(logged[at], Logged::Unknown)).collect();
+        let same = |a: usize, b: usize| logged[known[a]].agrees_with(&logged[known[b]]);
+        if (1..known.len()).any(|other| !same(0, other)) {
+            let odd_one_out = odd_one_out(known.len(), same).map(|odd| known[odd]);
+            return Ok(Some(Disagreement { zxid, logged, odd_one_out }));
+        }
+    }
+}
+
+struct Member {
+    scan: Scan,
+    snapshots: Vec<Zxid>,
+    /// The rest of the block last read.
+    ahead: VecDeque<Head>,
+    latest: Option<Zxid>,
+    is_unbroken: bool,
+}
+
+struct Head {
+    zxid: Zxid,
+    logged: Logged,
+    /// Whether the member provably had nothing between the transaction before and this one.
+    is_next: bool,
+}
+
+impl Member {
+    fn new(source: &Source, until: Option<Zxid>, options: &Options) -> Result<Member, Error> {
+        Ok(Member {
+            scan: Scan::new(source, Filter::default().zxids(None, until), options)?,
+            snapshots: source.list()?.snapshots.iter().map(|snapshot| snapshot.zxid).collect(),
+            ahead: VecDeque::new(),
+            latest: None,
+            is_unbroken: false,
+        })
+    }
+
+    fn fill(&mut self) -> Result<(), Error> {
+        let Member { scan, snapshots, ahead, latest, is_unbroken } = self;
+        let mut more = true;
+        while more && ahead.is_empty() {
+            more = scan.step(&mut |entry| {
+                match entry {
+                    Entry::Flaw(flaw) => *is_unbroken &= !flaw.hides_transactions(),
+                    Entry::Txn(_, record) if Some(record.zxid()) <= *latest => {}
+                    Entry::Txn(_, record) => {
+                        let zxid = record.zxid();
+                        // A leader may have sent a snapshot in place of what lies between.
+                        let later = snapshots.partition_point(|&name| Some(name) <= *latest);
+                        let was_sent = snapshots.get(later).is_some_and(|&name| name < zxid);
+                        let logged = Logged::Txn(record.frame.payload.to_vec(), record.location());
+                        ahead.push_back(Head { zxid, logged, is_next: *is_unbroken && !was_sent });
+                        (*latest, *is_unbroken) = (Some(zxid), true);
+                    }
+                }
+                Ok::<_, Error>(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, zxid: Zxid) -> Logged {
+        match self.ahead.pop_front_if(|head| head.zxid == zxid) {
+            Some(head) => head.logged,
+            None if self.ahead.front().is_some_and(|head| head.is_next) => Logged::Skipped,
+            None => Logged::Unknown,
+        }
+    }
+}

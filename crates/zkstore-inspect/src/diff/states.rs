@@ -1,0 +1,120 @@
+//! Walking several trees side by side.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use zkstore_format::{SessionId, path};
+use zkstore_tree::{Node, Order, View, Walk};
+
+use super::odd_one_out;
+use crate::Field;
+
+/// A node or session that is not the same in every state.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Difference<'a> {
+    /// What it is, and what each state has of it.
+    pub subject: Subject<'a>,
+    /// Whether some lack it, and how it differs among those that do not.
+    pub fields: Vec<Field>,
+    /// With three states or more, the index of the only one that differs, if the rest agree.
+    pub odd_one_out: Option<usize>,
+}
+
+/// What a [`Difference`] is about. The slices have an item for each state.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Subject<'a> {
+    /// The node at a path.
+    Node(&'a [u8], &'a [Option<Node<'a>>]),
+    /// A session, and its timeouts.
+    Session(SessionId, &'a [Option<i32>]),
+}
+
+/// Visits every difference among `states`: sessions by id, then nodes, parents first and siblings
+/// in byte order.
+///
+/// The stat of `/zookeeper/config` is left out, because each member writes it by its own clock.
+pub fn differences<E>(
+    states: &[&View],
+    mut visit: impl FnMut(&Difference<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let ids: BTreeSet<SessionId> =
+        states.iter().flat_map(|state| state.sessions()).map(|session| session.id).collect();
+    for id in ids {
+        let timeouts: Vec<_> = states.iter().map(|s| Some(s.session(id)?.timeout)).collect();
+        let subject = Subject::Session(id, &timeouts);
+        compare(subject, &timeouts, &[Field::Timeout], |_, a, b| a == b, &mut visit)?;
+    }
+
+    let mut cursors: Vec<Cursor<'_>> = states.iter().map(|state| Cursor::new(state)).collect();
+    let (mut path, mut path_lens, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+    while let Some(place) = cursors.iter().filter_map(Cursor::place).min() {
+        let (Reverse(depth), name) = place;
+        path_lens.truncate(depth);
+        if let Some(&parent_len) = path_lens.last() {
+            path.truncate(parent_len);
+            path.push(b'/');
+            path.extend_from_slice(name);
+        }
+        path_lens.push(path.len());
+
+        nodes.clear();
+        nodes.extend(cursors.iter_mut().map(|cursor| cursor.take_if_at(place)));
+        let fields = if path == path::CONFIG { Field::CONTENT } else { Field::OF_NODES };
+        let subject = Subject::Node(path::shown(&path), &nodes);
+        compare(subject, &nodes, fields, Field::is_same, &mut visit)?;
+    }
+    Ok(())
+}
+
+fn compare<T: Copy, E>(
+    subject: Subject<'_>,
+    items: &[Option<T>],
+    candidates: &[Field],
+    is_same: impl Fn(Field, T, T) -> bool,
+    visit: &mut impl FnMut(&Difference<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut present = items.iter().flatten().copied();
+    let Some(first) = present.next() else { return Ok(()) };
+    let missing = items.iter().any(Option::is_none).then_some(Field::Exists);
+    let differs = |&field: &Field| present.clone().any(|other| !is_same(field, first, other));
+    let fields: Vec<Field> =
+        missing.into_iter().chain(candidates.iter().copied().filter(differs)).collect();
+    if fields.is_empty() {
+        return Ok(());
+    }
+    let odd_one_out = odd_one_out(items.len(), |a, b| match (items[a], items[b]) {
+        (Some(a), Some(b)) => candidates.iter().all(|&field| is_same(field, a, b)),
+        (a, b) => a.is_none() && b.is_none(),
+    });
+    visit(&Difference { subject, fields, odd_one_out })
+}
+
+/// Every cursor's node has its parent on the path last visited. So the deepest comes next, and
+/// among those the first by name.
+type Place<'a> = (Reverse<usize>, &'a [u8]);
+
+struct Cursor<'a> {
+    walk: Walk<'a>,
+    node: Option<Node<'a>>,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(state: &'a View) -> Self {
+        let mut walk = state.root().walk(Order::ByName);
+        let node = walk.next_node().map(|(_, node)| node);
+        Cursor { walk, node }
+    }
+
+    fn place(&self) -> Option<Place<'a>> {
+        Some((Reverse(self.walk.depth()), self.node?.name()))
+    }
+
+    fn take_if_at(&mut self, place: Place<'_>) -> Option<Node<'a>> {
+        if self.place()? != place {
+            return None;
+        }
+        std::mem::replace(&mut self.node, self.walk.next_node().map(|(_, node)| node))
+    }
+}

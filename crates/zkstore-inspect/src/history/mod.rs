@@ -1,0 +1,82 @@
+//! The life of one node. It needs no tree: the logs are read once, and a snapshot only when they
+//! leave something about the node unknown.
+
+mod cast;
+mod change;
+mod tracker;
+
+use zkstore_format::{Zxid, path};
+use zkstore_restore::{Options, Source};
+
+use crate::{Entry, Error, Filter, Flaw, Mark, Scan, SessionLife};
+use cast::Cast;
+pub use change::{Action, Change, Value};
+use tracker::Tracker;
+
+/// What surrounds the changes to a node.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Trail {
+    /// The sessions that made them, in order of appearance.
+    pub sessions: Vec<SessionLife>,
+    /// The first transaction in the logs. Nothing is known of earlier changes.
+    pub first: Option<Mark>,
+    /// The last one.
+    pub last: Option<Mark>,
+    /// Whether the logs start where history does, so that there were no earlier changes.
+    pub is_from_start: bool,
+    /// Where the logs may hide more changes.
+    pub flaws: Vec<Flaw>,
+}
+
+/// Visits every logged change to the data, ACL or existence of the node at `path`, oldest first.
+///
+/// It looks inside multis, and leaves out requests that failed. Of the options, only the limits
+/// count.
+pub fn node_history<E: From<Error>>(
+    source: &Source,
+    path: &[u8],
+    options: &Options,
+    mut visit: impl FnMut(&Change<'_>) -> Result<(), E>,
+) -> Result<Trail, E> {
+    let listing = source.list()?;
+    let mut snapshots = listing.snapshots.iter().peekable();
+    let mut tracker = Tracker::new(path::stored(path));
+    let (mut trail, mut cast) = (Trail::default(), Cast::default());
+    Scan::new(source, Filter::default(), options)?.read(|entry| {
+        let txn = match entry {
+            Entry::Txn(txn, _) => txn,
+            Entry::Flaw(flaw) => {
+                if flaw.hides_transactions() {
+                    tracker.forget();
+                    trail.flaws.push(flaw);
+                }
+                return Ok(());
+            }
+        };
+        let mark = Mark::from(&txn.header);
+        // Overlapping logs repeat what was seen.
+        if trail.last.is_some_and(|last| mark.zxid <= last.zxid) {
+            return Ok(());
+        }
+        if trail.first.is_none() && mark.zxid == Zxid(1) {
+            tracker.start_fresh();
+            trail.is_from_start = true;
+        }
+        (trail.first, trail.last) = (trail.first.or(Some(mark)), Some(mark));
+        while let Some(snapshot) = snapshots.next_if(|snapshot| snapshot.zxid < mark.zxid) {
+            if mark.zxid.follows(snapshot.zxid) {
+                trail.is_from_start |= snapshot.zxid == Zxid::ZERO;
+                tracker.consult(snapshot, options.read_options().limits);
+            }
+        }
+        let mut is_involved = false;
+        tracker.apply(txn, |change| {
+            is_involved = true;
+            visit(change)
+        })?;
+        cast.meet(txn, is_involved);
+        Ok::<_, E>(())
+    })?;
+    Ok(Trail { sessions: cast.into_involved(), ..trail })
+}
