@@ -46,7 +46,14 @@ impl Object<'_> {
 
     /// A zxid, session id or digest, which JSON's numbers cannot hold.
     pub(crate) fn hex(&mut self, key: &str, value: u64) -> &mut Self {
-        let _ = write!(self.key(key, ""), "\"{value:#x}\"");
+        // A log has three a line, and `write!` is slow.
+        let digits: [u8; 16] =
+            std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
+        let zeros = (value.leading_zeros() as usize / 4).min(15);
+        let out = self.key(key, "");
+        for part in [b"\"0x", &digits[zeros..], b"\""] {
+            out.extend_from_slice(part);
+        }
         self
     }
 
@@ -152,14 +159,20 @@ fn write_string(out: &mut Vec<u8>, text: &str) {
     if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
         out.extend_from_slice(text.as_bytes());
     } else {
-        for c in text.chars() {
-            let _ = match c {
-                '"' | '\\' => write!(out, "\\{c}"),
-                '\n' => write!(out, "\\n"),
-                _ if Printable::is_unsafe(c) => write!(out, "\\u{:04x}", u32::from(c)),
-                _ => out.write_all(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            };
+        let mut rest = text;
+        while let Some(at) = rest.bytes().position(|byte| !is_plain(byte))
+            && let Some(c) = rest[at..].chars().next()
+        {
+            out.extend_from_slice(&rest.as_bytes()[..at]);
+            match c {
+                '"' | '\\' => out.extend([b'\\', c as u8]),
+                '\n' => out.extend(*b"\\n"),
+                _ if Printable::is_unsafe(c) => _ = write!(out, "\\u{:04x}", u32::from(c)),
+                _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+            rest = &rest[at + c.len_utf8()..];
         }
+        out.extend_from_slice(rest.as_bytes());
     }
     out.push(b'"');
 }
