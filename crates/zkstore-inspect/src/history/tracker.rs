@@ -60,6 +60,10 @@ impl<'a> Tracker<'a> {
 
     /// Fills in what is unknown from a snapshot that is named after the present zxid.
     pub(super) fn consult(&mut self, snapshot: &DataFile, limits: Limits) {
+        if let Some(node) = &mut self.node {
+            // A server writes one snapshot at a time, so the logs have passed all in the last one.
+            node.acl_may_be_later = false;
+        }
         let is_whole =
             |node: &Known| node.lifetime.is_some() && node.acl.is_some() && node.data.is_some();
         if self.node.as_ref().map_or(self.is_informed, is_whole) {
@@ -72,10 +76,7 @@ impl<'a> Tracker<'a> {
             let known = self.node.take().unwrap_or_default();
             self.node = Some(Known {
                 data: known.data.or(found.data),
-                acl_may_be_later: match known.acl {
-                    Some(_) => known.acl_may_be_later,
-                    None => found.acl_may_be_later,
-                },
+                acl_may_be_later: known.acl.is_none() && found.acl_may_be_later,
                 acl: known.acl.or(found.acl),
                 lifetime: known.lifetime.or(found.lifetime),
             });

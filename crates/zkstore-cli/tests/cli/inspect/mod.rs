@@ -1,1 +1,10 @@
 //! Commands that answer questions about a state or its history.
+
+mod at_time;
+mod diff;
+mod docs;
+mod du;
+mod log;
+mod made;
+mod nodes;
+mod odd_data;

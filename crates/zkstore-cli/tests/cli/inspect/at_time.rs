@@ -1,0 +1,63 @@
+use std::fs;
+
+use zkstore_testkit::{Scratch, sample};
+
+use super::made::{create, directory};
+use crate::run::{Run, command, zkstore};
+
+/// 2026-03-01T14:05:00Z
+const NOON: i64 = 1_772_373_900_000;
+const BERLIN: &str = "CET-1CEST,M3.5.0,M10.5.0/3";
+
+fn three_creates(times: [i64; 3]) -> Scratch {
+    directory([b"/a", b"/b", b"/c"].map(|path| create(path, b"", false)).into_iter().zip(times))
+}
+
+#[test]
+fn a_time_is_read_in_its_zone_and_its_zxid_printed() {
+    let scratch = three_creates([NOON - 1, NOON, NOON + 1]);
+    for (time, zone) in [
+        ("2026-03-01 14:05", "UTC"),
+        ("2026-03-01 09:05", "-05:00"),
+        ("2026-03-01T16:05:00+02:00", "-05:00"),
+    ] {
+        let run = zkstore!("ls", scratch.path(), "--at", time, "--tz", zone).exits(0);
+        assert_eq!(run.says("is zxid 0x2").stdout, "a\nb\nzookeeper\n");
+    }
+    let mut local = command();
+    local.env("TZ", BERLIN).arg("ls").arg(scratch.path()).args(["--at", "2026-03-01 15:05"]);
+    Run::of(&mut local).exits(0).says("0x2 (2026-03-01T15:05:00.000+01:00)");
+    zkstore!("ls", scratch.path(), "--at", "now").exits(0).says("0x3").says("the last");
+    zkstore!("ls", scratch.path(), "--at", "yesterday").exits(2).says("a time is like");
+    zkstore!("ls", scratch.path(), "--tz", "Mars/Base").exits(2).says("a zone is like");
+}
+
+#[test]
+fn an_ambiguous_local_time_is_refused() {
+    for (time, problem) in [("2026-10-25 02:30", "came twice"), ("2026-03-29 02:30", "skipped")] {
+        let run = zkstore!("export", sample(), "--at", time, "--tz", BERLIN);
+        run.exits(2).says(problem).says("add the offset");
+    }
+}
+
+#[test]
+fn a_clock_that_went_back_is_pointed_out() {
+    let scratch = three_creates([NOON - 5, NOON + 5, NOON - 1]);
+    let run = zkstore!("ls", scratch.path(), "--at", "2026-03-01 14:05").exits(0);
+    assert_eq!(run.says("use --at 0x3").stdout, "a\nzookeeper\n");
+}
+
+#[test]
+fn a_moment_out_of_reach_gives_the_range_that_is_not() {
+    let scratch = Scratch::copy_of(&sample());
+    let early = zkstore!("log", sample(), "--to", "5").stdout;
+    let early = early.split_whitespace().nth(1).unwrap();
+    for name in ["snapshot.0", "snapshot.2d", "log.1"] {
+        fs::remove_file(scratch.file(name)).unwrap();
+    }
+    for at in [early, "0x30"] {
+        let run = zkstore!("export", scratch.path(), "--at", at).exits(1);
+        assert_eq!(run.says("can be restored from 0x5").says(" to 0xd3 (").stdout, "");
+    }
+    zkstore!("export", scratch.file("snapshot.c3"), "--at", "now").exits(1).says("only logs tell");
+}

@@ -1,0 +1,11 @@
+//! Each question, put to random histories and checked against the model.
+#![allow(clippy::unwrap_used)]
+
+mod diff;
+mod history;
+mod made;
+mod scan;
+mod sessions;
+mod stats;
+mod time;
+mod usage;

@@ -1,0 +1,66 @@
+use std::fs;
+
+use proptest::prelude::*;
+use zkstore_format::{Txn, TxnHeader, Zxid};
+use zkstore_inspect::{Mark, moment_at, restorable_ranges};
+use zkstore_restore::Options;
+use zkstore_testkit::{History, Scratch, Style, seeded};
+
+use crate::made::{open, three_logs, write_log};
+
+/// The zxids of `last`, `next` and `rival`, and whether it is certain.
+fn moment(scratch: &Scratch, time: i64) -> ([Option<u64>; 3], bool) {
+    let moment = moment_at(&open(scratch), time, &Options::default()).unwrap();
+    let zxid = |mark: Option<Mark>| Some(mark?.zxid.0);
+    ([moment.last, moment.next, moment.rival].map(zxid), moment.is_certain)
+}
+
+#[test]
+fn the_state_chosen_holds_nothing_stamped_later() {
+    let (history, scratch) = (History::random(1, 6, Style::STANDALONE), Scratch::empty());
+    let stamp = |(txn, time): (_, i64)| {
+        let txn: Txn<'_> = txn;
+        Txn { header: TxnHeader { time, ..txn.header }, ..txn }
+    };
+    write_log(&scratch, history.txns().zip([10, 20, 20, 40, 25, 50]).map(stamp));
+    assert_eq!(moment(&scratch, 9), ([None, Some(1), None], false));
+    assert_eq!(moment(&scratch, 20), ([Some(3), Some(4), None], true));
+    assert_eq!(moment(&scratch, 30), ([Some(3), Some(4), Some(5)], true));
+    assert_eq!(moment(&scratch, 99), ([Some(6), None, None], true));
+}
+
+#[test]
+fn a_time_in_a_gap_or_past_lost_logs_is_uncertain() {
+    let (history, scratch) = three_logs();
+    let time = |index| history.txn(index).header.time;
+    fs::remove_file(scratch.file("log.15")).unwrap();
+    assert_eq!(moment(&scratch, time(30)), ([Some(20), Some(41), None], false));
+    assert_eq!(moment(&scratch, time(45)), ([Some(46), Some(47), None], true));
+
+    fs::remove_file(scratch.file("log.29")).unwrap();
+    history.write_snapshot(&scratch, 50, 50);
+    assert_eq!(moment(&scratch, time(30)), ([Some(20), None, None], false));
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn the_ranges_are_what_restores(seed: u64, purged in 0..3usize, lost in 0..8usize) {
+        let history = History::random(seed, 120, Style::STANDALONE);
+        let scratch = history.write_directory(20);
+        let (logs, snapshots) = (scratch.logs(), scratch.snapshots());
+        let gone = snapshots[..purged].iter().chain(&logs[..purged / 2]).chain(logs.get(lost + 1));
+        gone.for_each(|file| fs::remove_file(file).unwrap());
+
+        let (source, options) = (open(&scratch), Options::default());
+        let ranges = restorable_ranges(&source, &options).unwrap();
+        let names: Vec<Zxid> = source.list().unwrap().snapshots.iter().map(|s| s.zxid).collect();
+        for zxid in history.txns().map(|txn| txn.header.zxid) {
+            let is_listed = ranges.iter().any(|r| (r.start().zxid..=r.end().zxid).contains(&zxid));
+            let restores = source.restore(&options.at(zxid)).is_ok();
+            // An exact snapshot restores by itself, with no transaction to give it a time.
+            prop_assert!(is_listed == restores || (restores && names.contains(&zxid)), "{zxid}");
+        }
+    }
+}
