@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;
-use zkstore_log::Location;
+use zkstore_log::{Location, Record};
 
 use crate::Flaw;
 
@@ -11,6 +11,9 @@ use crate::Flaw;
 pub(super) struct Continuity {
     wanted: RangeInclusive<Zxid>,
     pub(super) newest_snapshot: Option<Zxid>,
+    next_log: Option<Zxid>,
+    /// Whether the present log has been reported for foreign records.
+    met_foreign: bool,
     previous: Option<Zxid>,
     /// The greatest zxid so far.
     latest: Option<Zxid>,
@@ -25,6 +28,8 @@ impl Continuity {
         Continuity {
             wanted,
             newest_snapshot: None,
+            next_log: None,
+            met_foreign: false,
             previous: None,
             latest: None,
             interrupted: false,
@@ -35,6 +40,24 @@ impl Continuity {
     /// Whether the end of the range has been reached.
     pub(super) fn has_arrived(&self) -> bool {
         self.latest.is_some_and(|latest| latest >= *self.wanted.end())
+    }
+
+    pub(super) fn enter_log(&mut self, next_log: Option<Zxid>) {
+        (self.next_log, self.met_foreign) = (next_log, false);
+    }
+
+    /// Returns whether the record is part of this history.
+    #[inline]
+    pub(super) fn meet_record(&mut self, record: &Record<'_>) -> bool {
+        let found = record.zxid();
+        let is_foreign = self.next_log.is_some_and(|name| found > name)
+            && self.previous.is_none_or(|previous| found > previous.next());
+        if !is_foreign {
+            self.meet_zxid(found, || record.location());
+        } else if !std::mem::replace(&mut self.met_foreign, true) {
+            self.meet_flaw(Flaw::Foreign { location: record.location(), found });
+        }
+        !is_foreign
     }
 
     pub(super) fn meet_flaw(&mut self, flaw: Flaw) {

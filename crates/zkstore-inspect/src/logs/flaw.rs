@@ -28,7 +28,16 @@ pub enum Flaw {
         /// Whether a snapshot holds their outcome, as on a member that was sent one.
         covered: bool,
     },
-    /// The zxids go back: logs overlap, or one is from another history.
+    /// Records that jump past the name of the next log, and so belong to another history. They are
+    /// left out, since all that follows would otherwise seem to repeat the past.
+    #[non_exhaustive]
+    Foreign {
+        /// Where the first of them in this log is.
+        location: Location,
+        /// Its zxid.
+        found: Zxid,
+    },
+    /// The zxids go back, because logs overlap.
     #[non_exhaustive]
     Overlap {
         /// Where they do.
@@ -62,6 +71,10 @@ impl fmt::Display for Flaw {
                 write!(f, "{location}: a gap in the history, between {after} and {found}")?;
                 f.write_str(if *covered { "; a snapshot holds its outcome" } else { "" })
             }
+            Flaw::Foreign { location, found } => write!(
+                f,
+                "{location}: skipped records of another history: {found} is past the next log's start"
+            ),
             Flaw::Overlap { location, found } => {
                 write!(f, "{location}: the logs overlap: history goes back to {found}")
             }

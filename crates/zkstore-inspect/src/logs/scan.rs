@@ -142,7 +142,9 @@ impl Scan {
         visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         for record in block.records() {
-            self.continuity.meet_zxid(record.zxid(), || record.location());
+            if !self.continuity.meet_record(&record) {
+                continue;
+            }
             self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
             if record.zxid() > *self.filter.zxids.end() {
                 self.finished = true;
@@ -169,6 +171,7 @@ impl Scan {
             self.finished = true;
             return Ok(false);
         }
+        self.continuity.enter_log(self.unread.front().map(|next| next.zxid));
         self.current = match Segment::open(&log.path, &self.options) {
             Ok(segment) => Some(segment),
             Err(error) if matches!(&error.kind, ErrorKind::Fs(cause) if cause.is_not_found()) => {

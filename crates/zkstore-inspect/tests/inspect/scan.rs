@@ -123,6 +123,15 @@ fn a_torn_tail_and_an_overlap_hide_nothing() {
 }
 
 #[test]
+fn a_log_from_another_history_does_not_hide_the_later_ones() {
+    let (_, scratch) = three_logs();
+    fs::write(scratch.file("log.9"), log_bytes(History::random(1, 5, ENSEMBLE).txns())).unwrap();
+    let (zxids, flaws) = drain(&mut scan(&scratch, between(0, 50)));
+    assert_eq!(zxids, Vec::from_iter(1..=50));
+    assert!(matches!(flaws[..], [Flaw::Foreign { .. }]), "{flaws:?}");
+}
+
+#[test]
 fn a_log_purged_meanwhile_is_a_flaw() {
     let (_, scratch) = three_logs();
     let mut scan = scan(&scratch, Filter::default());

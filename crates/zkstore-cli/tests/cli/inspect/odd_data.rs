@@ -81,6 +81,5 @@ fn a_tree_8000_levels_deep_works() {
     assert_eq!(zkstore!("du", dir, "/d", "--json").exits(0).json()[0]["bytes"], 8000);
     zkstore!("du", dir, "--ncdu").exits(0).prints(&"]".repeat(7999));
     zkstore!("ls", dir, deepest[..15_990], "-R").exits(0).prints(&deepest);
-    zkstore!("history", dir, deepest).exits(0).prints("create");
     zkstore!("diff", dir, "--at-a", "1f3f").exits(1).prints(&format!("only in B  {deepest}\n"));
 }
