@@ -15,17 +15,16 @@ use crate::data_dir::DataDir;
 const TOOLKIT: &str = "org.apache.zookeeper.server.persistence.TxnLogToolkit";
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (long, output) = (&bench.long, NamedTempFile::new()?);
-    let (logs, output) = (long.dir.logs()?, output.path());
+    let (long, logs) = (&bench.long, bench.long.dir.logs()?);
     let first = logs.first().context("the workload has no log")?;
     let txns = logs.get(1).map_or(long.txns.into(), |next| next.zxid.0 - first.zxid.0);
     long.warm_page_cache()?;
 
     let mut java = None;
     if let Some(jvm) = &bench.java {
-        let mut toolkit = into_file(jvm.command(TOOLKIT).arg(&first.path), output);
-        java = Some(measure::median(&mut toolkit, |_| Ok(()))?);
-        ensure!(count_lines(output)? >= txns, "TxnLogToolkit left transactions out");
+        let (run, lines) = time(jvm.command(TOOLKIT).arg(&first.path))?;
+        ensure!(lines >= txns, "TxnLogToolkit left transactions out");
+        java = Some(run);
     }
     let mut rows: Vec<_> = java.iter().map(|run| row("TxnLogToolkit", txns, run, None)).collect();
     for (name, dir, json, txns, java) in [
@@ -33,10 +32,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         ("zkstore log --json", &DataDir::single(&first.path), true, txns, java.as_ref()),
         ("zkstore log, every file", &long.dir, false, long.txns.into(), None),
     ] {
-        let mut log = bench.zkstore.command("log", dir);
-        log.args(json.then_some("--json"));
-        let run = measure::median(&mut into_file(&log, output), |_| Ok(()))?;
-        ensure!(count_lines(output)? == txns, "{name} did not print a line a transaction");
+        let (run, lines) = time(bench.zkstore.command("log", dir).args(json.then_some("--json")))?;
+        ensure!(lines == txns, "{name} did not print a line a transaction");
         rows.push(row(name, txns, &run, java));
     }
     table::print(["Print a log", "Transactions", "Time", "Ratio", "Peak RSS"], &rows);
@@ -56,13 +53,18 @@ fn row(name: &str, txns: u64, run: &Run, java: Option<&Run>) -> [String; 5] {
     ]
 }
 
+/// The median run, and the lines that a run prints. They go to a file.
+///
 /// Reading so much output would grow this process, and with it the peak RSS of its later children.
-fn into_file(command: &Command, file: &Path) -> Command {
+/// It appends, because a file that is emptied and rewritten makes the next run wait for the disk.
+fn time(command: &Command) -> Result<(Run, u64)> {
+    let output = NamedTempFile::new()?;
     let mut shell = Command::new("sh");
-    shell.args(["-c", r#"exec "$@" > "$0""#]).arg(file);
+    shell.args(["-c", r#"exec "$@" >> "$0""#]).arg(output.path());
     shell.arg(command.get_program()).args(command.get_args());
     shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell
+    let run = measure::median(&mut shell, |_| Ok(()))?;
+    Ok((run, count_lines(output.path())? / RUNS as u64))
 }
 
 fn count_lines(file: &Path) -> Result<u64> {

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use zkstore::inspect::Mark;
 
+use super::push::{self, Push};
+
 /// Shows times in one zone, in a form that `--at` takes back. Get one from `ZoneArgs::clock`.
 #[derive(Debug)]
 pub(crate) struct Clock {
@@ -29,11 +31,7 @@ impl Clock {
 
     /// Milliseconds since 1970 as RFC 3339, such as `2026-03-01T14:05:00.250+01:00`.
     pub(crate) fn time(&self, millis: i64) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            let mut text = String::new();
-            self.push(millis, &mut text);
-            f.pad(&text)
-        })
+        push::to_string(|line| self.push(millis, line))
     }
 
     /// A zxid with its time.
@@ -42,7 +40,7 @@ impl Clock {
     }
 
     /// Appends what [`Clock::time`] shows, with no allocation.
-    pub(crate) fn push(&self, millis: i64, out: &mut String) {
+    pub(crate) fn push(&self, millis: i64, out: &mut Vec<u8>) {
         let (since_1970, fraction) = (millis.div_euclid(1000), millis.rem_euclid(1000));
         let mut last = self.last.borrow_mut();
         if last.as_ref().is_none_or(|second| second.since_1970 != since_1970) {
@@ -51,11 +49,11 @@ impl Clock {
         let mut digits = itoa::Buffer::new();
         match &*last {
             Some(Second { civil, offset, .. }) => {
-                out.extend([civil, ".", &digits.format(1000 + fraction)[1..], offset]);
+                out.text(civil).text(".").text(&digits.format(1000 + fraction)[1..]).text(offset)
             }
             // It is beyond the year 9999.
-            None => out.extend([digits.format(millis), "ms"]),
-        }
+            None => out.number(millis).text("ms"),
+        };
     }
 
     fn second(&self, since_1970: i64) -> Option<Second> {

@@ -10,6 +10,8 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use zkstore::format::Printable;
 
+use super::push::{self, Push};
+
 /// A JSON object being written.
 pub(crate) struct Object<'a> {
     out: &'a mut Vec<u8>,
@@ -23,6 +25,7 @@ impl Object<'_> {
         out.push(b'}');
     }
 
+    #[inline]
     pub(crate) fn text(&mut self, key: &str, value: &str) -> &mut Self {
         write_string(self.key(key, ""), value);
         self
@@ -32,6 +35,7 @@ impl Object<'_> {
         self.text(key, &value.to_string())
     }
 
+    #[inline]
     pub(crate) fn number(&mut self, key: &str, value: impl itoa::Integer) -> &mut Self {
         self.literal(key, itoa::Buffer::new().format(value))
     }
@@ -45,19 +49,14 @@ impl Object<'_> {
     }
 
     /// A zxid, session id or digest, which JSON's numbers cannot hold.
+    #[inline]
     pub(crate) fn hex(&mut self, key: &str, value: u64) -> &mut Self {
-        // A log has three a line, and `write!` is slow.
-        let digits: [u8; 16] =
-            std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
-        let zeros = (value.leading_zeros() as usize / 4).min(15);
-        let out = self.key(key, "");
-        for part in [b"\"0x", &digits[zeros..], b"\""] {
-            out.extend_from_slice(part);
-        }
+        self.key(key, "").text("\"").hex(value).text("\"");
         self
     }
 
     /// Text if the bytes are UTF-8, and otherwise base64 under `key_base64`.
+    #[inline]
     pub(crate) fn bytes(&mut self, key: &str, value: Option<&[u8]>) -> &mut Self {
         let Some(bytes) = value else { return self.null(key) };
         match str::from_utf8(bytes) {
@@ -136,27 +135,26 @@ impl Object<'_> {
         self
     }
 
+    #[inline]
     fn literal(&mut self, key: &str, value: &str) -> &mut Self {
         self.key(key, "").extend_from_slice(value.as_bytes());
         self
     }
 
     /// Keys are ours, and need no escapes.
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, key: &str, suffix: &str) -> &mut Vec<u8> {
-        let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
-        for part in [comma, "\"", key, suffix, "\":"] {
-            self.out.extend_from_slice(part.as_bytes());
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.push(b',');
         }
-        self.out
+        self.out.text("\"").text(key).text(suffix).text("\":")
     }
 }
 
 fn write_string(out: &mut Vec<u8>, text: &str) {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
     out.push(b'"');
-    // Folding has no early exit, so it is vectorised.
-    if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
+    if push::all(text.as_bytes(), is_plain) {
         out.extend_from_slice(text.as_bytes());
     } else {
         let mut rest = text;

@@ -4,6 +4,7 @@ mod clock;
 pub(crate) mod human;
 mod json;
 mod progress;
+mod push;
 pub(crate) mod say;
 pub(crate) mod shapes;
 mod table;
@@ -18,6 +19,7 @@ use anyhow::{Context, Result};
 pub(crate) use clock::Clock;
 pub(crate) use json::Object;
 pub(crate) use progress::ProgressBar;
+pub(crate) use push::Push;
 pub(crate) use table::{Align, Table};
 
 const FLUSH_AT: usize = 64 << 10;

@@ -2,53 +2,53 @@
 
 use std::fmt;
 
-use zkstore::format::{Acl, Lifetime, Printable};
+use zkstore::format::{Acl, Lifetime};
 
 use super::human::{Size, Span};
+use super::push::{self, Push};
 
 /// Longer values are cut to this many bytes.
 const SHORT_TEXT: usize = 60;
 const SHORT_BINARY: usize = 8;
 
-/// The same as [`Printable`], but much quicker for the plain ASCII that nearly all paths are.
+/// A path or a name.
 pub(crate) fn safe(bytes: &[u8]) -> impl fmt::Display {
-    fmt::from_fn(move |f| match str::from_utf8(bytes) {
-        Ok(text) if is_plain(bytes) => f.write_str(text),
-        _ => write!(f, "{}", Printable(bytes)),
-    })
-}
-
-fn is_plain(bytes: &[u8]) -> bool {
-    // Folding has no early exit, so it is vectorised.
-    bytes.iter().fold(true, |plain, &byte| plain & matches!(byte, b' '..=b'~') & (byte != b'\\'))
+    push::to_string(|line| _ = line.safe(bytes))
 }
 
 /// A node's data in single quotes, which spare JSON any escapes. Unless it is wanted in `full`, a
 /// long one is cut and a binary one shows its first bytes in hex.
 pub(crate) fn value(data: Option<&[u8]>, full: bool) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
-        let Some(data) = data else { return f.write_str("null") };
-        if full {
-            return quoted(data, f);
-        }
-        let size = Size(data.len() as u64);
-        let Some(text) = str::from_utf8(data).ok().filter(|_| !data.contains(&0)) else {
-            f.write_str("<binary ")?;
-            data.iter().take(SHORT_BINARY).try_for_each(|byte| write!(f, "{byte:02x}"))?;
-            return write!(f, "{}, {size}>", if data.len() > SHORT_BINARY { "..." } else { "" });
-        };
-        let shown = text.floor_char_boundary(SHORT_TEXT);
-        quoted(&data[..shown], f)?;
-        if shown < data.len() { write!(f, "... ({size})") } else { Ok(()) }
-    })
+    push::to_string(|line| push_value(line, data, full))
 }
 
-fn quoted(bytes: &[u8], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    for (index, piece) in bytes.split(|&byte| byte == b'\'').enumerate() {
-        f.write_str(if index == 0 { "'" } else { "\\'" })?;
-        fmt::Display::fmt(&safe(piece), f)?;
+pub(super) fn push_value(line: &mut Vec<u8>, data: Option<&[u8]>, full: bool) {
+    let Some(data) = data else {
+        line.text("null");
+        return;
+    };
+    let shown = match full {
+        true => Some(data.len()),
+        false if push::all(data, |byte| matches!(byte, 1..=127)) => {
+            Some(data.len().min(SHORT_TEXT))
+        }
+        false if data.contains(&0) => None,
+        false => str::from_utf8(data).ok().map(|text| text.floor_char_boundary(SHORT_TEXT)),
+    };
+    let size = Size(data.len() as u64);
+    let Some(shown) = shown else {
+        line.text("<binary ");
+        data.iter().take(SHORT_BINARY).for_each(|b| _ = line.display(format_args!("{b:02x}")));
+        line.text(if data.len() > SHORT_BINARY { "..., " } else { ", " }).display(size).text(">");
+        return;
+    };
+    for (index, piece) in data[..shown].split(|&byte| byte == b'\'').enumerate() {
+        line.text(if index == 0 { "'" } else { "\\'" }).safe(piece);
     }
-    f.write_str("'")
+    line.text("'");
+    if shown < data.len() {
+        line.text("... (").display(size).text(")");
+    }
 }
 
 /// An ACL as `setAcl` takes it in `zkCli`, such as `world:anyone:cdrwa`.

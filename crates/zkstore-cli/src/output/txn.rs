@@ -7,6 +7,7 @@ use zkstore::format::{Op, Txn};
 use zkstore::inspect::error_name;
 
 use super::human::Span;
+use super::push::{self, Push};
 use super::{Object, shapes, text};
 
 pub(crate) fn keys(line: &mut Object<'_>, txn: &Txn<'_>) {
@@ -56,45 +57,45 @@ fn op_keys(line: &mut Object<'_>, op: &Op<'_>, session: SessionId) {
 
 /// What follows an operation's type in a line for people. Each piece starts with a space.
 pub(crate) fn details(op: &Op<'_>, session: SessionId, full: bool) -> impl fmt::Display {
-    fmt::from_fn(move |f| write_details(op, session, full, f))
+    push::to_string(|line| push_details(line, op, session, full))
 }
 
-fn write_details(
-    op: &Op<'_>,
-    session: SessionId,
-    full: bool,
-    f: &mut fmt::Formatter<'_>,
-) -> fmt::Result {
+pub(crate) fn push_details(line: &mut Vec<u8>, op: &Op<'_>, session: SessionId, full: bool) {
     if let Some(path) = op.path() {
-        write!(f, " {}", text::safe(path))?;
+        line.text(" ").safe(path);
     }
     match *op {
         Op::Create(create) => {
-            let traits = text::traits(Some(create.kind.lifetime(session)), Some(create.acl));
-            write!(f, " {}{traits}", text::value(create.data, full))
+            text::push_value(line.text(" "), create.data, full);
+            line.display(text::traits(Some(create.kind.lifetime(session)), Some(create.acl)));
         }
         Op::SetData(set) | Op::Reconfig(set) => {
-            write!(f, " {} v{}", text::value(set.data, full), set.version)
+            text::push_value(line.text(" "), set.data, full);
+            line.text(" v").number(set.version);
         }
-        Op::SetAcl { acl, version, .. } => write!(f, " {} v{version}", text::acl(Some(acl))),
-        Op::Check { version, .. } => write!(f, " v{version}"),
+        Op::SetAcl { acl, version, .. } => {
+            line.text(" ").display(text::acl(Some(acl))).text(" v").number(version);
+        }
+        Op::Check { version, .. } => _ = line.text(" v").number(version),
         // This goes one level down at most: a multi within a multi is an unknown operation.
         Op::Multi(parts) => {
-            f.write_str(if op.failed() { " failed:" } else { "" })?;
+            line.text(if op.failed() { " failed:" } else { "" });
             for (index, part) in parts.iter().enumerate() {
-                write!(f, "{} {}", if index == 0 { "" } else { ";" }, part.op.code())?;
-                write_details(&part.op, session, full, f)?;
+                line.text(if index == 0 { " " } else { "; " }).display(part.op.code());
+                push_details(line, &part.op, session, full);
             }
-            Ok(())
         }
-        Op::CreateSession { timeout } => write!(f, " timeout {}", Span(timeout.into())),
+        Op::CreateSession { timeout } => _ = line.text(" timeout ").display(Span(timeout.into())),
         Op::CloseSession { paths: Some(paths) } => {
-            paths.iter().enumerate().try_for_each(|(index, path)| {
-                write!(f, "{} {}", if index == 0 { " deletes" } else { "," }, text::safe(path))
-            })
+            for (index, path) in paths.iter().enumerate() {
+                line.text(if index == 0 { " deletes " } else { ", " }).safe(path);
+            }
         }
-        Op::Error { code } => write!(f, " {} ({code})", error_name(code).unwrap_or("unknown")),
-        Op::Unknown { body, .. } => write!(f, " {}", text::value(Some(body), full)),
-        _ => Ok(()),
+        Op::Error { code } => {
+            line.text(" ").text(error_name(code).unwrap_or("unknown"));
+            line.text(" (").number(code).text(")");
+        }
+        Op::Unknown { body, .. } => text::push_value(line.text(" "), Some(body), full),
+        _ => {}
     }
 }

@@ -1,4 +1,3 @@
-use std::fmt::Write;
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use super::flaws::{Flaws, open_logs};
 use super::stats::StatsArgs;
 use crate::args::{FilterArgs, SourceArgs, ZoneArgs};
 use crate::failure::Exit;
-use crate::output::{Clock, Output, txn};
+use crate::output::{Clock, Output, Push, txn};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -86,7 +85,7 @@ impl Log {
 struct Lines {
     clock: Clock,
     full: bool,
-    line: String,
+    line: Vec<u8>,
     /// Of the zxid, the session and the type.
     widths: [usize; 3],
 }
@@ -95,7 +94,7 @@ impl Lines {
     fn new(source: &Source, clock: Clock, full: bool) -> Result<Lines> {
         let zxid = source.list()?.logs.last().map_or(0, |log| log.zxid.to_string().len());
         let widths = [zxid, "0x10000094df60003".len(), "createSession".len()];
-        Ok(Lines { clock, full, line: String::new(), widths })
+        Ok(Lines { clock, full, line: Vec::new(), widths })
     }
 
     fn print(&mut self, txn: &Txn<'_>, out: &mut Output) -> Result<()> {
@@ -104,27 +103,24 @@ impl Lines {
         }
         let (header, line, [zxid, session, code]) = (&txn.header, &mut self.line, &mut self.widths);
         line.clear();
-        column(line, zxid, header.zxid)?;
-        line.push_str("  ");
-        self.clock.push(header.time, line);
-        line.push_str("  ");
-        column(line, session, header.session)?;
-        line.push_str("  ");
-        column(line, code, txn.op.code())?;
-        let before_details = line.len();
-        write!(line, " {}", txn::details(&txn.op, header.session, self.full))?;
-        if line.len() == before_details + 1 {
-            line.truncate(line.trim_end().len());
+        column(line, zxid, |line| line.hex(header.zxid.0));
+        self.clock.push(header.time, line.text("  "));
+        column(line.text("  "), session, |line| line.hex(header.session.0 as u64));
+        column(line.text("  "), code, |line| match txn.op.code().name() {
+            Some(name) => line.text(name),
+            None => line.display(txn.op.code()),
+        });
+        let before_details = line.text(" ").len();
+        txn::push_details(line, &txn.op, header.session, self.full);
+        if line.len() == before_details {
+            line.truncate(line.trim_ascii_end().len());
         }
-        line.push('\n');
-        out.raw(line.as_bytes())
+        out.raw(line.text("\n"))
     }
 }
 
-fn column(line: &mut String, width: &mut usize, cell: impl std::fmt::Display) -> Result<()> {
+fn column(line: &mut Vec<u8>, width: &mut usize, cell: impl Fn(&mut Vec<u8>) -> &mut Vec<u8>) {
     let start = line.len();
-    write!(line, "{cell}")?;
-    *width = (line.len() - start).max(*width);
-    line.extend(std::iter::repeat_n(' ', start + *width - line.len()));
-    Ok(())
+    *width = (cell(line).len() - start).max(*width);
+    line.resize(start + *width, b' ');
 }
