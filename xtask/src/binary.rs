@@ -1,8 +1,7 @@
 //! Our binary, used as an operator would use it.
 
-use std::env;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -52,8 +51,7 @@ impl Zkstore {
 }
 
 fn build() -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.current_dir(project::root()).stderr(Stdio::inherit());
+    let mut cargo = project::cargo();
     cargo.args(["build", "--release", "--package", "zkstore-cli", "--bin", "zkstore"]);
     let messages = process::stdout_of(cargo.arg("--message-format=json-render-diagnostics"))?;
     let executable = |line| {

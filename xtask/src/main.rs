@@ -3,6 +3,7 @@
 mod bench;
 mod binary;
 mod conformance;
+mod crash;
 mod damage;
 mod data_dir;
 mod fixtures;
@@ -26,6 +27,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Time zkstore beside ZooKeeper
     Bench(bench::Args),
+    /// Run the simulated power-cut test on many more crash images
+    Crash(crash::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
     Damage(damage::Args),
 }
@@ -33,6 +36,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),

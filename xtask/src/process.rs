@@ -40,3 +40,10 @@ impl Drop for Background {
         let _ = self.0.wait();
     }
 }
+
+/// Runs `command` to its end, with its output on ours.
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 pub(crate) fn root() -> PathBuf {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -20,4 +21,11 @@ pub(crate) fn sample() -> PathBuf {
 pub(crate) fn cache(name: &str) -> PathBuf {
     let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
     target.join("xtask").join(name)
+}
+
+/// The `cargo` that is running this, in the project's root.
+pub(crate) fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root()).stderr(Stdio::inherit());
+    cargo
 }

@@ -98,6 +98,9 @@ fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
         Log(log::Error { kind: log::ErrorKind::Gap { .. }, .. }) => {
             "look for the missing log in a backup or on another member; --best-effort stops at the gap"
         }
+        restore::ErrorKind::BadLine(..) => {
+            "import reads what `zkstore export` prints; nothing was written"
+        }
         NoSuchZxid(_) => "zxids are hex; leave out --at for the latest state",
         TooOld(_) => "ask for a later zxid, or bring back older snapshots and logs from a backup",
         _ if error.last_good.is_some() => {
@@ -119,6 +122,9 @@ fn judge_fs(error: &fs::Error) -> (Exit, Option<String>) {
         ),
         fs::Error::LogsElsewhere(_) => (Exit::BadData, "name the logs' directory with --log-dir"),
         fs::Error::NotZooKeeper(_) => (Exit::Trouble, "give a data directory, a snapshot or a log"),
+        fs::Error::NotEmpty(_) => {
+            (Exit::Trouble, "give --out a directory that is missing or empty")
+        }
         _ => return (Exit::Trouble, None),
     };
     (exit, Some(advice.to_owned()))

@@ -1,4 +1,4 @@
-use crate::Error;
+use crate::{Error, Txn};
 
 /// How much a reader accepts before it refuses a file.
 ///
@@ -41,6 +41,16 @@ impl Limits {
     /// Checks how far a compressed snapshot has expanded.
     pub fn check_decompressed(&self, bytes: u64) -> Result<(), Error> {
         within("a decompressed size", bytes, self.decompressed_bytes)
+    }
+
+    /// Checks the paths and values that a transaction writes.
+    #[inline]
+    pub fn check_txn(&self, txn: &Txn<'_>) -> Result<(), Error> {
+        let mut checked = Ok(());
+        txn.op.for_each_effect(|op| {
+            checked = checked.and(self.check_node(op.path().unwrap_or_default(), op.data()));
+        });
+        checked
     }
 
     /// Checks a node's path and value.

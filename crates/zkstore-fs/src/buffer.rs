@@ -14,7 +14,8 @@ impl BufferPool {
     /// Lends `len` bytes, whose content is left from their last use.
     pub fn take(&self, len: usize) -> Buffer {
         let spare = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let mut buffer = Buffer { bytes: spare.unwrap_or_default(), pool: self.clone() };
+        let mut buffer =
+            Buffer { bytes: spare.unwrap_or_else(|| vec![0; len]), pool: self.clone() };
         buffer.resize(len);
         buffer
     }

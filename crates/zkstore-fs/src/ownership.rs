@@ -31,6 +31,16 @@ impl Ownership {
         newest.map(|file| Ownership::of_file(&file.path)).unwrap_or_default()
     }
 
+    /// The same for files, and for directories the files' owner, for a source such as a lone file
+    /// whose folder has nothing to do with it.
+    #[must_use]
+    pub fn files_only(self) -> Ownership {
+        // Whoever may read the file may enter the directory.
+        let dir =
+            self.file.map(|file| Access { mode: file.mode | (file.mode & 0o444) >> 2, ..file });
+        Ownership { dir, ..self }
+    }
+
     /// Gives a file the owner and mode, as far as this process may.
     pub fn give_file(&self, path: &Path) {
         self.file.inspect(|access| access.give(path));

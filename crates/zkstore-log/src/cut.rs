@@ -67,6 +67,10 @@ pub fn is_power_cut(Location { file, offset }: &Location) -> Result<bool, Error>
     let head = FrameHead::decode(input.read_at(*offset, &mut buffer)?).ok().filter(|_| *offset > 0);
     let record_len = head.and_then(|head| head.record_len().ok()).unwrap_or(FrameHead::LEN);
     let data_end = input.data_end(*offset)?;
+    if data_end == 0 {
+        // The length of the first write got to the disk, and none of its sectors.
+        return Ok(input.size()? <= MAX_UNSYNCED_BYTES);
+    }
 
     // The sector that the last sync ended in keeps its old bytes, so it is zero only from there.
     let unsynced = data_end.saturating_sub(MAX_UNSYNCED_BYTES);

@@ -59,6 +59,9 @@ impl OpenLog {
 
     /// Appends `bytes`, syncing on the way if too many would otherwise be unsynced.
     pub(crate) fn write(&mut self, disk: &dyn Disk, mut bytes: &[u8]) -> Result<(), Error> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
         let is_small = bytes.len() < LARGE_WRITE;
         while !bytes.is_empty() {
             // A piece ends with a sector, so that losing the next zeroes only whole ones.
@@ -72,7 +75,6 @@ impl OpenLog {
             self.file.write_at(self.written, piece).map_err(Error::io("write", &self.path))?;
             self.written += piece.len() as u64;
         }
-        // Padding comes second, so that a crash never leaves a long file with no header.
         self.pad(is_small).map_err(Error::io("extend", &self.path))
     }
 
@@ -90,7 +92,8 @@ impl OpenLog {
 
     /// Touches only what lies past the records.
     fn pad(&mut self, zero_ahead: bool) -> std::io::Result<()> {
-        if self.preallocation == 0 {
+        // Waiting for the first sync means that no crash leaves a long file of nothing but zeros.
+        if self.preallocation == 0 || self.synced == 0 {
             return Ok(());
         }
         if self.written + PADDING_MARGIN > self.allocated {

@@ -4,7 +4,7 @@ use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
 
 use crate::sequence::Sequence;
-use crate::{Block, Error, Event, Note, Segment, logs_after};
+use crate::{Block, Error, ErrorKind, Event, Note, Segment, logs_after};
 
 /// How logs are read.
 #[derive(Debug, Clone, Copy, Default)]
@@ -43,6 +43,7 @@ pub struct LogReader {
     unjudged: Option<Block>,
     sequence: Sequence,
     until: Option<Zxid>,
+    must_arrive: bool,
     /// An error to give once the good records before it have been given.
     failure: Option<Error>,
     finished: bool,
@@ -67,6 +68,7 @@ impl LogReader {
             unjudged: None,
             sequence: Sequence::new(zxid, &listing.snapshots),
             until: None,
+            must_arrive: false,
             failure: None,
             finished: false,
             mapped_logs: 0,
@@ -77,6 +79,13 @@ impl LogReader {
     #[must_use]
     pub fn until(self, zxid: Zxid) -> LogReader {
         LogReader { until: Some(zxid), ..self }
+    }
+
+    /// Like [`LogReader::until`], for a `zxid` that is known to exist: logs that end before it are
+    /// an error.
+    #[must_use]
+    pub fn through(self, zxid: Zxid) -> LogReader {
+        LogReader { must_arrive: true, ..self.until(zxid) }
     }
 
     /// What it has passed so far that was odd but lost nothing.
@@ -115,7 +124,10 @@ impl LogReader {
     fn open_next(&mut self) -> Result<(), Error> {
         let Some(log) = self.unread.pop_front() else {
             self.finished = true;
-            return self.sequence.finish();
+            self.sequence.finish()?;
+            let missing = self.sequence.last().next();
+            let unreached = self.until.filter(|_| self.must_arrive);
+            return unreached.map_or(Ok(()), |found| Err(ErrorKind::Gap { missing, found }.into()));
         };
         let segment = Segment::open(&log.path, &self.options)?;
         self.mapped_logs += usize::from(segment.is_mapped());

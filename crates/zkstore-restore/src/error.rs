@@ -60,6 +60,9 @@ pub enum ErrorKind {
         "there is no exact state at {0}: every usable snapshot is later, and the logs do not go back to the start"
     )]
     TooOld(Zxid),
+    /// This line of an import, counted from 1, is wrong for the reason given.
+    #[error("line {0}: {1}")]
+    BadLine(u64, String),
     /// Something that only a strict restore refuses.
     #[error("{0}")]
     NotClean(zkstore_log::Note),

@@ -21,6 +21,9 @@
 //! # Ok::<(), zkstore_restore::Error>(())
 //! ```
 //!
+//! The way back to disk is [`save`] for one snapshot and [`rewrite`] for a whole directory. With the
+//! feature `serde`, `import` reads a state from JSON Lines.
+//!
 //! What no restore can notice is the loss of the newest transactions when nothing else in the
 //! directory mentions them, as when the last log is deleted.
 
@@ -28,6 +31,8 @@ mod digests;
 mod error;
 mod exact;
 mod fresh;
+#[cfg(feature = "serde")]
+mod import;
 mod listener;
 mod load;
 mod note;
@@ -35,12 +40,15 @@ mod options;
 mod pipeline;
 mod replay;
 mod report;
+pub mod rewrite;
 mod salvage;
 mod save;
 mod source;
 
 pub use digests::Mismatch;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "serde")]
+pub use import::import;
 pub use listener::{Listener, Phase, Progress};
 pub use note::Note;
 pub use options::{Options, Recovery};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use zkstore_format::{Limits, Txn};
+use zkstore_format::Limits;
 use zkstore_fs::Listing;
 use zkstore_log::{Block, LogReader, Record, logs_after};
 use zkstore_tree::{Hints, Tree};
@@ -109,7 +109,8 @@ impl Replay<'_> {
         let before = self.tree.zxid();
         let fail = |kind| Error::after(before, kind);
         let txn = record.txn().map_err(|error| fail(ErrorKind::Log(error)))?;
-        check_limits(&txn, &self.limits)
+        self.limits
+            .check_txn(&txn)
             .map_err(|cause| fail(ErrorKind::OverLimit(record.location(), cause)))?;
 
         self.listener.replaying(&txn, self.tree);
@@ -124,13 +125,4 @@ impl Replay<'_> {
         self.listener.replayed(record, &txn, self.tree);
         Ok(())
     }
-}
-
-#[inline]
-fn check_limits(txn: &Txn<'_>, limits: &Limits) -> Result<(), zkstore_format::Error> {
-    let mut checked = Ok(());
-    txn.op.for_each_effect(|op| {
-        checked = checked.and(limits.check_node(op.path().unwrap_or_default(), op.data()))
-    });
-    checked
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use fastrand::Rng;
 use tempfile::TempDir;
+use zkstore_fs::AtomicFile;
 
 const SECTOR: usize = 512;
 
@@ -102,6 +103,29 @@ pub(crate) fn image<'a>(steps: impl Iterator<Item = &'a Step>, seed: u64) -> Tem
         }
     }
     image
+}
+
+/// The indices of the syncs that had something to make durable, temporary names aside.
+pub(crate) fn useful_syncs(steps: &[Step]) -> Vec<usize> {
+    // For each unsynced change, the inodes of which a sync would do.
+    let mut unsynced: Vec<Vec<Inode>> = Vec::new();
+    let mut useful = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        match step {
+            Step::Relink(entries) => {
+                let lasting =
+                    entries.iter().filter(|entry| !AtomicFile::is_temporary(entry.name.as_ref()));
+                unsynced.push(lasting.map(|entry| entry.dir).collect());
+            }
+            Step::Write { inode, .. } | Step::SetLen { inode, .. } => unsynced.push(vec![*inode]),
+            Step::Sync { inode, .. } => {
+                if unsynced.extract_if(.., |inodes| inodes.contains(inode)).count() > 0 {
+                    useful.push(index);
+                }
+            }
+        }
+    }
+    useful
 }
 
 impl File {

@@ -87,15 +87,24 @@ impl SimDisk {
     /// A copy of the root as a power cut at `moment` might leave it. Each unsynced sector, length
     /// and directory entry survives or not, by `seed`.
     pub fn crash_image(&self, moment: usize, seed: u64) -> TempDir {
-        self.crash_image_without_sync(moment, seed, usize::MAX)
+        let state = self.state();
+        crash::image(state.trace[..state.preamble + moment].iter(), seed)
     }
 
-    /// Like [`SimDisk::crash_image`], as if the sync at the moment `dropped` had done nothing.
-    pub fn crash_image_without_sync(&self, moment: usize, seed: u64, dropped: usize) -> TempDir {
+    /// The moments of the syncs that made something durable.
+    pub fn useful_syncs(&self) -> Vec<usize> {
         let state = self.state();
-        let steps = state.trace[..state.preamble + moment].iter().enumerate();
-        let dropped = dropped.saturating_add(state.preamble);
-        crash::image(steps.filter(|&(index, _)| index != dropped).map(|(_, step)| step), seed)
+        crash::useful_syncs(&state.trace[state.preamble..])
+    }
+
+    /// Like [`SimDisk::crash_image`], as if only the syncs at these moments had been made.
+    pub fn crash_image_with_syncs(&self, moment: usize, seed: u64, syncs: &[usize]) -> TempDir {
+        let state = self.state();
+        let (preamble, run) = state.trace.split_at(state.preamble);
+        let is_kept =
+            |(at, step): &(usize, &Step)| !matches!(step, Step::Sync { .. }) || syncs.contains(at);
+        let kept = run[..moment].iter().enumerate().filter(is_kept).map(|(_, step)| step);
+        crash::image(preamble.iter().chain(kept), seed)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

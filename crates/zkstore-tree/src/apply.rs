@@ -18,14 +18,7 @@ impl Tree {
 
     /// Like [`Tree::apply`], using up what this tree's [`Hinter`](crate::Hinter) worked out.
     pub fn apply_hinted(&mut self, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
-        let mut unknown = None;
-        txn.op.for_each_effect(|op| {
-            if let Op::Unknown { code, .. } = op {
-                unknown = Some(Error::UnknownOp(*code));
-            }
-        });
-        unknown.map_or(Ok(()), Err)?;
-
+        Tree::check_applicable(txn)?;
         txn.op.for_each_effect(|op| {
             self.prefetch(hints);
             let hint = hints.take().unwrap_or_else(|| self.hinter.for_op(&txn.header, op));
@@ -34,6 +27,18 @@ impl Tree {
         self.view.nodes.tidy();
         self.advance_to(txn.header.zxid);
         Ok(())
+    }
+
+    /// Checks that the effect of a transaction is known, which is all that applying can fail on.
+    #[inline]
+    pub fn check_applicable(txn: &Txn<'_>) -> Result<(), Error> {
+        let mut unknown = None;
+        txn.op.for_each_effect(|op| {
+            if let Op::Unknown { code, .. } = op {
+                unknown = Some(Error::UnknownOp(*code));
+            }
+        });
+        unknown.map_or(Ok(()), Err)
     }
 
     /// A change follows a chain of three cache misses. Start each early for a change still to come.

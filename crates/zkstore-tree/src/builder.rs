@@ -54,12 +54,14 @@ impl TreeBuilder {
         self.tree.hinter()
     }
 
-    /// Adds the next node. A duplicate may go unnoticed until a later call.
+    /// Adds the next node.
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
-        self.add_hinted(node, &mut Hints::default())
+        self.add_hinted(node, &mut Hints::default())?;
+        self.index_new_nodes()
     }
 
     /// Like [`TreeBuilder::add`], using up what this builder's [`Hinter`] worked out.
+    /// A duplicate may go unnoticed until a later call.
     #[inline]
     pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hints: &mut Hints) -> Result<(), Error> {
         let path = path::stored(node.path);

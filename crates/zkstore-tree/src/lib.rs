@@ -2,7 +2,8 @@
 //!
 //! A [`Tree`] starts [fresh](Tree::new) or from a snapshot's nodes ([`TreeBuilder`]), and changes
 //! only by [applying](Tree::apply) transactions. Applying checks nothing, because replay over a
-//! fuzzy snapshot meets changes that are already there.
+//! fuzzy snapshot meets changes that are already there. The checks are in a [`Draft`], which turns
+//! [`Request`]s into transactions.
 //!
 //! [`Tree::freeze`] gives a [`View`] that later changes do not reach. It copies no node, and can be
 //! walked on another thread. This crate itself does no I/O and starts no thread.
@@ -27,11 +28,13 @@ mod acls;
 mod apply;
 mod builder;
 mod digest;
+mod draft;
 mod error;
 mod hint;
 mod index;
 mod node;
 mod quota;
+mod request;
 mod storage;
 mod tree;
 mod view;
@@ -39,9 +42,11 @@ mod walk;
 
 pub use builder::TreeBuilder;
 pub use digest::DigestForm;
+pub use draft::{Draft, Planned};
 pub use error::Error;
 pub use hint::{Hinter, Hints};
 pub use node::{Children, ClientStat, Node};
+pub use request::{NodeSpec, Outcome, Reason, Refusal, Request};
 pub use tree::Tree;
 pub use view::View;
 pub use walk::{Order, Walk};

@@ -59,6 +59,12 @@ impl View {
         self.digest.get(form)
     }
 
+    /// Whether `digest` is the tree's, in either form.
+    #[inline]
+    pub fn has_digest(&self, digest: u64) -> bool {
+        digest == self.digest() || digest == self.digest_in(DigestForm::Ascii)
+    }
+
     /// How many sessions are open.
     pub fn session_count(&self) -> usize {
         self.sessions.len()

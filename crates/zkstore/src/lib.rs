@@ -1,6 +1,20 @@
 //! Apache ZooKeeper's persistence layer, byte-compatible in both directions.
 //!
-//! This crate gathers the layers, each of which is also a crate of its own.
+//! A [`Store`] is a durable tree in a directory that a real ZooKeeper can take over:
+//!
+//! ```
+//! use zkstore::{NodeSpec, Options, Store};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! let store = Store::open(Options::new(dir.path()))?;
+//! store.create(NodeSpec::new("/jobs", ""))?;
+//! let job = store.create(NodeSpec::new("/jobs/job-", "resize").sequential())?;
+//! assert_eq!(job.path, "/jobs/job-0000000000");
+//! store.close()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! To read a directory without changing it, even beside a running server, [`restore`] it:
 //!
 //! ```
 //! use zkstore::restore::{Options, Source};
@@ -12,7 +26,12 @@
 //! }
 //! # Ok::<(), zkstore::restore::Error>(())
 //! ```
+//!
+//! The layers are re-exported here as modules. Each is also a crate of its own.
 
+mod store;
+
+pub use store::{Error, Metrics, OpenReport, Options, Store};
 pub use zkstore_check as check;
 pub use zkstore_format as format;
 pub use zkstore_format::{SessionId, Zxid};
@@ -23,3 +42,4 @@ pub use zkstore_restore as restore;
 pub use zkstore_retention as retention;
 pub use zkstore_snapshot as snapshot;
 pub use zkstore_tree as tree;
+pub use zkstore_tree::{NodeSpec, Outcome, Request};

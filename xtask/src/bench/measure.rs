@@ -58,3 +58,9 @@ fn wait(child: Child) -> io::Result<(ExitStatus, u64)> {
     let peak_kib = unsafe { usage.assume_init() }.ru_maxrss;
     Ok((ExitStatus::from_raw(status), peak_kib as u64 * 1024))
 }
+
+/// The median of some times.
+pub(super) fn middle(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2]
+}

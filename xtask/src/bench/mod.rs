@@ -2,10 +2,12 @@
 //!
 //! Each section is a module that prints a table. To add one, give it a variant of [`Section`].
 
+mod append;
 mod hardware;
 mod log;
 mod measure;
 mod restore;
+mod snapshot;
 mod table;
 mod workload;
 
@@ -48,8 +50,13 @@ pub(crate) struct Args {
 enum Section {
     /// Load a snapshot and replay the logs
     Restore,
+    /// Append to a log, with a sync every so often
+    Append,
     /// Print a log
     Log,
+    // Last, since it makes this process large, and so the peak RSS of any child.
+    /// Write a snapshot, and commit meanwhile
+    Snapshot,
 }
 
 /// What every section can use.
@@ -60,6 +67,14 @@ struct Bench {
     big: Workload,
     /// A small snapshot, then many transactions.
     long: Workload,
+    dir: PathBuf,
+}
+
+impl Bench {
+    /// A folder on the workloads' disk, where a sync is as real as it is for them.
+    fn scratch(&self) -> Result<tempfile::TempDir> {
+        Ok(tempfile::tempdir_in(&self.dir)?)
+    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -75,12 +90,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let zkstore = Zkstore::prepare(&args.zkstore)?;
     let java = (!args.no_java).then(Java::prepare).transpose()?;
     generate_in_another_process()?;
-    let bench = Bench { zkstore, java, big, long };
+    let bench = Bench { zkstore, java, big, long, dir };
     let sections =
         if args.sections.is_empty() { Section::value_variants() } else { &args.sections };
     for section in sections {
         match section {
             Section::Restore => restore::run(&bench)?,
+            Section::Append => append::run(&bench)?,
+            Section::Snapshot => snapshot::run(&bench)?,
             Section::Log => log::run(&bench)?,
         }
     }

@@ -20,3 +20,8 @@ pub(super) fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
     rows.iter().for_each(print_row);
     println!();
 }
+
+/// How many times as long ZooKeeper took, if it ran.
+pub(super) fn ratio(java: Option<f64>, ours: f64) -> String {
+    java.map_or("-".to_owned(), |seconds| format!("{:.1}x", seconds / ours))
+}

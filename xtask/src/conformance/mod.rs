@@ -9,6 +9,8 @@ mod recovery;
 mod restore;
 mod retention;
 mod round_trip;
+mod same_bytes;
+mod takeover;
 mod tally;
 
 use std::path::PathBuf;
@@ -29,6 +31,7 @@ const CASE_CHECKS: &[(&str, CaseCheck)] = &[
     ("restore", restore::from_each_base),
     ("restore", restore::at_each_zxid),
     ("restore", round_trip::every_file),
+    ("store", same_bytes::of_logs),
     ("retention", retention::case),
     ("recovery", recovery::case),
     ("inspect", inspect::case),
@@ -38,6 +41,8 @@ const CASE_CHECKS: &[(&str, CaseCheck)] = &[
 type LiveCheck = fn(&Tools, &mut Tally) -> Result<()>;
 const LIVE_CHECKS: &[(&str, LiveCheck)] = &[
     ("restore", killed_server::check),
+    ("store", takeover::in_turns),
+    ("store", takeover::of_rewritten_directories),
     ("retention", retention::live),
     ("recovery", recovery::live),
     ("inspect", inspect::live),

@@ -1,10 +1,12 @@
 //! One module for each command. A command's first line of docs is its line in `--help`.
 
 mod export;
+mod import;
 mod inspect;
 mod recovery;
 mod restore;
 mod retention;
+mod rewrite;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,6 +18,7 @@ use crate::output::Output;
 pub(crate) enum Command {
     Restore(restore::Restore),
     Export(export::Export),
+    Import(import::Import),
     #[command(flatten)]
     Recovery(recovery::Command),
     #[command(flatten)]
@@ -29,6 +32,7 @@ impl Command {
         match self {
             Command::Restore(command) => command.run(out),
             Command::Export(command) => command.run(out),
+            Command::Import(command) => command.run(out),
             Command::Recovery(command) => command.run(out),
             Command::Retention(command) => command.run(out),
             Command::Inspect(command) => command.run(out),

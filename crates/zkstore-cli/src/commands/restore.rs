@@ -3,6 +3,7 @@ use clap::Args;
 use zkstore::format::Printable;
 use zkstore::restore::{Report, Restored};
 
+use super::rewrite::{RewriteArgs, print_written};
 use crate::args::{SourceArgs, StateArgs};
 use crate::failure::Exit;
 use crate::output::{Object, Output, shapes};
@@ -10,7 +11,7 @@ use crate::output::{Object, Output, shapes};
 /// Load the newest good snapshot, replay the logs, verify all, and report the state
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper"
+    after_help = "Example:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back --bump-epoch"
 )]
 pub(crate) struct Restore {
     #[command(flatten)]
@@ -18,18 +19,30 @@ pub(crate) struct Restore {
 
     #[command(flatten)]
     state: StateArgs,
+
+    #[command(flatten)]
+    rewrite: RewriteArgs,
 }
 
 impl Restore {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open()?)?;
+        let source = self.source.open()?;
+        self.rewrite.check()?;
+        let mut restored = self.state.restore(&source)?;
+        if !out.json {
+            print_summary(&restored, out)?;
+        }
+        let written = self.rewrite.write(&source, &mut restored)?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &restored.tree);
                 report_keys(line, &restored.report);
+                if let Some(snapshot) = &written {
+                    line.file("written", snapshot.as_path());
+                }
             })?;
-        } else {
-            print_summary(&restored, out)?;
+        } else if let Some(snapshot) = &written {
+            print_written(snapshot, &restored.tree, out)?;
         }
         Ok(Exit::Done)
     }

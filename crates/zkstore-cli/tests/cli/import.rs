@@ -1,0 +1,76 @@
+use std::fs;
+
+use zkstore_testkit::{Scratch, fixture};
+
+use crate::run::{Run, command, expected_state, zkstore};
+
+fn exported() -> String {
+    zkstore!("export", fixture("plain")).exits(0).stdout
+}
+
+/// Imports from standard input, and on success exports the result.
+fn import(text: impl Into<Vec<u8>>) -> Run {
+    let scratch = Scratch::empty();
+    let out = scratch.file("new");
+    let run = Run::of(command().args(["import", "-", "--out"]).arg(&out).write_stdin(text));
+    if run.code != Some(0) {
+        assert_eq!(fs::read_dir(scratch.file("")).unwrap().count(), 0);
+        return run;
+    }
+    zkstore!("export", out)
+}
+
+#[test]
+fn is_the_reverse_of_export_however_the_file_was_saved() {
+    let text = exported();
+    for saved in [
+        text.clone(),
+        format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n")),
+        text.trim_end().to_owned(),
+    ] {
+        assert_eq!(import(saved).exits(0).json(), expected_state(&fixture("plain")));
+    }
+}
+
+#[test]
+fn names_the_bad_line() {
+    let text = exported();
+    let lines: Vec<&str> = text.lines().collect();
+    let (last, count) = (lines[lines.len() - 1], lines.len());
+    let with_last = |line: String| format!("{}\n{line}\n", lines[..count - 1].join("\n"));
+    let with_key = |key: &str, value: serde_json::Value| {
+        let mut line: serde_json::Value = serde_json::from_str(last).unwrap();
+        line[key] = value;
+        with_last(line.to_string())
+    };
+    for (input, complaint) in [
+        (with_last(last[..20].into()), "JSON"),
+        (with_last(lines[count - 2].into()), "is there twice"),
+        (with_last(lines[0].into()), "a second state line"),
+        (with_last(lines[1].into()), "is there twice"),
+        (with_key("path", "/no/parent".into()), "has no parent"),
+        (with_key("path", "/zookeeper/".into()), "not a node's path"),
+        (with_key("mzxid", "0xffffff".into()), "after the state's zxid"),
+        (with_key("version", (1u64 << 40).into()), "within range"),
+        (with_key("czxid", 5.into()), "hex string"),
+        (with_key("data_base64", "AA==".into()), "cannot both"),
+        (with_key("kind", "\x1b".into()), r#"unknown kind "\x1b""#),
+    ] {
+        import(input).exits(1).says(&format!("line {count}: ")).says(complaint);
+    }
+    import("").exits(1).says("no state line");
+    import(lines[1..].join("\n")).exits(1).says("line 1: the first line");
+}
+
+#[test]
+fn a_cut_or_edited_file_is_refused_until_the_summary_is_dropped() {
+    let text = exported();
+    import(text.trim_end().rsplit_once('\n').unwrap().0).exits(1).says("line 1: \"nodes\"");
+    let edited = text.replacen(
+        r#""path":"/zookeeper","data":"""#,
+        r#""path":"/zookeeper","data":"edited""#,
+        1,
+    );
+    import(edited.clone()).exits(1).says("line 1: \"digest\"");
+    import(edited.replacen("digest", "was", 1)).exits(0).prints("edited");
+}

@@ -1,0 +1,112 @@
+use std::fs;
+
+use zkstore_testkit::{History, Scratch, Style, fixture, flip_bit, sample};
+
+use crate::run::{expected_state, zkstore};
+
+#[test]
+fn writes_one_exact_snapshot_in_each_compression() {
+    for (compress, suffix) in [("none", ""), ("gz", ".gz"), ("snappy", ".snappy")] {
+        let (case, out) = (fixture("split-dirs"), tempfile::tempdir().unwrap());
+        let line =
+            &zkstore!("restore", case, "--out", out.path(), "--compress", compress, "--json")
+                .exits(0)
+                .json()[0];
+        let written = format!("snapshot.{}{suffix}", &line["zxid"].as_str().unwrap()[2..]);
+        assert_eq!(Scratch::copy_of(out.path()).contents().len(), 1);
+        assert_eq!(
+            zkstore!("export", out.path().join("version-2").join(written)).exits(0).json(),
+            expected_state(&case)
+        );
+        zkstore!("restore", case, "--out", out.path()).exits(2).says("not empty");
+    }
+}
+
+#[test]
+fn drops_sessions_and_excludes_subtrees() {
+    let scratch = Scratch::empty();
+    let out = scratch.file("new");
+    zkstore!("restore", sample(), "--out", out, "--exclude", "/zookeeper")
+        .exits(2)
+        .says("cannot exclude");
+    zkstore!("restore", sample(), "--out", out, "--exclude", "/typo")
+        .exits(1)
+        .says("no node /typo");
+    zkstore!("restore", sample(), "--out", out, "--drop-sessions", "--exclude", "/app").exits(0);
+
+    let path = |line: &serde_json::Value| line["path"].as_str().map(str::to_owned);
+    let stays = |line: &&serde_json::Value| {
+        line["ephemeral_owner"] == "0x0" && path(line).unwrap().split('/').nth(1) != Some("app")
+    };
+    let (before, after) = (expected_state(&sample()), zkstore!("export", out).exits(0).json());
+    assert!(after[1..].iter().map(path).eq(before.iter().filter(stays).map(path)));
+}
+
+#[test]
+fn a_rollback_warns_unless_the_epoch_is_bumped() {
+    let history = History::random(6, 120, Style { digests: true, epochs: true });
+    let (member, at) = (history.write_directory(30), history.states[5].zxid);
+    fs::write(member.path().join("myid"), "3\n").unwrap();
+    fs::write(member.file("acceptedEpoch"), "40").unwrap();
+    let read = |out: &Scratch| {
+        ["../myid", "currentEpoch", "acceptedEpoch"]
+            .map(|name| fs::read_to_string(out.file(name)).unwrap())
+    };
+    let new = || {
+        let out = Scratch::empty();
+        fs::remove_dir(out.file("")).unwrap();
+        out
+    };
+
+    let out = new();
+    zkstore!("restore", member.path(), "--at", at.to_string(), "--out", out.path())
+        .exits(0)
+        .says("refuse clients")
+        .says("--bump-epoch");
+    assert_eq!(read(&out), ["3\n", &at.epoch().to_string(), "40"]);
+
+    let out = new();
+    let run = zkstore!(
+        "restore",
+        member.path(),
+        "--at",
+        at.to_string(),
+        "--out",
+        out.path(),
+        "--bump-epoch"
+    )
+    .exits(0);
+    assert_eq!((read(&out), run.stderr), (["3\n", "41", "41"].map(String::from), String::new()));
+    zkstore!("restore", out.path()).exits(0).prints("zxid 0x2900000000");
+}
+
+#[test]
+fn nothing_is_written_from_damage_unless_asked() {
+    let scratch = Scratch::of_fixture("tiny");
+    let out = scratch.path().join("new");
+    zkstore!("restore", scratch.file("snapshot.21"), "--out", out).exits(1).says("fuzzy");
+    flip_bit(&scratch.file("log.27"), 40, 0);
+    zkstore!("restore", scratch.path(), "--out", out).exits(1);
+    assert!(!out.exists());
+
+    scratch.logs().iter().for_each(|log| fs::remove_file(log).unwrap());
+    zkstore!("restore", scratch.path(), "--out", out, "--best-effort")
+        .exits(0)
+        .says("never existed");
+    zkstore!("restore", out).exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn files_get_the_sources_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::of_fixture("tiny");
+    fs::set_permissions(scratch.file("snapshot.21"), fs::Permissions::from_mode(0o640)).unwrap();
+    let line = &zkstore!("restore", scratch.path(), "--out", scratch.path().join("new"), "--json")
+        .exits(0)
+        .json()[0];
+    assert_eq!(
+        fs::metadata(line["written"].as_str().unwrap()).unwrap().permissions().mode() & 0o777,
+        0o640
+    );
+}

@@ -1,0 +1,98 @@
+//! Reading the values of one JSON line. An error is the text to show for it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value};
+use zkstore_format::{AclBuf, AclEntry, Stat, Zxid};
+
+pub(super) struct Line(Map<String, Value>);
+
+impl Line {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Line, String> {
+        if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+            return Err("the file is UTF-16, and must be UTF-8".into());
+        }
+        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
+            Ok(Value::Object(fields)) => Ok(Line(fields)),
+            Ok(_) => Err("each line must be one JSON object".into()),
+            Err(error) if error.is_eof() => {
+                Err("the JSON is cut short; each object must be on one line".into())
+            }
+            Err(error) => Err(format!("not valid JSON, at column {}", error.column())),
+        }
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub(super) fn text(&self, key: &str) -> Result<&str, String> {
+        self.get(key)?.as_str().ok_or_else(|| format!("\"{key}\" must be a string"))
+    }
+
+    pub(super) fn number<T: TryFrom<i64>>(&self, key: &str) -> Result<T, String> {
+        let number = self.get(key)?.as_i64().and_then(|number| number.try_into().ok());
+        number.ok_or_else(|| format!("\"{key}\" must be a whole number within range"))
+    }
+
+    pub(super) fn hex(&self, key: &str) -> Result<u64, String> {
+        let parsed = self.get(key)?.as_str().and_then(|text| text.parse::<Zxid>().ok());
+        parsed
+            .map(|bits| bits.0)
+            .ok_or_else(|| format!("\"{key}\" must be a hex string such as \"0x1a\""))
+    }
+
+    /// Text or null under `key`, or else base64 under `key_base64`.
+    pub(super) fn bytes(&self, key: &str) -> Result<Option<Vec<u8>>, String> {
+        let encoded = format!("{key}_base64");
+        match (self.0.get(key), self.has(&encoded)) {
+            (Some(_), true) => Err(format!("\"{key}\" and \"{encoded}\" cannot both be given")),
+            (Some(Value::Null), false) => Ok(None),
+            (_, false) => Ok(Some(self.text(key)?.into())),
+            (None, true) => BASE64_STANDARD
+                .decode(self.text(&encoded)?)
+                .map(Some)
+                .map_err(|_| format!("\"{encoded}\" is not valid base64")),
+        }
+    }
+
+    pub(super) fn stat(&self) -> Result<Stat, String> {
+        Ok(Stat {
+            czxid: Zxid(self.hex("czxid")?),
+            mzxid: Zxid(self.hex("mzxid")?),
+            pzxid: Zxid(self.hex("pzxid")?),
+            ctime: self.number("ctime")?,
+            mtime: self.number("mtime")?,
+            version: self.number("version")?,
+            cversion: self.number("cversion")?,
+            aversion: self.number("aversion")?,
+            ephemeral_owner: self.hex("ephemeral_owner")? as i64,
+        })
+    }
+
+    /// `None` is an ACL that is missing.
+    pub(super) fn take_acl(&mut self) -> Result<Option<AclBuf>, String> {
+        let entries = match self.0.remove("acl") {
+            Some(Value::Null) => return Ok(None),
+            Some(Value::Array(entries)) => entries,
+            _ => return Err("\"acl\" must be an array".into()),
+        };
+        let mut grants = Vec::new();
+        for entry in entries {
+            let Value::Object(fields) = entry else {
+                return Err("\"acl\" must hold objects".into());
+            };
+            let entry = Line(fields);
+            grants.push((entry.number("perms")?, entry.bytes("scheme")?, entry.bytes("id")?));
+        }
+        let entries = grants.iter().map(|(perms, scheme, id)| AclEntry {
+            perms: *perms,
+            scheme: scheme.as_deref(),
+            id: id.as_deref(),
+        });
+        Ok(Some(entries.collect()))
+    }
+
+    fn get(&self, key: &str) -> Result<&Value, String> {
+        self.0.get(key).ok_or_else(|| format!("\"{key}\" is missing"))
+    }
+}

@@ -1,0 +1,143 @@
+//! From the JSON Lines that `zkstore export` prints to a tree.
+
+mod line;
+
+use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use zkstore_format::snapshot::{NodeRecord, Session};
+use zkstore_format::{AclBuf, Limits, Printable, SessionId, Zxid, path};
+use zkstore_tree::{Tree, TreeBuilder};
+
+use crate::{Error, ErrorKind};
+use line::Line;
+
+/// An id that is given to no ACL.
+const MISSING_ACL: i64 = 0;
+
+/// Reads a state line, sessions and nodes, parents first, and checks them.
+///
+/// The state line's `nodes`, `sessions` and `digest` must be those of the tree, which catches a file
+/// that was cut short or changed. Each may be left out after an edit on purpose.
+pub fn import(mut input: impl BufRead, limits: Limits) -> Result<Tree, Error> {
+    let mut import = Import { limits, ..Import::default() };
+    let (mut bytes, mut number) = (Vec::new(), 0);
+    loop {
+        bytes.clear();
+        let read = input
+            .by_ref()
+            .take(limits.record_bytes.saturating_add(1))
+            .read_until(b'\n', &mut bytes);
+        if read.map_err(zkstore_fs::Error::io("read", Path::new("the input")))? == 0 {
+            return import.finish(number);
+        }
+        number += 1;
+        import.add(&bytes, number).map_err(|problem| ErrorKind::BadLine(number, problem))?;
+    }
+}
+
+#[derive(Default)]
+struct Import {
+    limits: Limits,
+    /// The state line, its number and its zxid.
+    state: Option<(Line, u64, Zxid)>,
+    builder: TreeBuilder,
+    sessions: HashSet<SessionId>,
+    acl_ids: HashMap<AclBuf, i64>,
+}
+
+impl Import {
+    fn add(&mut self, bytes: &[u8], number: u64) -> Result<(), String> {
+        self.limits.check_record(bytes.len() as u64).map_err(|cause| cause.to_string())?;
+        if bytes.trim_ascii().is_empty() {
+            return Ok(());
+        }
+        let line = Line::parse(bytes)?;
+        match (line.text("kind")?, self.state.as_ref().map(|state| state.2)) {
+            ("state", None) => {
+                let zxid = Zxid(line.hex("zxid")?);
+                i64::try_from(zxid.0).map_err(|_| "\"zxid\" is past what ZooKeeper can count")?;
+                self.state = Some((line, number, zxid));
+                Ok(())
+            }
+            ("state", Some(_)) => Err("a second state line".into()),
+            (_, None) => Err("the first line must have \"kind\":\"state\"".into()),
+            ("session", _) => self.add_session(&line),
+            ("node", Some(zxid)) => self.add_node(line, zxid),
+            (other, _) => Err(format!("unknown kind \"{}\"", Printable(other.as_bytes()))),
+        }
+    }
+
+    fn add_session(&mut self, line: &Line) -> Result<(), String> {
+        let session =
+            Session { id: SessionId(line.hex("id")? as i64), timeout: line.number("timeout")? };
+        if !self.sessions.insert(session.id) {
+            return Err(format!("the session {} is there twice", session.id));
+        }
+        self.builder.add_session(session);
+        Ok(())
+    }
+
+    fn add_node(&mut self, mut line: Line, zxid: Zxid) -> Result<(), String> {
+        let (path, data, stat) =
+            (line.bytes("path")?.unwrap_or_default(), line.bytes("data")?, line.stat()?);
+        let is_name = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&0);
+        if path != b"/"
+            && !path
+                .strip_prefix(b"/")
+                .is_some_and(|names| names.split(|&byte| byte == b'/').all(is_name))
+        {
+            return Err(format!("\"{}\" is not a node's path", Printable(&path)));
+        }
+        self.limits.check_node(&path, data.as_deref()).map_err(|cause| cause.to_string())?;
+        let touched = stat.czxid.max(stat.mzxid).max(stat.pzxid);
+        if touched > zxid && path != path::CONFIG {
+            return Err(format!(
+                "the node was changed at {touched}, after the state's zxid {zxid}, as in a fuzzy snapshot"
+            ));
+        }
+
+        let next_id = self.acl_ids.len() as i64 + 1;
+        let acl_id = line.take_acl()?.map_or(MISSING_ACL, |acl| {
+            *self.acl_ids.entry(acl).or_insert_with_key(|acl| {
+                self.builder.add_acl(next_id, acl.clone());
+                next_id
+            })
+        });
+        self.builder
+            .add(&NodeRecord { path: &path, data: data.as_deref(), acl_id, stat })
+            .map_err(|cause| cause.to_string())
+    }
+
+    fn finish(self, last_line: u64) -> Result<Tree, Error> {
+        let ends_early = |what: &str| {
+            ErrorKind::BadLine(last_line.max(1), format!("the input ends with no {what}"))
+        };
+        let (state, number, zxid) = self.state.ok_or_else(|| ends_early("state line"))?;
+        let tree = self.builder.finish(zxid).map_err(|_| ends_early("node"))?;
+        check_summary(&state, &tree).map_err(|problem| ErrorKind::BadLine(number, problem))?;
+        Ok(tree)
+    }
+}
+
+fn check_summary(state: &Line, tree: &Tree) -> Result<(), String> {
+    let differs = |key: &str, stated: String, found: String| {
+        format!(
+            "\"{key}\" is {stated}, but the lines that follow give {found}: the file was cut short or changed; if on purpose, correct or remove that key"
+        )
+    };
+    for (key, found) in [("nodes", tree.node_count()), ("sessions", tree.session_count())] {
+        if state.has(key) && state.number::<usize>(key)? != found {
+            return Err(differs(key, state.number::<usize>(key)?.to_string(), found.to_string()));
+        }
+    }
+    if state.has("digest") && state.hex("digest")? != tree.digest() {
+        return Err(differs(
+            "digest",
+            format!("{:#x}", state.hex("digest")?),
+            format!("{:#x}", tree.digest()),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Changing a restored state, and writing it as a fresh data directory.
+//!
+//! These changes are no transactions: the zxid stays, and no log records them.
+
+use std::path::{Path, PathBuf};
+
+use zkstore_format::{Lifetime, Op, SessionId, Txn, TxnHeader, Zxid};
+use zkstore_fs::{Disk, EpochFile, Layout, NewDataDir};
+use zkstore_log::{ReadOptions, last_logged_zxid};
+use zkstore_tree::{Tree, View};
+
+use crate::{Error, Restored, SaveOptions, Source, save};
+
+/// Closes every session, and deletes every ephemeral, also those that have no session.
+pub fn drop_sessions(tree: &mut Tree) {
+    let owners = tree.mortal_nodes().filter_map(|(_, lifetime)| match lifetime {
+        Lifetime::Ephemeral(session) => Some(session),
+        _ => None,
+    });
+    let mut sessions: Vec<SessionId> =
+        owners.chain(tree.sessions().iter().map(|session| session.id)).collect();
+    sessions.sort_unstable();
+    sessions.dedup();
+    sessions.into_iter().for_each(|session| apply(tree, session, Op::CloseSession { paths: None }));
+}
+
+/// Deletes the node at `path` and all below it. The root stays.
+pub fn exclude(tree: &mut Tree, path: &[u8]) {
+    if tree.get(path).is_some() {
+        apply(tree, SessionId::default(), Op::Delete { path });
+    }
+}
+
+fn apply(tree: &mut Tree, session: SessionId, op: Op<'_>) {
+    // Only an unknown operation can fail.
+    let _ =
+        tree.apply(&Txn::new(TxnHeader { session, zxid: tree.zxid(), ..TxnHeader::default() }, op));
+}
+
+/// How far a source had come, whatever state is restored from it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HighWater {
+    /// The latest zxid in its logs or the names of its files.
+    pub zxid: Zxid,
+    /// The latest epoch there or in its epoch files.
+    pub epoch: u32,
+}
+
+impl HighWater {
+    /// Looks at `source`, from which `restored` is the state that was reached.
+    pub fn of(source: &Source, restored: &Restored) -> Result<HighWater, Error> {
+        let listing = source.list()?;
+        let names = listing
+            .snapshots
+            .iter()
+            .map(|file| file.zxid)
+            .chain(listing.logs.iter().map(|log| log.zxid.previous()));
+        let logged = last_logged_zxid(&listing.logs, &ReadOptions::default())?;
+        let zxid =
+            names.chain(logged).fold(restored.tree.zxid().max(restored.report.reach()), Zxid::max);
+        let in_files =
+            if let Source::Directory(layout) = source { stored_epoch(layout)? } else { None };
+        Ok(HighWater { zxid, epoch: zxid.epoch().max(in_files.unwrap_or(0)) })
+    }
+}
+
+/// Writes `view` as a new `dataDir` with one exact snapshot, whole or not at all. Returns the
+/// snapshot's path.
+///
+/// If `origin` is an ensemble member's, the new one gets its `myid` and epoch files that fit.
+pub fn write_directory(
+    disk: &dyn Disk,
+    out: &Path,
+    view: &View,
+    options: &SaveOptions,
+    origin: Option<&Layout>,
+) -> Result<PathBuf, Error> {
+    let new = NewDataDir::create(disk, out, options.ownership)?;
+    let layout = new.layout();
+    let snapshot = save(disk, layout.snapshot_dir(), view, options)?;
+
+    let is_member = |origin: &&Layout| {
+        origin.myid().is_some() || EpochFile::BOTH.iter().any(|file| file.path(origin).exists())
+    };
+    if let Some(origin) = origin.filter(is_member) {
+        // A promise is kept even after a rollback, so that no epoch is ever led twice.
+        let current = view.zxid().epoch();
+        EpochFile::Accepted.write(
+            disk,
+            &layout,
+            current.max(stored_epoch(origin)?.unwrap_or(0)),
+        )?;
+        EpochFile::Current.write(disk, &layout, current)?;
+        new.copy_myid(origin)?;
+    }
+    new.publish()?;
+    Ok(Layout::new(out, None).snapshot_dir().join(snapshot.file_name().unwrap_or_default()))
+}
+
+/// The greatest epoch in the epoch files. One that holds no number says nothing.
+fn stored_epoch(layout: &Layout) -> Result<Option<u32>, Error> {
+    let mut greatest = None;
+    for file in EpochFile::BOTH {
+        match file.read(layout) {
+            Err(zkstore_fs::Error::BadEpoch(_)) => {}
+            epoch => greatest = greatest.max(epoch?),
+        }
+    }
+    Ok(greatest)
+}

@@ -1,0 +1,13 @@
+//! Restoring whole directories.
+#![allow(clippy::unwrap_used)]
+
+mod bases;
+mod damage;
+mod replay;
+
+use zkstore_restore::{Error, Options, Restored, Source};
+use zkstore_testkit::Scratch;
+
+fn restore(scratch: &Scratch, options: Options) -> Result<Restored, Error> {
+    Source::open(scratch.path(), None)?.restore(&options)
+}

@@ -1,0 +1,149 @@
+//! From requests to transactions.
+
+mod checks;
+mod overlay;
+
+use zkstore_format::{
+    Lifetime, Limits, List, Op, Part, SessionId, Txn, TxnDigest, TxnHeader, Zxid,
+};
+
+use crate::{DigestForm, NodeSpec, Outcome, Reason, Refusal, Request, Tree};
+use checks::Step;
+use overlay::Overlay;
+
+/// Turns requests into transactions, with ZooKeeper's checks and the digest after each.
+///
+/// It leaves the tree alone, yet each request sees the effect of those before it. So a batch can
+/// be logged and synced before anything is applied, and no reader sees what a crash could undo.
+#[derive(Debug)]
+pub struct Draft<'t> {
+    overlay: Overlay<'t>,
+    digest: Option<DigestForm>,
+    limits: Limits,
+}
+
+/// A transaction that a [`Draft`] made.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Planned {
+    /// The encoded [`Txn`].
+    pub payload: Vec<u8>,
+    /// One for each node that the request names, in order.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl<'t> Draft<'t> {
+    /// Starts from `tree`. Transactions will carry a digest in this form, if one is given, and be
+    /// refused if they are past the `limits`.
+    pub fn new(tree: &'t Tree, digest: Option<DigestForm>, limits: Limits) -> Self {
+        Draft { overlay: Overlay::new(tree), digest, limits }
+    }
+
+    /// Makes the transaction for `request`, with this zxid and time. A refusal leaves no trace.
+    pub fn plan(&mut self, request: &Request, zxid: Zxid, time: i64) -> Result<Planned, Refusal> {
+        let header =
+            TxnHeader { session: session_of(request).unwrap_or_default(), cxid: 0, zxid, time };
+        let planned = match request {
+            Request::OpenSession(session) => self.open_session(header, session.timeout),
+            Request::CloseSession(_) => self.close_session(header),
+            Request::Multi(parts) => self.multi(header, parts),
+            // ZooKeeper refuses a log with a check of its own.
+            Request::Check { .. } => self.multi(header, std::slice::from_ref(request)),
+            _ => self.overlay.step(&header, request).and_then(|step| {
+                Ok(Planned {
+                    payload: self.encode(header, step.op())?,
+                    outcomes: vec![step.outcome],
+                })
+            }),
+        };
+        if planned.is_ok() {
+            self.overlay.keep()
+        } else {
+            self.overlay.roll_back()
+        }
+        planned
+    }
+
+    fn multi(&mut self, header: TxnHeader, parts: &[Request]) -> Result<Planned, Refusal> {
+        let mut steps: Vec<Step<'_>> = Vec::new();
+        for (index, part) in parts.iter().enumerate() {
+            let step = match part {
+                Request::SetAcl { path, .. } => {
+                    Err(Reason::BadArguments("a multi cannot set an ACL").about(path))
+                }
+                _ => self.overlay.step(&header, part),
+            };
+            steps.push(step.map_err(|refusal| Refusal { part: Some(index), ..refusal })?);
+        }
+        let ops = steps.iter().map(|step| Part::from(step.op()));
+        let payload = self.encode(header, Op::Multi(List::build(ops, &mut Vec::new())))?;
+        Ok(Planned { payload, outcomes: steps.into_iter().map(|step| step.outcome).collect() })
+    }
+
+    fn open_session(&mut self, header: TxnHeader, timeout: i32) -> Result<Planned, Refusal> {
+        if Lifetime::from_owner(header.session.0) != Lifetime::Ephemeral(header.session)
+            || self.overlay.is_open(header.session)
+        {
+            return Err(
+                Reason::BadArguments("the session id is reserved or in use").about(header.session)
+            );
+        }
+        let payload = self.encode(header, Op::CreateSession { timeout })?;
+        self.overlay.sessions.insert(header.session, true);
+        Ok(Planned { payload, outcomes: Vec::new() })
+    }
+
+    fn close_session(&mut self, header: TxnHeader) -> Result<Planned, Refusal> {
+        let is_session =
+            Lifetime::from_owner(header.session.0) == Lifetime::Ephemeral(header.session);
+        let paths = self.overlay.ephemerals(header.session);
+        // Ephemerals that have outlived their session can be cleared this way too.
+        if !self.overlay.is_open(header.session) && (paths.is_empty() || !is_session) {
+            return Err(Reason::SessionExpired.about(header.session));
+        }
+        paths.iter().for_each(|path| self.overlay.delete(path, header.zxid));
+        let listing = |paths: &[Vec<u8>]| {
+            let mut buffer = Vec::new();
+            self.encode(
+                header,
+                Op::CloseSession {
+                    paths: Some(List::build(paths.iter().map(Vec::as_slice), &mut buffer)),
+                },
+            )
+        };
+        // Only replay over a fuzzy snapshot needs the list, so one that is too long is left out.
+        let payload = listing(&paths).or_else(|_| listing(&[]))?;
+        self.overlay.sessions.insert(header.session, false);
+        Ok(Planned { payload, outcomes: Vec::new() })
+    }
+
+    fn encode(&self, header: TxnHeader, op: Op<'_>) -> Result<Vec<u8>, Refusal> {
+        let digest = self.digest.map(|form| TxnDigest::new(self.overlay.digest.get(form)));
+        let mut payload = Vec::new();
+        let txn = Txn { digest, ..Txn::new(header, op) };
+        txn.encode(&mut payload);
+        if self.limits.check_record(payload.len() as u64).and(self.limits.check_txn(&txn)).is_err()
+        {
+            let subject = op
+                .path()
+                .map_or(op.code().to_string(), |path| String::from_utf8_lossy(path).into());
+            return Err(Reason::BadArguments("the transaction, a path or a value is too large")
+                .about(subject));
+        }
+        Ok(payload)
+    }
+}
+
+/// The session that a request needs in its transaction's header.
+fn session_of(request: &Request) -> Option<SessionId> {
+    let owner = |request: &Request| match request {
+        Request::Create(NodeSpec { lifetime: Lifetime::Ephemeral(session), .. }) => Some(*session),
+        _ => None,
+    };
+    match request {
+        Request::OpenSession(session) => Some(session.id),
+        Request::CloseSession(session) => Some(*session),
+        Request::Multi(parts) => parts.iter().find_map(owner),
+        single => owner(single),
+    }
+}

@@ -1,0 +1,170 @@
+use std::time::Duration;
+
+use zkstore_format::snapshot::Session;
+use zkstore_format::{Acl, AclBuf, Lifetime, Printable, SessionId};
+
+use crate::ClientStat;
+
+/// A change as a client asks for it, which may be refused. A version of `None` matches any.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Request {
+    /// Adds a node.
+    Create(NodeSpec),
+    /// Replaces a node's data.
+    SetData {
+        /// The node.
+        path: String,
+        /// Its new data, or null.
+        data: Option<Vec<u8>>,
+        /// The `version` that it must have.
+        version: Option<i32>,
+    },
+    /// Replaces a node's ACL. ZooKeeper cannot replay this within a multi.
+    SetAcl {
+        /// The node.
+        path: String,
+        /// Its new ACL.
+        acl: AclBuf,
+        /// The `aversion` that it must have.
+        version: Option<i32>,
+    },
+    /// Removes a node that has no children.
+    Delete {
+        /// The node.
+        path: String,
+        /// The `version` that it must have.
+        version: Option<i32>,
+    },
+    /// Fails the multi that it is in unless a node exists with this version.
+    Check {
+        /// The node.
+        path: String,
+        /// The `version` that it must have.
+        version: Option<i32>,
+    },
+    /// Creates, deletes, data changes and checks, all or none.
+    Multi(Vec<Request>),
+    /// Opens a session.
+    OpenSession(Session),
+    /// Closes a session, and deletes its ephemerals.
+    CloseSession(SessionId),
+}
+
+/// A node to create. It is persistent and open to all unless told otherwise.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeSpec {
+    /// Its path, less any sequence number.
+    pub path: String,
+    /// Its data, or null.
+    pub data: Option<Vec<u8>>,
+    /// Its ACL, which is stored but not enforced.
+    pub acl: AclBuf,
+    /// What ends its life.
+    pub lifetime: Lifetime,
+    /// Whether ten digits are added to its name, which rise with each child of its parent.
+    pub sequential: bool,
+}
+
+impl NodeSpec {
+    /// A node at `path` that holds `data`.
+    pub fn new(path: impl Into<String>, data: impl Into<Vec<u8>>) -> NodeSpec {
+        NodeSpec {
+            path: path.into(),
+            data: Some(data.into()),
+            acl: Acl::OPEN.into(),
+            lifetime: Lifetime::Persistent,
+            sequential: false,
+        }
+    }
+
+    /// Gives it an ACL.
+    #[must_use]
+    pub fn acl(self, acl: impl Into<AclBuf>) -> NodeSpec {
+        NodeSpec { acl: acl.into(), ..self }
+    }
+
+    /// Adds a sequence number to its name.
+    #[must_use]
+    pub fn sequential(self) -> NodeSpec {
+        NodeSpec { sequential: true, ..self }
+    }
+
+    /// Makes it end with `session`.
+    #[must_use]
+    pub fn ephemeral(self, session: SessionId) -> NodeSpec {
+        NodeSpec { lifetime: Lifetime::Ephemeral(session), ..self }
+    }
+
+    /// Makes it a container.
+    #[must_use]
+    pub fn container(self) -> NodeSpec {
+        NodeSpec { lifetime: Lifetime::Container, ..self }
+    }
+
+    /// Gives it a time to live. ZooKeeper reads such a node only with `extendedTypesEnabled`.
+    #[must_use]
+    pub fn ttl(self, ttl: Duration) -> NodeSpec {
+        NodeSpec { lifetime: Lifetime::Ttl(ttl.as_millis().try_into().unwrap_or(i64::MAX)), ..self }
+    }
+}
+
+/// What a request did to one node.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The node, with its sequence number if it was given one.
+    pub path: String,
+    /// Its metadata afterwards, or just before a delete.
+    pub stat: ClientStat,
+}
+
+/// Why a [`Request`] cannot be carried out. No part of it was.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {reason}", Printable(subject.as_bytes()))]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The rule that it breaks.
+    pub reason: Reason,
+    /// The path or the session that it is about.
+    pub subject: String,
+    /// Which part of a multi it is about, from 0.
+    pub part: Option<usize>,
+}
+
+/// The rules that a [`Request`] can break. They have the names of ZooKeeper's error codes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The node, or the parent of a new one, does not exist.
+    #[error("no such node")]
+    NoNode,
+    /// The node exists already.
+    #[error("the node exists")]
+    NodeExists,
+    /// The node has another version than the one required.
+    #[error("the node has another version")]
+    BadVersion,
+    /// The node has children.
+    #[error("the node has children")]
+    NotEmpty,
+    /// The parent is ephemeral.
+    #[error("an ephemeral node cannot have children")]
+    NoChildrenForEphemerals,
+    /// The session is not open.
+    #[error("the session is not open")]
+    SessionExpired,
+    /// The ACL is empty, has a null in it, or has the scheme `auth`, which needs a connection.
+    #[error("the ACL is not valid")]
+    InvalidAcl,
+    /// The request is malformed, for the reason given.
+    #[error("{0}")]
+    BadArguments(&'static str),
+}
+
+impl Reason {
+    pub(crate) fn about(self, subject: impl ToString) -> Refusal {
+        Refusal { reason: self, subject: subject.to_string(), part: None }
+    }
+}

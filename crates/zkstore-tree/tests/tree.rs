@@ -1,0 +1,189 @@
+//! The tree, against the plain model.
+#![allow(clippy::unwrap_used)]
+
+use proptest::prelude::*;
+use zkstore_format::snapshot::{NodeRecord, Session};
+use zkstore_format::*;
+use zkstore_testkit::{History, Model, Style, seeded};
+use zkstore_tree::{DigestForm, Error, Hints, Order, Tree, TreeBuilder};
+
+fn apply(tree: &mut Tree, op: Op) {
+    let header =
+        TxnHeader { zxid: tree.zxid().next(), session: SessionId(9), ..TxnHeader::default() };
+    tree.apply(&Txn::new(header, op)).unwrap();
+}
+
+fn create<'a>(path: &'a str, data: &'a [u8]) -> Op<'a> {
+    let kind = CreateKind::Create { ephemeral: false };
+    Op::Create(Create {
+        path: path.as_bytes(),
+        data: Some(data),
+        acl: Acl::OPEN,
+        kind,
+        parent_cversion: None,
+    })
+}
+
+fn record(path: &str, acl_id: i64) -> NodeRecord<'_> {
+    NodeRecord { path: path.as_bytes(), data: None, acl_id, stat: Stat::default() }
+}
+
+fn build(records: &[NodeRecord]) -> Result<Tree, Error> {
+    let mut builder = TreeBuilder::new();
+    records.iter().try_for_each(|record| builder.add(record))?;
+    builder.finish(Zxid(1))
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn follows_the_model_and_frozen_views_stay(seed: u64, hinted: bool) {
+        let history = History::random(seed, 200, Style::STANDALONE);
+        let (mut tree, mut hints, mut frozen) = (Tree::new(), Hints::default(), Vec::new());
+        history.txns().filter(|_| hinted).for_each(|txn| tree.hinter().hint_txn(&txn, &mut hints));
+        for (txn, [before, after]) in history.txns().zip(history.states.array_windows()) {
+            if txn.header.zxid.0 % 10 == 0 {
+                frozen.push((tree.freeze(), before));
+            }
+            tree.apply_hinted(&txn, &mut hints)?;
+            prop_assert_eq!(&Model::of(&tree), after);
+            for path in before.nodes.keys().chain(after.nodes.keys()) {
+                prop_assert_eq!(tree.get(path).map(|node| node.stat()), after.nodes.get(path).map(|node| node.stat));
+            }
+        }
+        for (view, state) in frozen {
+            prop_assert_eq!(&Model::of(&view), state);
+        }
+
+        let last = history.last();
+        let ascii = last.nodes.iter().map(|(path, node)| u64::from(digest::of_node(&digest::ascii_path(path), node.data.as_deref(), &node.stat)));
+        prop_assert_eq!(tree.digest_in(DigestForm::Ascii), ascii.sum::<u64>());
+        prop_assert_eq!(tree.mortal_nodes().count(), last.nodes.values().filter(|node| node.stat.ephemeral_owner != 0).count());
+        for &session in last.sessions.keys() {
+            let mut paths: Vec<_> = tree.ephemerals(session).map(|node| node.path()).collect();
+            paths.sort();
+            prop_assert_eq!(paths, last.ephemerals(session));
+        }
+    }
+
+    #[test]
+    fn builds_from_any_order_with_parents_first(seed: u64) {
+        let history = History::random(seed, 150, Style::STANDALONE);
+        let (model, mut builder) = (history.last(), TreeBuilder::new());
+        model.sessions.iter().for_each(|(&id, &timeout)| builder.add_session(Session { id, timeout }));
+        let mut nodes: Vec<_> = model.nodes.iter().collect();
+        nodes.sort_by_key(|(path, _)| path.len());
+        for (acl_id, (path, node)) in (1..).zip(nodes) {
+            builder.add_acl(acl_id, node.acl.clone().unwrap());
+            builder.add(&NodeRecord { path, data: node.data.as_deref(), acl_id, stat: node.stat })?;
+        }
+        prop_assert_eq!(&Model::of(&*builder.finish(model.zxid)?), model);
+    }
+}
+
+#[test]
+fn stays_right_through_growth_churn_and_repacking() {
+    let paths: Vec<String> = (0..20_000)
+        .map(|n| format!("/{n:0width$}", width = if n % 1000 == 0 { 300 } else { 5 }))
+        .collect();
+    let mut tree = Tree::new();
+    paths.iter().for_each(|path| apply(&mut tree, create(path, b"")));
+    let (early, expected_early) = (tree.freeze(), Model::of(&tree));
+    // Values that all grow together leave behind sizes that nobody asks for again.
+    for len in [40, 80, 120, 160, 200] {
+        for path in &paths {
+            apply(
+                &mut tree,
+                Op::SetData(SetData {
+                    path: path.as_bytes(),
+                    data: Some(&vec![path.len() as u8; len]),
+                    version: 1,
+                }),
+            );
+        }
+    }
+    paths.iter().step_by(2).for_each(|path| apply(&mut tree, Op::Delete { path: path.as_bytes() }));
+
+    for (n, path) in paths.iter().enumerate() {
+        assert_eq!(
+            tree.get(path).and_then(|node| node.data()),
+            (n % 2 == 1).then_some(&[path.len() as u8; 200][..])
+        );
+    }
+    assert_eq!(Model::of(&tree).nodes.len(), 10_004);
+    assert_eq!(Model::of(&early), expected_early);
+}
+
+#[test]
+fn a_deep_tree_is_walked_and_deleted_without_recursion() {
+    let (mut tree, mut path) = (Tree::new(), String::new());
+    for _ in 0..8000 {
+        path.push_str("/d");
+        apply(&mut tree, create(&path, b""));
+    }
+    assert_eq!(tree.get(&path).unwrap().path(), path.as_bytes());
+    let (mut walk, mut deepest) = (tree.root().walk(Order::ByName), 0);
+    while walk.next_node().is_some() {
+        deepest = deepest.max(walk.depth());
+    }
+    assert_eq!(deepest, 8000);
+    apply(&mut tree, Op::Delete { path: b"/d" });
+    assert_eq!(Model::of(&tree).nodes.len(), 4);
+}
+
+#[test]
+fn nodes_that_make_no_tree_are_refused() {
+    let root = record("", -1);
+    assert_eq!(build(&[]).unwrap_err(), Error::NoRoot);
+    assert_eq!(build(&[record("/a", -1)]).unwrap_err(), Error::NoRoot);
+    assert_eq!(build(&[root, record("/a/b", -1)]).unwrap_err(), Error::NoParent("/a/b".into()));
+    assert_eq!(build(&[root, record("a", -1)]).unwrap_err(), Error::NoParent("a".into()));
+    assert_eq!(
+        build(&[root, record("/a", -1), record("/a", -1)]).unwrap_err(),
+        Error::Duplicate("/a".into())
+    );
+}
+
+#[test]
+fn an_acl_id_that_the_table_lacks_never_comes_to_mean_another() {
+    let mut tree = build(&[record("", -1), record("/a", 1), record("/b", 2)]).unwrap();
+    apply(&mut tree, Op::SetAcl { path: b"/b", acl: Acl::READ_ONLY, version: 1 });
+    assert_eq!((tree.get("/a").unwrap().acl(), tree.missing_acl_count()), (None, 1));
+    assert_eq!(tree.get("/b").unwrap().acl(), Some(Acl::READ_ONLY));
+}
+
+#[test]
+fn clients_see_deletes_in_cversion_and_only_sessions_as_owners() {
+    let owned = |path, ephemeral_owner| NodeRecord {
+        stat: Stat { ephemeral_owner, ..Stat::default() },
+        ..record(path, -1)
+    };
+    let (ttl, old_session) = (Lifetime::Ttl(5).to_owner(), Lifetime::Ttl(6).to_owner());
+    let mut builder = TreeBuilder::new();
+    builder.add_session(Session { id: SessionId(old_session), timeout: 1 });
+    for node in
+        [record("", -1), owned("/ttl", ttl), owned("/old", old_session), owned("/box", i64::MIN)]
+    {
+        builder.add(&node).unwrap();
+    }
+    let mut tree = builder.finish(Zxid(1)).unwrap();
+    for op in [create("/box/a", b""), create("/box/b", b""), Op::Delete { path: b"/box/a" }] {
+        apply(&mut tree, op);
+    }
+    let seen = |path| tree.get(path).unwrap().client_stat();
+    assert_eq!(
+        ["/ttl", "/old", "/box"].map(|path| seen(path).stat.ephemeral_owner),
+        [0, old_session, 0]
+    );
+    assert_eq!((seen("/box").stat.cversion, seen("/box").num_children), (3, 1));
+}
+
+#[test]
+fn an_unknown_operation_changes_nothing() {
+    let (mut tree, mut buffer) = (Tree::new(), Vec::new());
+    let parts = [create("/a", b""), Op::Unknown { code: OpCode(77), body: b"" }].map(Part::from);
+    let txn = Txn::new(TxnHeader::default(), Op::Multi(List::build(parts, &mut buffer)));
+    assert_eq!(tree.apply(&txn), Err(Error::UnknownOp(OpCode(77))));
+    assert_eq!(Model::of(&tree), Model::fresh());
+}

@@ -1,0 +1,27 @@
+use std::time::Duration;
+
+/// What a [`Store`](crate::Store) has done since it was opened.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// Transactions logged.
+    pub transactions: u64,
+    /// The size of their records.
+    pub bytes: u64,
+    /// Commits of the log, each of which covers one or more transactions.
+    pub syncs: u64,
+    /// The time that they took in all.
+    pub sync_time: Duration,
+    /// The time that the slowest took.
+    pub slowest_sync: Duration,
+    /// Snapshots written.
+    pub snapshots: u64,
+    /// The time that they took in all.
+    pub snapshot_time: Duration,
+    /// The longest that writers were held up while a snapshot froze the tree.
+    pub longest_freeze: Duration,
+    /// Snapshots that failed. The logs still have everything.
+    pub failed_snapshots: u64,
+    /// Why the latest snapshot failed, until one succeeds.
+    pub snapshot_error: Option<String>,
+}

@@ -1,0 +1,107 @@
+//! The steps of opening a directory.
+
+use std::path::PathBuf;
+
+use zkstore_fs::{AtomicFile, Lock, SetAside};
+use zkstore_log::Location;
+use zkstore_restore::{Listener, Report, restore};
+use zkstore_tree::Tree;
+
+use super::engine::Engine;
+use super::mend::{hole_left_by_power_cut, make_durable, tidy};
+use super::{Error, Options, snapshots};
+
+/// The file by which an operator allows a fresh tree when `db.autocreate` is off.
+const INITIALIZE: &str = "initialize";
+
+/// What opening a [`Store`](crate::Store) found and did.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct OpenReport {
+    /// False if the directories were empty and had to stay so: ZooKeeper's zxid of -1.
+    pub has_database: bool,
+    /// How the state was restored.
+    pub restore: Report,
+    /// Where a power cut had left a hole in what was never acknowledged. The log now ends there.
+    pub power_cut: Option<Location>,
+    /// The bytes and files that were taken out of use, and where their copies are.
+    pub set_aside: Vec<SetAside>,
+}
+
+pub(super) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
+    let (disk, layout) = (&*options.disk, options.layout());
+    let folders = [layout.snapshot_dir(), layout.log_dir()];
+    for folder in folders.into_iter().filter(|folder| !folder.is_dir()) {
+        if !options.datadir_autocreate {
+            return Err(zkstore_fs::Error::Missing(folder.to_owned()).into());
+        }
+        disk.create_dirs(folder)?;
+    }
+    let lock = Lock::acquire(&layout)?;
+    for leftover in
+        layout.list()?.strays.iter().filter(|path| AtomicFile::is_temporary(path) && path.is_file())
+    {
+        disk.remove(leftover).map_err(zkstore_fs::Error::io("remove", leftover))?;
+    }
+    // Only trying shows whether a folder can be written.
+    folders
+        .into_iter()
+        .try_for_each(|folder| AtomicFile::create(disk, &folder.join("probe")).map(drop))?;
+    Ok(lock)
+}
+
+pub(super) fn recover(
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<(Tree, OpenReport), Error> {
+    let (disk, listing) = (&*options.disk, options.layout().list()?);
+    if listing.is_empty() {
+        let has_database = options.db_autocreate || initialize_file(options).exists();
+        // An earlier start may have failed between making these folders and syncing them.
+        disk.sync_parent(options.layout().snapshot_dir())?;
+        disk.sync_parent(options.layout().log_dir())?;
+        return Ok((Tree::new(), OpenReport { has_database, ..OpenReport::default() }));
+    }
+
+    let (restored, power_cut) = match restore(&listing, &options.for_restore(), listener) {
+        Ok(restored) => (restored, None),
+        Err(error) => {
+            let Some(hole) = hole_left_by_power_cut(&error, &listing) else {
+                return Err(error.into());
+            };
+            (restore(&listing, &options.for_restore().at(error.last_good), listener)?, Some(hole))
+        }
+    };
+    let mut report = OpenReport {
+        has_database: true,
+        restore: restored.report,
+        power_cut,
+        set_aside: Vec::new(),
+    };
+    report.restore.notes.iter().for_each(|note| tracing::warn!("{note}"));
+    make_durable(options, &report.restore)?;
+    report.set_aside = tidy(options, &report)?;
+    for kept in &report.set_aside {
+        tracing::warn!(from = %kept.from.display(), offset = kept.offset, to = %kept.kept_in.display(), "set bytes aside");
+    }
+    Ok((restored.tree, report))
+}
+
+/// Writes `snapshot.0` or the snapshot after loading, and then uses up the `initialize` file.
+pub(super) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
+    if report.has_database && report.restore.base.is_none() {
+        snapshots::save(engine)?;
+    } else if engine.options.snapshot_after_load && report.restore.transactions > 0 {
+        // The store works without it, on a full disk too. The failure is in the metrics.
+        let _ = snapshots::save(engine);
+    }
+    let initialize = initialize_file(&engine.options);
+    if initialize.exists() {
+        engine.disk().remove_durably(&initialize)?;
+    }
+    Ok(())
+}
+
+fn initialize_file(options: &Options) -> PathBuf {
+    options.data_log_dir.as_ref().unwrap_or(&options.data_dir).join(INITIALIZE)
+}

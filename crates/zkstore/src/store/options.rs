@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use zkstore_format::Limits;
+use zkstore_fs::{Disk, Layout, ReadMode, RealDisk};
+use zkstore_log::WriteOptions;
+use zkstore_restore::SaveOptions;
+
+/// How a [`Store`](crate::Store) is opened. The defaults are ZooKeeper's, whose names are given.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// `dataDir`
+    pub data_dir: PathBuf,
+    /// `dataLogDir`: by default the logs are with the snapshots.
+    pub data_log_dir: Option<PathBuf>,
+    /// `datadir.autocreate`: whether missing directories are created. On.
+    pub datadir_autocreate: bool,
+    /// `db.autocreate`: whether empty directories become a fresh tree with no `initialize` file. On.
+    pub db_autocreate: bool,
+    /// `snapshot.trust.empty`: whether logs that lack both a snapshot and their start are used. Off.
+    pub trust_empty: bool,
+    /// Whether a digest mismatch is only a warning, as it is for ZooKeeper. Off.
+    pub ignore_digests: bool,
+    /// Whether opening saves a snapshot if it replayed anything, as a standalone server does. On.
+    pub snapshot_after_load: bool,
+    /// `snapCount`: a snapshot is due after between half and all of this many transactions. 100,000.
+    pub snap_count: u64,
+    /// `snapSizeLimitInKb`, in bytes: likewise for the size of the log. 4 GiB.
+    pub snap_size: Option<u64>,
+    /// `maxBatchSize`: how many requests may share one sync, and how many more may wait. 1,000.
+    pub max_batch: usize,
+    /// `myid`, which becomes the first byte of session ids. 1.
+    pub server_id: u8,
+    /// How logs are written.
+    pub log: WriteOptions,
+    /// How snapshots are written. Its `digest` also says whether transactions carry one.
+    pub snapshot: SaveOptions,
+    /// How logs are read when opening.
+    pub read_mode: ReadMode,
+    /// The sizes past which a file or a transaction is refused.
+    pub limits: Limits,
+    /// What all writes go through.
+    pub disk: Arc<dyn Disk>,
+}
+
+impl Options {
+    /// The defaults, for this `dataDir`.
+    pub fn new(data_dir: impl Into<PathBuf>) -> Options {
+        Options {
+            data_dir: data_dir.into(),
+            data_log_dir: None,
+            datadir_autocreate: true,
+            db_autocreate: true,
+            trust_empty: false,
+            ignore_digests: false,
+            snapshot_after_load: true,
+            snap_count: 100_000,
+            snap_size: Some(4 << 30),
+            max_batch: 1000,
+            server_id: 1,
+            log: WriteOptions::default(),
+            snapshot: SaveOptions::default(),
+            read_mode: ReadMode::default(),
+            limits: Limits::default(),
+            disk: Arc::new(RealDisk),
+        }
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::new(&self.data_dir, self.data_log_dir.as_deref())
+    }
+
+    pub(super) fn for_restore(&self) -> zkstore_restore::Options {
+        let options =
+            zkstore_restore::Options::default().limits(self.limits).read_mode(self.read_mode);
+        options.trust_empty(self.trust_empty).ignore_digests(self.ignore_digests)
+    }
+
+    /// What is written must be within the limits by which it will be read.
+    pub(super) fn for_writing(&self) -> Limits {
+        let mut limits = self.limits;
+        limits.record_bytes = limits.record_bytes.min(self.log.largest_record as u64);
+        limits
+    }
+}

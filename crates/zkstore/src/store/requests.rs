@@ -1,0 +1,82 @@
+//! The store as an application uses it: each call is checked, given a zxid, and made durable.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use zkstore_format::snapshot::Session;
+use zkstore_format::{AclBuf, SessionId};
+use zkstore_tree::{NodeSpec, Outcome, Request, View};
+
+use super::commit::{Job, now_millis};
+use super::{Error, Store};
+
+impl Store {
+    /// Creates a node.
+    pub fn create(&self, node: NodeSpec) -> Result<Outcome, Error> {
+        self.submit_one(Request::Create(node))
+    }
+
+    /// Replaces a node's data, if it has `version` or that is `None`.
+    pub fn set_data(
+        &self,
+        path: &str,
+        data: impl Into<Vec<u8>>,
+        version: Option<i32>,
+    ) -> Result<Outcome, Error> {
+        self.submit_one(Request::SetData { path: path.into(), data: Some(data.into()), version })
+    }
+
+    /// Replaces a node's ACL, if its `aversion` is `version` or that is `None`.
+    pub fn set_acl(
+        &self,
+        path: &str,
+        acl: impl Into<AclBuf>,
+        version: Option<i32>,
+    ) -> Result<Outcome, Error> {
+        self.submit_one(Request::SetAcl { path: path.into(), acl: acl.into(), version })
+    }
+
+    /// Deletes a node that has no children, if it has `version` or that is `None`.
+    pub fn delete(&self, path: &str, version: Option<i32>) -> Result<(), Error> {
+        self.submit(Request::Delete { path: path.into(), version }).map(drop)
+    }
+
+    /// Carries out all of `requests` or none, as one transaction.
+    pub fn multi(
+        &self,
+        requests: impl IntoIterator<Item = Request>,
+    ) -> Result<Vec<Outcome>, Error> {
+        self.submit(Request::Multi(requests.into_iter().collect()))
+    }
+
+    /// Opens a session. It lasts until it is closed: `timeout` is for a server that takes over.
+    pub fn open_session(&self, timeout: Duration) -> Result<SessionId, Error> {
+        let id = SessionId(self.next_session.fetch_add(1, Ordering::Relaxed));
+        let timeout = timeout.as_millis().try_into().unwrap_or(i32::MAX);
+        self.submit(Request::OpenSession(Session { id, timeout })).map(|_| id)
+    }
+
+    /// Closes a session, and deletes its ephemerals.
+    pub fn close_session(&self, session: SessionId) -> Result<(), Error> {
+        self.submit(Request::CloseSession(session)).map(drop)
+    }
+
+    /// Carries out any request. It returns once that is durable and visible to readers.
+    pub fn submit(&self, request: Request) -> Result<Vec<Outcome>, Error> {
+        let (reply, awaited) = crossbeam_channel::bounded(1);
+        self.jobs.send(Some(Job { request, reply })).map_err(|_| Error::ThreadLost)?;
+        awaited.recv().map_err(|_| Error::ThreadLost)?
+    }
+
+    fn submit_one(&self, request: Request) -> Result<Outcome, Error> {
+        self.submit(request)?.pop().ok_or(Error::Misuse("the request names no node"))
+    }
+}
+
+/// Like ZooKeeper's: the server, 40 bits of the time, and a count. The clock may have gone back, so
+/// it is also above that server's open sessions.
+pub(super) fn first_session_id(server: u8, view: &View) -> i64 {
+    let by_time = i64::from(server) << 56 | (now_millis() & ((1 << 40) - 1)) << 16;
+    let open = view.sessions().into_iter().filter(|session| session.id.server() == server);
+    open.map(|session| session.id.0.saturating_add(1)).fold(by_time, i64::max)
+}

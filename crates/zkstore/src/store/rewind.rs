@@ -1,0 +1,99 @@
+//! Replacing history: truncation, and installing a leader's state. The caller holds the `saving`
+//! lock and the log's.
+
+use std::sync::atomic::Ordering;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{DataFile, Listing, SetAside};
+use zkstore_log::{LogWriter, truncate_after};
+use zkstore_restore::{ErrorKind, Restored, SkipReason, restore};
+use zkstore_tree::Tree;
+
+use super::engine::{Engine, log_writer};
+use super::{Error, snapshots};
+
+pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Result<Zxid, Error> {
+    engine.fatal(log.roll())?;
+    let mut unapplied = engine.unapplied.lock();
+    let listing = engine.layout.list()?;
+    let applied = engine.tree.read().zxid();
+    if applied > zxid {
+        let earlier = restore_up_to(engine, &listing, zxid)?;
+        engine.fatal(retire_snapshots(engine, &listing, &earlier))?;
+        // The old tree is freed once readers have the new one.
+        let _old = std::mem::replace(&mut *engine.tree.write(), earlier.tree);
+    }
+    engine.fatal(cut_logs(engine, zxid))?;
+
+    unapplied.retain(|(appended, _)| *appended <= zxid);
+    let last = unapplied.back().map_or_else(|| engine.tree.read().zxid(), |(last, _)| *last);
+    *log = log_writer(&engine.options, last);
+    tracing::info!(zxid = %last, "truncated the history");
+    Ok(last)
+}
+
+pub(super) fn install(engine: &Engine, log: &mut LogWriter, tree: Tree) -> Result<(), Error> {
+    if log.last_zxid() > tree.zxid() {
+        truncate(engine, log, tree.zxid())?;
+    }
+    engine.fatal(log.roll())?;
+    // After a failure the snapshot may be there all the same, so the old state cannot go on.
+    engine.fatal(snapshots::write(engine, &tree).and_then(|path| {
+        let twins = engine
+            .layout
+            .list()?
+            .snapshots
+            .into_iter()
+            .filter(|other| other.zxid == tree.zxid() && other.path != path);
+        twins
+            .map(|twin| SetAside::move_file(engine.disk(), &twin.path))
+            .try_for_each(|kept| kept.map(drop).map_err(Error::Fs))
+    }))?;
+
+    let mut unapplied = engine.unapplied.lock();
+    unapplied.clear();
+    *log = log_writer(&engine.options, tree.zxid());
+    let _old = std::mem::replace(&mut *engine.tree.write(), tree);
+    engine.has_database.store(true, Ordering::Release);
+    Ok(())
+}
+
+/// The state at `zxid`, or at the last transaction before it.
+fn restore_up_to(engine: &Engine, listing: &Listing, zxid: Zxid) -> Result<Restored, Error> {
+    let at = |zxid: Option<Zxid>| restore(listing, &engine.options.for_restore().at(zxid), &mut ());
+    match at(Some(zxid)) {
+        Err(error) if matches!(error.kind, ErrorKind::NoSuchZxid(_)) => Ok(at(error.last_good)?),
+        restored => Ok(restored?),
+    }
+}
+
+/// Works from the newest back, so that a crash at any step leaves a directory that restores.
+fn retire_snapshots(engine: &Engine, listing: &Listing, earlier: &Restored) -> Result<(), Error> {
+    let reaches_past = |snapshot: &&DataFile| {
+        let mut skipped =
+            earlier.report.skipped.iter().filter(|skipped| skipped.path == snapshot.path);
+        snapshot.zxid > earlier.tree.zxid()
+            || skipped.any(|skipped| matches!(skipped.reason, SkipReason::PastTarget))
+    };
+    for snapshot in listing.snapshots.iter().rev().filter(reaches_past) {
+        // One that a leader sent bridges a gap, so the logs after it must go before it does.
+        if snapshot.zxid > earlier.tree.zxid() && is_exact(engine, snapshot) {
+            cut_logs(engine, snapshot.zxid)?;
+        }
+        SetAside::move_file(engine.disk(), &snapshot.path)?;
+    }
+    if earlier.report.base.is_none() {
+        // ZooKeeper does not start on logs alone.
+        snapshots::write(engine, &earlier.tree)?;
+    }
+    Ok(())
+}
+
+fn is_exact(engine: &Engine, snapshot: &DataFile) -> bool {
+    zkstore_snapshot::verify(&snapshot.path, engine.options.limits)
+        .is_ok_and(|summary| !summary.is_fuzzy())
+}
+
+fn cut_logs(engine: &Engine, zxid: Zxid) -> Result<(), Error> {
+    Ok(truncate_after(engine.disk(), &engine.layout.list()?.logs, zxid)?)
+}

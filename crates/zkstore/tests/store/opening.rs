@@ -1,0 +1,143 @@
+use std::fs;
+
+use zkstore::format::{Compression, Txn};
+use zkstore::log::Record;
+use zkstore::restore::{self, Listener, Source};
+use zkstore::tree::{DigestForm, Tree};
+use zkstore::{Error, NodeSpec, Store, Zxid};
+use zkstore_testkit::{History, Model, Scratch, Style, flip_bit, overwrite};
+
+use crate::{open, simulated, state};
+
+/// A closed store with one log of ten records, each over two sectors long.
+fn written() -> Scratch {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    (0..10).for_each(|n| drop(store.create(NodeSpec::new(format!("/{n}"), [7; 1100])).unwrap()));
+    scratch
+}
+
+#[test]
+fn a_first_start_writes_snapshot_0_and_keeps_others_out() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    assert_eq!(state(&store), Model::fresh());
+    assert!(scratch.contents().into_keys().eq([scratch.file("snapshot.0")]));
+    assert!(matches!(
+        Store::open(simulated(scratch.path()).0),
+        Err(Error::Fs(zkstore::fs::Error::Locked(_)))
+    ));
+}
+
+#[test]
+fn directories_are_checked() {
+    let scratch = written();
+    let (mut options, disk) = simulated(scratch.path());
+    disk.fail_calls(0..1);
+    assert!(Store::open(options.clone()).unwrap_err().to_string().contains("cannot create"));
+
+    (options.data_log_dir, options.datadir_autocreate) = (Some(scratch.path().join("logs")), false);
+    assert!(matches!(Store::open(options.clone()), Err(Error::Fs(zkstore::fs::Error::Missing(_)))));
+    options.datadir_autocreate = true;
+    assert!(matches!(Store::open(options), Err(Error::Fs(zkstore::fs::Error::Misplaced { .. }))));
+}
+
+#[test]
+fn without_db_autocreate_only_the_initialize_file_makes_a_database() {
+    let scratch = Scratch::empty();
+    let open = || {
+        let (mut options, _) = simulated(scratch.path());
+        options.db_autocreate = false;
+        Store::open(options).unwrap()
+    };
+    let store = open();
+    assert_eq!((store.last_logged_zxid(), scratch.contents().len()), (None, 0));
+    assert!(matches!(store.create(NodeSpec::new("/a", "")), Err(Error::NoDatabase)));
+    drop(store);
+
+    fs::write(scratch.path().join("initialize"), "").unwrap();
+    assert_eq!(open().last_logged_zxid(), Some(Zxid::ZERO));
+    assert!(!scratch.path().join("initialize").exists() && open().open_report().has_database);
+}
+
+#[test]
+fn logs_that_lack_their_start_need_trust() {
+    let scratch = Scratch::empty();
+    History::random(1, 30, Style::STANDALONE).write_log(&scratch, 10..30);
+    let (mut options, _) = simulated(scratch.path());
+    assert!(matches!(Store::open(options.clone()), Err(Error::Restore(_))));
+    (options.trust_empty, options.snapshot_after_load) = (true, false);
+    Store::open(options).unwrap();
+    assert_eq!(scratch.snapshots(), [scratch.file("snapshot.1e")]);
+}
+
+#[test]
+fn the_listener_hears_the_replay_and_a_snapshot_follows() {
+    struct Count(usize);
+    impl Listener for Count {
+        fn replayed(&mut self, _: &Record, _: &Txn, _: &Tree) {
+            self.0 += 1;
+        }
+    }
+    let (scratch, mut heard) = (written(), Count(0));
+    let (mut options, _) = simulated(scratch.path());
+    options.snapshot.compression = Compression::Snappy;
+    Store::open_with(options, &mut heard).unwrap();
+    assert_eq!((heard.0, scratch.file("snapshot.a.snappy").exists()), (10, true));
+}
+
+#[test]
+fn a_hole_near_the_end_is_set_aside_though_restore_calls_it_damage() {
+    let scratch = written();
+    overwrite(&scratch.file("log.1"), 10_240, &[0; 512]);
+    let damaged = fs::read(scratch.file("log.1")).unwrap();
+    let error = Source::open(scratch.path(), None)
+        .unwrap()
+        .restore(&restore::Options::default())
+        .unwrap_err();
+
+    let store = open(scratch.path());
+    let (report, offset) = (store.open_report(), error.offset().unwrap());
+    assert_eq!(
+        (store.last_logged_zxid(), report.power_cut.as_ref().unwrap().offset),
+        (error.last_good, offset)
+    );
+    let kept = fs::read(&report.set_aside[0].kept_in).unwrap();
+    let (copied, padding) = damaged[offset as usize..].split_at(kept.len());
+    assert!(kept == copied && padding.iter().all(|&byte| byte == 0));
+}
+
+#[test]
+fn other_damage_stops_it_and_changes_nothing() {
+    let flipped = written();
+    flip_bit(&flipped.file("log.1"), 10_240, 0);
+    let not_last = written();
+    overwrite(&not_last.file("log.1"), 10_240, &[0; 512]);
+    fs::write(not_last.file("log.b"), "").unwrap();
+    for scratch in [flipped, not_last] {
+        let before = scratch.contents();
+        assert!(matches!(Store::open(simulated(scratch.path()).0), Err(Error::Restore(_))));
+        assert!(scratch.contents() == before);
+    }
+}
+
+#[test]
+fn a_snapshot_ahead_of_the_logs_is_retired_before_its_zxids_are_reused() {
+    let (history, scratch) = (History::random(2, 60, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&scratch, 0, 0);
+    history.write_snapshot(&scratch, 30, 50);
+    history.write_log(&scratch, 0..40);
+    let store = open(scratch.path());
+    assert_eq!(state(&store), history.states[40]);
+    assert_eq!(store.open_report().set_aside[0].from, scratch.file("snapshot.1e"));
+}
+
+#[test]
+fn digests_keep_the_form_that_the_directory_has() {
+    let scratch = Scratch::empty();
+    let (mut options, _) = simulated(scratch.path());
+    options.snapshot.digest = Some(DigestForm::Ascii);
+    Store::open(options).unwrap().create(NodeSpec::new("/锁", "")).unwrap();
+    open(scratch.path()).create(NodeSpec::new("/next", "")).unwrap();
+    assert_eq!(open(scratch.path()).open_report().restore.digest_form, DigestForm::Ascii);
+}
