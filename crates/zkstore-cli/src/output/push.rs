@@ -1,0 +1,88 @@
+//! Appending to a line with no `fmt`, which would take most of the time to print a log.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use zkstore::format::Printable;
+
+pub(crate) trait Push {
+    fn text(&mut self, text: &str) -> &mut Self;
+
+    /// For all that is rare enough to be slow.
+    fn display(&mut self, value: impl Display) -> &mut Self;
+
+    fn number(&mut self, value: impl itoa::Integer) -> &mut Self {
+        self.text(itoa::Buffer::new().format(value))
+    }
+
+    /// Such as `0x1a`.
+    fn hex(&mut self, value: u64) -> &mut Self;
+
+    /// Bytes from the data, as [`Printable`] shows them.
+    fn safe(&mut self, bytes: &[u8]) -> &mut Self;
+}
+
+impl Push for Vec<u8> {
+    #[inline]
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    fn display(&mut self, value: impl Display) -> &mut Self {
+        let _ = write!(self, "{value}");
+        self
+    }
+
+    fn hex(&mut self, value: u64) -> &mut Self {
+        let digits: [u8; 16] =
+            std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
+        let zeros = (value.leading_zeros() as usize / 4).min(15);
+        self.text("0x").extend_from_slice(&digits[zeros..]);
+        self
+    }
+
+    fn safe(&mut self, bytes: &[u8]) -> &mut Self {
+        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'\\');
+        if all(bytes, is_plain) {
+            self.extend_from_slice(bytes);
+        } else if all(bytes, |byte| is_plain(byte) | (byte == b'\n')) {
+            for (index, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
+                self.text(if index == 0 { "" } else { "\\n" }).extend_from_slice(line);
+            }
+        } else {
+            self.display(Printable(bytes));
+        }
+        self
+    }
+}
+
+/// Folding has no early exit, so it is vectorised.
+#[inline]
+pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    bytes.iter().fold(true, |all, &byte| all & test(byte))
+}
+
+/// What `fill` appends, for a caller that is in no hurry.
+pub(super) fn to_string(fill: impl FnOnce(&mut Vec<u8>)) -> String {
+    let mut line = Vec::new();
+    fill(&mut line);
+    String::from_utf8_lossy(&line).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_ways_equal_the_slow_ones() {
+        for byte in 0..=u8::MAX {
+            for bytes in [&[byte][..], &[b'a', byte, b'\n', b'b']] {
+                assert_eq!(to_string(|line| _ = line.safe(bytes)), Printable(bytes).to_string());
+            }
+        }
+        for value in (0..64).map(|bits| u64::MAX >> bits).chain([0, 0x10, 0x1234_5678_9abc_def0]) {
+            assert_eq!(to_string(|line| _ = line.hex(value)), format!("{value:#x}"));
+        }
+    }
+}
