@@ -161,7 +161,6 @@ impl Workload {
             Action::Truncate(count) => {
                 let kept = last.saturating_sub(count).max(self.floor);
                 self.acknowledged = self.acknowledged.min(kept);
-                self.files.retain(|file| file.ends_with("snapshot.0"));
                 self.promise();
                 assert_eq!(self.open().truncate(self.states[kept].zxid)?, self.states[kept].zxid);
                 self.end_at(kept);
@@ -267,7 +266,7 @@ impl Promise {
         if let Some(file) = self
             .files
             .iter()
-            .find(|file| !root.join(file).metadata().is_ok_and(|file| file.is_file()))
+            .find(|file| !is_there_or_set_aside(&root.join(file)))
         {
             return Err(format!("{file:?} is gone"));
         }
@@ -295,4 +294,9 @@ impl Promise {
     pub(crate) fn narrowed_to(&self, states: &[Model]) -> Promise {
         Promise { states: states.iter().cloned().map(Arc::new).collect(), ..self.clone() }
     }
+}
+
+fn is_there_or_set_aside(file: &Path) -> bool {
+    let kept = format!("set-aside/1-{}-from-0", file.file_name().unwrap().display());
+    file.is_file() || file.with_file_name(kept).is_file()
 }
