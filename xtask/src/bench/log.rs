@@ -27,19 +27,18 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         java = Some(run);
     }
     let mut rows: Vec<_> = java.iter().map(|run| row("TxnLogToolkit", txns, run, None)).collect();
-    for (name, dir, json, txns, java) in [
-        ("zkstore log", &DataDir::single(&first.path), false, txns, java.as_ref()),
-        ("zkstore log --json", &DataDir::single(&first.path), true, txns, java.as_ref()),
-        ("zkstore log, every file", &long.dir, false, long.txns.into(), None),
-    ] {
-        let (run, lines) = time(bench.zkstore.command("log", dir).args(json.then_some("--json")))?;
+    for (name, json) in [("zkstore log", None), ("zkstore log --json", Some("--json"))] {
+        let mut log = bench.zkstore.command("log", &DataDir::single(&first.path));
+        let (run, lines) = time(log.args(json))?;
         ensure!(lines == txns, "{name} did not print a line a transaction");
-        rows.push(row(name, txns, &run, java));
+        rows.push(row(name, txns, &run, java.as_ref()));
     }
+    let mut every_file = appending(&bench.zkstore.command("log", &long.dir), "/dev/null".as_ref());
+    let run = measure::median(&mut every_file, |_| Ok(()))?;
+    rows.push(row("zkstore log, every file", long.txns.into(), &run, None));
     table::print(["Print a log", "Transactions", "Time", "Ratio", "Peak RSS"], &rows);
-    println!(
-        "Whole processes, writing to a file; the median time and highest peak of {RUNS} runs."
-    );
+    println!("Whole processes; the median time and the highest peak of {RUNS} runs.");
+    println!("Output goes to a file, except in the last row, which shows that memory stays flat.");
     Ok(())
 }
 
@@ -53,18 +52,21 @@ fn row(name: &str, txns: u64, run: &Run, java: Option<&Run>) -> [String; 5] {
     ]
 }
 
-/// The median run, and the lines that a run prints. They go to a file.
-///
-/// Reading so much output would grow this process, and with it the peak RSS of its later children.
-/// It appends, because a file that is emptied and rewritten makes the next run wait for the disk.
+/// The median run, and the lines that a run prints.
 fn time(command: &Command) -> Result<(Run, u64)> {
     let output = NamedTempFile::new()?;
+    let run = measure::median(&mut appending(command, output.path()), |_| Ok(()))?;
+    Ok((run, count_lines(output.path())? / RUNS as u64))
+}
+
+/// Reading so much output would grow this process, and with it the peak RSS of its later children.
+/// It appends, because a file that is emptied and rewritten makes the next run wait for the disk.
+fn appending(command: &Command, file: &Path) -> Command {
     let mut shell = Command::new("sh");
-    shell.args(["-c", r#"exec "$@" >> "$0""#]).arg(output.path());
+    shell.args(["-c", r#"exec "$@" >> "$0""#]).arg(file);
     shell.arg(command.get_program()).args(command.get_args());
     shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let run = measure::median(&mut shell, |_| Ok(()))?;
-    Ok((run, count_lines(output.path())? / RUNS as u64))
+    shell
 }
 
 fn count_lines(file: &Path) -> Result<u64> {
