@@ -18,10 +18,10 @@ impl Layout {
     ///
     /// It fails if there is no snapshot or log, or if the logs seem to have been left out.
     pub fn discover(dir: &Path, log_dir: Option<&Path>) -> Result<Layout, Error> {
+        let in_image = versioned(&dir.join(DATA_NAME));
         let snapshot_dir = match data_folder(dir) {
-            Err(Error::NoData(_)) if versioned(&dir.join(DATA_NAME)).is_dir() => {
-                versioned(&dir.join(DATA_NAME))
-            }
+            Err(Error::NoData(_)) if in_image.is_dir() => in_image,
+            Ok(folder) if is_bare(&folder) && has_data(&in_image) => in_image,
             found => found?,
         };
         let log_dir = match log_dir {
@@ -40,6 +40,16 @@ fn versioned(dir: &Path) -> PathBuf {
     dir.join(Layout::VERSION_DIR)
 }
 
+fn has_data(folder: &Path) -> bool {
+    list_folder(folder).is_ok_and(|found| !found.is_empty())
+}
+
+/// Whether `folder` is known to hold no data. ZooKeeper's tools leave such a `version-2` in any
+/// directory that they are pointed at, even in a real `version-2`.
+fn is_bare(folder: &Path) -> bool {
+    list_folder(folder).is_ok_and(|found| found.is_empty())
+}
+
 /// The `version-2` in `dir`, or `dir` if it is one by name or by content.
 fn data_folder(dir: &Path) -> Result<PathBuf, Error> {
     match fs::metadata(dir) {
@@ -50,7 +60,7 @@ fn data_folder(dir: &Path) -> Result<PathBuf, Error> {
     };
     let inner = versioned(dir);
     // A broken link counts, so that the error names it.
-    if inner.symlink_metadata().is_ok() {
+    if inner.symlink_metadata().is_ok() && !(is_bare(&inner) && has_data(dir)) {
         Ok(inner)
     } else if dir.ends_with(Layout::VERSION_DIR) || !list_folder(dir)?.is_empty() {
         Ok(dir.to_owned())
@@ -60,28 +70,33 @@ fn data_folder(dir: &Path) -> Result<PathBuf, Error> {
 }
 
 fn find_logs(dir: &Path, snapshot_dir: &Path) -> Result<PathBuf, Error> {
-    let has_data = |folder: &PathBuf| list_folder(folder).is_ok_and(|found| !found.is_empty());
-    for folder in LOG_NAMES.map(|name| versioned(&dir.join(name))) {
+    let known = LOG_NAMES.map(|name| versioned(&dir.join(name)));
+    for folder in &known {
         // One that cannot be read must be reported, not passed over.
-        if folder.symlink_metadata().is_ok() && !list_folder(&folder)?.is_empty() {
-            return Ok(folder);
+        if folder.symlink_metadata().is_ok() && !list_folder(folder)?.is_empty() {
+            return Ok(folder.clone());
         }
     }
-    if list_folder(snapshot_dir)?.logs.is_empty() {
-        let only_logs =
-            |folder: &PathBuf| list_folder(folder).is_ok_and(|found| found.snapshots.is_empty());
-        if let Some(folder) = nearby_folders(snapshot_dir).filter(has_data).find(only_logs) {
-            return Err(Error::LogsElsewhere(folder));
-        }
+    if !list_folder(snapshot_dir)?.logs.is_empty() {
+        return Ok(snapshot_dir.to_owned());
     }
-    Ok(snapshot_dir.to_owned())
+    let only_logs = |folder: &PathBuf| {
+        list_folder(folder).is_ok_and(|found| found.snapshots.is_empty() && !found.logs.is_empty())
+    };
+    if let Some(folder) = nearby_folders(snapshot_dir).find(only_logs) {
+        return Err(Error::LogsElsewhere(folder));
+    }
+    // A server that has had no write yet has made its log folder, but no log.
+    Ok(known.into_iter().find(|folder| folder.is_dir()).unwrap_or(snapshot_dir.to_owned()))
 }
 
 /// Where a `dataLogDir` is usually put: inside the `dataDir`, or beside it under a known name.
 fn nearby_folders(snapshot_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    // A path such as `.` does not show what its folders are called.
+    let snapshot_dir = std::path::absolute(snapshot_dir).unwrap_or(snapshot_dir.to_owned());
     let data_dir = snapshot_dir.parent().filter(|_| snapshot_dir.ends_with(Layout::VERSION_DIR));
     let inside = data_dir.and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
     let beside = data_dir.filter(|dir| dir.ends_with(DATA_NAME)).and_then(Path::parent);
-    let beside = beside.into_iter().flat_map(|dir| LOG_NAMES.map(|name| dir.join(name)));
+    let beside = beside.map(|dir| LOG_NAMES.map(|name| dir.join(name))).into_iter().flatten();
     inside.map(|entry| entry.path()).chain(beside).map(|dir| versioned(&dir))
 }
