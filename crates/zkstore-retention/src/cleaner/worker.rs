@@ -1,0 +1,84 @@
+//! The cleaner's thread.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use zkstore_fs::{Disk, Layout};
+
+use crate::{CleanerStatus, Clock, Error, Outcome, Plan, Policy};
+
+#[derive(Debug, Default)]
+pub(super) struct Shared {
+    pub(super) stop: AtomicBool,
+    /// Held for the length of a run.
+    pub(super) running: Mutex<()>,
+    status: Mutex<CleanerStatus>,
+}
+
+impl Shared {
+    pub(super) fn status(&self) -> MutexGuard<'_, CleanerStatus> {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Worker {
+    pub(super) layout: Layout,
+    pub(super) disk: Arc<dyn Disk>,
+    pub(super) policy: Policy,
+    /// Not zero.
+    pub(super) interval: Duration,
+    pub(super) clock: Arc<dyn Clock>,
+    /// Not `Sync` as given, and a cleaner should be.
+    pub(super) on_run: Mutex<OnRun>,
+}
+
+type OnRun = Box<dyn FnMut(Result<Outcome, Error>) + Send>;
+
+impl Worker {
+    pub(super) fn run(mut self, shared: &Shared) {
+        let mut due = self.clock.elapsed();
+        while !shared.stop.load(Ordering::Relaxed) {
+            let wait = due.saturating_sub(self.clock.elapsed());
+            if !wait.is_zero() {
+                self.clock.park(wait);
+                continue;
+            }
+            match self.purge(shared) {
+                Err(Error::Interrupted) => return,
+                run => self.report(run, shared),
+            }
+            // Keep to the beat, but do not make up for beats that a long run missed.
+            let now = self.clock.elapsed();
+            let into_beat = now.saturating_sub(due).as_nanos() % self.interval.as_nanos();
+            due = now.saturating_add(self.interval - Duration::from_nanos_u128(into_beat));
+        }
+    }
+
+    fn purge(&self, shared: &Shared) -> Result<Outcome, Error> {
+        let _running = shared.running.lock().unwrap_or_else(PoisonError::into_inner);
+        Plan::unless_stopped(&self.layout, &self.policy, self.clock.now(), &shared.stop)?
+            .carry_out(&*self.disk)
+    }
+
+    fn report(&mut self, run: Result<Outcome, Error>, shared: &Shared) {
+        let now = self.clock.now();
+        let mut status = shared.status();
+        status.record(&run, now);
+        let complaints = [&status.last_warnings[..], status.last_failure.as_slice()].concat();
+        drop(status);
+        complaints.iter().for_each(|complaint| tracing::warn!("purge: {complaint}"));
+        self.on_run.get_mut().unwrap_or_else(PoisonError::into_inner)(run);
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker")
+            .field("layout", &self.layout)
+            .field("policy", &self.policy)
+            .field("interval", &self.interval)
+            .finish_non_exhaustive()
+    }
+}

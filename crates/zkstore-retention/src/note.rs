@@ -1,0 +1,84 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use zkstore_format::{Printable, Zxid};
+
+/// Something amiss that was met while files were chosen.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Note {
+    /// The newest snapshot is cut short, as it is while a server writes it.
+    Unfinished(PathBuf),
+    /// A snapshot is damaged, or cannot be read: the error tells which.
+    BadSnapshot(zkstore_snapshot::Error),
+    /// A snapshot is fuzzy up to a zxid that the logs do not come to.
+    #[non_exhaustive]
+    Uncovered {
+        /// The snapshot.
+        snapshot: PathBuf,
+        /// Where it ends.
+        reach: Zxid,
+        /// Where they end or break.
+        logs_end: Zxid,
+    },
+    /// The logs after a kept snapshot are damaged, lack transactions, or cannot be read.
+    BrokenLogs(zkstore_log::Error),
+    /// The logs have a gap that a later snapshot covers, as when a leader sent that snapshot.
+    CoveredGap(zkstore_log::Error),
+    /// History ends before the zxid in the name of this snapshot, which cannot be used.
+    EndsEarly(PathBuf),
+    /// Some snapshots cannot be used, and only this many can, so nothing is deleted.
+    TooFewGood(usize),
+    /// There are logs but no snapshot.
+    NoSnapshot,
+    /// There are snapshots but no log.
+    NoLogs,
+}
+
+impl Note {
+    /// Whether it calls for attention, as opposed to being something that healthy servers leave.
+    pub fn is_warning(&self) -> bool {
+        !matches!(self, Note::Unfinished(_) | Note::CoveredGap(_))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Note::Unfinished(snapshot) => write!(
+                f,
+                "passed over {}: it is cut short, or still being written",
+                Printable::path(snapshot)
+            ),
+            Note::BadSnapshot(error) if error.is_damage() => {
+                write!(f, "passed over a damaged snapshot: {error}")
+            }
+            Note::BadSnapshot(error) => {
+                write!(f, "passed over a snapshot that may be sound: {error}")
+            }
+            Note::Uncovered { snapshot, reach, logs_end } => write!(
+                f,
+                "passed over {}: it is fuzzy up to {reach}, but the logs lead only to {logs_end}",
+                Printable::path(snapshot)
+            ),
+            Note::BrokenLogs(error) => {
+                write!(f, "the logs after a kept snapshot are broken: {error}")
+            }
+            Note::CoveredGap(error) => write!(f, "{error}; a later snapshot covers the gap"),
+            Note::EndsEarly(snapshot) => write!(
+                f,
+                "transactions are missing: {} cannot be used, and the logs end before it",
+                Printable::path(snapshot)
+            ),
+            Note::TooFewGood(count) => {
+                write!(f, "only {count} snapshot(s) proved good, so nothing is deleted")
+            }
+            Note::NoSnapshot => f.write_str(
+                "there is no snapshot, so every log is needed; is this only the dataLogDir?",
+            ),
+            Note::NoLogs => f.write_str(
+                "there are no transaction logs here; does the server have a dataLogDir?",
+            ),
+        }
+    }
+}

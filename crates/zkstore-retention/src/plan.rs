@@ -1,0 +1,114 @@
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::time::SystemTime;
+
+use zkstore_fs::{DataFile, Layout};
+
+use crate::survey::Survey;
+use crate::{Error, Note, Policy, Reason, Verdict, rules};
+
+/// What a purge would do with each file of a directory, and why.
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) layout: Layout,
+    files: Vec<PlannedFile>,
+    /// The verified snapshots, which stand in for all that is deleted.
+    pub(crate) relied_on: Vec<PlannedFile>,
+    notes: Vec<Note>,
+}
+
+/// One file of a [`Plan`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlannedFile {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Why it is kept or deleted.
+    pub reason: Reason,
+    /// The space that deleting it would free. A log's sparse padding takes none, and nor does a
+    /// file that has another hard link.
+    pub bytes: u64,
+    /// When it was last written, if that is known.
+    pub modified: Option<SystemTime>,
+}
+
+impl Plan {
+    /// Reads as much of `layout` as the verdicts depend on, and changes nothing. `now` matters only
+    /// to a policy that keeps a period.
+    pub fn new(layout: &Layout, policy: &Policy, now: SystemTime) -> Result<Plan, Error> {
+        Plan::unless_stopped(layout, policy, now, &AtomicBool::new(false))
+    }
+
+    pub(crate) fn unless_stopped(
+        layout: &Layout,
+        policy: &Policy,
+        now: SystemTime,
+        stop: &AtomicBool,
+    ) -> Result<Plan, Error> {
+        let listing = layout.list()?;
+        // Looked at before they are read, so that a change during the reading shows afterwards.
+        let paths = listing.snapshots.iter().chain(&listing.logs).map(|file| &file.path);
+        let mut files: Vec<_> =
+            paths.chain(&listing.strays).map(|path| PlannedFile::look_at(path)).collect();
+
+        let survey = Survey { listing: &listing, limits: policy.limits, stop };
+        let horizon = match policy.period {
+            Some(period) => {
+                survey.zxid_at(now.checked_sub(period).unwrap_or(SystemTime::UNIX_EPOCH))?
+            }
+            None => None,
+        };
+        let decision = rules::decide(&listing, policy.count(), horizon, &survey)?;
+        for (file, &reason) in files.iter_mut().zip(decision.snapshots.iter().chain(&decision.logs))
+        {
+            file.reason = reason;
+        }
+        let planned = |good: &DataFile| files.iter().find(|file| file.path == good.path).cloned();
+        let relied_on = decision.good.iter().filter_map(planned).collect();
+        Ok(Plan { layout: layout.clone(), files, relied_on, notes: decision.notes })
+    }
+
+    /// Every file: the snapshots and then the logs, each oldest first, and then all others.
+    pub fn files(&self) -> &[PlannedFile] {
+        &self.files
+    }
+
+    /// The files to delete, in the order in which they go.
+    pub fn deletions(&self) -> impl Iterator<Item = &PlannedFile> {
+        self.files.iter().filter(|file| file.verdict() == Verdict::Delete)
+    }
+
+    /// What was found amiss.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+}
+
+impl PlannedFile {
+    /// Whether it is kept or deleted.
+    pub fn verdict(&self) -> Verdict {
+        self.reason.verdict()
+    }
+
+    pub(crate) fn look_at(path: &Path) -> PlannedFile {
+        let metadata = path.symlink_metadata().ok();
+        PlannedFile {
+            path: path.to_owned(),
+            reason: Reason::NotData,
+            bytes: metadata.as_ref().map_or(0, space_held),
+            modified: metadata.and_then(|metadata| metadata.modified().ok()),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn space_held(metadata: &Metadata) -> u64 {
+    use std::os::unix::fs::MetadataExt;
+    if metadata.nlink() > 1 { 0 } else { metadata.blocks().saturating_mul(512) }
+}
+
+#[cfg(not(unix))]
+fn space_held(metadata: &Metadata) -> u64 {
+    metadata.len()
+}

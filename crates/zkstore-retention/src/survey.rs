@@ -1,0 +1,110 @@
+//! Finding things out by reading the files.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+use zkstore_format::{Limits, Zxid};
+use zkstore_fs::{DataFile, Listing, ReadMode};
+use zkstore_log::{Block, Event, LogReader, ReadOptions, Segment};
+use zkstore_snapshot::SnapshotReader;
+
+use crate::Error;
+use crate::evidence::{Evidence, Trail, Verified};
+
+pub(crate) struct Survey<'a> {
+    pub(crate) listing: &'a Listing,
+    pub(crate) limits: Limits,
+    /// Looked at after each block, so that a shutdown does not wait for a large file.
+    pub(crate) stop: &'a AtomicBool,
+}
+
+impl Survey<'_> {
+    /// The history after `start`.
+    pub(crate) fn reader(&self, start: Zxid) -> LogReader {
+        LogReader::new(self.listing, start, self.read_options())
+    }
+
+    /// The zxid of the state at `time`, or an earlier one.
+    ///
+    /// Clocks step and leaders change, so times need not rise with zxids. Only reading from the
+    /// oldest log on finds the first transaction that is recent enough.
+    pub(crate) fn zxid_at(&self, time: SystemTime) -> Result<Option<Zxid>, Error> {
+        let millis = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+        let millis = i64::try_from(millis).unwrap_or(i64::MAX);
+        let mut before = None;
+        for log in &self.listing.logs {
+            let is_recent = self.may_have_block(log, |block| {
+                block.records().any(|record| {
+                    let is_recent = record.header.time >= millis;
+                    before = if is_recent { before } else { Some(record.zxid()) };
+                    is_recent
+                })
+            })?;
+            if is_recent {
+                return Ok(before.or(Some(log.zxid.previous())));
+            }
+        }
+        Ok(before)
+    }
+
+    /// Whether `test` holds for some valid block of `log`. Of an unreadable log, anything may.
+    fn may_have_block(
+        &self,
+        log: &DataFile,
+        mut test: impl FnMut(&Block) -> bool,
+    ) -> Result<bool, Error> {
+        let Ok(segment) = Segment::open(&log.path, &self.read_options()) else { return Ok(true) };
+        for event in segment {
+            self.check_stop()?;
+            match event {
+                Ok(Event::Records(block)) if test(&block) => return Ok(true),
+                Ok(_) => {}
+                Err(_) => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    /// A mapping is held under a lease, for which a server that opens the log would have to wait.
+    fn read_options(&self) -> ReadOptions {
+        ReadOptions::default().mode(ReadMode::Buffered).limits(self.limits)
+    }
+
+    fn check_stop(&self) -> Result<(), Error> {
+        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+impl Evidence for Survey<'_> {
+    fn verify(&self, snapshot: &DataFile) -> Result<Verified, Error> {
+        let mut reader = match SnapshotReader::open(&snapshot.path, self.limits) {
+            Ok((reader, _)) => reader,
+            Err(error) => return Ok(Err(error)),
+        };
+        loop {
+            self.check_stop()?;
+            match reader.next_block() {
+                Ok(Some(_)) => {}
+                Ok(None) => return Ok(reader.finish()),
+                Err(error) => return Ok(Err(error)),
+            }
+        }
+    }
+
+    fn follow(&self, start: Zxid, goal: Option<Zxid>) -> Result<Trail, Error> {
+        let (mut reader, mut end) = (self.reader(start), start);
+        while goal.is_none_or(|goal| end < goal) {
+            self.check_stop()?;
+            match reader.next() {
+                Some(Ok(block)) => end = block.records().last().map_or(end, |last| last.zxid()),
+                Some(Err(error)) => return Ok(Trail { end, broken: Some(error) }),
+                None => break,
+            }
+        }
+        Ok(Trail { end, broken: None })
+    }
+
+    fn may_hold_after(&self, log: &DataFile, zxid: Zxid) -> Result<bool, Error> {
+        self.may_have_block(log, |block| block.records().any(|record| record.zxid() > zxid))
+    }
+}
