@@ -1,13 +1,23 @@
+mod config;
+mod locate;
+mod near_miss;
+mod properties;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::restore::Source;
+use zkstore::format::Printable;
+use zkstore::fs::{self, Layout};
+use zkstore::restore::{self, ErrorKind, Source};
+
+use crate::failure::Failure;
+use config::Config;
 
 /// Where the data is.
 #[derive(Debug, Args)]
 pub(crate) struct SourceArgs {
-    /// A dataDir, its version-2, a folder with data/ and datalog/, or one snapshot or log file
+    /// A dataDir, its version-2, a folder with data/ and datalog/, a zoo.cfg, or one snapshot or log
     #[arg(id = "source", value_name = "SOURCE")]
     pub(crate) path: PathBuf,
 
@@ -18,6 +28,26 @@ pub(crate) struct SourceArgs {
 
 impl SourceArgs {
     pub(crate) fn open(&self) -> Result<Source> {
-        Ok(Source::open(&self.path, self.log_dir.as_deref())?)
+        Ok(self.open_with_config()?.0)
+    }
+
+    /// For a command that needs a whole directory. With it comes the `zoo.cfg`, if one named it.
+    pub(crate) fn open_directory(&self) -> Result<(Layout, Option<Config>)> {
+        let (Source::Directory(layout), config) = self.open_with_config()? else {
+            let message = format!("{} is one file, not a directory", Printable::path(&self.path));
+            return Err(Failure::usage(message).advise("give the dataDir, or a zoo.cfg").into());
+        };
+        Ok((layout, config))
+    }
+
+    fn open_with_config(&self) -> Result<(Source, Option<Config>)> {
+        let log_dir = self.log_dir.as_deref();
+        match Source::open(&self.path, log_dir) {
+            Err(error @ restore::Error { kind: ErrorKind::Fs(fs::Error::NotZooKeeper(_)), .. }) => {
+                let config = Config::read(&self.path)?.ok_or(error)?;
+                Ok((Source::Directory(locate::layout(&config, log_dir)?), Some(config)))
+            }
+            source => Ok((source?, None)),
+        }
     }
 }

@@ -1,0 +1,47 @@
+//! Telling a misspelt key from one that is merely another.
+
+/// Whether `key` is not `wanted`, but was probably meant to be.
+pub(super) fn is_near_miss(key: &str, wanted: &str) -> bool {
+    let last_part = |key: &str| letters(key.rsplit('.').next().unwrap_or(key));
+    let (typed, meant) = (letters(key), letters(wanted));
+    key != wanted
+        && (sorted(&typed) == sorted(&meant)
+            || is_one_edit(&typed, &meant)
+            || last_part(key) == last_part(wanted))
+}
+
+/// Without case, punctuation and invisible characters.
+fn letters(key: &str) -> Vec<u8> {
+    key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase()).collect()
+}
+
+fn sorted(letters: &[u8]) -> Vec<u8> {
+    let mut letters = letters.to_vec();
+    letters.sort_unstable();
+    letters
+}
+
+fn is_one_edit(a: &[u8], b: &[u8]) -> bool {
+    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
+    a.len().max(b.len()) - end <= 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_near_miss;
+
+    #[test]
+    fn slips_are_told_from_other_keys() {
+        for key in
+            ["dataDirLog", "datalogdir", "data_log_dir", "dataLogsDir", "zookeeper.dataLogDir"]
+        {
+            assert!(is_near_miss(key, "dataLogDir"), "{key}");
+        }
+        assert!(is_near_miss("snapRetainCount", "autopurge.snapRetainCount"));
+        for key in ["dataLogDir", "dataDir", "clientPort", "server.1", ""] {
+            assert!(!is_near_miss(key, "dataLogDir"), "{key}");
+        }
+    }
+}

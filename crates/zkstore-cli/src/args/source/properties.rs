@@ -1,0 +1,82 @@
+//! From the bytes of a Java properties file to its entries.
+
+use java_properties::{LineContent, PropertiesIter};
+
+const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// One key and its value, trimmed as ZooKeeper trims them.
+pub(super) struct Entry {
+    pub(super) line: usize,
+    pub(super) key: String,
+    /// What Java makes of the value, whose bytes it takes for Latin-1.
+    pub(super) value: String,
+    /// What an editor shows. It differs if the file has UTF-8 beyond ASCII.
+    pub(super) as_typed: String,
+}
+
+#[derive(Default)]
+pub(super) struct Properties {
+    pub(super) entries: Vec<Entry>,
+    /// The lines, other than comments, that have a `\u` which is no character.
+    pub(super) bad_escapes: Vec<(usize, String)>,
+    pub(super) has_utf8_mark: bool,
+    pub(super) is_utf16: bool,
+}
+
+impl Properties {
+    pub(super) fn parse(bytes: &[u8]) -> Properties {
+        let unmarked = bytes.strip_prefix(UTF8_MARK).unwrap_or(bytes);
+        let utf16 = decode_utf16(bytes);
+        let (has_utf8_mark, is_utf16) = (unmarked.len() < bytes.len(), utf16.is_some());
+        let javas = utf16.unwrap_or_else(|| unmarked.iter().copied().map(char::from).collect());
+        let typed = str::from_utf8(unmarked).unwrap_or(&javas);
+
+        let mut properties = Properties { has_utf8_mark, is_utf16, ..Properties::default() };
+        let typed_pairs: Vec<_> = pairs(typed).flatten().collect();
+        let unified = javas.replace("\r\n", "\n");
+        let lines: Vec<&str> = unified.split(['\n', '\r']).collect();
+        for pair in pairs(&javas) {
+            match pair {
+                Ok((line, key, value)) => {
+                    let typed = typed_pairs.binary_search_by_key(&line, |pair| pair.0);
+                    let as_typed = typed.map_or(&value, |index| &typed_pairs[index].2).clone();
+                    properties.entries.push(Entry { line, key, value, as_typed });
+                }
+                Err(line) => {
+                    let text = lines.get(line.saturating_sub(1)).unwrap_or(&"").trim_start();
+                    // The parser decodes escapes in comments too, which Java does not.
+                    if !text.starts_with(['#', '!']) {
+                        let key = text.split(['=', ':', ' ', '\t']).next().unwrap_or_default();
+                        properties.bad_escapes.push((line, key.to_owned()));
+                    }
+                }
+            }
+        }
+        properties
+    }
+}
+
+/// The line, key and value of each entry, or the line of one that does not decode.
+fn pairs(text: &str) -> impl Iterator<Item = Result<(usize, String, String), usize>> {
+    // The mark selects UTF-8, and the blank line ends a last line that is continued.
+    let input = std::io::Cursor::new([UTF8_MARK, text.as_bytes(), b"\n\n"].concat());
+    let trim = |text: String| text.trim_matches(|c| c <= ' ').to_owned();
+    PropertiesIter::new(input).filter_map(move |line| match line {
+        Ok(line) => match (line.line_number(), line.consume_content()) {
+            (number, LineContent::KVPair(key, value)) => Some(Ok((number, trim(key), trim(value)))),
+            (_, LineContent::Comment(_)) => None,
+        },
+        Err(error) => Some(Err(error.line_number().unwrap_or(0))),
+    })
+}
+
+/// The text of a file that starts with a UTF-16 mark, as some Windows tools save it.
+fn decode_utf16(bytes: &[u8]) -> Option<String> {
+    let (mark, units) = bytes.as_chunks::<2>().0.split_first()?;
+    let unit = match mark {
+        [0xff, 0xfe] => u16::from_le_bytes,
+        [0xfe, 0xff] => u16::from_be_bytes,
+        _ => return None,
+    };
+    Some(String::from_utf16_lossy(&units.iter().copied().map(unit).collect::<Vec<_>>()))
+}
