@@ -29,6 +29,7 @@
 //!
 //! The layers are re-exported here as modules. Each is also a crate of its own.
 
+pub mod backup;
 mod store;
 
 pub use store::{Error, Metrics, OpenReport, Options, Store};

@@ -1,16 +1,49 @@
 //! Commands that keep a directory small, and copies of it safe.
 
+mod backup;
+mod duration;
+mod purge;
+mod report;
+mod sidecar;
+
 use anyhow::Result;
 use clap::Subcommand;
+use zkstore::retention::{Error, Note};
 
-use crate::failure::Exit;
-use crate::output::Output;
+use crate::failure::{Exit, Failure};
+use crate::output::{Output, say};
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Purge(purge::Purge),
+    Backup(backup::Backup),
+}
 
 impl Command {
-    pub(crate) fn run(&self, _out: &mut Output) -> Result<Exit> {
-        match *self {}
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        match self {
+            Command::Purge(command) => command.run(out),
+            Command::Backup(command) => command.run(out),
+        }
+    }
+}
+
+fn say_notes(notes: &[Note]) {
+    for note in notes {
+        if note.is_warning() { say::warning(note) } else { say::note(note) }
+    }
+}
+
+/// Gives an error the form from which its exit code and advice are known.
+fn judge(error: Error) -> anyhow::Error {
+    match error {
+        Error::Fs(error) => error.into(),
+        Error::Log(_) | Error::EndsEarly { .. } | Error::NothingUsable => {
+            let advice = "nothing was written; `zkstore check` shows all the damage, and if the \
+                          logs are in another directory, --log-dir names it";
+            Failure::bad_data(error.to_string()).advise(advice).into()
+        }
+        Error::Changed(_) => Failure::usage(error.to_string()).advise("run it again").into(),
+        _ => Failure::usage(error.to_string()).into(),
     }
 }

@@ -1,0 +1,89 @@
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::backup::{self, Error, Options};
+use zkstore::format::Printable;
+use zkstore::fs::RealDisk;
+use zkstore::restore::ErrorKind;
+
+use super::{judge, say_notes};
+use crate::args::SourceArgs;
+use crate::failure::{Exit, Failure};
+use crate::output::human::Size;
+use crate::output::{Output, say, shapes};
+
+/// Copy the least files that restore to the present, and prove the copy by restoring it
+///
+/// It is safe beside a running server, and beside a purge.
+#[derive(Debug, Args)]
+#[command(
+    mut_arg("source", |arg| arg.value_name("DIR")
+        .help("A dataDir, its version-2, a folder with data/ and datalog/, or a zoo.cfg")),
+    after_help = "Example:\n  zkstore backup /etc/zookeeper/zoo.cfg --out /backups/zk-$(date +%F)"
+)]
+pub(crate) struct Backup {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// The new dataDir, which must be missing or empty
+    #[arg(long, value_name = "NEW")]
+    out: PathBuf,
+
+    /// Warn of a digest mismatch and go on, as ZooKeeper does
+    #[arg(long)]
+    ignore_digests: bool,
+}
+
+impl Backup {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let (layout, _) = self.source.open_directory()?;
+        let options = Options::default().ignore_digests(self.ignore_digests);
+        let made = backup::backup(&RealDisk, &layout, &self.out, &options).map_err(judge_backup)?;
+        // Exiting frees the tree far sooner than dropping it would.
+        let made = ManuallyDrop::new(made);
+        say_notes(&made.copied.notes);
+        made.doubts.iter().for_each(say::warning);
+
+        let snapshot = made.copied.snapshot.as_ref().map(|snapshot| snapshot.path.as_path());
+        let logs = made.copied.logs.len();
+        if out.json {
+            out.object("backup", |line| {
+                shapes::state(line, &made.tree);
+                line.file("out", self.out.as_path()).file("snapshot", snapshot);
+                line.number("logs", logs).number("bytes", made.bytes);
+                let notes = made.copied.notes.iter().filter(|note| note.is_warning());
+                let doubts = made.doubts.iter().map(ToString::to_string);
+                line.texts("warnings", notes.map(ToString::to_string).chain(doubts));
+            })?;
+            return Ok(Exit::Done);
+        }
+        let (tree, new) = (&made.tree, Printable::path(&self.out));
+        out.line(format_args!("Backed up zxid {} to {new}", tree.zxid()))?;
+        let snapshot = snapshot.map_or(Printable(b"none"), Printable::path);
+        out.line(format_args!("  snapshot  {snapshot}"))?;
+        out.line(format_args!("  logs      {logs}"))?;
+        out.line(format_args!("  size      {}", Size(made.bytes)))?;
+        let (nodes, digest) = (tree.node_count(), tree.digest());
+        out.line(format_args!("  verified  restores to {nodes} node(s), digest {digest:#x}"))?;
+        Ok(Exit::Done)
+    }
+}
+
+fn judge_backup(error: Error) -> anyhow::Error {
+    let message = error.to_string();
+    match error {
+        Error::Fs(error) => error.into(),
+        Error::Source(error) => judge(error),
+        Error::Unproven(error) if error.fs_cause().is_some() => error.into(),
+        Error::Unproven(error) if matches!(error.kind, ErrorKind::DigestMismatch(_)) => {
+            let advice = "nothing was written; --ignore-digests copies it as it is";
+            Failure::bad_data(message).advise(advice).into()
+        }
+        Error::Unsettled => Failure::bad_data(message).advise("run it again").into(),
+        _ => Failure::bad_data(message)
+            .advise("nothing was written; `zkstore check` shows all the damage")
+            .into(),
+    }
+}

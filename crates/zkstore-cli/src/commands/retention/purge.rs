@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::fs::{self, Layout, RealDisk};
+use zkstore::restore::{self, ErrorKind};
+use zkstore::retention::{Plan, Policy, purge};
+
+use super::{duration, judge, report, sidecar};
+use crate::args::SourceArgs;
+use crate::failure::{Exit, Failure};
+use crate::output::Output;
+
+/// Delete old snapshots and logs, but none that a restore needs
+///
+/// Only snapshots that verify count towards -n. It is safe beside a running server.
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:
+  zkstore purge /etc/zookeeper/zoo.cfg --dry-run
+  zkstore purge /var/lib/zookeeper -n 5 --keep-for 7d --every 1h
+  zkstore purge /var/log/zookeeper /var/lib/zookeeper -n 3    (as PurgeTxnLog takes them)")]
+pub(crate) struct Purge {
+    /// A dataDir, its version-2, a folder with data/ and datalog/, or a zoo.cfg
+    dir: PathBuf,
+
+    /// The dataDir, which makes DIR the dataLogDir, as for PurgeTxnLog
+    #[arg(conflicts_with = "log_dir")]
+    snap_dir: Option<PathBuf>,
+
+    /// The dataLogDir, if the logs are kept apart
+    #[arg(long, value_name = "DIR")]
+    log_dir: Option<PathBuf>,
+
+    /// Keep this many good snapshots, 3 or more [default: the setting in a zoo.cfg]
+    #[arg(short = 'n', long, value_parser = policy, allow_negative_numbers = true)]
+    count: Option<Policy>,
+
+    /// Also keep all that restores any moment of the last DURATION, such as 36h or 7d
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    keep_for: Option<Duration>,
+
+    /// Say what would become of each file and why, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Purge now and then at this interval, until SIGTERM or SIGINT
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "dry_run")]
+    every: Option<Duration>,
+}
+
+fn policy(text: &str) -> Result<Policy, String> {
+    let count = text
+        .parse()
+        .map_err(|_| format!("the count must be a whole number, at least {}", Policy::MIN_COUNT))?;
+    Policy::keep(count).map_err(|error| error.to_string())
+}
+
+impl Purge {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let (layout, policy) = self.open()?;
+        let policy = policy.keep_for(self.keep_for);
+        if let Some(interval) = self.every {
+            return sidecar::run(layout, policy, interval, out);
+        }
+        if self.dry_run {
+            report::plan(&Plan::new(&layout, &policy, SystemTime::now()).map_err(judge)?, out)?;
+            return Ok(Exit::Done);
+        }
+        report::outcome(&purge(&RealDisk, &layout, &policy).map_err(judge)?, out)
+    }
+
+    fn open(&self) -> Result<(Layout, Policy)> {
+        let source = match &self.snap_dir {
+            Some(snap_dir) => {
+                SourceArgs { path: snap_dir.clone(), log_dir: Some(self.dir.clone()) }
+            }
+            None => SourceArgs { path: self.dir.clone(), log_dir: self.log_dir.clone() },
+        };
+        let (layout, config) = source.open_directory().map_err(|error| self.reword(error))?;
+        let policy = match (self.count, config) {
+            (Some(policy), _) => policy,
+            (None, Some(config)) => config.retention()?,
+            (None, None) => Err(Failure::usage("the count of snapshots to keep is missing")
+                .advise("add -n 3, or give a zoo.cfg in place of the directory"))?,
+        };
+        Ok((layout, policy))
+    }
+
+    /// With two directories the usual advice, to give the dataDir first, is the wrong way round.
+    fn reword(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref::<restore::Error>().map(|error| &error.kind) {
+            Some(ErrorKind::Fs(fs::Error::Swapped { .. } | fs::Error::Misplaced { .. }))
+                if self.snap_dir.is_some() =>
+            {
+                let advice = "as for PurgeTxnLog, the dataLogDir comes first, then the dataDir";
+                Failure::usage(error.to_string()).advise(advice).into()
+            }
+            _ => error,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Printing what a purge would do, or did.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::Zoned;
+use zkstore::format::Printable;
+use zkstore::retention::{Outcome, Plan, PlannedFile};
+
+use super::say_notes;
+use crate::failure::Exit;
+use crate::output::human::Size;
+use crate::output::{Object, Output, say};
+
+/// How Java prints a date in an English locale.
+const DATE_FORMAT: &str = "%b %-d, %Y, %-I:%M:%S %p";
+
+pub(super) fn plan(plan: &Plan, out: &mut Output) -> Result<()> {
+    say_notes(plan.notes());
+    let (count, bytes) = (plan.deletions().count(), plan.deletions().map(|file| file.bytes).sum());
+    if out.json {
+        for file in plan.files() {
+            out.object("file", |line| file_keys(line, file, false))?;
+        }
+        return out.object("purge", |line| {
+            total_keys(line.boolean("dry_run", true), plan, count, bytes);
+        });
+    }
+    for file in plan.files() {
+        let (verdict, size, path) = (file.verdict(), Size(file.bytes), Printable::path(&file.path));
+        out.line(format_args!("{verdict:<6}  {size:>10}  {path}  ({})", file.reason))?;
+    }
+    out.line(format_args!("Would remove {count} file(s) and free {}", Size(bytes)))
+}
+
+pub(super) fn outcome(outcome: &Outcome, out: &mut Output) -> Result<Exit> {
+    say_notes(outcome.plan.notes());
+    outcome.failures.iter().for_each(say::error);
+    let printed = if out.json { json_outcome(outcome, out) } else { text_outcome(outcome, out) };
+    let printed = printed.and_then(|()| out.flush());
+    // A closed pipe, which ends a command quietly, must not hide a failure.
+    if outcome.failures.is_empty() { printed.map(|()| Exit::Done) } else { Ok(Exit::Trouble) }
+}
+
+/// The lines of `PurgeTxnLog` and no others, for whatever parses those.
+fn text_outcome(outcome: &Outcome, out: &mut Output) -> Result<()> {
+    outcome.removed.iter().try_for_each(|file| {
+        let modified =
+            file.modified.and_then(|time| Zoned::try_from(time).ok()).unwrap_or_default();
+        let (date, path) = (modified.strftime(DATE_FORMAT), Printable::path(&file.path));
+        out.line(format_args!("Removing file: {date}\t{path}"))
+    })
+}
+
+fn json_outcome(outcome: &Outcome, out: &mut Output) -> Result<()> {
+    let removed: HashSet<_> = outcome.removed.iter().map(|file| &file.path).collect();
+    for file in outcome.plan.files() {
+        out.object("file", |line| file_keys(line, file, removed.contains(&file.path)))?;
+    }
+    out.object("purge", |line| {
+        line.boolean("dry_run", false);
+        total_keys(line, &outcome.plan, removed.len(), outcome.freed_bytes());
+        line.texts("failures", &outcome.failures);
+    })
+}
+
+fn file_keys(line: &mut Object<'_>, file: &PlannedFile, removed: bool) {
+    line.file("file", file.path.as_path()).display("verdict", file.verdict());
+    line.text("reason", file.reason.code()).number("bytes", file.bytes).boolean("removed", removed);
+}
+
+fn total_keys(line: &mut Object<'_>, plan: &Plan, files: usize, bytes: u64) {
+    line.number("files", files).number("bytes", bytes);
+    line.texts("warnings", plan.notes().iter().filter(|note| note.is_warning()));
+}

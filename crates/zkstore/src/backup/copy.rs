@@ -1,0 +1,53 @@
+//! Filling the new directory.
+
+use zkstore_format::{FileHeader, FileName};
+use zkstore_fs::{EpochFile, Error, Input, Layout, NewDataDir, ReadMode};
+use zkstore_retention::Essentials;
+
+/// What a member falls back on if it crashed while raising its `currentEpoch`.
+const PENDING_EPOCH: &str = "currentEpoch.tmp";
+
+pub(super) fn data_files(essentials: &Essentials, new: &NewDataDir<'_>) -> Result<(), Error> {
+    if let Some(snapshot) = &essentials.snapshot {
+        let mut file = new.create_file(snapshot.path.file_name().unwrap_or_default())?;
+        file.append_from(&snapshot.path, 0..u64::MAX)?;
+        file.publish()?;
+    }
+    let mut header = Vec::new();
+    FileHeader::LOG.encode(&mut header);
+    for log in &essentials.logs {
+        let mut file = new.create_file(FileName::Log(log.zxid).to_string())?;
+        file.append(&header)?;
+        log.ranges.iter().try_for_each(|range| file.append_from(&log.source, range.clone()))?;
+        file.publish()?;
+    }
+    Ok(())
+}
+
+/// The names and contents of an ensemble member's epoch files at one moment.
+#[derive(PartialEq)]
+pub(super) struct Epochs(Vec<(&'static str, Vec<u8>)>);
+
+impl Epochs {
+    pub(super) fn read(source: &Layout) -> Result<Epochs, Error> {
+        let mut files = Vec::new();
+        for file in EpochFile::BOTH {
+            files.extend(file.read(source)?.map(|epoch| (file.name(), epoch.to_string().into())));
+        }
+        let mut number = [0; 64];
+        let pending = source.snapshot_dir().join(PENDING_EPOCH);
+        match Input::open(&pending, ReadMode::Buffered) {
+            Err(error) if error.is_not_found() => {}
+            input => files.push((PENDING_EPOCH, input?.read_at(0, &mut number)?.to_vec())),
+        }
+        Ok(Epochs(files))
+    }
+
+    pub(super) fn write(&self, new: &NewDataDir<'_>) -> Result<(), Error> {
+        self.0.iter().try_for_each(|(name, bytes)| {
+            let mut file = new.create_file(name)?;
+            file.append(bytes)?;
+            file.publish()
+        })
+    }
+}

@@ -1,0 +1,50 @@
+use std::fmt;
+
+/// Why no backup was published.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or directory could not be used.
+    Fs(zkstore_fs::Error),
+    /// The source has no latest state to copy.
+    Source(zkstore_retention::Error),
+    /// The copy does not restore. Its files have the names of the source's.
+    Unproven(zkstore_restore::Error),
+    /// Each time, an election or a truncation changed the source during the copy.
+    Unsettled,
+}
+
+impl Error {
+    /// Whether a server or a purge at work could be the cause.
+    pub(super) fn may_pass(&self) -> bool {
+        !matches!(self, Error::Fs(error) if !error.is_not_found())
+    }
+}
+
+impl From<zkstore_fs::Error> for Error {
+    fn from(error: zkstore_fs::Error) -> Error {
+        Error::Fs(error)
+    }
+}
+
+impl From<zkstore_retention::Error> for Error {
+    fn from(error: zkstore_retention::Error) -> Error {
+        match error {
+            zkstore_retention::Error::Fs(error) => Error::Fs(error),
+            _ => Error::Source(error),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Fs(error) => error.fmt(f),
+            Error::Source(error) => error.fmt(f),
+            Error::Unproven(error) => write!(f, "the copy does not restore: {error}"),
+            Error::Unsettled => f.write_str("the directory kept changing its history or its epoch"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
