@@ -1,0 +1,136 @@
+use std::fs;
+use std::time::SystemTime;
+
+use zkstore_format::Limits;
+use zkstore_retention::{Note, Plan, Policy, Reason};
+use zkstore_testkit::{Scratch, Style, truncate};
+
+use crate::common::{damage, layout, names, plan, reason, regular};
+
+const BELOW_30: &str = "snapshot.0 snapshot.10 snapshot.20 log.1 log.11";
+const BELOW_20: &str = "snapshot.0 snapshot.10 log.1";
+
+fn directory() -> Scratch {
+    regular(Style::STANDALONE).1
+}
+
+#[test]
+fn a_healthy_directory_keeps_three_snapshots_and_the_log_before_them() {
+    let scratch = directory();
+    let before = scratch.contents();
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert!(plan.notes().is_empty());
+    assert_eq!(scratch.contents(), before);
+}
+
+#[test]
+#[cfg(feature = "gzip")]
+fn compressed_snapshots_count() {
+    let plan = plan(&Scratch::of_fixture("gzip"));
+    assert_eq!(names(plan.deletions()), "snapshot.0.gz snapshot.29.gz log.1");
+}
+
+#[test]
+fn strays_and_epoch_files_stay() {
+    let scratch = directory();
+    let strays = ["log.txt", "log.1.bak", "snapshot.5.tmp", "currentEpoch", "currentEpoch.tmp"];
+    strays.iter().for_each(|name| fs::write(scratch.file(name), "1").unwrap());
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert_eq!(strays.map(|name| reason(&plan, name)), [Reason::NotData; 5]);
+}
+
+#[test]
+fn damaged_snapshots_do_not_count() {
+    let scratch = directory();
+    damage(&scratch.file("snapshot.40"));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_20);
+    assert_eq!(reason(&plan, "snapshot.40"), Reason::Damaged);
+    assert!(matches!(plan.notes(), [Note::BadSnapshot(_)]));
+}
+
+#[test]
+fn with_too_few_good_snapshots_nothing_goes() {
+    let scratch = directory();
+    ["0", "10", "20", "50"].iter().for_each(|id| damage(&scratch.file(&format!("snapshot.{id}"))));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), "");
+    assert!(matches!(plan.notes().last(), Some(Note::TooFewGood(2))));
+}
+
+#[test]
+fn fewer_snapshots_than_the_count_spare_the_logs_before_them_if_all_are_good() {
+    let scratch = directory();
+    scratch.snapshots()[..4].iter().for_each(|path| fs::remove_file(path).unwrap());
+    assert_eq!(names(plan(&scratch).deletions()), "log.1 log.11 log.21");
+}
+
+#[test]
+fn without_a_snapshot_every_log_stays() {
+    let scratch = directory();
+    scratch.snapshots().iter().for_each(|path| fs::remove_file(path).unwrap());
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), "");
+    assert!(matches!(plan.notes(), [Note::NoSnapshot]));
+}
+
+#[test]
+fn a_snapshot_being_written_is_kept_without_a_warning() {
+    let scratch = directory();
+    truncate(&scratch.file("snapshot.50"), 40);
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_20);
+    assert_eq!(reason(&plan, "snapshot.50"), Reason::Unfinished);
+    assert!(!plan.notes().iter().any(Note::is_warning));
+}
+
+#[test]
+fn a_snapshot_that_cannot_be_read_is_not_called_damaged() {
+    let scratch = directory();
+    let mut limits = Limits::default();
+    limits.path_bytes = 1;
+    let policy = Policy::default().limits(limits);
+    let plan = Plan::new(&layout(&scratch), &policy, SystemTime::now()).unwrap();
+    assert_eq!(names(plan.deletions()), "");
+    assert_eq!(reason(&plan, "snapshot.50"), Reason::Unreadable);
+}
+
+#[test]
+fn sealed_snapshots_that_are_fuzzy_past_the_logs_do_not_count() {
+    let (history, scratch) = regular(Style::STANDALONE);
+    history.write_log(&scratch, 0x50..0x58);
+    [0x51, 0x52, 0x53].iter().for_each(|&first| history.write_snapshot(&scratch, first, 0x60));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert_eq!(reason(&plan, "snapshot.52"), Reason::Uncovered);
+}
+
+#[test]
+fn a_break_that_no_older_file_gets_past_is_only_a_warning() {
+    let scratch = directory();
+    damage(&scratch.file("log.51"));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert!(matches!(plan.notes(), [Note::BrokenLogs(_)]));
+}
+
+#[test]
+fn an_old_log_that_leads_past_a_break_is_kept_with_its_snapshot() {
+    let (history, scratch) = regular(Style::STANDALONE);
+    history.write_log(&scratch, 0x10..0x60);
+    damage(&scratch.file("log.51"));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), "snapshot.0");
+    assert_eq!(reason(&plan, "snapshot.10"), Reason::Fallback);
+}
+
+#[test]
+fn a_gap_that_a_snapshot_covers_changes_nothing() {
+    let scratch = directory();
+    fs::remove_file(scratch.file("log.41")).unwrap();
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert!(matches!(plan.notes(), [Note::CoveredGap(_)]));
+}
