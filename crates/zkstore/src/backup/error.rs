@@ -10,6 +10,8 @@ pub enum Error {
     Source(zkstore_retention::Error),
     /// The copy does not restore. Its files have the names of the source's.
     Unproven(zkstore_restore::Error),
+    /// A snapshot that was written for the copy does not read back as the same state.
+    Differs,
     /// Each time, an election or a truncation changed the source during the copy.
     Unsettled,
 }
@@ -17,7 +19,11 @@ pub enum Error {
 impl Error {
     /// Whether a server or a purge at work could be the cause.
     pub(super) fn may_pass(&self) -> bool {
-        !matches!(self, Error::Fs(error) if !error.is_not_found())
+        match self {
+            Error::Fs(error) => error.is_not_found(),
+            Error::Unproven(error) => error.fs_cause().is_none(),
+            _ => true,
+        }
     }
 }
 
@@ -42,6 +48,7 @@ impl fmt::Display for Error {
             Error::Fs(error) => error.fmt(f),
             Error::Source(error) => error.fmt(f),
             Error::Unproven(error) => write!(f, "the copy does not restore: {error}"),
+            Error::Differs => f.write_str("the new snapshot does not read back as it was written"),
             Error::Unsettled => f.write_str("the directory kept changing its history or its epoch"),
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! The copy has one good snapshot, the logs after it without their padding, and an ensemble
 //! member's epoch files and `myid`. It appears only once it has been restored, which takes the
-//! memory of one tree.
+//! memory of one tree. If ZooKeeper would stumble over those files, it has one exact snapshot of
+//! their state in their place.
 //!
 //! ```
 //! use zkstore::backup::{Options, backup};
@@ -19,6 +20,7 @@
 
 mod copy;
 mod error;
+mod proof;
 
 use std::path::Path;
 use std::thread;
@@ -26,12 +28,13 @@ use std::time::Duration;
 
 use zkstore_format::Limits;
 use zkstore_fs::{Disk, Layout, Listing, NewDataDir, Ownership};
-use zkstore_restore::{self as restore, Note, Recovery, Restored};
+use zkstore_restore::{Note, Restored, SaveOptions, save};
 use zkstore_retention::Essentials;
 use zkstore_tree::Tree;
 
 use copy::Epochs;
 pub use error::Error;
+use proof::{Proof, prove};
 
 /// How often it starts over because the directory changed beneath it.
 const RETRIES: usize = 8;
@@ -67,6 +70,8 @@ pub struct Backup {
     pub tree: Tree,
     /// What it was made of, and what was passed over.
     pub copied: Essentials,
+    /// Whether it holds one exact snapshot of their state in place of those files.
+    pub is_rewritten: bool,
     /// The size of its snapshot and logs.
     pub bytes: u64,
     /// The warnings that its restore gave.
@@ -117,23 +122,49 @@ fn attempt(
     if Epochs::read(source)? != *epochs {
         return Err(Error::Unsettled);
     }
-    epochs.write(&new)?;
-    new.copy_myid(source)?;
-
-    let files = new.layout().list()?;
-    let proof = restore::Options::default()
-        .recovery(Recovery::Strict)
-        .ignore_digests(options.ignore_digests)
-        .limits(options.limits);
-    let Restored { tree, report, .. } =
-        restore::restore(&files, &proof, &mut ()).map_err(Error::Unproven)?;
+    let Proof { restored: Restored { mut tree, report, .. }, suits_zookeeper } =
+        prove(&new, options)?;
     if tree.zxid() != copied.zxid {
         return Err(Error::Unsettled);
     }
+    if !suits_zookeeper {
+        let mut like_source = SaveOptions::like(&report);
+        like_source.compression =
+            report.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
+        tree = rewrite(disk, &new, tree, &like_source, options)?;
+    }
+    let files = new.layout().list()?;
     let bytes = files.snapshots.iter().chain(&files.logs).map(|file| file.size()).sum();
     // An exact snapshot of the present needs no log.
     let is_doubt = |note: &Note| note.is_warning() && *note != Note::NoLogs;
     let doubts = report.notes.into_iter().filter(is_doubt).collect();
+
+    epochs.write(&new)?;
+    new.copy_myid(source)?;
     new.publish()?;
-    Ok(Backup { tree, copied, bytes, doubts })
+    Ok(Backup { tree, copied, is_rewritten: !suits_zookeeper, bytes, doubts })
+}
+
+/// Replaces the copied files with one exact snapshot of `tree`, and proves that in its turn.
+fn rewrite(
+    disk: &dyn Disk,
+    new: &NewDataDir<'_>,
+    tree: Tree,
+    format: &SaveOptions,
+    options: &Options,
+) -> Result<Tree, Error> {
+    let layout = new.layout();
+    let copies = layout.list()?;
+    copies
+        .snapshots
+        .iter()
+        .chain(&copies.logs)
+        .try_for_each(|old| disk.remove_durably(&old.path))?;
+    save(disk, layout.snapshot_dir(), &tree, format).map_err(Error::Unproven)?;
+
+    let outline = |tree: &Tree| (tree.zxid(), tree.digest(), tree.session_count());
+    let expected = outline(&tree);
+    drop(tree);
+    let tree = prove(new, options)?.restored.tree;
+    if outline(&tree) == expected { Ok(tree) } else { Err(Error::Differs) }
 }

@@ -34,6 +34,10 @@ fn purges_like_zookeeper(tools: &Tools, dir: &DataDir, count: usize) -> Result<(
     let mut java = tools.java.command("org.apache.zookeeper.server.PurgeTxnLog");
     java.args([&copy.dir.log, &copy.dir.data]).args(["-n", &count.to_string()]);
     let (theirs, ours) = (announced(&mut java)?, announced(&mut purge_command(tools, dir, count))?);
+    // ZooKeeper keeps more than the count only if it sees damage, and then we may keep more still.
+    if copy.dir.snapshots()?.len() > count && ours.is_subset(&theirs) {
+        return Ok(());
+    }
     ensure!(ours == theirs, "we announced {ours:?}, and ZooKeeper {theirs:?}");
     let (theirs, ours) = (left_in(&copy.dir)?, left_in(dir)?);
     ensure!(ours == theirs, "we left {ours:?}, and ZooKeeper {theirs:?}");

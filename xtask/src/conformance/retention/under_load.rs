@@ -32,10 +32,12 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
         done.store(true, Ordering::Relaxed);
         (backups, purges.join().unwrap_or_else(|_| Err(anyhow!("the purge loop panicked"))))
     });
-    server.kill()?;
+    let (backups, mut removed) = (backups?, removed?);
     drop(workload);
+    calm_down(tools, &server)?;
+    removed += keep_purging(tools, dir, &done)?;
+    server.kill()?;
 
-    let (backups, removed) = (backups?, removed?);
     ensure!(removed > 0, "no purge had anything to remove");
     for (new, report) in &backups {
         let zxid = &report.summary()["zxid"];
@@ -48,13 +50,22 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     Ok(())
 }
 
-/// Returns how many files went.
+/// Makes the newest snapshots ones during which no ACL changed. From any other, ZooKeeper 3.8 may
+/// fail to start, purge or no.
+fn calm_down(tools: &Tools, server: &Server) -> Result<()> {
+    let count = (3 * SETTINGS.snap_count).to_string();
+    process::stdout_of(tools.java.command("PlainWrites").args([server.address(), count])).map(drop)
+}
+
+/// Purges at least once, and returns how many files went.
 fn keep_purging(tools: &Tools, dir: &DataDir, done: &AtomicBool) -> Result<usize> {
     let mut removed = 0;
-    while !done.load(Ordering::Relaxed) {
+    loop {
         removed += process::stdout_of(&mut purge_command(tools, dir, 3))?.lines().count();
+        if done.load(Ordering::Relaxed) {
+            return Ok(removed);
+        }
     }
-    Ok(removed)
 }
 
 /// Begins just as the server starts a snapshot, which is when the most is changing.
@@ -68,10 +79,10 @@ fn next_backup(tools: &Tools, dir: &DataDir) -> Result<(Scratch, State)> {
     backup(tools, dir)
 }
 
-/// Only the summaries are compared: from a fuzzy snapshot, ZooKeeper can restore a wrong ACL.
 fn restores(tools: &Tools, dir: &DataDir, report: &State) -> Result<()> {
-    tools.zkstore.restore(dir)?.must_have_summary_of(report)?;
-    offline::restore(&tools.java, dir)?.must_have_summary_of(report)
+    let ours = tools.zkstore.export(dir, None)?;
+    ours.must_have_summary_of(report)?;
+    ours.must_equal(&offline::restore(&tools.java, dir)?)
 }
 
 fn restarts(tools: &Tools, dir: &DataDir) -> Result<()> {

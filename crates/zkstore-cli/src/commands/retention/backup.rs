@@ -53,6 +53,7 @@ impl Backup {
                 shapes::state(line, &made.tree);
                 line.file("out", self.out.as_path()).file("snapshot", snapshot);
                 line.number("logs", logs).number("bytes", made.bytes);
+                line.boolean("rewritten", made.is_rewritten);
                 let notes = made.copied.notes.iter().filter(|note| note.is_warning());
                 let doubts = made.doubts.iter().map(ToString::to_string);
                 line.texts("warnings", notes.map(ToString::to_string).chain(doubts));
@@ -64,6 +65,9 @@ impl Backup {
         let snapshot = snapshot.map_or(Printable(b"none"), Printable::path);
         out.line(format_args!("  snapshot  {snapshot}"))?;
         out.line(format_args!("  logs      {logs}"))?;
+        if made.is_rewritten {
+            out.line("  written   as one exact snapshot, since ZooKeeper may fail on those files")?;
+        }
         out.line(format_args!("  size      {}", Size(made.bytes)))?;
         let (nodes, digest) = (tree.node_count(), tree.digest());
         out.line(format_args!("  verified  restores to {nodes} node(s), digest {digest:#x}"))?;

@@ -95,6 +95,29 @@ fn after_a_crash_or_a_failed_write_it_is_whole_or_absent() {
     }
 }
 
+#[test]
+fn files_on_which_zookeeper_may_fail_become_one_exact_snapshot() {
+    let names_missing_acl = |scratch: &Scratch| {
+        let alone = Source::Snapshot(scratch.file("snapshot.a")).restore(&Default::default());
+        alone.unwrap().tree.missing_acl_count() > 0
+    };
+    let mut fuzzy = (0..100).map(|seed| {
+        let (history, scratch) = (History::random(seed, 60, Style::STANDALONE), Scratch::empty());
+        history.write_snapshot(&scratch, 10, 50);
+        history.write_log(&scratch, 0..60);
+        (history, scratch)
+    });
+    let (history, scratch) = fuzzy.find(|(_, scratch)| names_missing_acl(scratch)).unwrap();
+    let is_rewritten = || {
+        let new = tempdir().unwrap();
+        zkstore!("backup", scratch.path(), "--out", new.path()).exits(0).prints("exact snapshot");
+        names_in(new.path()) == "snapshot.3c" && state_of(new.path()) == *history.last()
+    };
+    assert!(is_rewritten());
+    fs::remove_file(scratch.file("snapshot.a")).unwrap();
+    assert!(is_rewritten());
+}
+
 /// A disk that lets a server act on the source each time a backup has chosen its files.
 struct Meddling<F>(F);
 
