@@ -47,11 +47,6 @@ impl Plan {
         stop: &AtomicBool,
     ) -> Result<Plan, Error> {
         let listing = layout.list()?;
-        // Looked at before they are read, so that a change during the reading shows afterwards.
-        let paths = listing.snapshots.iter().chain(&listing.logs).map(|file| &file.path);
-        let mut files: Vec<_> =
-            paths.chain(&listing.strays).map(|path| PlannedFile::look_at(path)).collect();
-
         let survey = Survey { listing: &listing, limits: policy.limits, stop };
         let horizon = match policy.period {
             Some(period) => {
@@ -60,6 +55,10 @@ impl Plan {
             None => None,
         };
         let decision = rules::decide(&listing, policy.count(), horizon, &survey)?;
+        // Looked at only now, since a server may have finished a snapshot as it was being read.
+        let paths = listing.snapshots.iter().chain(&listing.logs).map(|file| &file.path);
+        let mut files: Vec<_> =
+            paths.chain(&listing.strays).map(|path| PlannedFile::look_at(path)).collect();
         for (file, &reason) in files.iter_mut().zip(decision.snapshots.iter().chain(&decision.logs))
         {
             file.reason = reason;

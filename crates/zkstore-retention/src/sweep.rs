@@ -23,7 +23,12 @@ pub struct Outcome {
 
 /// Plans a purge as of now, and carries it out.
 pub fn purge(disk: &dyn Disk, layout: &Layout, policy: &Policy) -> Result<Outcome, Error> {
-    Plan::new(layout, policy, SystemTime::now())?.carry_out(disk)
+    let attempt = || Plan::new(layout, policy, SystemTime::now())?.carry_out(disk);
+    match attempt() {
+        // Another purge, which saw a newer snapshot, may have overtaken this one.
+        Err(Error::Changed(_)) => attempt(),
+        outcome => outcome,
+    }
 }
 
 impl Plan {
@@ -63,7 +68,7 @@ impl Plan {
     fn secure_kept(&self, disk: &dyn Disk) -> Result<Vec<FsError>, Error> {
         let mut failures = Vec::new();
         for kept in &self.relied_on {
-            if PlannedFile::look_at(&kept.path).modified != kept.modified {
+            if !kept.path.exists() || PlannedFile::look_at(&kept.path).modified != kept.modified {
                 return Err(Error::Changed(kept.path.clone()));
             }
             failures.extend(sync_file(disk, &kept.path).err().map(FsError::io("sync", &kept.path)));

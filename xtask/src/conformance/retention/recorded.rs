@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 
 use super::{backup, purge_command};
 use crate::conformance::{Case, Tally, Tools};
-use crate::data_dir::DataDir;
+use crate::data_dir::{DataDir, DataFile};
 use crate::process;
+use crate::snapshot_file::{self, Snapshot};
 
 pub(in crate::conformance) fn check(tools: &Tools, case: &Case, tally: &mut Tally) -> Result<()> {
     let expected = case.state()?;
@@ -28,14 +29,18 @@ pub(in crate::conformance) fn check(tools: &Tools, case: &Case, tally: &mut Tall
     Ok(())
 }
 
-/// Purges `dir`, and compares with what `PurgeTxnLog` does to a copy.
+/// Purges `dir`, and compares with what `PurgeTxnLog` does to a copy. If a snapshot is damaged,
+/// we may keep more.
 fn purges_like_zookeeper(tools: &Tools, dir: &DataDir, count: usize) -> Result<()> {
+    let verifies = |file: &DataFile| {
+        snapshot_file::read(&file.path).is_ok_and(|bytes| Snapshot::decode(&bytes).is_ok())
+    };
+    let is_healthy = dir.snapshots()?.iter().all(verifies);
     let copy = dir.scratch_copy()?;
     let mut java = tools.java.command("org.apache.zookeeper.server.PurgeTxnLog");
     java.args([&copy.dir.log, &copy.dir.data]).args(["-n", &count.to_string()]);
     let (theirs, ours) = (announced(&mut java)?, announced(&mut purge_command(tools, dir, count))?);
-    // ZooKeeper keeps more than the count only if it sees damage, and then we may keep more still.
-    if copy.dir.snapshots()?.len() > count && ours.is_subset(&theirs) {
+    if !is_healthy && ours.is_subset(&theirs) {
         return Ok(());
     }
     ensure!(ours == theirs, "we announced {ours:?}, and ZooKeeper {theirs:?}");
