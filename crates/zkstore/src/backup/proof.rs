@@ -1,14 +1,14 @@
 //! Restoring the copy before anyone can see it.
 
 use zkstore_fs::NewDataDir;
-use zkstore_restore::{self as restore, Listener, Recovery, Restored};
+use zkstore_restore::{self as restore, Listener, Note, Recovery, Report, Restored};
 use zkstore_tree::Tree;
 
 use super::{Error, Options};
 
 pub(super) struct Proof {
     pub(super) restored: Restored,
-    /// Whether ZooKeeper can be trusted to reach the same state from these files.
+    /// Whether ZooKeeper can be trusted to reach the same state from these files, without alarm.
     ///
     /// It refuses logs with no snapshot. And where a fuzzy snapshot names an ACL that its table
     /// lacks, ZooKeeper's replay may give the node another ACL, or throw.
@@ -31,5 +31,16 @@ pub(super) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<Proof, Er
     let mut missing = MissingAcls(0);
     let restored =
         restore::restore(&new.layout().list()?, &strict, &mut missing).map_err(Error::Unproven)?;
-    Ok(Proof { suits_zookeeper: restored.report.base.is_some() && missing.0 == 0, restored })
+    let report = &restored.report;
+    let suits_zookeeper = report.base.is_some() && missing.0 == 0 && !has_false_alarm(report);
+    Ok(Proof { restored, suits_zookeeper })
+}
+
+/// Whether the snapshot's own digest will not match in ZooKeeper, though those logged after it do.
+/// A busy server can write a node of a transaction that its trailer has yet to count.
+fn has_false_alarm(report: &Report) -> bool {
+    let Some(base) = &report.base else { return false };
+    let is_behind = base.summary.digest().is_some_and(|(zxid, _)| zxid < base.summary.reach);
+    let is_off = report.notes.iter().any(|note| matches!(note, Note::SnapshotDigest(_)));
+    (is_behind || is_off) && report.digests_verified > 0
 }

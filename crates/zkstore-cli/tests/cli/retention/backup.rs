@@ -3,10 +3,13 @@ use std::{fs, io};
 
 use tempfile::tempdir;
 use zkstore::backup::{Error, Options, backup};
+use zkstore::format::snapshot::{SnapshotDigest, Trailer};
 use zkstore::fs::{Disk, DiskFile, Layout, RealDisk};
 use zkstore::restore::Source;
 use zkstore::retention::{Policy, purge};
-use zkstore_testkit::{History, Model, Scratch, SimDisk, Style, fixture, flip_bit, truncate};
+use zkstore_testkit::{
+    History, Model, Scratch, SimDisk, Style, fixture, flip_bit, snapshot_bytes, truncate,
+};
 
 use super::names_in;
 use crate::run::{expected_state, zkstore};
@@ -116,6 +119,13 @@ fn files_on_which_zookeeper_may_fail_become_one_exact_snapshot() {
     assert!(is_rewritten());
     fs::remove_file(scratch.file("snapshot.a")).unwrap();
     assert!(is_rewritten());
+
+    let (before, after) = (&history.states[10], &history.states[20]);
+    let digest = Some(SnapshotDigest::new(before.zxid, before.digest()));
+    let ahead_of_trailer =
+        snapshot_bytes(after, &after.nodes, &Trailer { digest, last_zxid: None });
+    fs::write(scratch.file("snapshot.a"), ahead_of_trailer).unwrap();
+    assert!(!names_missing_acl(&scratch) && is_rewritten());
 }
 
 /// A disk that lets a server act on the source each time a backup has chosen its files.
