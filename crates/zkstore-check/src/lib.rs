@@ -1,1 +1,58 @@
-//! Find what is wrong with an Apache ZooKeeper data directory, and plan its repair.
+//! What is wrong with an Apache ZooKeeper data directory, whether a server will start on it, and
+//! how to mend it with the least loss.
+//!
+//! - An [`Inventory`] is what every file holds: zxid ranges, gaps, and the states within reach.
+//! - [`check`] adds a restore and a model of each ZooKeeper release's start-up. It returns all the
+//!   [`Finding`]s, not the first, and a [`Verdict`].
+//! - A [`Plan`] is a repair that has been rehearsed on temporary copies. It can be
+//!   [applied](Plan::apply) in place or [written](Plan::write_to) as a new directory.
+//!
+//! Only those last two change anything. Files are read through buffers, never mapped, so the rest
+//! is safe beside a running server.
+//!
+//! ```
+//! use zkstore_check::{Code, Options, Plan, RepairOptions, check};
+//! use zkstore_fs::{Layout, RealDisk};
+//!
+//! # let scratch = zkstore_testkit::Scratch::of_fixture("tiny");
+//! # zkstore_testkit::flip_bit(&scratch.file("log.27"), 50, 3);
+//! # let data_dir = scratch.path();
+//! let layout = Layout::discover(data_dir, None)?;
+//! let report = check(&layout, &Options::default())?;
+//! assert!(report.errors().any(|finding| finding.code == Code::LogDamaged));
+//!
+//! let plan = Plan::new(&layout, &RepairOptions::default())?;
+//! assert!(plan.loss().is_none());
+//! let applied = plan.apply(&RealDisk)?;
+//! assert!(applied.report.is_healthy());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! No check can notice the loss of the newest transactions when nothing else in the directory
+//! mentions them. And since a server takes no lock, [`activity`] can show that one is running, but
+//! never that none is.
+
+mod activity;
+mod check;
+mod code;
+mod epochs;
+mod error;
+mod finding;
+mod findings;
+mod inventory;
+mod options;
+mod release;
+mod repair;
+mod report;
+mod startup;
+
+pub use activity::{Activity, activity};
+pub use check::check;
+pub use code::Code;
+pub use error::Error;
+pub use finding::{Finding, Severity};
+pub use inventory::{Condition, Gap, Inventory, LogFile, Run, SnapshotFile};
+pub use options::{Options, RepairOptions};
+pub use release::Release;
+pub use repair::{Action, Applied, Loss, LostTxn, Plan, Step, Undo};
+pub use report::{Outlook, Report, Start, State, Verdict};

@@ -1,0 +1,128 @@
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::Printable;
+use zkstore_fs::{Input, Layout, ReadMode, open_regular};
+
+use super::Activity;
+
+const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];
+const OWNER_WRITES: u32 = 0o200;
+
+/// Names a file whatever mount it is seen through.
+type Identity = (u64, u64);
+
+pub(super) fn look(layout: &Layout) -> Activity {
+    if let Some(evidence) = live_pid_file(layout) {
+        return Activity::Running(evidence);
+    }
+    let Ok(processes) = fs::read_dir("/proc") else { return Activity::Unknown };
+    let listing = layout.list().unwrap_or_default();
+    let files = listing.logs.iter().chain(&listing.snapshots);
+    let files: Vec<_> =
+        files.filter_map(|file| Some((identity(&file.path)?, &*file.path))).collect();
+
+    let mut outcome = Activity::NoEvidence;
+    for process in processes.flatten() {
+        let Some(pid) = process.file_name().to_str().and_then(|name| name.parse::<u32>().ok())
+        else {
+            continue;
+        };
+        if serves(&process.path(), layout) {
+            return Activity::Running(format!("process {pid} is a ZooKeeper with this dataDir"));
+        }
+        match written_file(&process.path(), &files) {
+            Ok(Some(path)) => {
+                let path = Printable::path(path);
+                return Activity::Running(format!("process {pid} has {path} open for writing"));
+            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                outcome = Activity::Unknown
+            }
+            Ok(None) | Err(_) => {}
+        }
+    }
+    // This also shows a writer in another container, whose processes are not listed.
+    if let [.., older, newest] = &listing.logs[..]
+        && refuses_lease(&newest.path, &older.path)
+    {
+        return Activity::Running(format!("{} is open for writing", Printable::path(&newest.path)));
+    }
+    outcome
+}
+
+fn identity(path: &Path) -> Option<Identity> {
+    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+fn small_file(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_regular(path).ok()?.take(1 << 20).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
+
+fn live_pid_file(layout: &Layout) -> Option<String> {
+    let path = layout.snapshot_dir().parent()?.join("zookeeper_server.pid");
+    let pid: u32 = str::from_utf8(&small_file(&path)?).ok()?.trim().parse().ok()?;
+    Path::new(&format!("/proc/{pid}"))
+        .exists()
+        .then(|| format!("{} names process {pid}, which is alive", Printable::path(&path)))
+}
+
+fn written_file<'p>(
+    process: &Path,
+    files: &[(Identity, &'p Path)],
+) -> std::io::Result<Option<&'p Path>> {
+    for link in fs::read_dir(process.join("fd"))?.flatten() {
+        // The link's own mode is that of the descriptor. Going by name first keeps this from
+        // touching another process's files, which may be on a mount that hangs.
+        if link.metadata().is_ok_and(|metadata| metadata.mode() & OWNER_WRITES != 0)
+            && let Ok(target) = fs::read_link(link.path())
+            && let Some(&(wanted, path)) =
+                files.iter().find(|(_, path)| path.file_name() == target.file_name())
+            && identity(&link.path()) == Some(wanted)
+        {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// A server holds no log open before its first write, but its arguments lead to its `dataDir`.
+fn serves(process: &Path, layout: &Layout) -> bool {
+    let command = small_file(&process.join("cmdline")).unwrap_or_default();
+    let is_main = |word: &[u8]| MAIN_CLASSES.iter().any(|class| word.ends_with(class));
+    let as_it_sees = |path: &[u8]| -> PathBuf {
+        let path = Path::new(OsStr::from_bytes(path));
+        match path.strip_prefix("/") {
+            Ok(relative) => process.join("root").join(relative),
+            Err(_) => process.join("cwd").join(path),
+        }
+    };
+    let is_ours = |data_dir: &[u8]| {
+        let found = identity(&as_it_sees(data_dir).join(Layout::VERSION_DIR));
+        found.is_some() && found == identity(layout.snapshot_dir())
+    };
+    let names_ours = |config: Vec<u8>| {
+        let value = |line: &[u8]| {
+            let rest = line.trim_ascii().strip_prefix(b"dataDir")?.trim_ascii();
+            Some(rest.strip_prefix(b"=")?.trim_ascii().to_vec())
+        };
+        config.split(|&byte| byte == b'\n').filter_map(value).any(|dir| is_ours(&dir))
+    };
+    let arguments = command.split(|&byte| byte == 0).skip_while(|word| !is_main(word)).skip(1);
+    arguments
+        .filter(|word| !word.is_empty())
+        .any(|word| is_ours(word) || small_file(&as_it_sees(word)).is_some_and(names_ours))
+}
+
+/// An input is mapped only under a lease, which the kernel refuses while there is a writer. A like
+/// file that does get one rules out the other reasons. Nothing is read through either.
+fn refuses_lease(log: &Path, like: &Path) -> bool {
+    let is_leased = |path| Input::open(path, ReadMode::Auto).ok().map(|input| input.is_mapped());
+    let kind = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.uid(), file.len() > 0));
+    kind(log) == kind(like) && is_leased(log) == Some(false) && is_leased(like) == Some(true)
+}

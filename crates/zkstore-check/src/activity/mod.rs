@@ -1,0 +1,44 @@
+//! Telling whether a server is using a directory. It takes no lock, so there is only evidence.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::thread;
+use std::time::Duration;
+
+use zkstore_fs::Layout;
+
+#[cfg(target_os = "linux")]
+use linux::look;
+
+/// Long enough for a process that has just been forked to drop its parent's descriptors.
+const SECOND_LOOK: Duration = Duration::from_millis(200);
+
+/// Whether a server is using a directory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// There is this evidence of one.
+    Running(String),
+    /// Every process was looked at, and none is. One on another host would not show.
+    NoEvidence,
+    /// Not every process could be looked at.
+    Unknown,
+}
+
+/// Looks for a process that has a file open for writing, a live `zookeeper_server.pid`, or a
+/// ZooKeeper whose configuration names the directory. It probes no port.
+pub fn activity(layout: &Layout) -> Activity {
+    match look(layout) {
+        Activity::Running(_) => {
+            thread::sleep(SECOND_LOOK);
+            look(layout)
+        }
+        other => other,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn look(_: &Layout) -> Activity {
+    Activity::Unknown
+}

@@ -1,0 +1,148 @@
+use std::fmt;
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $advice:literal;)*) => {
+        /// The kinds of [`Finding`](crate::Finding).
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Code] = &[$(Code::$variant),*];
+
+            /// Its name, such as `log-gap`, on which scripts may depend.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $name,)*
+                }
+            }
+
+            /// What to do about it.
+            pub fn advice(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $advice,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    /// A log ends in part of a record, as a crash leaves it.
+    LogTorn = "log-torn",
+        "nothing: that record was never acknowledged";
+    /// A log is empty, or has part of a header.
+    LogHeaderless = "log-headerless",
+        "`zkstore repair` sets it aside; make sure that the disk is not full";
+    /// A log has bytes that are no record.
+    LogDamaged = "log-damaged",
+        "`zkstore repair` shows what can be corrected; give it another member or a backup as --peer";
+    /// Transactions that a restore needs are missing.
+    LogGap = "log-gap",
+        "find the missing log on another member or in a backup, and give that to `zkstore repair --peer`";
+    /// Transactions are missing that a snapshot covers.
+    LogGapCovered = "log-gap-covered",
+        "nothing: a member that was sent a snapshot has such a gap";
+    /// A log repeats zxids that came before it.
+    LogOverlap = "log-overlap",
+        "find out whether a log was copied in from elsewhere";
+    /// Two logs hold different transactions under one zxid.
+    LogConflict = "log-conflict",
+        "move away the log that belongs to another history; `zkstore log` shows what each holds";
+    /// A log is not named after its first transaction.
+    LogMisnamed = "log-misnamed",
+        "`zkstore repair` gives it the right name";
+    /// A valid record or value is longer than a server reads.
+    RecordTooLarge = "record-too-large",
+        "raise jute.maxbuffer on every server; if only a log has it, `zkstore repair` can write a snapshot past it";
+    /// A valid record is one that a server cannot read, such as a top-level `check`.
+    RecordUnsupported = "record-unsupported",
+        "`zkstore repair` writes a snapshot past it, if the record can be replayed";
+    /// There is no usable snapshot, but the logs are the whole history.
+    NoSnapshot = "no-snapshot",
+        "`zkstore repair` writes the snapshot, and loses nothing";
+    /// There is no usable snapshot, and the logs lack the start of history.
+    StartMissing = "start-missing",
+        "bring back a snapshot from a backup or another member; snapshot.trust.empty would start with data missing";
+    /// The logs end before a zxid that a snapshot shows.
+    LogsEndEarly = "logs-end-early",
+        "if there is a dataLogDir, name it with --log-dir; otherwise look for the logs on another member";
+    /// There are snapshots and no logs.
+    NoLogs = "no-logs",
+        "if the server has a dataLogDir, name it with --log-dir";
+    /// There is only `snapshot.0`: a server starts, with no data.
+    EmptyState = "empty-state",
+        "unless this server is new, find its logs before you start it";
+    /// A snapshot is cut short, as a crash leaves it, or is being written.
+    SnapshotUnfinished = "snapshot-unfinished",
+        "`zkstore repair` sets it aside";
+    /// A snapshot does not decode, fails a seal, or is misnamed.
+    SnapshotDamaged = "snapshot-damaged",
+        "run `zkstore repair` before a server starts or purges: it may keep parts of a rejected snapshot";
+    /// An older snapshot no longer leads to the present.
+    SnapshotStranded = "snapshot-stranded",
+        "do not count on it as a fallback, and never delete the newer ones to make a server use it";
+    /// A snapshot's own digest is not that of its tree.
+    SnapshotDigest = "snapshot-digest",
+        "compare with another member: `zkstore diff`";
+    /// A snapshot has a trailer that a server with digests on cannot read.
+    SnapshotTrailer = "snapshot-trailer",
+        "keep zookeeper.digest.enabled=false, or rewrite the directory with `zkstore restore --out`";
+    /// Replay does not give the tree that the server had.
+    DigestMismatch = "digest-mismatch",
+        "resync from a healthy quorum, or give another member to `zkstore repair --peer`";
+    /// Nodes name an ACL that is nowhere.
+    AclMissing = "acl-missing",
+        "`zkstore repair` takes it from an older snapshot if it can; otherwise mend the output of `zkstore export` and import it";
+    /// Ephemerals belong to no open session.
+    OrphanEphemerals = "orphan-ephemerals",
+        "`zkstore sessions` lists them; a server deletes them when it starts";
+    /// There are nodes with a time to live.
+    TtlNodes = "ttl-nodes",
+        "run servers with -Dzookeeper.extendedTypesEnabled=true, or they are taken for ephemerals and deleted";
+    /// The record that will close a session is near `jute.maxbuffer`, or past it.
+    SessionNearLimit = "session-near-limit",
+        "have that client hold fewer ephemerals, or raise jute.maxbuffer before the session ends";
+    /// A list of children is near `jute.maxbuffer`, or past it.
+    ChildrenNearLimit = "children-near-limit",
+        "delete some children, or raise jute.maxbuffer on the clients";
+    /// An epoch file holds no number.
+    EpochUnreadable = "epoch-unreadable",
+        "`zkstore repair` writes it again";
+    /// `currentEpoch` is below the epoch of the last zxid.
+    EpochBehind = "epoch-behind",
+        "`zkstore repair` raises it";
+    /// `acceptedEpoch` is below `currentEpoch`.
+    EpochOrder = "epoch-order",
+        "`zkstore repair` raises it";
+    /// There is a `currentEpoch.tmp`.
+    EpochPending = "epoch-pending",
+        "leave it there: a server may fall back on it";
+    /// Logs are among the snapshots, or snapshots among the logs.
+    DirectoriesMixed = "directories-mixed",
+        "make dataDir the folder with the snapshots and dataLogDir the one with the logs, and move what is misplaced";
+    /// A file has a name that a server takes for data, or purges.
+    StrayFile = "stray-file",
+        "move it out of version-2; `zkstore repair` does so if a server would read it and it holds nothing newer";
+    /// A file has another owner than its folder.
+    ForeignOwner = "foreign-owner",
+        "chown it to the user that the server runs as";
+    /// A file could not be read.
+    FileUnreadable = "file-unreadable",
+        "run as the server's user or as root, and look at the disk's health";
+    /// The restore fails for a reason that has no code of its own.
+    Unrestorable = "unrestorable",
+        "`zkstore repair` shows what can be saved";
+    /// A server would not reach the state, for a reason that has no code of its own.
+    ServerFails = "server-fails",
+        "`zkstore repair` writes a snapshot that it can start from";
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,133 @@
+//! The epoch files of an ensemble member, and the rules by which it starts.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::{Printable, Zxid};
+use zkstore_fs::{EpochFile, Layout, open_regular};
+
+use crate::{Code, Finding, Release, Severity};
+
+pub(crate) const PENDING: &str = "currentEpoch.tmp";
+pub(crate) const UPDATING: &str = "updatingEpoch";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Epochs {
+    pub(crate) accepted: Slot,
+    pub(crate) current: Slot,
+    pub(crate) pending: Slot,
+    is_updating: bool,
+}
+
+/// One epoch file.
+#[derive(Debug, Clone)]
+pub(crate) struct Slot {
+    pub(crate) path: PathBuf,
+    pub(crate) value: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Value {
+    Missing,
+    Epoch(u32),
+    /// Its first line, as a server shows it.
+    Garbled(String),
+    Unreadable(String),
+}
+
+impl Slot {
+    fn read(path: PathBuf) -> Slot {
+        let value = match first_bytes(&path) {
+            Err(error) if error.is_not_found() => Value::Missing,
+            Err(error) => Value::Unreadable(error.to_string()),
+            Ok(bytes) if bytes.is_empty() => Value::Garbled("null".into()),
+            Ok(bytes) => {
+                let line = bytes.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+                let line = Printable(line).to_string();
+                line.parse().map_or(Value::Garbled(line), Value::Epoch)
+            }
+        };
+        Slot { path, value }
+    }
+
+    pub(crate) fn epoch(&self) -> Option<u32> {
+        if let Value::Epoch(epoch) = self.value { Some(epoch) } else { None }
+    }
+
+    /// Its epoch as a server takes it, which makes a missing file from the last zxid.
+    fn or_made_from(&self, last: Zxid) -> Option<u32> {
+        if self.value == Value::Missing { Some(last.epoch()) } else { self.epoch() }
+    }
+
+    fn garbled(&self) -> Option<Finding> {
+        let Value::Garbled(line) = &self.value else { return None };
+        let text = format!("Found {line} in {}", Printable::path(&self.path));
+        Some(self.fault(Code::EpochUnreadable, "it holds no epoch number".into(), text))
+    }
+
+    fn fault(&self, code: Code, message: String, text: String) -> Finding {
+        Finding::new(Severity::Error, code, message).at(&self.path, None).server_says(text)
+    }
+}
+
+impl Epochs {
+    pub(crate) fn read(layout: &Layout) -> Epochs {
+        // A server raises the accepted epoch first, so this order never sees it behind.
+        let current = Slot::read(EpochFile::Current.path(layout));
+        Epochs {
+            current,
+            accepted: Slot::read(EpochFile::Accepted.path(layout)),
+            pending: Slot::read(layout.snapshot_dir().join(PENDING)),
+            is_updating: layout.snapshot_dir().join(UPDATING).exists(),
+        }
+    }
+
+    pub(crate) fn slots(&self) -> [&Slot; 3] {
+        [&self.accepted, &self.current, &self.pending]
+    }
+
+    /// All that stops a member of `release` whose history ends at `last`.
+    pub(crate) fn obstacles(&self, release: Release, last: Zxid) -> Vec<Finding> {
+        let mut found = Vec::from_iter(self.current.garbled());
+        let mut current = self.current.or_made_from(last);
+        if let Some(behind) = current.filter(|&epoch| epoch < last.epoch()) {
+            if release.reads_pending_epoch() && self.pending.value != Value::Missing {
+                found.extend(self.pending.garbled());
+                current = self.pending.epoch();
+            } else if release.heeds_updating_epoch() && self.is_updating {
+                current = Some(last.epoch());
+            } else {
+                found.push(self.current.fault(
+                    Code::EpochBehind,
+                    format!(
+                        "it says {behind}, but the last zxid, {last}, is of epoch {}",
+                        last.epoch()
+                    ),
+                    format!(
+                        "The current epoch, {behind:x}, is older than the last zxid, {}",
+                        last.0
+                    ),
+                ));
+            }
+        }
+        found.extend(self.accepted.garbled());
+        if let (Some(accepted), Some(current)) = (self.accepted.or_made_from(last), current)
+            && accepted < current
+        {
+            found.push(self.accepted.fault(
+                Code::EpochOrder,
+                format!("the accepted epoch, {accepted}, is below the current one, {current}"),
+                format!(
+                    "The accepted epoch, {accepted:x} is less than the current epoch, {current:x}"
+                ),
+            ));
+        }
+        found
+    }
+}
+
+fn first_bytes(path: &Path) -> Result<Vec<u8>, zkstore_fs::Error> {
+    let mut bytes = Vec::new();
+    let read = open_regular(path)?.take(64).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(zkstore_fs::Error::io("read", path))
+}

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use zkstore_format::Printable;
+
+/// Why a check or a repair could not be done. What is wrong with the data is not an error but a
+/// [`Finding`](crate::Finding).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or directory could not be used.
+    #[error(transparent)]
+    Fs(#[from] zkstore_fs::Error),
+    /// A file could not be read back or written while a repair was rehearsed.
+    #[error(transparent)]
+    Restore(#[from] zkstore_restore::Error),
+    /// No repair is planned around this file, since it may be sound.
+    #[error("cannot plan a repair without reading {}: {}", Printable::path(.0), .1)]
+    Unreadable(PathBuf, String),
+    /// There is this evidence of a running server. Nothing was changed.
+    #[error("a server seems to be running: {0}")]
+    Running(String),
+    /// The directory is not as it was when the plan was made. Nothing was changed.
+    #[error("the directory changed while the repair was being planned")]
+    Changed,
+    /// The plan loses transactions, and that was not accepted. Nothing was changed.
+    #[error("the repair would lose data, so nothing was changed")]
+    LossNotAccepted,
+    /// No state can be had from the directory. Nothing was changed.
+    #[error("no repair gives a state that can be restored, so nothing was changed")]
+    Beyond,
+    /// A repair in place stopped part of the way. The originals are in this folder.
+    #[error("the repair did not finish: {}; the originals are in {}", .1, Printable::path(.0))]
+    Interrupted(PathBuf, Box<Error>),
+    /// The repaired files do not restore to the state that the rehearsal did.
+    #[error("the result does not restore to the planned state")]
+    Unverified,
+}
+
+impl From<zkstore_log::Error> for Error {
+    fn from(error: zkstore_log::Error) -> Error {
+        Error::Restore(error.into())
+    }
+}

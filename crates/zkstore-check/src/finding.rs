@@ -1,0 +1,83 @@
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::Zxid;
+
+use crate::Code;
+
+/// How much a [`Finding`] matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Healthy servers leave this behind.
+    Note,
+    /// Nothing is lost, but it calls for attention.
+    Warning,
+    /// Data is damaged or missing, or a server would not start.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        })
+    }
+}
+
+/// One thing that is wrong, or worth knowing. Its texts are safe to print.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub severity: Severity,
+    /// Its kind, which has the [advice](Code::advice).
+    pub code: Code,
+    /// The file that it is about, if it is about one.
+    pub file: Option<PathBuf>,
+    /// The place in that file.
+    pub offset: Option<u64>,
+    /// The transactions that it is about.
+    pub zxids: Option<RangeInclusive<Zxid>>,
+    /// What it means.
+    pub message: String,
+    /// What ZooKeeper prints when it meets this, if anything.
+    pub server_error: Option<String>,
+}
+
+impl Finding {
+    pub(crate) fn new(severity: Severity, code: Code, message: impl Into<String>) -> Finding {
+        let message = message.into();
+        Finding {
+            severity,
+            code,
+            file: None,
+            offset: None,
+            zxids: None,
+            message,
+            server_error: None,
+        }
+    }
+
+    pub(crate) fn at(self, file: &Path, offset: impl Into<Option<u64>>) -> Finding {
+        Finding { file: Some(file.to_owned()), offset: offset.into(), ..self }
+    }
+
+    pub(crate) fn about(self, zxids: impl Into<Option<RangeInclusive<Zxid>>>) -> Finding {
+        Finding { zxids: zxids.into(), ..self }
+    }
+
+    pub(crate) fn server_says(self, text: impl Into<String>) -> Finding {
+        Finding { server_error: Some(text.into()), ..self }
+    }
+}
+
+/// Shows `0x5`, or `0x5 to 0x9`.
+pub(crate) fn span(zxids: &RangeInclusive<Zxid>) -> String {
+    match (zxids.start(), zxids.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first} to {last}"),
+    }
+}

@@ -1,0 +1,52 @@
+//! Strays, owners, and the epoch file that is no obstacle.
+
+use std::path::Path;
+
+use crate::epochs::Value;
+use crate::inventory::Posing;
+use crate::{Code, Finding, Inventory, Severity};
+
+pub(super) fn find(inventory: &Inventory, found: &mut Vec<Finding>) {
+    for stray in &inventory.strays {
+        let message = match &stray.posing {
+            Posing::Log(_) => "it is not named as a log is, yet a server may replay it as one",
+            Posing::Snapshot(_) => "it is not named as a snapshot is, yet a server may load it",
+            Posing::Misplaced => "by its name a server takes it for data in the wrong folder",
+            Posing::Nothing => "it is not data, yet a server's purge may delete it",
+        };
+        found.push(Finding::new(Severity::Warning, Code::StrayFile, message).at(&stray.path, None));
+    }
+    let pending = &inventory.epochs.pending;
+    if pending.value != Value::Missing {
+        let message = "a change of epoch was under way when the server stopped, or still is";
+        found.push(
+            Finding::new(Severity::Note, Code::EpochPending, message).at(&pending.path, None),
+        );
+    }
+}
+
+pub(crate) fn foreign_owners(inventory: &Inventory) -> Vec<Finding> {
+    let foreign = |path: &Path| {
+        let (user, folder) = (owner(path)?, owner(path.parent()?)?);
+        (user != folder).then(|| {
+            let message = format!("it belongs to user {user}, but its folder to user {folder}");
+            Finding::new(Severity::Warning, Code::ForeignOwner, message)
+                .at(path, None)
+                .server_says("java.io.FileNotFoundException: (Permission denied)")
+        })
+    };
+    let snapshots = inventory.snapshots.iter().map(|snapshot| &*snapshot.path);
+    let logs = inventory.logs.iter().map(|log| &*log.path);
+    let epochs = inventory.epochs.slots().map(|slot| &*slot.path);
+    snapshots.chain(logs).chain(epochs).filter_map(foreign).collect()
+}
+
+#[cfg(unix)]
+fn owner(path: &Path) -> Option<u32> {
+    path.metadata().ok().map(|metadata| std::os::unix::fs::MetadataExt::uid(&metadata))
+}
+
+#[cfg(not(unix))]
+fn owner(_: &Path) -> Option<u32> {
+    None
+}

@@ -1,0 +1,140 @@
+use zkstore_format::{FileHeader, FileName, OpCode, Zxid};
+use zkstore_log::{Damage, EndKind};
+
+use super::{length_limit, too_large};
+use crate::Severity::{Error, Note, Warning};
+use crate::finding::span;
+use crate::inventory::{Sight, Spot, Stop};
+use crate::startup::{UNSUPPORTED, reaction};
+use crate::{Code, Finding, Inventory, LogFile, Options};
+
+pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Finding>) {
+    let (covered, limit) = (inventory.covered(), length_limit(options));
+    for (index, log) in inventory.logs.iter().enumerate() {
+        let next_log = inventory.logs.get(index + 1).map(|next| next.zxid);
+        for stop in &log.stops {
+            let finding = match stop.kind {
+                EndKind::Damaged(damage) => damaged(log, stop, damage, next_log, covered),
+                EndKind::Torn { len, .. } => {
+                    let message =
+                        format!("it ends in {len} bytes of a record that was never finished");
+                    Finding::new(Note, Code::LogTorn, message)
+                }
+                _ => {
+                    let message =
+                        format!("it has {} of a header's 16 bytes, and no transaction", log.size);
+                    Finding::new(Warning, Code::LogHeaderless, message)
+                }
+            };
+            let server_error = reaction(log, stop.sight, limit).or(finding.server_error.clone());
+            found.push(Finding { server_error, ..finding }.at(&log.path, stop.offset));
+        }
+        found.extend(misnamed(log, inventory));
+        records(log, options, found);
+    }
+    seams(inventory, found);
+}
+
+fn damaged(
+    log: &LogFile,
+    stop: &Stop,
+    damage: Damage,
+    next_log: Option<Zxid>,
+    covered: Zxid,
+) -> Finding {
+    let (before, after) = log.around(stop.offset);
+    let first = before.map_or(log.zxid, |run| run.last.next());
+    let resumes_at = after.map(|run| run.first).or(next_log);
+    let last = match resumes_at {
+        Some(next) if next.epoch() == first.epoch() || !damage.is_one_record => next.previous(),
+        _ => first,
+    };
+    let zxids = (first <= last).then_some(first..=last);
+    let meaning = match &zxids {
+        None => "no transaction is missing there".to_owned(),
+        Some(zxids) if resumes_at.is_some() && last <= covered => {
+            format!("it held {}, which a snapshot covers", span(zxids))
+        }
+        Some(_) if resumes_at.is_none() && !damage.is_one_record => {
+            format!("it may have held {first} and more")
+        }
+        Some(zxids) => format!("it held {}, which no snapshot covers", span(zxids)),
+    };
+    let rest = after.map_or("no valid record follows in this log".to_owned(), |run| {
+        let count = log.records - run.records_before;
+        format!("{count} valid record(s) follow, from {} at offset {}", run.first, run.bytes.start)
+    });
+    let finding = Finding::new(Error, Code::LogDamaged, format!("{damage}: {meaning}; {rest}"));
+    match stop.sight {
+        Sight::Frame { length: 1.., .. } => finding.server_says("Last transaction was partial."),
+        _ => finding,
+    }
+    .about(zxids)
+}
+
+fn misnamed(log: &LogFile, inventory: &Inventory) -> Option<Finding> {
+    let zxid = log.right_name()?;
+    let mut runs = inventory.logs.iter().flat_map(|other| &other.runs);
+    // Under this name nothing reads it in its turn, though history goes on in it.
+    let is_missed = inventory.out_of_place().any(|other| other.path == log.path)
+        && zxid > inventory.covered()
+        && runs.any(|run| run.last.next() == zxid);
+    let message = format!("it starts at {zxid}, so its name should be {}", FileName::Log(zxid));
+    let finding = Finding::new(if is_missed { Error } else { Warning }, Code::LogMisnamed, message);
+    Some(finding.at(&log.path, FileHeader::LEN as u64).about(zxid..=zxid))
+}
+
+fn records(log: &LogFile, options: &Options, found: &mut Vec<Finding>) {
+    let mut add = |finding: Finding, Spot { offset, zxid }| {
+        found.push(finding.at(&log.path, offset).about(zxid..=zxid));
+    };
+    if let Some((spot, length)) = log.longest
+        && let Some(finding) = too_large("its longest record", length, options)
+    {
+        add(finding, spot);
+    }
+    let judged = options.judged();
+    for &(spot, code) in &log.types {
+        if let Some(release) = judged.iter().find(|release| !release.reads_type(code)) {
+            let message = match code {
+                OpCode::CHECK => {
+                    "a check outside a multi: it changes nothing, but no server reads it".into()
+                }
+                _ => {
+                    format!("a transaction of type {code}, which ZooKeeper {release} does not read")
+                }
+            };
+            add(
+                Finding::new(Warning, Code::RecordUnsupported, message).server_says(UNSUPPORTED),
+                spot,
+            );
+        }
+    }
+    if let Some((spot, cause)) = log.undecodable {
+        let message = format!("a record passes its checksum, but is no transaction: {cause}");
+        add(Finding::new(Warning, Code::RecordUnsupported, message), spot);
+    }
+}
+
+fn seams(inventory: &Inventory, found: &mut Vec<Finding>) {
+    for gap in inventory.gaps().into_iter().filter(|gap| !gap.is_damage) {
+        let lack = format!("the logs lack {}", span(&gap.zxids));
+        let finding = match gap.is_covered {
+            true => {
+                Finding::new(Note, Code::LogGapCovered, format!("{lack}, which a snapshot covers"))
+            }
+            false => Finding::new(Error, Code::LogGap, format!("{lack}, which no snapshot covers")),
+        };
+        found.push(finding.at(&gap.file, gap.offset).about(gap.zxids));
+    }
+    for seam in inventory.seams() {
+        let (Some(before), Some(after)) = (seam.before, seam.after) else { continue };
+        if after.run.first <= before.run.last {
+            let zxids = after.run.first..=after.run.last.min(before.run.last);
+            let message =
+                format!("it has {} again, after {}", span(&zxids), FileName::Log(before.log.zxid));
+            let finding = Finding::new(Warning, Code::LogOverlap, message).about(zxids);
+            found.push(finding.at(&after.log.path, after.run.bytes.start));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The findings, by where they show. Each has the severity that it has if it stops no server.
+
+mod folder;
+mod logs;
+mod replay;
+mod snapshots;
+mod tree;
+
+use crate::{Code, Finding, Inventory, Options, Severity};
+
+pub(crate) use folder::foreign_owners;
+pub(crate) use replay::{in_failure, in_restore, older_history};
+pub(crate) use tree::in_tree;
+
+/// All that shows without a restore.
+pub(crate) fn in_files(inventory: &Inventory, options: &Options) -> Vec<Finding> {
+    let unreadable = inventory.unreadable().map(|(path, reason)| {
+        Finding::new(Severity::Error, Code::FileUnreadable, reason).at(path, None)
+    });
+    let mut found = Vec::from_iter(unreadable);
+    snapshots::find(inventory, options, &mut found);
+    logs::find(inventory, options, &mut found);
+    folder::find(inventory, &mut found);
+    found
+}
+
+/// The finding for `what`, of `length` bytes, if a server that is judged would not read it.
+fn too_large(what: &str, length: u64, options: &Options) -> Option<Finding> {
+    (length > length_limit(options)).then(|| {
+        let message = format!(
+            "{what} is sound, but has {length} bytes: a server reads it with -Djute.maxbuffer={length}"
+        );
+        Finding::new(Severity::Warning, Code::RecordTooLarge, message)
+            .server_says(crate::startup::too_long(length))
+    })
+}
+
+fn length_limit(options: &Options) -> u64 {
+    let limits =
+        options.judged().into_iter().map(|release| release.length_limit(options.max_buffer));
+    limits.min().unwrap_or(u64::MAX)
+}

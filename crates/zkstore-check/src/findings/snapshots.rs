@@ -1,0 +1,57 @@
+use zkstore_format::Zxid;
+
+use super::too_large;
+use crate::Severity::{Error, Note, Warning};
+use crate::{Code, Condition, Finding, Inventory, Options};
+
+pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Finding>) {
+    let newest = inventory.covered();
+    for snapshot in &inventory.snapshots {
+        let mut add = |finding: Finding, offset: Option<u64>| {
+            found.push(finding.at(&snapshot.path, offset).about(snapshot.zxid..=snapshot.reach()));
+        };
+        let summary = match &snapshot.condition {
+            Condition::Sound(summary) => summary,
+            Condition::Unfinished => {
+                let message = "it is cut short: a crash came as it was written, or it still is";
+                add(Finding::new(Warning, Code::SnapshotUnfinished, message), None);
+                continue;
+            }
+            Condition::Damaged { offset, reason } => {
+                let finding = Finding::new(Error, Code::SnapshotDamaged, reason);
+                add(finding.server_says("problem reading snap file"), Some(*offset));
+                continue;
+            }
+            Condition::Unreadable(_) => continue,
+        };
+        if let Some(finding) = too_large("its longest value", snapshot.longest, options) {
+            add(finding, None);
+        }
+        if snapshot.zxid < newest {
+            let end = inventory.leads_to(snapshot.zxid);
+            if end < newest && !(newest.counter() == 0 && newest.next().follows(end)) {
+                let message = format!("from this snapshot the logs lead only to {end}");
+                add(Finding::new(Warning, Code::SnapshotStranded, message), None);
+            }
+        } else if summary.trailer.digest.is_none() && summary.trailer.last_zxid.is_some() {
+            let message =
+                "it was written with digests off, and a server with them on misreads its end";
+            let finding = Finding::new(Warning, Code::SnapshotTrailer, message);
+            add(finding.server_says("Not able to find valid snapshots in"), None);
+        }
+    }
+
+    if let Some(snapshot) = inventory.snapshots.last()
+        && inventory.logs.iter().all(|log| log.records == 0 && log.stops.is_empty())
+    {
+        let finding = match snapshot.zxid {
+            Zxid::ZERO => Finding::new(
+                Warning,
+                Code::EmptyState,
+                "there is only the first snapshot and no transaction: a server starts, but empty",
+            ),
+            _ => Finding::new(Note, Code::NoLogs, "there is no transaction after this snapshot"),
+        };
+        found.push(finding.at(&snapshot.path, None));
+    }
+}

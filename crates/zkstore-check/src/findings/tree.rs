@@ -1,0 +1,95 @@
+//! What is wrong with the state itself, or soon will be.
+
+use std::collections::BTreeMap;
+
+use zkstore_format::{Lifetime, Printable, SessionId, path};
+use zkstore_restore::Restored;
+use zkstore_tree::Order;
+
+use crate::Severity::{Error, Note, Warning};
+use crate::{Code, Finding, Inventory, Options};
+
+/// A string's length field.
+const PREFIX: u64 = 4;
+/// A `closeSession` with no paths: the header, their count and the digest.
+const EMPTY_CLOSE: u64 = 48;
+/// A reply with no children: the header and their count.
+const EMPTY_LIST: u64 = 20;
+
+/// Some nodes, with the first as an example.
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    example: Vec<u8>,
+}
+
+impl Tally {
+    fn add(&mut self, path: &[u8]) {
+        if self.count == 0 {
+            self.example = path.to_vec();
+        }
+        self.count += 1;
+    }
+
+    fn describe(&self, what: &str) -> Option<String> {
+        let example = Printable(path::shown(&self.example));
+        (self.count > 0).then(|| format!("{} {what}, such as {example}", self.count))
+    }
+}
+
+pub(crate) fn in_tree(
+    restored: &Restored,
+    inventory: &Inventory,
+    options: &Options,
+) -> Vec<Finding> {
+    let (tree, max_buffer) = (&restored.tree, u64::from(options.max_buffer));
+    let is_near = |bytes: u64| bytes >= max_buffer / 4 * 3;
+    let mut found = Vec::new();
+    let [mut without_acl, mut orphans, mut with_ttl] = <[Tally; 3]>::default();
+    let mut closes = BTreeMap::<SessionId, (u64, u64)>::new();
+
+    let mut walk = tree.root().walk(Order::Any);
+    while let Some((path, node)) = walk.next_node() {
+        if node.acl().is_none() {
+            without_acl.add(path);
+        }
+        match node.lifetime() {
+            Lifetime::Ephemeral(session) if tree.session(session).is_none() => orphans.add(path),
+            Lifetime::Ephemeral(session) => {
+                let (count, bytes) = closes.entry(session).or_insert((0, EMPTY_CLOSE));
+                (*count, *bytes) = (*count + 1, *bytes + PREFIX + path.len() as u64);
+            }
+            Lifetime::Ttl(_) => with_ttl.add(path),
+            _ => {}
+        }
+        let names: u64 = node.children().map(|child| PREFIX + child.name().len() as u64).sum();
+        if names > 0 && is_near(EMPTY_LIST + names) {
+            let (count, bytes) = (node.children().len(), EMPTY_LIST + names);
+            let message = format!(
+                "the {count} children of {} take {bytes} bytes to list; jute.maxbuffer is {max_buffer}",
+                Printable(path::shown(path))
+            );
+            let finding = Finding::new(Warning, Code::ChildrenNearLimit, message);
+            found.push(finding.server_says(format!("Packet len {bytes} is out of range!")));
+        }
+    }
+
+    for (session, (count, bytes)) in closes.into_iter().filter(|(_, (_, bytes))| is_near(*bytes)) {
+        let message = format!(
+            "closing session {session}, with its {count} ephemerals, will log {bytes} bytes; \
+             jute.maxbuffer is {max_buffer}"
+        );
+        let finding = Finding::new(Warning, Code::SessionNearLimit, message);
+        found.push(finding.server_says(crate::startup::too_long(bytes)));
+    }
+    if let Some(message) = without_acl.describe("node(s) name an ACL that is nowhere") {
+        let file = restored.report.base.as_ref().map(|base| inventory.path_of(&base.path));
+        let finding = Finding::new(Error, Code::AclMissing, message);
+        found.push(Finding { file, ..finding }.server_says("ERROR: ACL not available for long"));
+    }
+    let orphans = orphans.describe("ephemeral(s) have no session");
+    found.extend(orphans.map(|message| Finding::new(Warning, Code::OrphanEphemerals, message)));
+    let with_ttl = with_ttl.describe("node(s) have a time to live");
+    found.extend(with_ttl.map(|message| Finding::new(Note, Code::TtlNodes, message)));
+    found
+}

@@ -1,0 +1,21 @@
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use zkstore_fs::{Error, Layout};
+
+/// The name, length and time of every file, to tell whether a directory has changed.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Stamp(Vec<(PathBuf, u64, Option<SystemTime>)>);
+
+impl Stamp {
+    pub(crate) fn of(layout: &Layout) -> Result<Stamp, Error> {
+        let listing = layout.list()?;
+        let data = listing.snapshots.into_iter().chain(listing.logs).map(|file| file.path);
+        let stamp = |path: PathBuf| {
+            let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
+            Some((path, metadata.len(), metadata.modified().ok()))
+        };
+        Ok(Stamp(data.chain(listing.strays).filter_map(stamp).collect()))
+    }
+}

@@ -1,0 +1,84 @@
+use zkstore_fs::{Layout, ReadMode};
+use zkstore_log::ReadOptions;
+
+use crate::Release;
+
+/// The server that a directory is judged for.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub(crate) release: Option<Release>,
+    pub(crate) max_buffer: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { release: None, max_buffer: Self::DEFAULT_MAX_BUFFER }
+    }
+}
+
+impl Options {
+    /// ZooKeeper's default for `jute.maxbuffer`.
+    pub const DEFAULT_MAX_BUFFER: u32 = 0xf_ffff;
+
+    /// Names the server's release. With `None`, whatever stops any release from 3.8 on is an error.
+    #[must_use]
+    pub fn release(self, release: impl Into<Option<Release>>) -> Self {
+        Options { release: release.into(), ..self }
+    }
+
+    /// Sets the server's `jute.maxbuffer`.
+    #[must_use]
+    pub fn max_buffer(self, max_buffer: u32) -> Self {
+        Options { max_buffer, ..self }
+    }
+
+    /// The releases that must be able to start.
+    pub(crate) fn judged(&self) -> Vec<Release> {
+        self.release.map_or_else(|| Release::recent().collect(), |release| vec![release])
+    }
+}
+
+/// What a repair may use, and what it may risk. By default it loses nothing and guesses nothing.
+#[derive(Debug, Clone, Default)]
+pub struct RepairOptions {
+    pub(crate) server: Options,
+    pub(crate) peers: Vec<Layout>,
+    pub(crate) accept_loss: bool,
+    pub(crate) trust_checksum: bool,
+}
+
+impl RepairOptions {
+    /// Sets the server that must start afterwards.
+    #[must_use]
+    pub fn server(self, server: Options) -> Self {
+        RepairOptions { server, ..self }
+    }
+
+    /// Adds another member's directory, or a backup, from which holes may be filled.
+    #[must_use]
+    pub fn peer(mut self, peer: Layout) -> Self {
+        self.peers.push(peer);
+        self
+    }
+
+    /// Lets a plan that has a [`Loss`](crate::Loss) be carried out.
+    #[must_use]
+    pub fn accept_loss(self, accept_loss: bool) -> Self {
+        RepairOptions { accept_loss, ..self }
+    }
+
+    /// Corrects a byte on the word of its record's checksum alone, where no digest can tell.
+    /// If the record had more than one wrong byte, the result may be wrong.
+    #[must_use]
+    pub fn trust_checksum(self, trust_checksum: bool) -> Self {
+        RepairOptions { trust_checksum, ..self }
+    }
+}
+
+pub(crate) fn buffered() -> ReadOptions {
+    ReadOptions::default().mode(ReadMode::Buffered)
+}
+
+pub(crate) fn restoring() -> zkstore_restore::Options {
+    zkstore_restore::Options::default().read_mode(ReadMode::Buffered)
+}

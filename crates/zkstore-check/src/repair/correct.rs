@@ -1,0 +1,150 @@
+//! Trying the fixes for each damaged place, and keeping those that are proved.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{Input, ReadMode};
+
+use super::draft::Draft;
+use super::mend::{Fix, candidates};
+use super::proof::{Proof, prove};
+use super::{Action, Step};
+use crate::{Error, LogFile};
+
+/// Each place may cost a replay, and a disk that has spoilt more has not spoilt single bytes.
+const MOST_PLACES: usize = 512;
+
+struct Place {
+    log: PathBuf,
+    offset: u64,
+    fixes: Vec<Fix>,
+}
+
+/// Corrects what can be proved, or with `trust` what is not disproved. Returns the corrections that
+/// were left out for want of that.
+pub(super) fn correct(draft: &mut Draft, trust: bool) -> Result<Vec<Step>, Error> {
+    let (mut tried, mut unproven) = (BTreeSet::new(), Vec::<Step>::new());
+    let mut budget = MOST_PLACES;
+    // Mending one record can uncover the next.
+    loop {
+        let places = new_places(draft, &mut tried, &mut budget)?;
+        if places.is_empty() {
+            return Ok(unproven);
+        }
+        // The digest that proves one fix may lie beyond the next, so all go in first.
+        for place in &places {
+            edit(draft, place, &place.fixes[0], true)?;
+        }
+        let mut changed = BTreeSet::new();
+        for place in &places {
+            edit(draft, place, &place.fixes[0], false)?;
+            match choose(draft, place)? {
+                Some((fix, proof)) if trust || proof != Some(Proof::Unknown) => {
+                    edit(draft, place, fix, true)?;
+                    draft.steps.push(describe(place, fix, proof));
+                    changed.insert(&place.log);
+                }
+                Some((fix, proof)) => unproven.push(describe(place, fix, proof)),
+                None => {}
+            }
+        }
+        if !changed.is_empty() {
+            // Replay may now reach a digest that it could not before.
+            for step in unproven.drain(..) {
+                tried.remove(&(step.file, step.offset.unwrap_or(0)));
+            }
+        }
+        changed.into_iter().for_each(|log| draft.settle(log));
+    }
+}
+
+fn new_places(
+    draft: &Draft,
+    tried: &mut BTreeSet<(PathBuf, u64)>,
+    budget: &mut usize,
+) -> Result<Vec<Place>, Error> {
+    let mut places = Vec::new();
+    for log in &draft.inventory.logs {
+        for stop in &log.stops {
+            if let Some(damage) = stop.damage()
+                && *budget > 0
+                && tried.insert((log.path.clone(), stop.offset))
+            {
+                *budget -= 1;
+                let input = Input::open(&log.content, ReadMode::Buffered)?;
+                let mut fixes = candidates(&input, stop.offset, damage)?;
+                fixes.retain(|fix| fix.guess.is_none_or(|zxid| fits(log, stop.offset, zxid)));
+                if !fixes.is_empty() {
+                    places.push(Place { log: log.path.clone(), offset: stop.offset, fixes });
+                }
+            }
+        }
+    }
+    Ok(places)
+}
+
+/// Whether the record at `offset` can have this zxid, going by its neighbours.
+fn fits(log: &LogFile, offset: u64, zxid: Zxid) -> bool {
+    let (before, after) = log.around(offset);
+    let comes_next = before.map_or(zxid == log.zxid, |run| zxid.follows(run.last));
+    match after {
+        Some(after) => after.first == zxid.next() || (comes_next && after.first > zxid),
+        None => comes_next,
+    }
+}
+
+/// The fix that is proved or needs no proof, or else the only one that is not disproved.
+fn choose<'p>(
+    draft: &mut Draft,
+    place: &'p Place,
+) -> Result<Option<(&'p Fix, Option<Proof>)>, Error> {
+    let mut open = Vec::new();
+    for fix in &place.fixes {
+        let Some(zxid) = fix.guess else { return Ok(Some((fix, None))) };
+        edit(draft, place, fix, true)?;
+        let proof = prove(&draft.inventory, zxid);
+        edit(draft, place, fix, false)?;
+        match proof {
+            Proof::Matches(_) => return Ok(Some((fix, Some(proof)))),
+            Proof::Unknown => open.push((fix, Some(proof))),
+            Proof::Differs => {}
+        }
+    }
+    Ok(open.pop().filter(|_| open.is_empty()))
+}
+
+fn edit(draft: &mut Draft, place: &Place, fix: &Fix, forwards: bool) -> Result<(), Error> {
+    fix.edits.iter().try_for_each(|edit| {
+        draft.patch(&place.log, edit.offset, &[if forwards { edit.new } else { edit.old }])
+    })
+}
+
+fn describe(place: &Place, fix: &Fix, proof: Option<Proof>) -> Step {
+    let bytes = fix
+        .edits
+        .iter()
+        .map(|edit| format!("byte {} from {:#04x} to {:#04x}", edit.offset, edit.old, edit.new));
+    let (bytes, field) = (bytes.collect::<Vec<_>>().join(" and "), fix.field.name);
+    let (evidence, caveat) = match proof {
+        None => ("no transaction changes".to_owned(), None),
+        Some(Proof::Matches(zxid)) => (
+            format!("replay then matches the digest at {zxid}"),
+            (!fix.field.is_covered).then(|| {
+                format!("digests do not cover this {field}, so only the record's checksum vouches for it")
+            }),
+        ),
+        Some(_) => (
+            "the record's checksum then holds".to_owned(),
+            Some("no digest confirms it: if more than one byte was damaged, it may be wrong".into()),
+        ),
+    };
+    let message = format!("change {bytes}, in the {field}; {evidence}");
+    let zxids = fix.guess.map(|zxid| zxid..=zxid);
+    Step {
+        offset: Some(place.offset),
+        zxids,
+        caveat,
+        ..Step::new(Action::Correct, &place.log, message)
+    }
+}

@@ -1,0 +1,167 @@
+//! The last resort: giving up all that comes after the damage.
+
+use std::ops::RangeInclusive;
+
+use zkstore_format::{FileHeader, Op, OpCode, Zxid};
+use zkstore_log::{Event, Record, Segment, logs_after};
+use zkstore_restore::{Note, Recovery, restore};
+
+use super::draft::Draft;
+use super::{Action, Step};
+use crate::options::{buffered, restoring};
+use crate::{Error, LogFile};
+
+/// What a repair gives up.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Loss {
+    /// Why the latest state cannot be had.
+    pub cause: String,
+    /// The last transaction that is kept.
+    pub kept: Zxid,
+    /// The latest of which the directory shows a trace.
+    pub last_known: Zxid,
+    /// The lost transactions that can still be read, in the logs' order.
+    pub transactions: Vec<LostTxn>,
+    /// Those that cannot, whose paths are unknown. More may have followed the last known.
+    pub unreadable: Vec<RangeInclusive<Zxid>>,
+    /// Whether what is left is a state that the server once had. It is not if it comes from a fuzzy
+    /// snapshot without its logs, or from logs without their start.
+    pub is_true_state: bool,
+    /// Whether the directory is an ensemble member's, which is better resynced from its quorum.
+    pub is_member: bool,
+}
+
+/// A transaction that a repair drops.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LostTxn {
+    /// Its zxid.
+    pub zxid: Zxid,
+    /// Its time, in milliseconds since 1970.
+    pub time: i64,
+    /// Its type.
+    pub code: OpCode,
+    /// The nodes that it changed.
+    pub paths: Vec<Vec<u8>>,
+}
+
+/// Cuts history back to what a best effort reaches. With `None` there is no such state.
+pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
+    let listing = draft.inventory.listing();
+    let Ok(mut restored) = restore(&listing, &restoring().recovery(Recovery::BestEffort), &mut ())
+    else {
+        return Ok(None);
+    };
+    let Some(lost) = restored.report.loss.take() else { return Ok(None) };
+    let (kept, mut is_true_state, mut unreadable) = (lost.reached, true, Vec::new());
+    for note in &restored.report.notes {
+        match *note {
+            // New transactions must not reuse zxids that the tree already shows.
+            Note::Fuzzy(reach) => restored.tree.advance_to(reach),
+            Note::MissingStart(first) => unreadable.push(Zxid(1)..=first.previous()),
+            _ => continue,
+        }
+        is_true_state = false;
+    }
+    let mut cause = lost.cause.kind.to_string();
+    if let Some(file) = lost.cause.file() {
+        let show = |path| zkstore_format::Printable::path(path).to_string();
+        cause = cause.replace(&show(file), &show(&draft.inventory.path_of(file)));
+    }
+
+    // Newest first, so that a crash on the way leaves a prefix of history.
+    let end = restored.tree.zxid();
+    draft.put_snapshot(&restored, "it holds the state that is kept", false)?;
+    for snapshot in draft.inventory.snapshots.clone().iter().rev().filter(|file| file.reach() > end)
+    {
+        draft.set_aside(&snapshot.path, format!("it holds transactions after {kept}"));
+    }
+    let base = restored.report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
+    let first_needed = listing.logs.len() - logs_after(&listing.logs, base).len();
+    let logs = draft.inventory.logs[first_needed..].to_vec();
+    let mut sorter = Sorter { kept, has_passed: false, lost: Vec::new() };
+    let ends = logs.iter().map(|log| sorter.sort(log)).collect::<Result<Vec<_>, _>>()?;
+    for (log, end) in logs.iter().zip(ends).rev() {
+        match end {
+            None => {}
+            Some(0) => draft.set_aside(&log.path, format!("it has nothing to keep up to {kept}")),
+            Some(end) => {
+                draft.put_log(log.zxid, &[(log.content.clone(), FileHeader::LEN as u64..end)])?;
+                let step = Step::new(Action::Cut, &log.path, format!("drop all after {kept}"));
+                draft.steps.push(Step { offset: Some(end), ..step });
+            }
+        }
+    }
+
+    let ends_in_damage =
+        logs.last().and_then(|log| log.stops.last()?.damage()).is_some_and(|end| !end.resumes);
+    let logged = sorter.lost.iter().map(|txn| txn.zxid).max().unwrap_or(kept);
+    let last_known = lost.last_known.max(if ends_in_damage { logged.next() } else { logged });
+    unreadable.extend(missing(kept, &sorter.lost, last_known));
+    let epochs = &draft.inventory.epochs;
+    let is_member =
+        draft.layout.myid().is_some() || epochs.slots().iter().any(|slot| slot.path.exists());
+    Ok(Some(Loss {
+        cause,
+        kept,
+        last_known,
+        transactions: sorter.lost,
+        unreadable,
+        is_true_state,
+        is_member,
+    }))
+}
+
+/// Sorts records, log by log, into those kept and those lost.
+struct Sorter {
+    kept: Zxid,
+    has_passed: bool,
+    lost: Vec<LostTxn>,
+}
+
+impl Sorter {
+    /// The offset to cut `log` at, if it has anything to drop.
+    fn sort(&mut self, log: &LogFile) -> Result<Option<u64>, Error> {
+        let (mut end, lost_before) = (0, self.lost.len());
+        for event in Segment::open(&log.content, &buffered())? {
+            let Event::Records(block) = event? else { continue };
+            for record in block.records() {
+                if self.has_passed || record.zxid() > self.kept {
+                    self.lost.push(lost_txn(&record));
+                } else {
+                    end = record.end_offset();
+                }
+                self.has_passed |= record.zxid() >= self.kept;
+            }
+        }
+        let ends_badly =
+            log.stops.last().is_some_and(|stop| stop.offset >= end && stop.damage().is_some());
+        Ok((end == 0 || ends_badly || self.lost.len() > lost_before).then_some(end))
+    }
+}
+
+fn lost_txn(record: &Record<'_>) -> LostTxn {
+    let mut paths = Vec::new();
+    if let Ok(txn) = record.txn() {
+        txn.op.for_each_effect(|op| match op {
+            Op::CloseSession { paths: Some(owned) } => paths.extend(owned.iter().map(Vec::from)),
+            Op::Check { .. } => {}
+            _ => paths.extend(op.path().map(Vec::from)),
+        });
+    }
+    LostTxn { zxid: record.zxid(), time: record.header.time, code: record.code, paths }
+}
+
+/// The zxids after `kept` and up to `last_known` that are not among `lost`.
+fn missing(kept: Zxid, lost: &[LostTxn], last_known: Zxid) -> Vec<RangeInclusive<Zxid>> {
+    let (mut ranges, mut last) = (Vec::new(), kept);
+    for txn in lost {
+        if txn.zxid > last && !txn.zxid.follows(last) {
+            ranges.push(last.next()..=txn.zxid.previous());
+        }
+        last = last.max(txn.zxid);
+    }
+    ranges.extend((last < last_known).then(|| last.next()..=last_known));
+    ranges
+}

@@ -1,0 +1,18 @@
+//! Planning a repair on temporary copies, and carrying it out.
+
+mod apply;
+mod correct;
+mod cut;
+mod draft;
+mod field;
+mod mend;
+mod peer;
+mod plan;
+mod proof;
+mod step;
+mod tidy;
+
+pub use apply::{Applied, Undo};
+pub use cut::{Loss, LostTxn};
+pub use plan::Plan;
+pub use step::{Action, Step};

@@ -1,0 +1,96 @@
+use zkstore_fs::Layout;
+
+use super::draft::Draft;
+use super::{Loss, Step, correct, cut, peer, tidy};
+use crate::check::examine;
+use crate::inventory::Stamp;
+use crate::{Error, Inventory, Options, RepairOptions, Report};
+
+/// A repair that has been rehearsed, and can be carried out.
+///
+/// It prefers, in this order: corrections that digests prove, records from a peer, steps that touch
+/// nothing needed, and last a cut. The files that it would change are copied to the system's
+/// temporary directory, and stay there until it is dropped.
+#[derive(Debug)]
+pub struct Plan {
+    pub(super) draft: Draft,
+    pub(super) stamp: Stamp,
+    pub(super) server: Options,
+    accept_loss: bool,
+    loss: Option<Loss>,
+    unproven: Vec<Step>,
+    refused_peers: Vec<String>,
+    outcome: Report,
+}
+
+impl Plan {
+    /// Plans the repair of a directory, which it does not change.
+    pub fn new(layout: &Layout, options: &RepairOptions) -> Result<Plan, Error> {
+        let stamp = Stamp::of(layout)?;
+        let inventory = Inventory::read(layout)?;
+        if let Some((path, reason)) = inventory.unreadable().next() {
+            return Err(Error::Unreadable(path.to_owned(), reason.to_owned()));
+        }
+        let mut draft = Draft::new(layout, inventory.clone());
+        tidy::names(&mut draft)?;
+        let mut unproven = correct::correct(&mut draft, false)?;
+        let mut refused_peers = peer::fill(&mut draft, &options.peers)?;
+        if !unproven.is_empty() && (options.trust_checksum || !options.peers.is_empty()) {
+            unproven = correct::correct(&mut draft, options.trust_checksum)?;
+        }
+        tidy::empty_logs_between_epochs(&mut draft);
+
+        let (mut restored, mut loss) = (draft.restore(), None);
+        if restored.is_err() {
+            loss = cut::cut(&mut draft)?;
+            restored = draft.restore();
+        } else {
+            refused_peers.clear();
+        }
+        match restored {
+            Ok(restored) => tidy::around(&mut draft, restored, options)?,
+            Err(error) if error.fs_cause().is_some() => return Err(error.into()),
+            Err(_) => (draft, loss) = (Draft::new(layout, inventory), None),
+        }
+        let (server, accept_loss) = (options.server, options.accept_loss);
+        let outcome = examine(&draft.inventory, &server);
+        Ok(Plan { draft, stamp, server, accept_loss, loss, unproven, refused_peers, outcome })
+    }
+
+    /// What it does, in order. There are none if nothing is wrong, or nothing can be done.
+    pub fn steps(&self) -> &[Step] {
+        &self.draft.steps
+    }
+
+    /// What it gives up, if anything.
+    pub fn loss(&self) -> Option<&Loss> {
+        self.loss.as_ref()
+    }
+
+    /// The corrections that it leaves out because no digest can confirm them. See
+    /// [`RepairOptions::trust_checksum`].
+    pub fn unproven(&self) -> &[Step] {
+        &self.unproven
+    }
+
+    /// Why peers did not avert the loss.
+    pub fn refused_peers(&self) -> &[String] {
+        &self.refused_peers
+    }
+
+    /// What a check will find afterwards.
+    pub fn outcome(&self) -> &Report {
+        &self.outcome
+    }
+
+    /// Fails if it must not be carried out, wherever the result would go.
+    pub fn permitted(&self) -> Result<(), Error> {
+        if !self.outcome.verdict.restorable {
+            return Err(Error::Beyond);
+        }
+        if self.loss.is_some() && !self.accept_loss {
+            return Err(Error::LossNotAccepted);
+        }
+        Ok(())
+    }
+}

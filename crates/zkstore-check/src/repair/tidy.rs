@@ -1,0 +1,213 @@
+//! The steps that lose nothing and guess nothing.
+
+use zkstore_format::{FileHeader, FileName, Zxid};
+use zkstore_fs::EpochFile;
+use zkstore_restore::{Note, Restored, SkipReason, restore};
+
+use super::draft::Draft;
+use super::proof::{Proof, prove};
+use super::{Action, Step};
+use crate::epochs::Value;
+use crate::inventory::Posing;
+use crate::options::restoring;
+use crate::startup::Startup;
+use crate::{Code, Condition, Error, LogFile, Options, RepairOptions, Start};
+
+/// Names decide which files a restore reads, so they are put right before anything else.
+pub(super) fn names(draft: &mut Draft) -> Result<(), Error> {
+    for log in draft.inventory.logs.clone() {
+        if let Some(zxid) = log.right_name() {
+            misnamed_log(draft, &log, zxid)?;
+        }
+    }
+    if draft.inventory.snapshots.iter().any(|snapshot| snapshot.is_misnamed) {
+        let mut trial = draft.clone();
+        for snapshot in draft.inventory.snapshots.iter().filter(|snapshot| snapshot.is_misnamed) {
+            trial.set_aside(&snapshot.path, "it is named after a zxid that it does not reach");
+        }
+        if trial.restore().is_ok() {
+            *draft = trial;
+        }
+    }
+    Ok(())
+}
+
+/// Renames a log if it belongs to this history, or sets it aside if history is whole without it.
+fn misnamed_log(draft: &mut Draft, log: &LogFile, zxid: Zxid) -> Result<(), Error> {
+    let is_in_place = draft.inventory.out_of_place().all(|other| other.path != log.path);
+    let others = || draft.inventory.logs.iter().filter(|other| other.path != log.path);
+    let carries_on = others().flat_map(|other| &other.runs).any(|run| run.last.next() == zxid);
+    let mut trial = draft.clone();
+    if others().all(|other| other.zxid != zxid) {
+        trial.put_log(zxid, &[(log.content.clone(), FileHeader::LEN as u64..log.size)])?;
+        trial.remove(&log.path);
+        let why = format!("call it {}, after its first transaction", FileName::Log(zxid));
+        trial.steps.push(Step::new(Action::Rename, &log.path, why));
+        if is_in_place || carries_on || matches!(prove(&trial.inventory, zxid), Proof::Matches(_)) {
+            *draft = trial;
+            return Ok(());
+        }
+        trial = draft.clone();
+    }
+    let why =
+        format!("its {} transaction(s), from {zxid}, have no place in this history", log.records);
+    trial.set_aside(&log.path, why);
+    let last = log.runs.iter().map(|run| run.last).max().unwrap_or(zxid);
+    // Later transactions of the same epoch are ours, however they came to be cut off.
+    let is_needless = |present: Zxid| last <= present || zxid.epoch() != present.epoch();
+    if !is_in_place && trial.restore().is_ok_and(|restored| is_needless(restored.tree.zxid())) {
+        *draft = trial;
+    }
+    Ok(())
+}
+
+/// An empty log before a new epoch may have been emptied, unless the next digest shows otherwise.
+pub(super) fn empty_logs_between_epochs(draft: &mut Draft) {
+    let logs = draft.inventory.logs.clone();
+    for pair in logs.windows(2).filter(|pair| pair[0].is_headerless()) {
+        let mut trial = draft.clone();
+        trial.set_aside(
+            &pair[0].path,
+            "it has no header, and the next digest shows nothing missing",
+        );
+        if pair[1].zxid.epoch() > pair[0].zxid.epoch()
+            && matches!(prove(&trial.inventory, pair[1].zxid), Proof::Matches(_))
+        {
+            *draft = trial;
+        }
+    }
+}
+
+/// Clears away all that `restored` has shown to be needless, and whatever else stops a server.
+pub(super) fn around(
+    draft: &mut Draft,
+    restored: Restored,
+    options: &RepairOptions,
+) -> Result<(), Error> {
+    let restored = missing_acls(draft, restored)?;
+    let (present, report) = (restored.tree.zxid(), &restored.report);
+    let is_doubtful = report.notes.iter().any(|note| matches!(note, Note::UnprovenEpoch(_)));
+    if is_doubtful && !options.accept_loss {
+        // The unusable snapshot is the only sign that something may be missing.
+        return Ok(());
+    }
+    if report.base.is_none() {
+        draft.put_snapshot(&restored, "a server needs one to start", false)?;
+    }
+    if draft.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
+        draft.put_snapshot(&restored, "it makes the old damage irrelevant", false)?;
+    }
+    for log in draft.inventory.logs.clone() {
+        if log.is_headerless() {
+            draft.set_aside(&log.path, "it has no header, and so no transaction");
+        } else if log.damaged_places() > 0 {
+            drop_damage(draft, &log)?;
+        }
+    }
+    let is_rejected = |path| {
+        let mut skipped = report.skipped.iter().filter(|skipped| skipped.path == path);
+        skipped.any(|skipped| matches!(skipped.reason, SkipReason::Unusable(_)))
+    };
+    for snapshot in &draft.inventory.snapshots.clone() {
+        if !matches!(snapshot.condition, Condition::Sound(_))
+            || is_rejected(snapshot.content.clone())
+        {
+            draft.set_aside(&snapshot.path, "it is unusable, and the state is restored without it");
+        }
+    }
+    for stray in draft.inventory.strays.clone() {
+        let misleads = !matches!(stray.posing, Posing::Nothing) && stray.path.is_file();
+        if misleads && stray.last_zxid() <= Some(present) {
+            draft.set_aside(&stray.path, "a server would take it for data");
+        }
+    }
+    epochs(draft, present, &options.server)?;
+    bypass(draft, &restored, &options.server)
+}
+
+/// Keeps the valid records of a log whose damage holds nothing that is needed.
+fn drop_damage(draft: &mut Draft, log: &LogFile) -> Result<(), Error> {
+    let is_taken =
+        |zxid| zxid != log.zxid && draft.inventory.logs.iter().any(|other| other.zxid == zxid);
+    let Some(name) = log.runs.first().map(|run| run.first).filter(|&zxid| !is_taken(zxid)) else {
+        draft.set_aside(&log.path, "it is damaged, and holds nothing that is needed");
+        return Ok(());
+    };
+    let runs = log.runs.iter().map(|run| (log.content.clone(), run.bytes.clone()));
+    let mut why =
+        format!("keep its {} valid records; the rest holds nothing that is needed", log.records);
+    if draft.put_log(name, &Vec::from_iter(runs))? != log.path {
+        draft.remove(&log.path);
+        why += &format!("; call it {}", FileName::Log(name));
+    }
+    draft.steps.push(Step::new(Action::DropDamage, &log.path, why));
+    Ok(())
+}
+
+/// An older snapshot may have the ACLs that the newest lacks, or its logs may bring them.
+fn missing_acls(draft: &mut Draft, restored: Restored) -> Result<Restored, Error> {
+    if restored.tree.missing_acl_count() == 0 {
+        return Ok(restored);
+    }
+    let state = |restored: &Restored| (restored.tree.zxid(), restored.tree.digest());
+    let older = draft.inventory.sound_snapshots().rev().skip(1).find_map(|base| {
+        let listing = draft.inventory.listing_with(|snapshot| snapshot.path == base.path);
+        let other = restore(&listing, &restoring(), &mut ()).ok()?;
+        (other.tree.missing_acl_count() == 0 && state(&other) == state(&restored)).then_some(other)
+    });
+    let Some(older) = older else { return Ok(restored) };
+    draft.put_snapshot(
+        &older,
+        "it has the missing ACLs, from an older snapshot and the logs",
+        true,
+    )?;
+    Ok(older)
+}
+
+/// Raises the epochs as little as lets a member start: a higher one could win it an election.
+fn epochs(draft: &mut Draft, last: Zxid, options: &Options) -> Result<(), Error> {
+    let epochs = draft.inventory.epochs.clone();
+    if options.judged().into_iter().all(|release| epochs.obstacles(release, last).is_empty()) {
+        return Ok(());
+    }
+    let own = epochs.current.epoch().filter(|&epoch| epoch >= last.epoch());
+    let current = own.or(epochs.pending.epoch()).unwrap_or(0).max(last.epoch());
+    let accepted = epochs.accepted.epoch().unwrap_or(0).max(current);
+    if epochs.accepted.value != Value::Epoch(accepted) {
+        draft.put_epoch(EpochFile::Accepted, accepted)?;
+    }
+    if epochs.current.value != Value::Epoch(current) {
+        draft.put_epoch(EpochFile::Current, current)?;
+    }
+    Ok(())
+}
+
+/// Gets a server past sound files that it cannot read, if a snapshot of the present does that.
+fn bypass(draft: &mut Draft, restored: &Restored, options: &Options) -> Result<(), Error> {
+    let failing = |draft: &Draft| {
+        let run = |release| Startup::run(&draft.inventory, release, options.max_buffer);
+        let mut startups = options.judged().into_iter().map(run);
+        startups.find(|startup| startup.outcome(Some(restored.tree.zxid())) != Start::Right)
+    };
+    if failing(draft).is_none() {
+        return Ok(());
+    }
+    let mut trial = draft.clone();
+    trial.put_snapshot(restored, "a server can start from it, past what it cannot read", true)?;
+    // A server reads the last log from its start, even if a snapshot covers all of it.
+    while let Some(startup) = failing(&trial) {
+        let first = startup.obstacles.first().filter(|first| first.code == Code::ServerFails);
+        let is_log = |path: &_| trial.inventory.logs.iter().any(|log| log.path == *path);
+        let Some(log) = first.and_then(|first| first.file.clone()).filter(is_log) else {
+            return Ok(());
+        };
+        trial.set_aside(&log, "a server cannot read it, and the new snapshot covers it");
+    }
+    // A server that falls back on an older snapshot, or on none, has not been helped.
+    let limit =
+        options.judged().into_iter().map(|release| release.length_limit(options.max_buffer)).min();
+    if trial.inventory.snapshots.last().is_some_and(|new| Some(new.longest) <= limit) {
+        *draft = trial;
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+use zkstore_format::Zxid;
+use zkstore_tree::View;
+
+use crate::{Code, Finding, Release, Severity, startup};
+
+/// All that a [`check`](crate::check) found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Report {
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    /// What they come to.
+    pub verdict: Verdict,
+}
+
+/// What can be restored, and what a server will do.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether the latest state can be restored exactly.
+    pub restorable: bool,
+    /// That state, or else the one that a best effort reaches.
+    pub state: Option<State>,
+    /// Whether each release that was judged starts, be it with data missing.
+    pub starts: bool,
+    /// What the named release does, or else what every release does, oldest first.
+    pub outlooks: Vec<Outlook>,
+}
+
+/// A state in brief.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct State {
+    /// Its last transaction.
+    pub zxid: Zxid,
+    /// How many nodes it has.
+    pub nodes: usize,
+    /// How many sessions are open.
+    pub sessions: usize,
+    /// The tree's digest.
+    pub digest: u64,
+}
+
+/// What a range of releases does with the directory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outlook {
+    /// The first of them.
+    pub from: Release,
+    /// The first that does otherwise, if one is known to.
+    pub before: Option<Release>,
+    /// What they do.
+    pub start: Start,
+}
+
+/// What a server does with the directory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// It starts, with the right state.
+    Right,
+    /// It starts, but data is or may be missing or wrong.
+    Wrong,
+    /// It does not start, and prints this.
+    Refused(String),
+}
+
+impl Report {
+    /// The findings that are errors.
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Whether no finding is an error.
+    pub fn is_healthy(&self) -> bool {
+        self.errors().next().is_none()
+    }
+
+    /// The report for folders that cannot be listed because they are swapped or mixed up, if that
+    /// is what `error` says.
+    pub fn of_mixed_folders(error: &zkstore_fs::Error, options: &crate::Options) -> Option<Report> {
+        let (path, text) = match error {
+            zkstore_fs::Error::Swapped { log_dir, .. } => (log_dir, startup::SNAPSHOTS_AMONG_LOGS),
+            zkstore_fs::Error::Misplaced { file, .. } => (file, startup::misplaced(file)),
+            _ => return None,
+        };
+        let finding = Finding::new(Severity::Error, Code::DirectoriesMixed, error.to_string());
+        let verdict = Verdict::new(false, None, options, |release| {
+            if release.refuses_mixed_folders() { Start::Refused(text.into()) } else { Start::Wrong }
+        });
+        Some(Report { findings: vec![finding.at(path, None).server_says(text)], verdict })
+    }
+}
+
+impl Verdict {
+    pub(crate) fn new(
+        restorable: bool,
+        state: Option<State>,
+        options: &crate::Options,
+        start_of: impl Fn(Release) -> Start,
+    ) -> Verdict {
+        let releases = options.release.map_or(Release::TURNING_POINTS.to_vec(), |one| vec![one]);
+        let mut outlooks: Vec<Outlook> = Vec::new();
+        for from in releases {
+            let start = start_of(from);
+            match outlooks.last_mut() {
+                Some(last) if last.start == start => continue,
+                Some(last) => last.before = Some(from),
+                None => {}
+            }
+            outlooks.push(Outlook { from, before: None, start });
+        }
+        let refuses = |release| matches!(start_of(release), Start::Refused(_));
+        Verdict { restorable, state, starts: !options.judged().into_iter().any(refuses), outlooks }
+    }
+}
+
+impl State {
+    pub(crate) fn of(view: &View) -> State {
+        State {
+            zxid: view.zxid(),
+            nodes: view.node_count(),
+            sessions: view.session_count(),
+            digest: view.digest(),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use std::fs;
+
+use zkstore_check::{Code, Inventory, Options, Plan, RepairOptions, Severity, Start, check};
+use zkstore_format::Zxid;
+use zkstore_fs::Layout;
+use zkstore_testkit::{History, Style, fixture, truncate};
+
+use crate::case::*;
+
+#[test]
+fn real_directories_have_no_error_and_need_no_step() {
+    let compressed = [("gzip", cfg!(feature = "gzip")), ("snappy", cfg!(feature = "snappy"))];
+    let compressed = compressed.into_iter().filter_map(|(name, is_built)| is_built.then_some(name));
+    for name in ["plain", "tiny", "no-digest", "split-dirs"].into_iter().chain(compressed) {
+        let layout = Layout::discover(&fixture(name), None).unwrap();
+        let report = check(&layout, &Options::default()).unwrap();
+        assert!(report.is_healthy() && report.verdict.restorable, "{name}: {report:#?}");
+        assert_eq!(report.verdict.outlooks.last().unwrap().start, Start::Right);
+        assert_eq!(Plan::new(&layout, &RepairOptions::default()).unwrap().steps(), []);
+    }
+}
+
+#[test]
+fn random_histories_give_nothing_but_notes() {
+    for (seed, style) in (0..12).zip([Style::STANDALONE, ENSEMBLE, NO_DIGESTS].into_iter().cycle())
+    {
+        let history = History::random(seed, 150, style);
+        let report = report(&history.write_directory(30));
+        assert!(
+            report.findings.iter().all(|found| found.severity == Severity::Note),
+            "{report:#?}"
+        );
+        assert_eq!(report.verdict.state.unwrap().zxid, history.last().zxid);
+    }
+}
+
+#[test]
+fn what_a_kill_leaves_is_no_error() {
+    let case = Case::new();
+    let (log, last) = case.record(119);
+    for len in last.start + 1..last.end {
+        case.history.write_log(&case.dir, 90..120);
+        truncate(&log, len);
+        assert!(case.check().is_healthy(), "cut at {len}");
+    }
+    finding(&case.check(), Code::LogTorn, Severity::Note);
+
+    case.history.write_snapshot(&case.dir, 100, 105);
+    for len in [700, 16, 3, 0] {
+        truncate(&case.snapshot(100), len);
+        let report = case.check();
+        finding(&report, Code::SnapshotUnfinished, Severity::Warning);
+        assert!(report.is_healthy() && report.verdict.starts, "{report:#?}");
+    }
+}
+
+#[test]
+fn checking_and_planning_change_nothing() {
+    let case = Case::new();
+    case.flip(70, 40, 1);
+    case.garble(100);
+    let before = case.dir.contents();
+    assert_eq!(case.check().errors().count(), 2);
+    assert!(Plan::new(&layout(&case.dir), &RepairOptions::default()).unwrap().loss().is_some());
+    assert!(case.dir.contents() == before);
+    assert_eq!(fs::read_dir(case.dir.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn the_inventory_has_the_gaps_and_what_can_be_restored() {
+    let case = Case::new();
+    case.history.write_snapshot(&case.dir, 95, 99);
+    fs::remove_file(case.log(60)).unwrap();
+    let inventory = Inventory::read(&layout(&case.dir)).unwrap();
+    let gaps = inventory.gaps().into_iter().map(|gap| (gap.zxids, gap.is_covered));
+    assert_eq!(Vec::from_iter(gaps), [(Zxid(61)..=Zxid(90), true)]);
+    assert_eq!(inventory.restorable(), [Zxid(0)..=Zxid(60), Zxid(99)..=Zxid(120)]);
+}
+
+#[test]
+fn the_runbook_has_every_code() {
+    let runbook = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/recovery.md");
+    let runbook = fs::read_to_string(runbook).unwrap();
+    for code in Code::ALL {
+        assert!(runbook.contains(&format!("`{code}`")), "{code}");
+    }
+}

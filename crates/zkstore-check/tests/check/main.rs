@@ -1,0 +1,12 @@
+//! Each fault that an operator meets, with its finding and its repair.
+#![allow(clippy::unwrap_used)]
+
+mod apply;
+mod case;
+mod flips;
+mod folder;
+mod healthy;
+mod logs;
+mod peers;
+mod snapshots;
+mod tree;

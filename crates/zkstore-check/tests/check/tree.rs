@@ -1,0 +1,62 @@
+use std::fs;
+
+use zkstore_check::Severity::{Error, Note, Warning};
+use zkstore_check::{Code, Options, Plan, RepairOptions, check};
+use zkstore_format::snapshot::Trailer;
+use zkstore_format::{Lifetime, SessionId, Zxid};
+use zkstore_testkit::{Model, ModelNode, Scratch, snapshot_bytes};
+
+use crate::case::*;
+
+const OPEN: SessionId = SessionId(5);
+
+fn directory(nodes: impl IntoIterator<Item = (String, Lifetime, usize)>) -> Scratch {
+    let mut model = Model { zxid: Zxid(1), ..Model::fresh() };
+    model.sessions.insert(OPEN, 1000);
+    for (path, lifetime, len) in nodes {
+        let mut node = ModelNode { data: Some(vec![b'x'; len]), ..model.nodes[&b""[..]].clone() };
+        node.stat.ephemeral_owner = lifetime.to_owner();
+        model.nodes.insert(path.into(), node);
+    }
+    let dir = Scratch::empty();
+    fs::write(dir.file("snapshot.1"), snapshot_bytes(&model, &model.nodes, &Trailer::default()))
+        .unwrap();
+    dir
+}
+
+#[test]
+fn orphans_and_ttl_nodes_are_named_printably() {
+    let orphan = ("/a\x1b[2J".into(), Lifetime::Ephemeral(SessionId(6)), 0);
+    let report = report(&directory([orphan, ("/t".into(), Lifetime::Ttl(9), 0)]));
+    assert!(finding(&report, Code::OrphanEphemerals, Warning).message.ends_with(r"/a\x1b[2J"));
+    assert!(finding(&report, Code::TtlNodes, Note).message.ends_with("/t"));
+}
+
+#[test]
+fn sessions_and_child_lists_warn_before_the_limit() {
+    let dir = directory((0..100).map(|n| (format!("/{n:095}"), Lifetime::Ephemeral(OPEN), 0)));
+    let with = |bytes| check(&layout(&dir), &Options::default().max_buffer(bytes)).unwrap();
+    assert!(
+        finding(&with(12_000), Code::SessionNearLimit, Warning).message.contains("10048 bytes")
+    );
+    assert!(
+        finding(&with(12_000), Code::ChildrenNearLimit, Warning).message.contains("101 children")
+    );
+    assert!(with(20_000).findings.iter().all(|found| found.severity == Note));
+}
+
+#[test]
+fn no_repair_helps_with_a_value_over_the_limit() {
+    let dir = directory([("/big".into(), Lifetime::Persistent, 3 << 20)]);
+    finding(&report(&dir), Code::RecordTooLarge, Error);
+    let plan = Plan::new(&layout(&dir), &RepairOptions::default()).unwrap();
+    assert!(plan.steps().is_empty() && !plan.outcome().is_healthy());
+}
+
+#[test]
+fn a_deep_tree_is_checked_and_repaired() {
+    let dir = directory((1..=8000).map(|depth| ("/a".repeat(depth), Lifetime::Persistent, 0)));
+    fs::write(dir.file("log.2"), "").unwrap();
+    let plan = repair(&dir, &RepairOptions::default());
+    assert_eq!(plan.outcome().verdict.state.unwrap().nodes, 8004);
+}
