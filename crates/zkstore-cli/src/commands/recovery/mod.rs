@@ -1,5 +1,12 @@
 //! Commands that find what is wrong with a directory, and mend it.
 
+mod args;
+mod check;
+mod files;
+mod findings;
+mod plan;
+mod repair;
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -7,10 +14,18 @@ use crate::failure::Exit;
 use crate::output::Output;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Check(check::Check),
+    Repair(repair::Repair),
+    Files(files::Files),
+}
 
 impl Command {
-    pub(crate) fn run(&self, _out: &mut Output) -> Result<Exit> {
-        match *self {}
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        match self {
+            Command::Check(command) => command.run(out),
+            Command::Repair(command) => command.run(out),
+            Command::Files(command) => command.run(out),
+        }
     }
 }

@@ -1,0 +1,62 @@
+//! What the commands here share: their server, their directory, and their errors.
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::check::{Error, Options, Release};
+use zkstore::format::Printable;
+use zkstore::fs::Layout;
+use zkstore::restore::Source;
+
+use crate::args::SourceArgs;
+use crate::failure::Failure;
+
+/// The server that is to start on the directory.
+#[derive(Debug, Args)]
+pub(super) struct ServerArgs {
+    /// Judge for this release of ZooKeeper [default: every release from 3.8 on]
+    #[arg(long, value_name = "X.Y.Z")]
+    server_version: Option<Release>,
+
+    /// The server's jute.maxbuffer
+    #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_MAX_BUFFER)]
+    jute_maxbuffer: u32,
+}
+
+impl ServerArgs {
+    pub(super) fn options(&self) -> Options {
+        Options::default().release(self.server_version).max_buffer(self.jute_maxbuffer)
+    }
+
+    pub(super) fn names_a_release(&self) -> bool {
+        self.server_version.is_some()
+    }
+}
+
+pub(super) fn directory(source: &SourceArgs) -> Result<Layout> {
+    match source.open()? {
+        Source::Directory(layout) => Ok(layout),
+        _ => Err(Failure::usage(format!("{} is a single file", Printable::path(&source.path)))
+            .advise("give the data directory that it is in")
+            .into()),
+    }
+}
+
+pub(super) fn judge(error: Error) -> anyhow::Error {
+    let message = error.to_string();
+    let failure = match error {
+        Error::Fs(error) => return error.into(),
+        Error::Restore(error) => return error.into(),
+        Error::Running(_) | Error::Changed => {
+            Failure::bad_data(message).advise("stop the server first, or repair a copy with --out")
+        }
+        Error::LossNotAccepted => Failure::bad_data(message)
+            .advise("give another member or a backup as --peer, or cut with --accept-loss"),
+        Error::Beyond => Failure::bad_data(message)
+            .advise("bring back a snapshot and its logs from a backup or another member"),
+        Error::Unverified => Failure::bad_data(message).advise("look at the disk's health"),
+        Error::Interrupted(..) => Failure::usage(message)
+            .advise("remove the cause and run it again, or follow UNDO.txt in that folder"),
+        _ => Failure::usage(message),
+    };
+    failure.into()
+}

@@ -1,0 +1,145 @@
+use anyhow::Result;
+use clap::Args;
+use zkstore::Zxid;
+use zkstore::check::{Condition, Gap, Inventory, LogFile, SnapshotFile};
+use zkstore::format::Printable;
+
+use super::args::{directory, judge};
+use super::findings::{span, span_keys};
+use crate::args::{SourceArgs, ZoneArgs};
+use crate::failure::Exit;
+use crate::output::human::Size;
+use crate::output::{Clock, Output};
+
+/// List snapshots and logs in zxid order, with their gaps and the states that can be restored
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  zkstore files /var/lib/zookeeper --tz UTC")]
+pub(crate) struct Files {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+}
+
+enum Entry<'a> {
+    Snapshot(&'a SnapshotFile),
+    Log(&'a LogFile),
+    Gap(&'a Gap),
+}
+
+impl Files {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let inventory = Inventory::read(&directory(&self.source)?).map_err(judge)?;
+        let gaps = inventory.gaps();
+        let mut entries: Vec<(Zxid, Entry<'_>)> = (inventory.logs.iter())
+            .map(|log| (log.zxid, Entry::Log(log)))
+            .chain(gaps.iter().map(|gap| (*gap.zxids.start(), Entry::Gap(gap))))
+            .chain(inventory.snapshots.iter().map(|file| (file.zxid, Entry::Snapshot(file))))
+            .collect();
+        entries.sort_by_key(|(zxid, _)| *zxid);
+
+        let restorable = inventory.restorable();
+        if out.json {
+            entries.iter().try_for_each(|(_, entry)| json_line(entry, out))?;
+            for zxids in &restorable {
+                out.object("restorable", |line| span_keys(line, zxids))?;
+            }
+            return Ok(Exit::Done);
+        }
+        let clock = self.zone.clock();
+        let rows: Vec<_> = entries.iter().map(|(_, entry)| row(entry, &clock)).collect();
+        let heading = ["FILE", "SIZE", "ZXIDS", "CONTENT"].map(String::from);
+        let width =
+            |at: usize| rows.iter().map(|row| row[at].len()).fold(heading[at].len(), usize::max);
+        let [names, sizes, spans] = [0, 1, 2].map(width);
+        for [name, size, zxids, content] in [&heading].into_iter().chain(&rows) {
+            out.line(format_args!("{name:names$}  {size:>sizes$}  {zxids:spans$}  {content}"))?;
+        }
+        match restorable.iter().map(span).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => out.line("\nNo state can be restored exactly.")?,
+            ranges => out.line(format_args!("\nStates that can be restored: {ranges}"))?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn row(entry: &Entry<'_>, clock: &Clock) -> [String; 4] {
+    let (path, size, zxids, content) = match entry {
+        Entry::Gap(gap) => {
+            let content =
+                if gap.is_covered { "missing; a snapshot covers them" } else { "MISSING" };
+            return ["(gap)".into(), String::new(), span(&gap.zxids), content.into()];
+        }
+        Entry::Snapshot(file) => {
+            let content = match &file.condition {
+                Condition::Sound(summary) if summary.is_fuzzy() => {
+                    format!("{} nodes, fuzzy up to {}", summary.nodes, summary.reach)
+                }
+                Condition::Sound(summary) => format!("{} nodes", summary.nodes),
+                other => condition(other).to_uppercase(),
+            };
+            (&file.path, file.size, file.zxid.to_string(), content)
+        }
+        Entry::Log(log) => {
+            let ends = log.runs.first().zip(log.runs.last());
+            let mut content = format!("{} transaction(s)", log.records);
+            if let Some((first, last)) = ends {
+                content += &format!(
+                    ", {} to {}",
+                    clock.time(first.first_time),
+                    clock.time(last.last_time)
+                );
+            }
+            if log_condition(log) != "sound" {
+                content += &format!(", {}", log_condition(log).to_uppercase());
+            }
+            let zxids = ends.map(|(first, last)| span(&(first.first..=last.last)));
+            (&log.path, log.size, zxids.unwrap_or_default(), content)
+        }
+    };
+    let name = Printable(path.file_name().unwrap_or_default().as_encoded_bytes());
+    [name.to_string(), Size(size).to_string(), zxids, content]
+}
+
+fn json_line(entry: &Entry<'_>, out: &mut Output) -> Result<()> {
+    match entry {
+        Entry::Gap(gap) => out.object("gap", |line| {
+            span_keys(line, &gap.zxids);
+            line.boolean("covered", gap.is_covered);
+        }),
+        Entry::Snapshot(file) => out.object("snapshot", |line| {
+            line.file("file", file.path.as_path()).number("size", file.size);
+            line.text("condition", condition(&file.condition)).hex("zxid", file.zxid.0);
+            if let Some(summary) = file.summary() {
+                line.hex("reach", summary.reach.0).number("nodes", summary.nodes);
+            }
+        }),
+        Entry::Log(log) => out.object("log", |line| {
+            line.file("file", log.path.as_path()).number("size", log.size);
+            line.text("condition", log_condition(log)).number("transactions", log.records);
+            if let Some((first, last)) = log.runs.first().zip(log.runs.last()) {
+                span_keys(line, &(first.first..=last.last));
+                line.number("first_time", first.first_time).number("last_time", last.last_time);
+            }
+        }),
+    }
+}
+
+fn condition(condition: &Condition) -> &'static str {
+    match condition {
+        Condition::Sound(_) => "sound",
+        Condition::Unfinished => "unfinished",
+        Condition::Damaged { .. } => "damaged",
+        _ => "unreadable",
+    }
+}
+
+fn log_condition(log: &LogFile) -> &'static str {
+    match log.damaged_places() {
+        _ if log.failure.is_some() => "unreadable",
+        _ if log.is_headerless() => "headerless",
+        0 => "sound",
+        _ => "damaged",
+    }
+}

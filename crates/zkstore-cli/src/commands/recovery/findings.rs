@@ -1,0 +1,129 @@
+//! Printing findings and verdicts.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use anyhow::Result;
+use zkstore::Zxid;
+use zkstore::check::{Finding, Outlook, Report, Severity, Start};
+use zkstore::format::Printable;
+
+use super::args::ServerArgs;
+use crate::output::{Object, Output};
+
+pub(super) fn print(finding: &Finding, out: &mut Output) -> Result<()> {
+    let Finding { severity, code, file, offset, zxids, message, server_error, .. } = finding;
+    if out.json {
+        return out.object("finding", |line| {
+            line.display("severity", severity).display("code", code);
+            place_keys(line, file.as_deref(), *offset, zxids.as_ref());
+            line.text("message", message).text("advice", code.advice());
+            line.bytes("server_error", server_error.as_deref().map(str::as_bytes));
+        });
+    }
+    match file {
+        Some(file) => out.line(format_args!("{severity} [{code}] {}", place(file, *offset)))?,
+        None => out.line(format_args!("{severity} [{code}]"))?,
+    }
+    out.line(format_args!("  {message}"))?;
+    if let Some(text) = server_error {
+        out.line(format_args!("  ZooKeeper: {text}"))?;
+    }
+    out.line(format_args!("  to do: {}\n", code.advice()))
+}
+
+pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Output) -> Result<()> {
+    let verdict = &report.verdict;
+    let count =
+        |severity| report.findings.iter().filter(|found| found.severity == severity).count();
+    let [errors, warnings, notes] = [Severity::Error, Severity::Warning, Severity::Note].map(count);
+    if out.json {
+        return out.object("verdict", |line| {
+            line.boolean("restorable", verdict.restorable);
+            match verdict.state {
+                Some(state) => {
+                    line.hex("zxid", state.zxid.0).number("nodes", state.nodes);
+                    line.number("sessions", state.sessions).hex("digest", state.digest)
+                }
+                None => line.null("zxid"),
+            };
+            line.boolean("starts", verdict.starts);
+            line.objects("servers", &verdict.outlooks, outlook_keys);
+            line.number("errors", errors).number("warnings", warnings).number("notes", notes);
+        });
+    }
+    out.line(format_args!("{errors} error(s), {warnings} warning(s), {notes} note(s)"))?;
+    match verdict.state {
+        Some(state) if verdict.restorable => out.line(format_args!(
+            "The state at {} can be restored: {} nodes, {} session(s).",
+            state.zxid, state.nodes, state.sessions
+        )),
+        Some(state) => out.line(format_args!(
+            "The latest state cannot be restored. A best effort reaches {}.",
+            state.zxid
+        )),
+        None => out.line("No state can be restored."),
+    }?;
+    for Outlook { from, before, start, .. } in &verdict.outlooks {
+        let releases = match before {
+            Some(before) => format!("{from} until before {before}"),
+            None if server.names_a_release() => from.to_string(),
+            None => format!("{from} and later"),
+        };
+        match start {
+            Start::Right => out.line(format_args!("ZooKeeper {releases} will start.")),
+            Start::Refused(text) => {
+                out.line(format_args!("ZooKeeper {releases} will not start: {text}"))
+            }
+            _ => out.line(format_args!(
+                "ZooKeeper {releases} will start, but data may be missing or wrong."
+            )),
+        }?;
+    }
+    Ok(())
+}
+
+fn outlook_keys(object: &mut Object<'_>, outlook: &Outlook) {
+    object.display("from", outlook.from);
+    match outlook.before {
+        Some(before) => object.display("before", before),
+        None => object.null("before"),
+    };
+    match &outlook.start {
+        Start::Right => object.text("start", "right"),
+        Start::Refused(text) => object.text("start", "refused").text("server_error", text),
+        _ => object.text("start", "wrong"),
+    };
+}
+
+pub(super) fn place(file: &Path, offset: Option<u64>) -> String {
+    let offset = offset.map(|offset| format!(" at offset {offset}")).unwrap_or_default();
+    format!("{}{offset}", Printable::path(file))
+}
+
+pub(super) fn span(zxids: &RangeInclusive<Zxid>) -> String {
+    match (zxids.start(), zxids.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first} to {last}"),
+    }
+}
+
+pub(super) fn place_keys(
+    line: &mut Object<'_>,
+    file: Option<&Path>,
+    offset: Option<u64>,
+    zxids: Option<&RangeInclusive<Zxid>>,
+) {
+    line.file("file", file);
+    match offset {
+        Some(offset) => line.number("offset", offset),
+        None => line.null("offset"),
+    };
+    if let Some(zxids) = zxids {
+        span_keys(line, zxids);
+    }
+}
+
+pub(super) fn span_keys(line: &mut Object<'_>, zxids: &RangeInclusive<Zxid>) {
+    line.hex("first_zxid", zxids.start().0).hex("last_zxid", zxids.end().0);
+}

@@ -1,0 +1,137 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::check::{Activity, Applied, Plan, RepairOptions, Report};
+use zkstore::format::Printable;
+use zkstore::fs::{NewDataDir, RealDisk};
+
+use super::args::{ServerArgs, directory, judge};
+use super::{findings, plan};
+use crate::args::{SourceArgs, ZoneArgs};
+use crate::failure::Exit;
+use crate::output::{Output, say};
+
+/// Plan a repair and show what it loses; carry it out in place or on a copy
+#[derive(Debug, Args)]
+#[command(after_help = "Without --apply or --out it changes nothing.\n\n\
+                        Examples:\n  zkstore repair /var/lib/zookeeper\n  \
+                        zkstore repair /var/lib/zookeeper --peer /mnt/member-2 --apply")]
+pub(crate) struct Repair {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// Repair in place, and keep the originals beside version-2. Stop the server first
+    #[arg(long, conflicts_with = "out")]
+    apply: bool,
+
+    /// Write the repaired directory here, which must be missing or empty
+    #[arg(long, value_name = "NEW")]
+    out: Option<PathBuf>,
+
+    /// Fill holes from this directory of another member, or a backup. May be repeated
+    #[arg(long, value_name = "DIR")]
+    peer: Vec<PathBuf>,
+
+    /// Cut history at damage that cannot be mended
+    #[arg(long)]
+    accept_loss: bool,
+
+    /// Correct a byte from its record's checksum even where no digest can confirm it
+    #[arg(long)]
+    trust_checksum: bool,
+
+    #[command(flatten)]
+    server: ServerArgs,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+}
+
+impl Repair {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let layout = directory(&self.source)?;
+        self.out.iter().try_for_each(|new| NewDataDir::check_vacant(new))?;
+        let plan = Plan::new(&layout, &self.options()?).map_err(judge)?;
+
+        // A reader that has gone away must not stop the repair, and so pass for its success.
+        let printed = plan::print(&plan, &self.zone.clock(), out).and_then(|()| out.flush());
+        plan.refused_peers().iter().for_each(say::warning);
+        if plan.loss().is_some_and(|loss| loss.is_member) {
+            say::warning(
+                "this is an ensemble member: if a quorum of the others is healthy, do not cut; \
+                 move its snapshots and logs away and let it resync, which loses nothing",
+            );
+        }
+        if let Err(error) = plan.permitted() {
+            if !plan.outcome().verdict.restorable {
+                self.print_outcome(plan.outcome(), out)?;
+            }
+            return Err(judge(error));
+        }
+
+        let applied = match &self.out {
+            Some(new) => Some(plan.write_to(&RealDisk, new).map_err(judge)?),
+            None if self.apply => Some(plan.apply(&RealDisk).map_err(judge)?),
+            None => None,
+        };
+        printed?;
+        match &applied {
+            Some(applied) => self.print_applied(applied, out)?,
+            None if out.json => {}
+            None if plan.steps().is_empty() => out.line(nothing_to_do(plan.outcome()))?,
+            None => out.line("Nothing was changed: add --apply, or --out NEW. Afterwards:\n")?,
+        }
+        let report = applied.as_ref().map_or(plan.outcome(), |applied| &applied.report);
+        self.print_outcome(report, out)?;
+        Ok(if report.is_healthy() { Exit::Done } else { Exit::BadData })
+    }
+
+    fn options(&self) -> Result<RepairOptions> {
+        let options = RepairOptions::default()
+            .server(self.server.options())
+            .accept_loss(self.accept_loss)
+            .trust_checksum(self.trust_checksum);
+        self.peer.iter().try_fold(options, |options, path| {
+            Ok(options.peer(directory(&SourceArgs { path: path.clone(), log_dir: None })?))
+        })
+    }
+
+    fn print_applied(&self, applied: &Applied, out: &mut Output) -> Result<()> {
+        if applied.activity == Some(Activity::Unknown) {
+            say::note("no server was seen running, but not every process could be looked at");
+        }
+        if out.json {
+            return out.object("repaired", |line| {
+                line.file("out", self.out.as_deref());
+                line.file("originals", applied.undo.as_ref().map(|undo| undo.folder.as_path()));
+                if let Some(undo) = &applied.undo {
+                    line.objects("replaced", &undo.originals, |object, (kept, path)| {
+                        object.file("file", path.as_path()).file("original", kept.as_path());
+                    });
+                    line.objects("added", &undo.added, |object, path| {
+                        object.file("file", path.as_path());
+                    });
+                }
+            });
+        }
+        match (&self.out, &applied.undo) {
+            (Some(new), _) => out.line(format_args!("Wrote {}.\n", Printable::path(new))),
+            (None, Some(undo)) => {
+                let folder = Printable::path(&undo.folder);
+                out.line(format_args!("Repaired. The originals are in {folder}."))?;
+                out.line(undo.instructions())
+            }
+            (None, None) => out.line(nothing_to_do(&applied.report)),
+        }
+    }
+
+    fn print_outcome(&self, report: &Report, out: &mut Output) -> Result<()> {
+        report.errors().try_for_each(|finding| findings::print(finding, out))?;
+        findings::print_verdict(report, &self.server, out)
+    }
+}
+
+fn nothing_to_do(report: &Report) -> &'static str {
+    if report.is_healthy() { "Nothing needs repair.\n" } else { "No step helps with this:\n" }
+}

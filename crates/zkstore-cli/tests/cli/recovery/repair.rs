@@ -1,0 +1,43 @@
+use zkstore_testkit::{Scratch, fixture, flip_bit};
+
+use super::garbled;
+use crate::run::{expected_state, zkstore};
+
+#[test]
+fn a_plan_changes_nothing_and_apply_says_how_to_undo() {
+    let dir = Scratch::of_fixture("plain");
+    let sound = dir.contents();
+    zkstore!("repair", dir.path(), "--apply").exits(0).prints("Nothing needs repair");
+    flip_bit(dir.logs().last().unwrap(), 55, 2);
+    let damaged = dir.contents();
+    zkstore!("repair", dir.path()).exits(0).prints("1. correct").prints("No transaction is lost");
+    assert!(dir.contents() == damaged);
+    zkstore!("repair", dir.path(), "--apply").exits(0).prints("zkstore-repair-1").prints("To undo");
+    assert!(dir.contents() == sound);
+}
+
+#[test]
+fn a_loss_must_be_accepted() {
+    let dir = garbled();
+    let (before, new) = (dir.contents(), dir.path().join("new"));
+    zkstore!("repair", dir.path()).exits(1).prints("path(s) lose changes").says("--accept-loss");
+    zkstore!("repair", dir.path(), "--out", new).exits(1);
+    let lines = zkstore!("repair", dir.path(), "--apply", "--json").exits(1).json();
+    assert!(dir.contents() == before && !new.exists());
+
+    let loss = lines.iter().find(|line| line["kind"] == "loss").unwrap();
+    assert_eq!(loss["transactions"], lines.iter().filter(|line| line["kind"] == "lost").count());
+    zkstore!("repair", dir.path(), "--apply", "--accept-loss").exits(0);
+    assert_eq!(zkstore!("restore", dir.path(), "--json").exits(0).json()[0]["zxid"], loss["kept"]);
+}
+
+#[test]
+fn a_peer_fills_a_copy() {
+    let (dir, peer) = (garbled(), fixture("plain"));
+    let (before, new) = (dir.contents(), dir.path().join("new"));
+    zkstore!("repair", dir.path(), "--peer", peer, "--out", new).exits(0).prints("1. fill");
+    assert!(dir.contents() == before);
+    assert_eq!(zkstore!("export", new).exits(0).json(), expected_state(&peer));
+    zkstore!("repair", dir.path(), "--out", new).exits(2).says("not empty");
+    zkstore!("repair", dir.path(), "--out", new, "--apply").exits(2);
+}
