@@ -263,10 +263,7 @@ impl Workload {
 impl Promise {
     /// Opens `root` with the production code, and says how it breaks the promise, if it does.
     pub(crate) fn check(&self, root: &Path) -> Result<(Store, SimDisk), String> {
-        if let Some(file) = self
-            .files
-            .iter()
-            .find(|file| !is_there_or_set_aside(&root.join(file)))
+        if let Some(file) = self.files.iter().find(|file| !is_there_or_set_aside(&root.join(file)))
         {
             return Err(format!("{file:?} is gone"));
         }
