@@ -93,7 +93,7 @@ codes! {
         "keep zookeeper.digest.enabled=false, or rewrite the directory with `zkstore restore --out`";
     /// Replay does not give the tree that the server had.
     DigestMismatch = "digest-mismatch",
-        "resync from a healthy quorum, or give another member to `zkstore repair --peer`";
+        "resync from a healthy quorum, or try `zkstore repair --peer`; `zkstore restore --ignore-digests --out` keeps the tree as it is";
     /// Nodes name an ACL that is nowhere.
     AclMissing = "acl-missing",
         "`zkstore repair` takes it from an older snapshot if it can; otherwise mend the output of `zkstore export` and import it";

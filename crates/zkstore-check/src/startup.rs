@@ -152,8 +152,8 @@ impl Startup {
         }
         for run in log.runs.iter().filter(|run| run.bytes.start < end) {
             if run.first > self.reached && !run.first.follows(self.reached) {
-                self.has_skipped = true;
-                if self.release.refuses_gaps()
+                if !std::mem::replace(&mut self.has_skipped, true)
+                    && self.release.refuses_gaps()
                     && self.has_replayed
                     && run.first.epoch() == self.reached.epoch()
                 {

@@ -56,8 +56,8 @@ impl SnapshotFile {
         let condition = match read_nodes(&file.path, &mut longest) {
             Ok(summary) => Condition::Sound(summary),
             Err(error) if !is_sealed && stops_short(&error.kind) => Condition::Unfinished,
-            // A damaged length can claim more than any limit, but no more than a plain file has.
-            Err(error) if error.is_damage() || claims_too_much(&error.kind, file.size()) => {
+            // The limits are so far above what servers write that a length past one is damage.
+            Err(error) if error.is_damage() || matches!(error.kind, ErrorKind::Malformed(_)) => {
                 is_misnamed = matches!(error.kind, ErrorKind::Misnamed(_));
                 let reason = match error.kind {
                     ErrorKind::Truncated => {
@@ -115,11 +115,4 @@ fn stops_short(kind: &ErrorKind) -> bool {
         ErrorKind::Decompress(cause) => cause.kind() == io::ErrorKind::UnexpectedEof,
         _ => matches!(kind, ErrorKind::Truncated),
     }
-}
-
-fn claims_too_much(kind: &ErrorKind, file_size: u64) -> bool {
-    use zkstore_format::Error::OverLimit;
-    // Compression seldom shrinks a tree by more than this.
-    const RATIO: u64 = 16;
-    matches!(kind, ErrorKind::Malformed(OverLimit { size, .. }) if size / RATIO > file_size)
 }

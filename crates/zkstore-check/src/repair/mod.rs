@@ -6,11 +6,14 @@ mod cut;
 mod draft;
 mod field;
 mod mend;
+mod misfits;
 mod peer;
 mod plan;
 mod proof;
+mod splice;
 mod step;
 mod tidy;
+mod witness;
 
 pub use apply::{Applied, Undo};
 pub use cut::{Loss, LostTxn};

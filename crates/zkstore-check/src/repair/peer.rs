@@ -5,50 +5,35 @@
 
 use std::collections::BTreeSet;
 
-use zkstore_format::frame::{Frame, FrameHead};
-use zkstore_format::{FileHeader, Printable, Txn, Zxid};
-use zkstore_fs::{Input, Layout, Listing, ReadMode};
-use zkstore_log::{LogReader, Record};
+use zkstore_format::frame::FrameHead;
+use zkstore_format::{FileHeader, Printable, Zxid};
+use zkstore_fs::{Layout, Listing};
+use zkstore_log::LogReader;
 use zkstore_restore::{ErrorKind, Mismatch};
 
-use super::draft::{Draft, Extent};
+use super::draft::Draft;
 use super::proof::{Proof, prove};
+use super::splice::{Patch, splice};
+use super::witness::{Witness, is_same, payload_at, resembles, witness};
 use super::{Action, Step};
+use crate::Error;
 use crate::finding::span;
-use crate::inventory::{Seam, Side};
+use crate::inventory::Seam;
 use crate::options::buffered;
-use crate::{Error, Inventory, LogFile};
 
-/// Each fill copies a log.
-const MOST_FILLS: usize = 256;
-
-/// What shows that a peer's history is ours at the end of a hole.
-enum Witness {
-    /// The payload of our next record.
-    Record(Zxid, Vec<u8>),
-    /// The digest in a snapshot that the logs fall short of.
-    Digest(Zxid, u64),
-    /// What is left of our last record.
-    Remains(Vec<u8>),
-}
-
-/// A peer's records for one hole.
-#[derive(Default)]
-struct Patch {
-    zxids: Option<(Zxid, Zxid)>,
-    /// Those that belong before the log in which history goes on, and those that belong in it.
-    earlier: Vec<Extent>,
-    later: Vec<Extent>,
-}
+/// Each hole costs a pass over a log.
+const MOST_HOLES: usize = 256;
 
 /// Fills every hole that matters and that some peer can fill. Returns why peers were turned down.
 pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, Error> {
     let mut refusals = BTreeSet::new();
     for peer in peers {
         let listing = peer.list()?;
-        for _ in 0..MOST_FILLS {
+        let mut tried = BTreeSet::new();
+        loop {
             let failure = draft.restore().err();
-            let mut filler = Filler { peer, listing: &listing, refusals: &mut refusals };
+            let mut filler =
+                Filler { peer, listing: &listing, tried: &mut tried, refusals: &mut refusals };
             let mut filled = filler.any_hole(draft, failure.is_some())?;
             if let (None, Some(ErrorKind::DigestMismatch(at))) =
                 (&filled, failure.map(|error| error.kind))
@@ -65,6 +50,8 @@ pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, E
 struct Filler<'a> {
     peer: &'a Layout,
     listing: &'a Listing,
+    /// The zxids on each side of every hole that this peer was asked for.
+    tried: &'a mut BTreeSet<(Zxid, Option<Zxid>)>,
     refusals: &'a mut BTreeSet<String>,
 }
 
@@ -78,6 +65,8 @@ impl Filler<'_> {
             let is_needed = restore_fails && seam.after.is_none_or(|side| side.run.first > covered);
             if is_open
                 && (seam.is_damaged || is_needed)
+                && self.tried.len() < MOST_HOLES
+                && self.tried.insert((start, seam.after.map(|side| side.run.first)))
                 && let Some(filled) = self.hole(draft, seam, start)?
             {
                 return Ok(Some(filled));
@@ -180,105 +169,4 @@ impl Filler<'_> {
         }
         Err("its logs end too early".into())
     }
-}
-
-impl Patch {
-    fn add(&mut self, record: &Record<'_>, split: Zxid) {
-        let zxid = record.zxid();
-        self.zxids = Some((self.zxids.map_or(zxid, |(first, _)| first), zxid));
-        let extents = if zxid < split { &mut self.earlier } else { &mut self.later };
-        match extents.last_mut() {
-            Some((file, bytes)) if bytes.end == record.offset && **file == **record.file => {
-                bytes.end = record.end_offset();
-            }
-            _ => extents.push((record.file.to_path_buf(), record.offset..record.end_offset())),
-        }
-    }
-}
-
-fn witness(inventory: &Inventory, seam: Seam<'_>, start: Zxid) -> Result<Option<Witness>, Error> {
-    if let Some(Side { log, run }) = seam.after {
-        return Ok(Some(Witness::Record(run.first, payload_at(log, run.bytes.start)?)));
-    }
-    let digest = inventory.sound_snapshots().next_back().and_then(|last| last.summary()?.digest());
-    if let Some((zxid, digest)) = digest.filter(|&(zxid, _)| zxid > start) {
-        return Ok(Some(Witness::Digest(zxid, digest)));
-    }
-    let Some(log) = inventory.logs.last() else { return Ok(None) };
-    let last = log.stops.last().and_then(|stop| Some((stop.offset, stop.damage()?)));
-    let Some((offset, damage)) = last.filter(|(_, damage)| damage.is_one_record && !damage.resumes)
-    else {
-        return Ok(None);
-    };
-    let len = damage.len.min(buffered().limits.record_bytes) as usize;
-    Ok(Some(Witness::Remains(
-        Input::open(&log.content, ReadMode::Buffered)?.chunk(offset, len)?.to_vec(),
-    )))
-}
-
-/// The payload of a record that is known to be valid.
-fn payload_at(log: &LogFile, offset: u64) -> Result<Vec<u8>, Error> {
-    let mut input = Input::open(&log.content, ReadMode::Buffered)?;
-    let len =
-        FrameHead::decode(&input.chunk(offset, FrameHead::LEN)?).and_then(|head| head.record_len());
-    let record = input.chunk(offset, len.map_err(|_| Error::Changed)?)?;
-    Ok(Frame::decode(&record).map_err(|_| Error::Changed)?.payload.to_vec())
-}
-
-/// Members may differ in whether they log digests, but in nothing else.
-fn is_same(theirs: &Record<'_>, ours: &[u8]) -> bool {
-    let (Ok(theirs), Ok(ours)) = (theirs.txn(), Txn::decode(ours)) else { return false };
-    (theirs.header, theirs.op) == (ours.header, ours.op)
-        && theirs.digest.zip(ours.digest).is_none_or(|(theirs, ours)| theirs == ours)
-}
-
-/// Whether our damaged record has their length, and still their checksum or their header.
-fn resembles(theirs: &Record<'_>, ours: &[u8]) -> bool {
-    let header = FrameHead::LEN..FrameHead::LEN + zkstore_format::TxnHeader::LEN;
-    ours.len() == theirs.frame.record_len()
-        && (ours.starts_with(&theirs.frame.head.checksum.to_be_bytes())
-            || theirs.frame.payload.starts_with(&ours[header]))
-}
-
-/// Puts the peer's records where a server would have logged them, and returns the log to name.
-fn splice(
-    draft: &mut Draft,
-    seam: Seam<'_>,
-    patch: &Patch,
-    first: Zxid,
-    last: Zxid,
-) -> Result<std::path::PathBuf, Error> {
-    let head =
-        |Side { log, run }: Side<'_>| (log.content.clone(), FileHeader::LEN as u64..run.bytes.end);
-    let tail = |Side { log, run }: Side<'_>| (log.content.clone(), run.bytes.start..log.size);
-    if let (Some(before), Some(after)) = (seam.before, seam.after)
-        && before.log.path == after.log.path
-    {
-        let records =
-            [&[head(before)], &patch.earlier[..], &patch.later[..], &[tail(after)]].concat();
-        return draft.put_log(before.log.zxid, &records);
-    }
-    let mut file = None;
-    if let Some(after) = seam.after.filter(|_| !patch.later.is_empty()) {
-        file = Some(draft.put_log(after.log.zxid, &[&patch.later[..], &[tail(after)]].concat())?);
-    }
-    if !patch.earlier.is_empty() {
-        let ends_badly = |side: &Side<'_>| {
-            side.log.stops.last().is_some_and(|stop| stop.offset == side.run.bytes.end)
-        };
-        let has_own_log = draft.inventory.logs.iter().any(|log| log.zxid == first);
-        file = Some(match seam.before.filter(|side| ends_badly(side) && !has_own_log) {
-            Some(before) => {
-                draft.put_log(before.log.zxid, &[&[head(before)], &patch.earlier[..]].concat())?
-            }
-            None => draft.put_log(first, &patch.earlier)?,
-        });
-    }
-    let is_husk = |log: &&LogFile| log.records == 0 && (first..=last).contains(&log.zxid);
-    for husk in
-        Vec::from_iter(draft.inventory.logs.iter().filter(is_husk).map(|log| log.path.clone()))
-    {
-        draft.set_aside(&husk, "it has no valid record, and the peer's take its place");
-    }
-    file.ok_or(Error::Changed)
 }

@@ -1,7 +1,8 @@
 use zkstore_fs::Layout;
+use zkstore_restore::ErrorKind;
 
 use super::draft::Draft;
-use super::{Loss, Step, correct, cut, peer, tidy};
+use super::{Loss, Step, correct, cut, misfits, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
 use crate::{Error, Inventory, Options, RepairOptions, Report};
@@ -32,15 +33,20 @@ impl Plan {
             return Err(Error::Unreadable(path.to_owned(), reason.to_owned()));
         }
         let mut draft = Draft::new(layout, inventory.clone());
-        tidy::names(&mut draft)?;
+        misfits::misnamed(&mut draft)?;
         let mut unproven = correct::correct(&mut draft, false)?;
         let mut refused_peers = peer::fill(&mut draft, &options.peers)?;
         if !unproven.is_empty() && (options.trust_checksum || !options.peers.is_empty()) {
             unproven = correct::correct(&mut draft, options.trust_checksum)?;
         }
-        tidy::empty_logs_between_epochs(&mut draft);
+        misfits::empty_logs_between_epochs(&mut draft);
 
         let (mut restored, mut loss) = (draft.restore(), None);
+        if restored.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::DigestMismatch(_)))
+        {
+            misfits::wrong_snapshots(&mut draft);
+            restored = draft.restore();
+        }
         if restored.is_err() {
             loss = cut::cut(&mut draft)?;
             restored = draft.restore();

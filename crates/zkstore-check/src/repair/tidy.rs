@@ -1,82 +1,16 @@
 //! The steps that lose nothing and guess nothing.
 
-use zkstore_format::{FileHeader, FileName, Zxid};
+use zkstore_format::{FileName, Zxid};
 use zkstore_fs::EpochFile;
 use zkstore_restore::{Note, Restored, SkipReason, restore};
 
 use super::draft::Draft;
-use super::proof::{Proof, prove};
 use super::{Action, Step};
 use crate::epochs::Value;
 use crate::inventory::Posing;
 use crate::options::restoring;
 use crate::startup::Startup;
 use crate::{Code, Condition, Error, LogFile, Options, RepairOptions, Start};
-
-/// Names decide which files a restore reads, so they are put right before anything else.
-pub(super) fn names(draft: &mut Draft) -> Result<(), Error> {
-    for log in draft.inventory.logs.clone() {
-        if let Some(zxid) = log.right_name() {
-            misnamed_log(draft, &log, zxid)?;
-        }
-    }
-    if draft.inventory.snapshots.iter().any(|snapshot| snapshot.is_misnamed) {
-        let mut trial = draft.clone();
-        for snapshot in draft.inventory.snapshots.iter().filter(|snapshot| snapshot.is_misnamed) {
-            trial.set_aside(&snapshot.path, "it is named after a zxid that it does not reach");
-        }
-        if trial.restore().is_ok() {
-            *draft = trial;
-        }
-    }
-    Ok(())
-}
-
-/// Renames a log if it belongs to this history, or sets it aside if history is whole without it.
-fn misnamed_log(draft: &mut Draft, log: &LogFile, zxid: Zxid) -> Result<(), Error> {
-    let is_in_place = draft.inventory.out_of_place().all(|other| other.path != log.path);
-    let others = || draft.inventory.logs.iter().filter(|other| other.path != log.path);
-    let carries_on = others().flat_map(|other| &other.runs).any(|run| run.last.next() == zxid);
-    let mut trial = draft.clone();
-    if others().all(|other| other.zxid != zxid) {
-        trial.put_log(zxid, &[(log.content.clone(), FileHeader::LEN as u64..log.size)])?;
-        trial.remove(&log.path);
-        let why = format!("call it {}, after its first transaction", FileName::Log(zxid));
-        trial.steps.push(Step::new(Action::Rename, &log.path, why));
-        if is_in_place || carries_on || matches!(prove(&trial.inventory, zxid), Proof::Matches(_)) {
-            *draft = trial;
-            return Ok(());
-        }
-        trial = draft.clone();
-    }
-    let why =
-        format!("its {} transaction(s), from {zxid}, have no place in this history", log.records);
-    trial.set_aside(&log.path, why);
-    let last = log.runs.iter().map(|run| run.last).max().unwrap_or(zxid);
-    // Later transactions of the same epoch are ours, however they came to be cut off.
-    let is_needless = |present: Zxid| last <= present || zxid.epoch() != present.epoch();
-    if !is_in_place && trial.restore().is_ok_and(|restored| is_needless(restored.tree.zxid())) {
-        *draft = trial;
-    }
-    Ok(())
-}
-
-/// An empty log before a new epoch may have been emptied, unless the next digest shows otherwise.
-pub(super) fn empty_logs_between_epochs(draft: &mut Draft) {
-    let logs = draft.inventory.logs.clone();
-    for pair in logs.windows(2).filter(|pair| pair[0].is_headerless()) {
-        let mut trial = draft.clone();
-        trial.set_aside(
-            &pair[0].path,
-            "it has no header, and the next digest shows nothing missing",
-        );
-        if pair[1].zxid.epoch() > pair[0].zxid.epoch()
-            && matches!(prove(&trial.inventory, pair[1].zxid), Proof::Matches(_))
-        {
-            *draft = trial;
-        }
-    }
-}
 
 /// Clears away all that `restored` has shown to be needless, and whatever else stops a server.
 pub(super) fn around(

@@ -172,3 +172,21 @@ fn a_server_with_no_log_open_is_known_by_its_arguments() {
     server.wait().unwrap();
     assert_eq!(seen, [true, false]);
 }
+
+#[test]
+fn split_folders_stay_split() {
+    let (case, logs) = (Case::new(), Scratch::empty());
+    case.flip(100, 38, 1);
+    case.garble(35);
+    for log in case.dir.logs() {
+        fs::rename(&log, logs.file("").join(log.file_name().unwrap())).unwrap();
+    }
+    fs::write(case.dir.file("log.1.bak"), "").unwrap();
+    let layout = zkstore_fs::Layout::new(case.dir.path(), Some(logs.path()));
+    let applied = Plan::new(&layout, &RepairOptions::default()).unwrap().apply(&RealDisk).unwrap();
+    assert!(
+        applied.report.is_healthy() && case.dir.logs().is_empty() && logs.snapshots().is_empty()
+    );
+    let restored = Source::Directory(layout).restore(&Default::default()).unwrap();
+    assert!(Model::of(&restored.tree) == *case.history.last());
+}

@@ -3,7 +3,7 @@ use std::fs;
 use zkstore_check::Action::{Correct, DropDamage, Rename, SetAside, WriteSnapshot};
 use zkstore_check::Severity::{Error, Note, Warning};
 use zkstore_check::{Code, Options, RepairOptions, Start, check};
-use zkstore_format::{List, Op, OpCode, Txn, TxnDigest, Zxid};
+use zkstore_format::{List, Op, OpCode, Txn, TxnDigest, TxnHeader, Zxid};
 use zkstore_testkit::{History, Scratch, Style, flip_bit, log_bytes, overwrite, truncate};
 
 use crate::case::*;
@@ -222,4 +222,17 @@ fn a_digest_mismatch_names_the_first_zxid() {
     assert_eq!(found.zxids, Some(case.zxid(bad)..=case.zxid(bad)));
     assert_eq!(start(&case.dir, "3.9.5"), Start::Wrong);
     case.cuts_to(bad);
+}
+
+#[test]
+fn thousands_of_flaws_are_all_reported() {
+    let case = Case::new();
+    let header = |n: u64| TxnHeader { zxid: Zxid(121 + 2 * n), ..TxnHeader::default() };
+    let mut bytes = log_bytes((0..6000).map(|n| Txn::new(header(n), Op::Error { code: -101 })));
+    let record_len = (bytes.len() - 16) / 6000;
+    bytes[16..].chunks_mut(record_len).skip(3000).step_by(2).for_each(|record| record[20] ^= 1);
+    fs::write(case.dir.file("log.79"), bytes).unwrap();
+    let report = case.check();
+    let count = |code| report.errors().filter(|found| found.code == code).count();
+    assert_eq!((count(Code::LogGap), count(Code::LogDamaged)), (2999, 1500));
 }

@@ -141,3 +141,30 @@ fn a_missing_acl_is_taken_from_older_files() {
     finding(&case.check(), Code::AclMissing, Error);
     assert_eq!(case.mends(), [WriteSnapshot]);
 }
+
+#[test]
+fn a_sealed_snapshot_of_a_wrong_tree_is_set_aside() {
+    let case = Case::new();
+    let mut wrong = case.history.states[100].clone();
+    wrong.nodes.get_mut(&b"/zookeeper"[..]).unwrap().data = Some(b"wrong".to_vec());
+    let digest = Some(SnapshotDigest::new(wrong.zxid, wrong.digest()));
+    let bytes = snapshot_bytes(&wrong, &wrong.nodes, &Trailer { digest, last_zxid: None });
+    fs::write(case.snapshot(100), bytes).unwrap();
+    finding(&case.check(), Code::DigestMismatch, Error);
+    assert_eq!(case.mends(), [SetAside]);
+}
+
+#[cfg(all(feature = "gzip", feature = "snappy"))]
+#[test]
+fn a_compressed_snapshot_cut_short_is_only_unfinished() {
+    for name in ["gzip", "snappy"] {
+        let dir = zkstore_testkit::Scratch::of_fixture(name);
+        let newest = dir.snapshots().pop().unwrap();
+        for len in [newest.metadata().unwrap().len() / 2, 16, 10, 0] {
+            zkstore_testkit::truncate(&newest, len);
+            let report = report(&dir);
+            finding(&report, Code::SnapshotUnfinished, Warning);
+            assert!(report.is_healthy(), "{name} at {len}: {report:#?}");
+        }
+    }
+}

@@ -48,6 +48,7 @@ pub(super) fn live(tools: &Tools, tally: &mut Tally) -> Result<()> {
     for fault in FAULTS {
         tally.record(fault.name, try_fault(tools, &java, &sound, fault));
     }
+    tally.record("swapped directories", swapped(tools, &java));
     tally.record("check and repair beside a running server", beside_a_server(tools, &java, &sound));
     Ok(())
 }
@@ -104,6 +105,18 @@ fn try_fault(tools: &Tools, java: &Java, sound: &DataDir, fault: &Fault) -> Resu
     // A running server expires nodes at once, so its tree is compared as it loads it.
     offline::restore(java, dir)?.must_equal(&after)?;
     start(java, dir, fault.kind)
+}
+
+fn swapped(tools: &Tools, java: &Java) -> Result<()> {
+    let copy = DataDir::inside(&project::fixtures().join("split-dirs"), true).scratch_copy()?;
+    let dir = DataDir { data: copy.dir.log.clone(), log: copy.dir.data.clone() };
+    let (code, lines) = run(&mut tools.zkstore.command("check", &dir))?;
+    let text = lines.first().and_then(|finding| finding["server_error"].as_str());
+    let text =
+        text.filter(|_| code == 1).with_context(|| format!("check exits {code}: {lines:?}"))?;
+    let refusal = start(java, &dir, Kind::Lossless).err().context("it starts")?;
+    ensure!(format!("{refusal:#}").contains(text), "no {text:?} in: {refusal:#}");
+    Ok(())
 }
 
 /// Starts ZooKeeper on `dir`, and stops it again.

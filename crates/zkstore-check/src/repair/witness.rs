@@ -1,0 +1,68 @@
+//! What a peer's records are compared with at the edges of a hole.
+
+use zkstore_format::frame::{Frame, FrameHead};
+use zkstore_format::{Txn, TxnHeader, Zxid};
+use zkstore_fs::{Input, ReadMode};
+use zkstore_log::Record;
+
+use crate::inventory::{Seam, Side};
+use crate::options::buffered;
+use crate::{Error, Inventory, LogFile};
+
+/// What shows that a peer's history is ours at the end of a hole.
+pub(super) enum Witness {
+    /// The payload of our next record.
+    Record(Zxid, Vec<u8>),
+    /// The digest in a snapshot that the logs fall short of.
+    Digest(Zxid, u64),
+    /// What is left of our last record.
+    Remains(Vec<u8>),
+}
+
+pub(super) fn witness(
+    inventory: &Inventory,
+    seam: Seam<'_>,
+    start: Zxid,
+) -> Result<Option<Witness>, Error> {
+    if let Some(Side { log, run }) = seam.after {
+        return Ok(Some(Witness::Record(run.first, payload_at(log, run.bytes.start)?)));
+    }
+    let digest = inventory.sound_snapshots().next_back().and_then(|last| last.summary()?.digest());
+    if let Some((zxid, digest)) = digest.filter(|&(zxid, _)| zxid > start) {
+        return Ok(Some(Witness::Digest(zxid, digest)));
+    }
+    let Some(log) = inventory.logs.last() else { return Ok(None) };
+    let last = log.stops.last().and_then(|stop| Some((stop.offset, stop.damage()?)));
+    let Some((offset, damage)) = last.filter(|(_, damage)| damage.is_one_record && !damage.resumes)
+    else {
+        return Ok(None);
+    };
+    let len = damage.len.min(buffered().limits.record_bytes) as usize;
+    Ok(Some(Witness::Remains(
+        Input::open(&log.content, ReadMode::Buffered)?.chunk(offset, len)?.to_vec(),
+    )))
+}
+
+/// The payload of a record that is known to be valid.
+pub(super) fn payload_at(log: &LogFile, offset: u64) -> Result<Vec<u8>, Error> {
+    let mut input = Input::open(&log.content, ReadMode::Buffered)?;
+    let len =
+        FrameHead::decode(&input.chunk(offset, FrameHead::LEN)?).and_then(|head| head.record_len());
+    let record = input.chunk(offset, len.map_err(|_| Error::Changed)?)?;
+    Ok(Frame::decode(&record).map_err(|_| Error::Changed)?.payload.to_vec())
+}
+
+/// Members may differ in whether they log digests, but in nothing else.
+pub(super) fn is_same(theirs: &Record<'_>, ours: &[u8]) -> bool {
+    let (Ok(theirs), Ok(ours)) = (theirs.txn(), Txn::decode(ours)) else { return false };
+    (theirs.header, theirs.op) == (ours.header, ours.op)
+        && theirs.digest.zip(ours.digest).is_none_or(|(theirs, ours)| theirs == ours)
+}
+
+/// Whether our damaged record has their length, and still their checksum or their header.
+pub(super) fn resembles(theirs: &Record<'_>, ours: &[u8]) -> bool {
+    let header = FrameHead::LEN..FrameHead::LEN + TxnHeader::LEN;
+    ours.len() == theirs.frame.record_len()
+        && (ours.starts_with(&theirs.frame.head.checksum.to_be_bytes())
+            || theirs.frame.payload.starts_with(&ours[header]))
+}
