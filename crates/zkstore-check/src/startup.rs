@@ -151,23 +151,25 @@ impl Startup {
             fault(spot, UNSUPPORTED.into());
         }
         for run in log.runs.iter().filter(|run| run.bytes.start < end) {
-            if run.first > self.reached && !run.first.follows(self.reached) {
-                if !std::mem::replace(&mut self.has_skipped, true)
-                    && self.release.refuses_gaps()
-                    && self.has_replayed
-                    && run.first.epoch() == self.reached.epoch()
-                {
-                    let text = format!(
-                        "Committed proposal cached out of order: {} is not the next proposal of {}",
-                        run.first, self.reached
-                    );
-                    match self.left_at.take() {
-                        Some((file, offset)) => self.fail(Some(&file), Some(offset), text),
-                        None => faults.push((run.bytes.start, text)),
-                    }
+            let is_gap = run.first > self.reached && !run.first.follows(self.reached);
+            // The findings have every gap, so the first refusal is enough.
+            if is_gap
+                && !self.has_skipped
+                && self.release.refuses_gaps()
+                && self.has_replayed
+                && run.first.epoch() == self.reached.epoch()
+            {
+                let text = format!(
+                    "Committed proposal cached out of order: {} is not the next proposal of {}",
+                    run.first, self.reached
+                );
+                match self.left_at.take() {
+                    Some((file, offset)) => self.fail(Some(&file), Some(offset), text),
+                    None => faults.push((run.bytes.start, text)),
                 }
             }
             self.left_at = None;
+            self.has_skipped |= is_gap;
             self.has_replayed |= run.last > self.reached;
             self.reached = self.reached.max(run.last);
         }
