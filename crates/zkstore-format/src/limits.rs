@@ -43,6 +43,12 @@ impl Limits {
         within("a decompressed size", bytes, self.decompressed_bytes)
     }
 
+    /// Whether a transaction of this many bytes is too short to break any limit on a node.
+    #[inline]
+    pub fn is_surely_within(&self, payload_len: usize) -> bool {
+        payload_len as u64 <= self.value_bytes.min(self.path_bytes).min(self.depth)
+    }
+
     /// Checks the paths and values that a transaction writes.
     #[inline]
     pub fn check_txn(&self, txn: &Txn<'_>) -> Result<(), Error> {

@@ -14,10 +14,10 @@ impl BufferPool {
     /// Lends `len` bytes, whose content is left from their last use.
     pub fn take(&self, len: usize) -> Buffer {
         let spare = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let mut buffer =
-            Buffer { bytes: spare.unwrap_or_else(|| vec![0; len]), pool: self.clone() };
-        buffer.resize(len);
-        buffer
+        let mut bytes =
+            spare.filter(|spare| spare.capacity() >= len).unwrap_or_else(|| vec![0; len]);
+        bytes.resize(len, 0);
+        Buffer { bytes, pool: self.clone() }
     }
 }
 
@@ -25,14 +25,6 @@ impl BufferPool {
 pub struct Buffer {
     bytes: Vec<u8>,
     pool: BufferPool,
-}
-
-impl Buffer {
-    /// Changes the length, keeping the bytes at the start.
-    pub fn resize(&mut self, len: usize) {
-        self.bytes.reserve_exact(len.saturating_sub(self.bytes.len()));
-        self.bytes.resize(len, 0);
-    }
 }
 
 impl Deref for Buffer {

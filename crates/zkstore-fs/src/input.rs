@@ -83,12 +83,14 @@ impl Input {
             let size = mapping.bytes().len();
             let start = offset.min(size as u64) as usize;
             let range = start..start.saturating_add(len).min(size);
-            return Ok(Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range });
+            let chunk = Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range };
+            chunk.warm();
+            return Ok(chunk);
         }
         let available = self.size()?.saturating_sub(offset);
         let mut buffer = self.pool.take(available.min(len as u64) as usize);
-        let range = 0..self.read_at(offset, &mut buffer)?.len();
-        Ok(Chunk { bytes: Bytes::Buffered(buffer), range })
+        let filled = self.read_at(offset, &mut buffer)?.len();
+        Ok(Chunk::of_buffer(buffer, filled))
     }
 
     /// Fills `buffer` from `offset`, never through the mapping, and returns as much as was there.
@@ -141,6 +143,21 @@ pub struct Chunk {
 enum Bytes {
     Mapped(Arc<Mapping>),
     Buffered(Buffer),
+}
+
+impl Chunk {
+    /// The first `len` bytes of `buffer`.
+    pub fn of_buffer(buffer: Buffer, len: usize) -> Chunk {
+        Chunk { range: 0..len.min(buffer.len()), bytes: Bytes::Buffered(buffer) }
+    }
+
+    /// Brings it into this core's cache.
+    ///
+    /// A parser learns where each record is from the one before, and so waits for memory one line at
+    /// a time. These loads do not depend on each other, and overlap.
+    pub fn warm(&self) {
+        std::hint::black_box(self.iter().step_by(64).fold(0, |any, byte| any | byte));
+    }
 }
 
 impl Deref for Chunk {

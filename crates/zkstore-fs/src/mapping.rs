@@ -37,6 +37,8 @@ impl Mapping {
 
     /// Stops counting these bytes against the process's memory. They stay readable.
     pub(crate) fn release(&self, range: Range<usize>) {
+        // One fault maps up to a huge page, which may bring back what was released just before.
+        let range = range.start.saturating_sub(2 << 20)..range.end;
         #[cfg(target_os = "linux")]
         // SAFETY: on a read-only file mapping, dropped pages come back with the same bytes.
         let _ = unsafe {

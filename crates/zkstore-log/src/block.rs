@@ -37,6 +37,11 @@ impl Block {
         Records { rest: self.as_bytes(), file: &self.start.file, offset: self.start.offset }
     }
 
+    /// Brings it into this core's cache, which pays if another thread read it.
+    pub fn warm(&self) {
+        self.chunk.warm();
+    }
+
     /// The part between two file offsets, each at the edge of a record in this block.
     pub(crate) fn between(&self, offsets: Range<u64>) -> Block {
         let index = |offset: u64| self.range.start + (offset - self.start.offset) as usize;
@@ -63,7 +68,7 @@ pub struct Records<'a> {
 impl<'a> Iterator for Records<'a> {
     type Item = Record<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Record<'a>> {
         let frame = Frame::decode_unverified(self.rest).ok()?;
         let (header, code) = TxnHeader::decode(&mut Reader::new(frame.payload)).ok()?;
@@ -100,8 +105,13 @@ impl<'a> Record<'a> {
     /// Decodes the whole transaction.
     #[inline]
     pub fn txn(&self) -> Result<Txn<'a>, Error> {
-        Txn::decode(self.frame.payload)
-            .map_err(|cause| Error::at(self.location(), ErrorKind::Unreadable(cause)))
+        Txn::decode(self.frame.payload).map_err(|cause| self.unreadable(cause))
+    }
+
+    /// The error for this record, whose payload failed to decode or broke a limit.
+    #[cold]
+    pub fn unreadable(&self, cause: zkstore_format::Error) -> Error {
+        Error::at(self.location(), ErrorKind::Unreadable(cause))
     }
 
     /// Its file and offset.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use zkstore_format::Limits;
+use zkstore_format::{Limits, Txn};
 use zkstore_fs::Listing;
 use zkstore_log::{Block, LogReader, Record, logs_after};
 use zkstore_tree::{Hints, Tree};
@@ -59,8 +59,9 @@ pub(crate) fn replay(
         |block| {
             let (block, mut hints) = (block?, Hints::default());
             // A record that does not decode is reported when its turn comes.
-            for txn in block.records().map_while(|record| record.txn().ok()) {
-                hinter.hint_txn(&txn, &mut hints);
+            for record in block.records() {
+                let Ok(txn) = &Txn::decode(record.frame.payload) else { break };
+                hinter.hint_txn(txn, &mut hints);
             }
             Ok::<_, Error>((block, hints))
         },
@@ -101,6 +102,7 @@ impl Replay<'_> {
         if self.report.logs.last().is_none_or(|last| last != file) {
             self.report.logs.push(file.to_owned());
         }
+        block.warm();
         block.records().try_for_each(|record| self.record(&record, &mut hints))
     }
 
@@ -108,21 +110,26 @@ impl Replay<'_> {
     fn record(&mut self, record: &Record<'_>, hints: &mut Hints) -> Result<(), Error> {
         let before = self.tree.zxid();
         let fail = |kind| Error::after(before, kind);
-        let txn = record.txn().map_err(|error| fail(ErrorKind::Log(error)))?;
-        self.limits
-            .check_txn(&txn)
-            .map_err(|cause| fail(ErrorKind::OverLimit(record.location(), cause)))?;
+        // It is used where it was decoded: moving a value just written in pieces stalls the core.
+        let decoded = Txn::decode(record.frame.payload);
+        let txn =
+            decoded.as_ref().map_err(|&cause| fail(ErrorKind::Log(record.unreadable(cause))))?;
+        if !self.limits.is_surely_within(record.frame.payload.len()) {
+            self.limits
+                .check_txn(txn)
+                .map_err(|cause| fail(ErrorKind::OverLimit(record.location(), cause)))?;
+        }
 
-        self.listener.replaying(&txn, self.tree);
+        self.listener.replaying(txn, self.tree);
         self.tree
-            .apply_hinted(&txn, hints)
+            .apply_hinted(txn, hints)
             .map_err(|cause| fail(ErrorKind::Unapplicable(record.location(), cause)))?;
         self.report.transactions += 1;
         self.digests.check_trailer(self.tree, self.report);
         if let Some(logged) = txn.tree_digest() {
             self.digests.check(self.tree, record, logged, before, self.report)?;
         }
-        self.listener.replayed(record, &txn, self.tree);
+        self.listener.replayed(record, txn, self.tree);
         Ok(())
     }
 }

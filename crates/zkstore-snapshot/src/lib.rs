@@ -26,8 +26,8 @@
 //! A [`SnapshotWriter`] does the reverse. The features `gzip` and `snappy`, both on by default, bring the two compressions.
 
 mod compress;
-mod decompress;
 mod error;
+mod feed;
 mod reader;
 #[cfg(feature = "snappy")]
 mod snappy;
@@ -35,8 +35,8 @@ mod summary;
 mod window;
 mod writer;
 
-pub use decompress::is_snapshot;
 pub use error::{Error, ErrorKind};
+pub use feed::is_snapshot;
 pub use reader::{NodeBlock, SnapshotReader, Tables, verify};
 pub use summary::Summary;
 pub use writer::SnapshotWriter;

@@ -1,15 +1,14 @@
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Seek;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use zkstore_format::snapshot::{AclRecord, NodeRecord, Session, Trailer, decode_count};
 use zkstore_format::{AclBuf, FileHeader, FileName, Limits, Reader, Zxid, path};
-use zkstore_fs::Buffer;
+use zkstore_fs::{Chunk, ReadMode};
 
 use crate::window::Window;
-use crate::{Error, ErrorKind, Summary, decompress};
+use crate::{Error, ErrorKind, Summary};
 
 /// What comes before a snapshot's nodes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -23,7 +22,7 @@ pub struct Tables {
 /// Consecutive nodes of a snapshot. It can go to another thread.
 #[derive(Debug)]
 pub struct NodeBlock {
-    buffer: Buffer,
+    chunk: Arc<Chunk>,
     range: Range<usize>,
     offset: u64,
 }
@@ -32,7 +31,8 @@ impl NodeBlock {
     /// The nodes, parents before their children.
     #[inline]
     pub fn nodes(&self) -> impl Iterator<Item = NodeRecord<'_>> {
-        let mut input = Reader::new(&self.buffer[self.range.clone()]);
+        self.chunk.warm();
+        let mut input = Reader::new(&self.chunk[self.range.clone()]);
         std::iter::from_fn(move || NodeRecord::decode(&mut input).ok().flatten())
     }
 
@@ -46,8 +46,6 @@ impl NodeBlock {
 #[derive(Debug)]
 pub struct SnapshotReader {
     window: Window,
-    /// Shares its position with the file being read.
-    file: File,
     named: Option<Zxid>,
     nodes: u64,
     latest: Zxid,
@@ -57,29 +55,31 @@ pub struct SnapshotReader {
 impl SnapshotReader {
     /// Opens the snapshot at `path`, and reads up to its first node.
     pub fn open(path: &Path, limits: Limits) -> Result<(SnapshotReader, Tables), Error> {
+        SnapshotReader::open_with(path, limits, ReadMode::Buffered)
+    }
+
+    /// Like [`SnapshotReader::open`], which never maps. Only an uncompressed snapshot can be mapped.
+    pub fn open_with(
+        path: &Path,
+        limits: Limits,
+        mode: ReadMode,
+    ) -> Result<(SnapshotReader, Tables), Error> {
         tracing::debug!(file = %path.display(), "reading a snapshot");
-        let open = || {
-            let file = zkstore_fs::open_regular(path)?;
-            let twin = file.try_clone().map_err(zkstore_fs::Error::io("open", path))?;
-            let (stream, compression) = decompress::open(twin, path)?;
-            Ok((file, Window::new(stream, path, compression, limits)))
-        };
-        let (file, mut window) =
-            open().map_err(|kind| Error { kind, file: path.into(), offset: 0 })?;
+        let mut window = Window::open(path, mode, limits)?;
         let named = match path.file_name().and_then(|name| FileName::parse(name.to_str()?)) {
             Some(FileName::Snapshot(zxid, _)) => Some(zxid),
             _ => None,
         };
         let tables = read_tables(&mut window)?;
         Ok((
-            SnapshotReader { window, file, named, nodes: 0, latest: Zxid::ZERO, past_nodes: false },
+            SnapshotReader { window, named, nodes: 0, latest: Zxid::ZERO, past_nodes: false },
             tables,
         ))
     }
 
     /// How many bytes of the file, as it is on disk, have been read.
     pub fn position(&self) -> u64 {
-        (&self.file).stream_position().unwrap_or(0)
+        self.window.feed.position(self.window.offset)
     }
 
     /// The next nodes, until there are none.
@@ -89,8 +89,8 @@ impl SnapshotReader {
             let (len, stop) = self.scan_nodes();
             if len > 0 {
                 let offset = self.window.offset;
-                let (buffer, range) = self.window.detach(len);
-                return Ok(Some(NodeBlock { buffer, range, offset }));
+                let (chunk, range) = self.window.share(len);
+                return Ok(Some(NodeBlock { chunk, range, offset }));
             }
             match stop {
                 None => {
@@ -146,7 +146,13 @@ impl SnapshotReader {
             [self.named, trailer.last_zxid, trailer.digest.as_ref().map(|digest| digest.zxid)];
         let reach = marks.into_iter().flatten().fold(self.latest, Zxid::max);
         let zxid = self.named.unwrap_or(reach);
-        Ok(Summary { zxid, reach, nodes: self.nodes, compression: window.compression, trailer })
+        Ok(Summary {
+            zxid,
+            reach,
+            nodes: self.nodes,
+            compression: window.feed.compression,
+            trailer,
+        })
     }
 }
 

@@ -1,100 +1,62 @@
+use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::{fmt, io, mem};
+use std::sync::Arc;
 
-use zkstore_format::{Adler32, Compression, Limits, Reader};
-use zkstore_fs::{Buffer, BufferPool};
+use zkstore_format::{Adler32, Limits, Reader};
+use zkstore_fs::{Chunk, ReadMode};
 
-use crate::decompress::{self, Stream};
+use crate::feed::Feed;
 use crate::{Error, ErrorKind};
 
-const BUFFER_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// A moving view of a snapshot's uncompressed bytes, which checksums what it leaves behind.
 ///
 /// It grows only as bytes really arrive, never by a length that the file claims.
 pub(crate) struct Window {
-    stream: Stream,
+    pub(crate) feed: Feed,
     path: PathBuf,
-    pub(crate) compression: Compression,
     pub(crate) limits: Limits,
-    pool: BufferPool,
-    buffer: Buffer,
-    unread: Range<usize>,
+    chunk: Arc<Chunk>,
+    /// How much of the chunk is consumed.
+    start: usize,
     /// The size and checksum of all that was consumed.
     pub(crate) offset: u64,
     pub(crate) checksum: Adler32,
 }
 
 impl Window {
-    pub(crate) fn new(
-        stream: Stream,
-        path: &Path,
-        compression: Compression,
-        limits: Limits,
-    ) -> Window {
-        let pool = BufferPool::default();
-        let (buffer, checksum) = (pool.take(BUFFER_BYTES), Adler32::default());
-        Window {
-            stream,
-            path: path.to_owned(),
-            compression,
-            limits,
-            pool,
-            buffer,
-            unread: 0..0,
-            offset: 0,
-            checksum,
-        }
+    pub(crate) fn open(path: &Path, mode: ReadMode, limits: Limits) -> Result<Window, Error> {
+        let open = || {
+            let mut feed = Feed::open(path, mode)?;
+            let chunk = Arc::new(feed.chunk(0, &[], 0)?);
+            Ok(Window {
+                feed,
+                path: path.to_owned(),
+                limits,
+                chunk,
+                start: 0,
+                offset: 0,
+                checksum: Adler32::default(),
+            })
+        };
+        open().map_err(|kind| Error { kind, file: path.to_owned(), offset: 0 })
     }
 
     pub(crate) fn unread(&self) -> &[u8] {
-        &self.buffer[self.unread.clone()]
+        &self.chunk[self.start..]
     }
 
-    pub(crate) fn consume(&mut self, len: usize) {
-        self.checksum.update(&self.buffer[self.unread.start..][..len]);
-        self.unread.start += len;
-        self.offset += len as u64;
-    }
-
-    /// Consumes `len` bytes and gives away the buffer that they are in.
-    pub(crate) fn detach(&mut self, len: usize) -> (Buffer, Range<usize>) {
-        let range = self.unread.start..self.unread.start + len;
+    /// Consumes `len` bytes, and shares the chunk that they are in.
+    pub(crate) fn share(&mut self, len: usize) -> (Arc<Chunk>, Range<usize>) {
         self.consume(len);
-        let rest = self.unread.len();
-        let mut fresh = self.pool.take(BUFFER_BYTES.max(rest * 2));
-        fresh[..rest].copy_from_slice(self.unread());
-        self.unread = 0..rest;
-        (mem::replace(&mut self.buffer, fresh), range)
+        (Arc::clone(&self.chunk), self.start - len..self.start)
     }
 
     /// Reads on, and returns whether there was more.
     pub(crate) fn fill(&mut self) -> Result<bool, Error> {
         self.try_fill().map_err(|kind| self.error(kind))
-    }
-
-    fn try_fill(&mut self) -> Result<bool, ErrorKind> {
-        let held = self.unread.len();
-        self.buffer.copy_within(self.unread.clone(), 0);
-        self.unread = 0..held;
-        if held == self.buffer.len() {
-            self.limits.check_record(held as u64)?;
-            let limit = usize::try_from(self.limits.record_bytes).unwrap_or(usize::MAX);
-            self.buffer.resize((held * 2).min(limit.saturating_add(1)));
-        }
-        while self.unread.end < self.buffer.len() {
-            match self.stream.read(&mut self.buffer[self.unread.end..]) {
-                Ok(0) => break,
-                Ok(count) => self.unread.end += count,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(decompress::read_failure(cause, &self.path)),
-            }
-        }
-        if self.compression != Compression::None {
-            self.limits.check_decompressed(self.offset + self.unread.len() as u64)?;
-        }
-        Ok(self.unread.len() > held)
     }
 
     /// Decodes and consumes one entry, reading on until it is whole.
@@ -105,7 +67,7 @@ impl Window {
         loop {
             let mut input = Reader::new(self.unread());
             let decoded = decode(&mut input);
-            let len = self.unread.len() - input.rest().len();
+            let len = self.unread().len() - input.rest().len();
             match decoded {
                 Ok(entry) => {
                     self.consume(len);
@@ -119,6 +81,33 @@ impl Window {
 
     pub(crate) fn error(&self, kind: impl Into<ErrorKind>) -> Error {
         Error { kind: kind.into(), file: self.path.clone(), offset: self.offset }
+    }
+
+    fn consume(&mut self, len: usize) {
+        self.checksum.update(&self.chunk[self.start..][..len]);
+        self.start += len;
+        self.offset += len as u64;
+    }
+
+    fn try_fill(&mut self) -> Result<bool, ErrorKind> {
+        let held = &self.chunk[self.start..];
+        let mut len = CHUNK_BYTES;
+        if held.len() * 2 > len {
+            // That much is left only if one entry is larger still.
+            let limit =
+                usize::try_from(self.limits.record_bytes).unwrap_or(usize::MAX).max(CHUNK_BYTES);
+            if held.len() > limit {
+                self.limits.check_record(held.len() as u64)?;
+            }
+            len = (held.len() * 2).min(limit.saturating_add(1));
+        }
+        let chunk = self.feed.chunk(self.offset, held, len)?;
+        if self.feed.is_compressed() {
+            self.limits.check_decompressed(self.offset + chunk.len() as u64)?;
+        }
+        let has_more = chunk.len() > held.len();
+        (self.chunk, self.start) = (Arc::new(chunk), 0);
+        Ok(has_more)
     }
 }
 

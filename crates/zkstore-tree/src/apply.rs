@@ -44,15 +44,10 @@ impl Tree {
     /// A change follows a chain of three cache misses. Start each early for a change still to come.
     #[inline]
     fn prefetch(&self, hints: &Hints) {
-        let likely_node = |distance: usize| self.index.find(hints.ahead(distance)?.hash, |_| true);
-        if let Some(hint) = hints.ahead(9) {
-            self.index.prefetch(hint.hash);
-        }
-        if let Some(id) = likely_node(6) {
-            self.view.nodes.prefetch_slot(id);
-        }
-        if let Some(id) = likely_node(3) {
-            self.view.nodes.prefetch_surroundings(id);
+        if let Some(coming) = hints.ahead::<10>() {
+            self.index.prefetch(coming[9].hash);
+            self.view.nodes.prefetch_slot(self.index.guess(coming[6].hash));
+            self.view.nodes.prefetch_surroundings(self.index.guess(coming[3].hash));
         }
     }
 

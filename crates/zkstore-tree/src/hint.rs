@@ -46,8 +46,8 @@ impl Hints {
     }
 
     #[inline]
-    pub(crate) fn ahead(&self, distance: usize) -> Option<&Hint> {
-        self.hints.get(self.taken + distance)
+    pub(crate) fn ahead<const N: usize>(&self) -> Option<&[Hint; N]> {
+        self.hints.get(self.taken..)?.first_chunk()
     }
 }
 
@@ -74,11 +74,8 @@ impl Hinter {
 
     #[inline]
     pub(crate) fn for_node(&self, path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Hint {
-        let crc = if digest::covers(path) {
-            Crc::of_content(path, data).with_stat(stat)
-        } else {
-            Crc::default()
-        };
+        let crc =
+            if digest::covers(path) { Crc::of_node(path, data, stat) } else { Crc::default() };
         Hint { hash: self.hash(path), parent_hash: 0, crc }
     }
 

@@ -19,12 +19,14 @@ impl Index {
         Index { buckets: vec![0; 16], len: 0 }
     }
 
-    /// Makes room for `count` more nodes. The table is at most 82% full, and 65% after growing.
+    /// Makes room for `count` more nodes. A small table is kept emptier, in percent, since its
+    /// memory matters less than its shorter probes.
     #[inline]
     pub(crate) fn reserve(&mut self, count: usize) {
         let needed = self.len + count;
-        if needed as u64 * 100 > self.buckets.len() as u64 * 82 {
-            self.grow((needed as u64 * 100 / 65) as usize);
+        let (most, after_growing) = if needed < 500_000 { (45, 30) } else { (82, 65) };
+        if needed as u64 * 100 > self.buckets.len() as u64 * most {
+            self.grow((needed as u64 * 100 / after_growing) as usize);
         }
     }
 
@@ -40,7 +42,7 @@ impl Index {
     }
 
     /// The node with this hash that `is_it` confirms.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, hash: u32, is_it: impl Fn(NodeId) -> bool) -> Option<NodeId> {
         Some(self.probe(hash, is_it).1).filter(|&id| id != NONE)
     }
@@ -83,8 +85,17 @@ impl Index {
         prefetch(&self.buckets[self.home(hash)]);
     }
 
-    /// The bucket that holds the node, or else the vacant one where it would go.
+    /// The node with this hash if it is in one of its first two buckets, and else [`NONE`].
+    /// It has no branch to mispredict, which is all that a prefetch is worth.
     #[inline]
+    pub(crate) fn guess(&self, wanted: u32) -> NodeId {
+        let home = self.home(wanted);
+        let node_if_wanted = |bucket: Bucket| node(bucket) * u32::from(hash(bucket) == wanted);
+        node_if_wanted(self.buckets[home]).max(node_if_wanted(self.buckets[self.after(home)]))
+    }
+
+    /// The bucket that holds the node, or else the vacant one where it would go.
+    #[inline(always)]
     fn probe(&self, wanted: u32, is_it: impl Fn(NodeId) -> bool) -> (usize, NodeId) {
         let mut at = self.home(wanted);
         loop {

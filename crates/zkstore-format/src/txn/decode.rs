@@ -5,7 +5,7 @@ use crate::{
 
 impl<'a> Txn<'a> {
     /// Reads a record's whole payload.
-    #[inline]
+    #[inline(always)]
     pub fn decode(payload: &'a [u8]) -> Result<Txn<'a>, Error> {
         let mut input = Reader::new(payload);
         let (header, code) = TxnHeader::decode(&mut input)?;

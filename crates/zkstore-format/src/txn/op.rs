@@ -125,7 +125,7 @@ impl<'a> Op<'a> {
 
     /// Visits what takes effect, in order: the parts of a multi, or else the operation itself.
     /// Nothing is visited if it [failed](Op::failed).
-    #[inline]
+    #[inline(always)]
     pub fn for_each_effect(&self, mut visit: impl FnMut(&Op<'a>)) {
         match self {
             _ if self.failed() => {}

@@ -25,7 +25,7 @@ impl Sketch {
         lifetime: Lifetime,
         children: usize,
     ) -> Sketch {
-        let crc = Crc::of_content(path, data).with_stat(&stat);
+        let crc = Crc::of_node(path, data, &stat);
         Sketch { stat, lifetime, children, data_len: data.map_or(0, <[u8]>::len), crc }
     }
 

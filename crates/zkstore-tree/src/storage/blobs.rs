@@ -59,7 +59,7 @@ impl Blobs {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, id: BlobId) -> Blob<'_> {
         if id & LARGE != 0 {
             let large = &self.large[id & !LARGE];
@@ -74,23 +74,18 @@ impl Blobs {
 
     #[inline]
     pub(crate) fn prefetch(&self, id: BlobId) {
-        if id & LARGE == 0 {
-            prefetch(&self.packed(id)[0]);
-        }
+        // For a large one, or none, the first page will do and spares a branch.
+        let bytes = self.packed(if id & LARGE == 0 { id } else { NONE });
+        prefetch(&bytes[0]);
+        prefetch(&bytes[64.min(bytes.len() - 1)]);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, blob: Blob<'_>) -> BlobId {
         let data = blob.data.unwrap_or_default();
         let Some(id) = u8::try_from(blob.name.len()).ok().and_then(|_| self.allocate(blob.units()))
         else {
-            let bytes = Some([blob.name, data].concat().into());
-            return LARGE
-                | self.large.insert(Large {
-                    bytes,
-                    name_len: blob.name.len(),
-                    has_data: blob.data.is_some(),
-                });
+            return self.insert_large(blob);
         };
         let (page, start) = place(id);
         let (prefix, rest) = self.pages.page_mut(page)[start..].split_at_mut(PREFIX_LEN);
@@ -132,6 +127,12 @@ impl Blobs {
 
     pub(crate) fn keep(&mut self, old: &Blobs, id: BlobId) -> BlobId {
         if id == NONE || id & LARGE != 0 { id } else { self.insert(old.get(id)) }
+    }
+
+    #[cold]
+    fn insert_large(&mut self, Blob { name, data }: Blob<'_>) -> BlobId {
+        let bytes = Some([name, data.unwrap_or_default()].concat().into());
+        LARGE | self.large.insert(Large { bytes, name_len: name.len(), has_data: data.is_some() })
     }
 
     #[inline]

@@ -169,7 +169,8 @@ impl Nodes {
         let slot = &self.slots[id];
         self.blobs.prefetch(slot.blob);
         prefetch(&self.extras[slot.extra]);
-        prefetch(&self.slots[slot.parent].extra);
+        prefetch(&self.slots[slot.next].previous);
+        prefetch(&self.slots[slot.previous].next);
     }
 
     /// Adds a node that is not yet linked to a parent.
@@ -234,7 +235,7 @@ impl Nodes {
         self.len -= 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_stat(&mut self, id: NodeId, stat: &Stat, crc: Crc) {
         let slot = &mut self.slots[id];
         (slot.czxid, slot.mzxid, slot.ctime, slot.mtime) =
@@ -282,13 +283,19 @@ impl Nodes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn extra_mut(&mut self, id: NodeId) -> &mut Extra {
-        let mut extra = self.slots[id].extra;
-        if extra == NONE {
-            extra = self.extras.insert(Extra::default());
-            self.slots[id].extra = extra;
-        }
+        let extra = match self.slots[id].extra {
+            NONE => self.add_extra(id),
+            extra => extra,
+        };
         &mut self.extras[extra]
+    }
+
+    #[inline(never)]
+    fn add_extra(&mut self, id: NodeId) -> u32 {
+        let extra = self.extras.insert(Extra::default());
+        self.slots[id].extra = extra;
+        extra
     }
 }
