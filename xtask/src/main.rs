@@ -7,6 +7,7 @@ mod crash;
 mod damage;
 mod data_dir;
 mod fixtures;
+mod fuzz;
 mod process;
 mod project;
 mod snapshot_file;
@@ -31,6 +32,8 @@ enum Task {
     Crash(crash::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
     Damage(damage::Args),
+    /// Seed the fuzz targets from the fixtures, and run them
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
     };
