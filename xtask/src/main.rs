@@ -1,4 +1,4 @@
-//! The project's chores, run as `cargo xtask`. Each is measured against a real ZooKeeper.
+//! The project's chores, run as `cargo xtask`.
 
 mod bench;
 mod binary;
@@ -8,6 +8,8 @@ mod damage;
 mod data_dir;
 mod fixtures;
 mod fuzz;
+mod install;
+mod layers;
 mod process;
 mod project;
 mod snapshot_file;
@@ -18,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Development tasks for zkstore. They need a JDK and Debian's ZooKeeper.
+/// Development tasks for zkstore. Those that involve ZooKeeper need a JDK and Debian's package.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
@@ -34,6 +36,10 @@ enum Task {
     Damage(damage::Args),
     /// Seed the fuzz targets from the fixtures, and run them
     Fuzz(fuzz::Args),
+    /// Check the crate graph, and build a program against each layer outside the workspace
+    Layers,
+    /// Package the crates, install the command from them and from git, and try both
+    Install(install::Args),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +48,8 @@ fn main() -> ExitCode {
         Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Layers => layers::run().map(|()| ExitCode::SUCCESS),
+        Task::Install(args) => install::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
     };

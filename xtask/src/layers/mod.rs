@@ -1,0 +1,107 @@
+//! `cargo xtask layers`: each library crate, used as a stranger would use it.
+//!
+//! Inside the workspace, features are merged and would hide one that a crate forgot to ask for.
+
+mod graph;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use zkstore_format::Zxid;
+
+use crate::data_dir::{self, DataDir};
+use crate::state::State;
+use crate::{process, project};
+
+const COMPRESSORS: [&str; 2] = ["flate2", "snap"];
+/// No library may bring these unasked.
+const UNWANTED: [&str; 5] = ["anyhow", "cc", "clap", "serde_json", "tokio"];
+
+pub(crate) fn run() -> Result<()> {
+    let graph = graph::check()?;
+    println!("the crate graph is that of docs/architecture.md");
+    for (layer, below) in graph.iter().filter(|(name, _)| *name != "zkstore-cli") {
+        let reads_snapshots = layer == "zkstore-snapshot" || below.contains("zkstore-snapshot");
+        for defaults in [true, false] {
+            let folder = tempfile::tempdir()?;
+            write_program(folder.path(), layer, below, defaults)?;
+            let crates = dependencies(folder.path())?;
+            for name in COMPRESSORS {
+                let is_wanted = defaults && reads_snapshots;
+                ensure!(crates.contains(name) == is_wanted, "{layer}: {name} is not optional");
+            }
+            for name in UNWANTED {
+                ensure!(!crates.contains(name), "{layer} brings {name}");
+            }
+            run_program(folder.path(), layer).with_context(|| format!("{layer}'s example"))?;
+            let features = if defaults { "default features" } else { "no features" };
+            println!("{layer}, {features}: runs, with {} crates", crates.len() - 1);
+        }
+    }
+    Ok(())
+}
+
+/// Makes a package of the layer's example. It depends on a lower layer only if it names that.
+fn write_program(
+    folder: &Path,
+    layer: &str,
+    below: &BTreeSet<String>,
+    defaults: bool,
+) -> Result<()> {
+    let crates = project::root().join("crates");
+    let example = data_dir::entries(&crates.join(layer).join("examples"))?.into_iter().min();
+    let source = fs::read_to_string(example.with_context(|| format!("{layer} has no example"))?)?;
+
+    let dependency = |name: &str, defaults: bool| {
+        format!("{name} = {{ path = {:?}, default-features = {defaults} }}\n", crates.join(name))
+    };
+    let mut manifest =
+        "[workspace]\n[package]\nname = \"program\"\nedition = \"2024\"\n[dependencies]\n"
+            .to_owned();
+    manifest += &dependency(layer, defaults);
+    let named = below.iter().filter(|name| source.contains(&name.replace('-', "_")));
+    manifest.extend(named.map(|name| dependency(name, false)));
+
+    fs::create_dir(folder.join("src"))?;
+    fs::write(folder.join("src/main.rs"), source)?;
+    fs::write(folder.join("Cargo.toml"), manifest)?;
+    fs::copy(project::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    Ok(())
+}
+
+fn dependencies(folder: &Path) -> Result<BTreeSet<String>> {
+    let mut cargo = project::cargo();
+    cargo.current_dir(folder).args(["tree", "--quiet", "--edges=no-dev", "--prefix=none"]);
+    let tree = process::stdout_of(&mut cargo)?;
+    Ok(tree.lines().filter_map(|line| line.split(' ').next()).map(String::from).collect())
+}
+
+/// Runs the program on a copy of the sample, of which it must print something true.
+fn run_program(folder: &Path, layer: &str) -> Result<()> {
+    let sample = DataDir::single(&project::sample()).scratch_copy()?;
+    let state = State::read(&project::sample().join("state.jsonl"))?;
+    let zxid = state.summary()["zxid"].as_str().and_then(|zxid| zxid.parse::<Zxid>().ok());
+    let zxid = zxid.context("the sample has no zxid")?.to_string();
+    let log = sample.dir.logs()?.pop().context("the sample has no log")?.path;
+    let snapshot = sample.dir.snapshots()?.pop().context("the sample has no snapshot")?.path;
+
+    let dir = sample.dir.data.as_path();
+    let (arguments, expected): (&[&Path], &str) = match layer {
+        "zkstore-format" | "zkstore-log" => (&[&log], &zxid),
+        "zkstore-fs" | "zkstore-retention" => (&[dir], &snapshot.to_string_lossy()),
+        "zkstore-snapshot" => (&[&snapshot], "/zookeeper/quota"),
+        "zkstore-tree" => (&[], "5 nodes, and 4 before"),
+        "zkstore-inspect" => (&[dir, Path::new("/app/config")], "Delete"),
+        "zkstore" => (&[dir], "/job-0"),
+        _ => (&[dir], &zxid),
+    };
+    let mut cargo = project::cargo();
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", project::cache("layers"));
+    // Debug information would only slow the builds.
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+    let printed = process::stdout_of(cargo.args(["run", "--quiet", "--"]).args(arguments))?;
+    ensure!(printed.contains(expected), "it printed no {expected}:\n{printed}");
+    Ok(())
+}
