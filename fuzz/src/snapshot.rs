@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::snapshot::{AclRecord, NodeRecord, Session, Trailer, decode_count};
 use zkstore_format::{Adler32, Compression, FileHeader, Limits, Reader, Zxid};
-use zkstore_fs::{Ownership, RealDisk};
+use zkstore_fs::{Ownership, ReadMode, RealDisk};
 use zkstore_snapshot::{Error, SnapshotReader, SnapshotWriter, Tables};
 
 /// All that a snapshot holds.
@@ -15,9 +15,16 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// Reads a file with the streaming reader.
+    /// Reads a file with the streaming reader, which must give the same mapped and buffered.
     pub fn read(path: &Path) -> Result<Contents, Error> {
-        let (mut reader, tables) = SnapshotReader::open(path, Limits::default())?;
+        let [mapped, buffered] =
+            [ReadMode::Mapped, ReadMode::Buffered].map(|mode| Contents::read_in(mode, path));
+        assert_eq!(mapped.as_ref().ok(), buffered.as_ref().ok());
+        buffered
+    }
+
+    fn read_in(mode: ReadMode, path: &Path) -> Result<Contents, Error> {
+        let (mut reader, tables) = SnapshotReader::open_with(path, Limits::default(), mode)?;
         let (mut nodes, mut count) = (Vec::new(), 0);
         while let Some(block) = reader.next_block()? {
             count += block.nodes().map(|node| node.encode(&mut nodes)).count();
