@@ -26,7 +26,7 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
             Ok(stamp) => stamp,
             Err(error) => return Report::of_mixed_folders(&error, options).ok_or(error.into()),
         };
-        let inventory = Inventory::read(layout)?;
+        let inventory = Inventory::read(layout, options.limits)?;
         let mut report = examine(&inventory, options);
         if report.is_healthy() || retries.next().is_none() || Stamp::of(layout)? == stamp {
             if report.verdict.restorable {
@@ -42,7 +42,7 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
 /// All of a check that can find an error.
 pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
     let mut found = findings::in_files(inventory, options);
-    let best_effort = restoring().recovery(Recovery::BestEffort);
+    let best_effort = restoring(inventory.limits).recovery(Recovery::BestEffort);
     let (state, present) = match restore(&inventory.listing(), &best_effort, &mut ()) {
         Ok(restored) => {
             let report = &restored.report;

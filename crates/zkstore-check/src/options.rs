@@ -1,18 +1,20 @@
+use zkstore_format::Limits;
 use zkstore_fs::{Layout, ReadMode};
 use zkstore_log::ReadOptions;
 
 use crate::Release;
 
-/// The server that a directory is judged for.
+/// The server that a directory is judged for, and the limits by which it is read.
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     pub(crate) release: Option<Release>,
     pub(crate) max_buffer: u32,
+    pub(crate) limits: Limits,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { release: None, max_buffer: Self::DEFAULT_MAX_BUFFER }
+        Options { release: None, max_buffer: Self::DEFAULT_MAX_BUFFER, limits: Limits::default() }
     }
 }
 
@@ -30,6 +32,12 @@ impl Options {
     #[must_use]
     pub fn max_buffer(self, max_buffer: u32) -> Self {
         Options { max_buffer, ..self }
+    }
+
+    /// Sets the sizes past which a file is not read.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Options { limits, ..self }
     }
 
     /// The releases that must be able to start.
@@ -75,10 +83,10 @@ impl RepairOptions {
     }
 }
 
-pub(crate) fn buffered() -> ReadOptions {
-    ReadOptions::default().mode(ReadMode::Buffered)
+pub(crate) fn buffered(limits: Limits) -> ReadOptions {
+    ReadOptions::default().mode(ReadMode::Buffered).limits(limits)
 }
 
-pub(crate) fn restoring() -> zkstore_restore::Options {
-    zkstore_restore::Options::default().read_mode(ReadMode::Buffered)
+pub(crate) fn restoring(limits: Limits) -> zkstore_restore::Options {
+    zkstore_restore::Options::default().read_mode(ReadMode::Buffered).limits(limits)
 }

@@ -5,6 +5,7 @@ use std::{fmt, io};
 
 use zkstore::{fs, log, restore};
 
+use crate::args::LimitArgs;
 use crate::output::say;
 
 /// The exit codes, on which scripts depend.
@@ -62,18 +63,24 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
     {
         return Exit::Done;
     }
+    let mut causes = Vec::new();
     let (exit, advice) = if let Some(failure) = error.downcast_ref::<Failure>() {
         (failure.exit, failure.advice.clone())
     } else if let Some(error) = error.downcast_ref::<restore::Error>() {
-        error.skipped.iter().filter(|skipped| skipped.is_warning()).for_each(say::warning);
+        let skipped = error.skipped.iter().filter(|skipped| skipped.is_warning());
+        causes.extend(skipped.map(ToString::to_string));
         judge_restore(error)
     } else if let Some(error) = error.downcast_ref::<fs::Error>() {
         judge_fs(error)
     } else {
         (Exit::Trouble, None)
     };
-    say::error(format_args!("{error:#}"));
-    advice.into_iter().for_each(say::hint);
+    causes.iter().for_each(say::warning);
+    let message = format!("{error:#}");
+    say::error(&message);
+    // Past a limit nothing need be damaged, so the advice for damage would mislead.
+    let about_a_limit = causes.iter().chain([&message]).find_map(|text| LimitArgs::advice(text));
+    about_a_limit.or(advice).into_iter().for_each(say::hint);
     exit
 }
 

@@ -1,13 +1,18 @@
 //! The `zkstore` command.
 
 mod args;
+mod ceiling;
 mod commands;
 mod failure;
 mod output;
 
+use std::alloc::System;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: ceiling::Capped<System> = ceiling::Capped(System);
 
 /// Restore, inspect and repair Apache ZooKeeper data directories
 ///
@@ -15,6 +20,8 @@ use clap::Parser;
 /// wrong arguments or an I/O error.
 #[derive(Debug, Parser)]
 #[command(name = "zkstore", version, max_term_width = 100)]
+#[command(after_help = "Examples:\n  zkstore check /var/lib/zookeeper\n  \
+                        zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -22,10 +29,16 @@ struct Cli {
     /// Print JSON Lines
     #[arg(long, global = true)]
     json: bool,
+
+    /// Give up rather than use more memory [default: 90% of the cgroup's or the machine's]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = args::size)]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_memory: Option<u64>,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    ceiling::set(cli.max_memory);
     let mut out = output::Output::new(cli.json);
     let outcome = cli.command.run(&mut out);
     let flushed = out.flush();

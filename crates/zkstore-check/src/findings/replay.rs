@@ -108,7 +108,7 @@ pub(crate) fn older_history(inventory: &Inventory) -> Option<Finding> {
     let leads = |zxid| zxid < newest && inventory.leads_to(zxid) >= newest;
     let oldest = inventory.sound_snapshots().find(|snapshot| leads(snapshot.zxid))?;
     let listing = inventory.listing_with(|snapshot| snapshot.path == oldest.path);
-    let error = restore(&listing, &restoring(), &mut ()).err()?;
+    let error = restore(&listing, &restoring(inventory.limits), &mut ()).err()?;
     // A purge may have taken the files meanwhile.
     error.fs_cause().is_none().then(|| {
         let message = format!("replay from this snapshot fails: {error}");

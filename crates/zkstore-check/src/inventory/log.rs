@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use zkstore_format::frame::{END_MARKER, FrameHead};
-use zkstore_format::{FileHeader, OpCode, Txn, Zxid};
+use zkstore_format::{FileHeader, Limits, OpCode, Txn, Zxid};
 use zkstore_fs::{DataFile, Input, ReadMode};
 use zkstore_log::{Damage, End, EndKind, Event, Record, Segment};
 
@@ -88,7 +88,7 @@ impl Stop {
 }
 
 impl LogFile {
-    pub(crate) fn read(file: &DataFile) -> LogFile {
+    pub(crate) fn read(file: &DataFile, limits: Limits) -> LogFile {
         let mut log = LogFile {
             path: file.path.clone(),
             zxid: file.zxid,
@@ -102,7 +102,7 @@ impl LogFile {
             types: Vec::new(),
             undecodable: None,
         };
-        log.failure = log.scan().err().map(|error| error.kind.to_string());
+        log.failure = log.scan(limits).err().map(|error| error.kind.to_string());
         log
     }
 
@@ -129,9 +129,9 @@ impl LogFile {
         (before.last(), after.first())
     }
 
-    fn scan(&mut self) -> Result<(), zkstore_log::Error> {
+    fn scan(&mut self, limits: Limits) -> Result<(), zkstore_log::Error> {
         let input = Input::open(&self.content, ReadMode::Buffered)?;
-        for event in Segment::open(&self.content, &buffered())? {
+        for event in Segment::open(&self.content, &buffered(limits))? {
             match event? {
                 Event::Records(block) => block.records().for_each(|record| self.add(&record)),
                 Event::End(End { kind: EndKind::Clean | EndKind::Padding, .. }) => {}

@@ -9,7 +9,7 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 
-use zkstore_format::Zxid;
+use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
 
 use crate::Error;
@@ -33,20 +33,24 @@ pub struct Inventory {
     pub logs: Vec<LogFile>,
     pub(crate) strays: Vec<Stray>,
     pub(crate) epochs: Epochs,
+    /// Those by which it was read, and by which its files are read again.
+    pub(crate) limits: Limits,
 }
 
 impl Inventory {
     /// Reads a directory. A file that is purged meanwhile is left out.
-    pub fn read(layout: &Layout) -> Result<Inventory, Error> {
-        let mut snapshots = parallel::map(&layout.list()?.snapshots, SnapshotFile::read);
+    pub fn read(layout: &Layout, limits: Limits) -> Result<Inventory, Error> {
+        let mut snapshots =
+            parallel::map(&layout.list()?.snapshots, |file| SnapshotFile::read(file, limits));
         // Listing again keeps the logs of a live server from being behind its snapshots.
         let listing = layout.list()?;
-        let mut logs = parallel::map(&listing.logs, LogFile::read);
+        let mut logs = parallel::map(&listing.logs, |file| LogFile::read(file, limits));
         let is_there = |path: &Path| path.symlink_metadata().is_ok();
         snapshots.retain(|snapshot| is_there(&snapshot.path));
         logs.retain(|log| is_there(&log.path));
-        let strays = listing.strays.iter().filter_map(|path| Stray::read(path, layout)).collect();
-        Ok(Inventory { snapshots, logs, strays, epochs: Epochs::read(layout) })
+        let strays =
+            listing.strays.iter().filter_map(|path| Stray::read(path, layout, limits)).collect();
+        Ok(Inventory { snapshots, logs, strays, epochs: Epochs::read(layout), limits })
     }
 
     /// The files to restore from.

@@ -50,10 +50,10 @@ pub enum Condition {
 }
 
 impl SnapshotFile {
-    pub(crate) fn read(file: &DataFile) -> SnapshotFile {
+    pub(crate) fn read(file: &DataFile, limits: Limits) -> SnapshotFile {
         let (is_compressed, is_sealed) = glance(&file.path).unwrap_or_default();
         let (mut longest, mut is_misnamed) = (0, false);
-        let condition = match read_nodes(&file.path, &mut longest) {
+        let condition = match read_nodes(&file.path, limits, &mut longest) {
             Ok(summary) => Condition::Sound(summary),
             Err(error) if !is_sealed && stops_short(&error.kind) => Condition::Unfinished,
             // The limits are so far above what servers write that a length past one is damage.
@@ -92,8 +92,12 @@ impl SnapshotFile {
     }
 }
 
-fn read_nodes(path: &Path, longest: &mut u64) -> Result<Summary, zkstore_snapshot::Error> {
-    let (mut reader, _) = SnapshotReader::open(path, Limits::default())?;
+fn read_nodes(
+    path: &Path,
+    limits: Limits,
+    longest: &mut u64,
+) -> Result<Summary, zkstore_snapshot::Error> {
+    let (mut reader, _) = SnapshotReader::open(path, limits)?;
     while let Some(block) = reader.next_block()? {
         for node in block.nodes() {
             *longest = (node.path.len().max(node.data.map_or(0, <[u8]>::len)) as u64).max(*longest);

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use zkstore_format::Zxid;
+use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Layout};
 
 use crate::{LogFile, Release, SnapshotFile};
@@ -25,7 +25,7 @@ pub(crate) enum Posing {
 }
 
 impl Stray {
-    pub(super) fn read(path: &Path, layout: &Layout) -> Option<Stray> {
+    pub(super) fn read(path: &Path, layout: &Layout, limits: Limits) -> Option<Stray> {
         let name = path.file_name()?.to_string_lossy();
         let mut parts = name.split('.');
         let (is_log, home) = match parts.next()? {
@@ -36,8 +36,8 @@ impl Stray {
         let zxid = i64::from_str_radix(parts.next()?, 16).ok().and_then(|n| n.try_into().ok());
         let posing = match zxid.map(|zxid| DataFile::new(path, Zxid(zxid))) {
             _ if layout.is_split() && path.parent() != Some(home) => Posing::Misplaced,
-            Some(file) if is_log => Posing::Log(LogFile::read(&file)),
-            Some(file) => Posing::Snapshot(SnapshotFile::read(&file)),
+            Some(file) if is_log => Posing::Log(LogFile::read(&file, limits)),
+            Some(file) => Posing::Snapshot(SnapshotFile::read(&file, limits)),
             None => Posing::Nothing,
         };
         Some(Stray { path: path.to_owned(), posing, has_suffix: parts.next().is_some() })

@@ -132,7 +132,7 @@ impl Plan {
     }
 
     fn verify(&self, layout: &Layout) -> Result<Report, Error> {
-        let report = examine(&Inventory::read(layout)?, &self.server);
+        let report = examine(&Inventory::read(layout, self.server.limits)?, &self.server);
         let as_planned =
             report.verdict.restorable && report.verdict.state == self.outcome().verdict.state;
         as_planned.then_some(report).ok_or(Error::Unverified)

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use zkstore_format::{FileHeader, Op, OpCode, Zxid};
+use zkstore_format::{FileHeader, Limits, Op, OpCode, Zxid};
 use zkstore_log::{Event, Record, Segment, logs_after};
 use zkstore_restore::{Note, Recovery, restore};
 
@@ -49,8 +49,8 @@ pub struct LostTxn {
 /// Cuts history back to what a best effort reaches. With `None` there is no such state.
 pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
     let listing = draft.inventory.listing();
-    let Ok(mut restored) = restore(&listing, &restoring().recovery(Recovery::BestEffort), &mut ())
-    else {
+    let best_effort = restoring(draft.inventory.limits).recovery(Recovery::BestEffort);
+    let Ok(mut restored) = restore(&listing, &best_effort, &mut ()) else {
         return Ok(None);
     };
     let Some(lost) = restored.report.loss.take() else { return Ok(None) };
@@ -81,7 +81,10 @@ pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
     let first_needed = listing.logs.len() - logs_after(&listing.logs, base).len();
     let logs = draft.inventory.logs[first_needed..].to_vec();
     let mut sorter = Sorter { kept, has_passed: false, lost: Vec::new() };
-    let ends = logs.iter().map(|log| sorter.sort(log)).collect::<Result<Vec<_>, _>>()?;
+    let ends = logs
+        .iter()
+        .map(|log| sorter.sort(log, draft.inventory.limits))
+        .collect::<Result<Vec<_>, _>>()?;
     for (log, end) in logs.iter().zip(ends).rev() {
         match end {
             None => {}
@@ -122,9 +125,9 @@ struct Sorter {
 
 impl Sorter {
     /// The offset to cut `log` at, if it has anything to drop.
-    fn sort(&mut self, log: &LogFile) -> Result<Option<u64>, Error> {
+    fn sort(&mut self, log: &LogFile, limits: Limits) -> Result<Option<u64>, Error> {
         let (mut end, lost_before) = (0, self.lost.len());
-        for event in Segment::open(&log.content, &buffered())? {
+        for event in Segment::open(&log.content, &buffered(limits))? {
             let Event::Records(block) = event? else { continue };
             for record in block.records() {
                 if self.has_passed || record.zxid() > self.kept {

@@ -47,7 +47,7 @@ impl Draft {
     }
 
     pub(super) fn restore(&self) -> Result<Restored, zkstore_restore::Error> {
-        restore(&self.inventory.listing(), &restoring(), &mut ())
+        restore(&self.inventory.listing(), &restoring(self.inventory.limits), &mut ())
     }
 
     pub(super) fn set_aside(&mut self, path: &Path, why: impl Into<String>) {
@@ -114,7 +114,7 @@ impl Draft {
         self.put(&path, &content);
         let rivals = self.inventory.snapshots.iter().filter(|snapshot| snapshot.zxid == zxid);
         let rivals: Vec<_> = rivals.map(|snapshot| snapshot.path.clone()).collect();
-        let snapshot = SnapshotFile::read(&DataFile::new(content, zxid));
+        let snapshot = SnapshotFile::read(&DataFile::new(content, zxid), self.inventory.limits);
         self.inventory.snapshots.push(SnapshotFile { path: path.clone(), ..snapshot });
         self.inventory.snapshots.sort_by_key(|snapshot| snapshot.zxid);
         self.steps.push(Step {
@@ -140,7 +140,7 @@ impl Draft {
 
     fn add_log(&mut self, path: &Path, zxid: Zxid, content: PathBuf) {
         self.put(path, &content);
-        let log = LogFile::read(&DataFile::new(content, zxid));
+        let log = LogFile::read(&DataFile::new(content, zxid), self.inventory.limits);
         self.inventory.logs.push(LogFile { path: path.to_owned(), ..log });
         self.inventory.logs.sort_by_key(|log| log.zxid);
     }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use zkstore_format::frame::FrameHead;
-use zkstore_format::{FileHeader, Printable, Zxid};
+use zkstore_format::{FileHeader, Limits, Printable, Zxid};
 use zkstore_fs::{Layout, Listing};
 use zkstore_log::LogReader;
 use zkstore_restore::{ErrorKind, Mismatch};
@@ -26,14 +26,19 @@ const MOST_HOLES: usize = 256;
 
 /// Fills every hole that matters and that some peer can fill. Returns why peers were turned down.
 pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, Error> {
-    let mut refusals = BTreeSet::new();
+    let (mut refusals, limits) = (BTreeSet::new(), draft.inventory.limits);
     for peer in peers {
         let listing = peer.list()?;
         let mut tried = BTreeSet::new();
         loop {
             let failure = draft.restore().err();
-            let mut filler =
-                Filler { peer, listing: &listing, tried: &mut tried, refusals: &mut refusals };
+            let mut filler = Filler {
+                peer,
+                listing: &listing,
+                limits,
+                tried: &mut tried,
+                refusals: &mut refusals,
+            };
             let mut filled = filler.any_hole(draft, failure.is_some())?;
             if let (None, Some(ErrorKind::DigestMismatch(at))) =
                 (&filled, failure.map(|error| error.kind))
@@ -50,6 +55,7 @@ pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, E
 struct Filler<'a> {
     peer: &'a Layout,
     listing: &'a Listing,
+    limits: Limits,
     /// The zxids on each side of every hole that this peer was asked for.
     tried: &'a mut BTreeSet<(Zxid, Option<Zxid>)>,
     refusals: &'a mut BTreeSet<String>,
@@ -141,7 +147,7 @@ impl Filler<'_> {
         let differs = |zxid: Zxid| format!("its history differs at {zxid}");
         let mut patch = Patch::default();
         let from = if left.is_some() { start.previous() } else { start };
-        for block in LogReader::new(self.listing, from, buffered()) {
+        for block in LogReader::new(self.listing, from, buffered(self.limits)) {
             for record in block.map_err(|error| error.to_string())?.records() {
                 let zxid = record.zxid();
                 if let Some(ours) = left.take() {

@@ -28,7 +28,7 @@ impl Plan {
     /// Plans the repair of a directory, which it does not change.
     pub fn new(layout: &Layout, options: &RepairOptions) -> Result<Plan, Error> {
         let stamp = Stamp::of(layout)?;
-        let inventory = Inventory::read(layout)?;
+        let inventory = Inventory::read(layout, options.server.limits)?;
         if let Some((path, reason)) = inventory.unreadable().next() {
             return Err(Error::Unreadable(path.to_owned(), reason.to_owned()));
         }
@@ -46,6 +46,11 @@ impl Plan {
         {
             misfits::wrong_snapshots(&mut draft);
             restored = draft.restore();
+        }
+        // A transaction past a limit is not damaged, and must not be offered for cutting.
+        if let Err(error @ zkstore_restore::Error { kind: ErrorKind::OverLimit(..), .. }) = restored
+        {
+            return Err(error.into());
         }
         if restored.is_err() {
             loss = cut::cut(&mut draft)?;

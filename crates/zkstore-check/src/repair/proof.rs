@@ -29,12 +29,14 @@ pub(super) fn prove(inventory: &Inventory, zxid: Zxid) -> Proof {
 
 fn replay(inventory: &Inventory, base: Option<&SnapshotFile>, wanted: Zxid) -> Option<Proof> {
     let mut tree = match base {
-        Some(base) => Source::Snapshot(base.content.clone()).restore(&restoring()).ok()?.tree,
+        Some(base) => {
+            Source::Snapshot(base.content.clone()).restore(&restoring(inventory.limits)).ok()?.tree
+        }
         None => Tree::new(),
     };
     let reach = base.map_or(Zxid::ZERO, SnapshotFile::reach);
     let (mut has_passed, mut was_right) = (false, true);
-    for block in LogReader::new(&inventory.listing(), tree.zxid(), buffered()) {
+    for block in LogReader::new(&inventory.listing(), tree.zxid(), buffered(inventory.limits)) {
         for record in block.ok()?.records() {
             let txn = record.txn().ok()?;
             tree.apply(&txn).ok()?;

@@ -86,7 +86,7 @@ fn missing_acls(draft: &mut Draft, restored: Restored) -> Result<Restored, Error
     let state = |restored: &Restored| (restored.tree.zxid(), restored.tree.digest());
     let older = draft.inventory.sound_snapshots().rev().skip(1).find_map(|base| {
         let listing = draft.inventory.listing_with(|snapshot| snapshot.path == base.path);
-        let other = restore(&listing, &restoring(), &mut ()).ok()?;
+        let other = restore(&listing, &restoring(draft.inventory.limits), &mut ()).ok()?;
         (other.tree.missing_acl_count() == 0 && state(&other) == state(&restored)).then_some(other)
     });
     let Some(older) = older else { return Ok(restored) };

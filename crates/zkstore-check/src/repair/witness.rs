@@ -1,12 +1,11 @@
 //! What a peer's records are compared with at the edges of a hole.
 
 use zkstore_format::frame::{Frame, FrameHead};
-use zkstore_format::{Txn, TxnHeader, Zxid};
+use zkstore_format::{Limits, Txn, TxnHeader, Zxid};
 use zkstore_fs::{Input, ReadMode};
 use zkstore_log::Record;
 
 use crate::inventory::{Seam, Side};
-use crate::options::buffered;
 use crate::{Error, Inventory, LogFile};
 
 /// What shows that a peer's history is ours at the end of a hole.
@@ -37,7 +36,7 @@ pub(super) fn witness(
     else {
         return Ok(None);
     };
-    let len = damage.len.min(buffered().limits.record_bytes) as usize;
+    let len = damage.len.min(Limits::default().record_bytes) as usize;
     Ok(Some(Witness::Remains(
         Input::open(&log.content, ReadMode::Buffered)?.chunk(offset, len)?.to_vec(),
     )))

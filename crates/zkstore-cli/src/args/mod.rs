@@ -1,6 +1,7 @@
 //! Arguments that several commands share.
 
 mod filter;
+mod limits;
 mod node_path;
 mod point;
 mod source;
@@ -10,6 +11,7 @@ mod time;
 use zkstore::Zxid;
 
 pub(crate) use filter::FilterArgs;
+pub(crate) use limits::{LimitArgs, size};
 pub(crate) use node_path::NodePath;
 pub(crate) use point::Point;
 pub(crate) use source::SourceArgs;

@@ -7,7 +7,7 @@ use zkstore::fs::ReadMode;
 use zkstore::restore::{Options, Recovery, Restored, Source};
 
 use super::point::Locator;
-use super::{Point, ZoneArgs};
+use super::{LimitArgs, Point, ZoneArgs};
 use crate::output::{ProgressBar, say};
 
 /// Which state to read, and how.
@@ -35,6 +35,9 @@ pub(crate) struct StateArgs {
     /// How to read logs
     #[arg(long, value_enum, value_name = "MODE", default_value_t = ReadArg::Auto, hide_short_help = true)]
     read: ReadArg,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -60,7 +63,11 @@ impl StateArgs {
             ReadArg::Mapped => ReadMode::Mapped,
             ReadArg::Buffered => ReadMode::Buffered,
         };
-        Options::default().recovery(recovery).ignore_digests(self.ignore_digests).read_mode(mode)
+        Options::default()
+            .recovery(recovery)
+            .ignore_digests(self.ignore_digests)
+            .read_mode(mode)
+            .limits(self.limits.get())
     }
 
     /// Restores the state, with a progress bar, and prints the notes and warnings.

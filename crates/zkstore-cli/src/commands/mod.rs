@@ -1,8 +1,10 @@
 //! One module for each command. A command's first line of docs is its line in `--help`.
 
+mod completions;
 mod export;
 mod import;
 mod inspect;
+mod man;
 mod recovery;
 mod restore;
 mod retention;
@@ -25,6 +27,8 @@ pub(crate) enum Command {
     Retention(retention::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Command {
@@ -36,6 +40,8 @@ impl Command {
             Command::Recovery(command) => command.run(out),
             Command::Retention(command) => command.run(out),
             Command::Inspect(command) => command.run(out),
+            Command::Completions(command) => command.run(out),
+            Command::Man(command) => command.run(out),
         }
     }
 }

@@ -5,7 +5,7 @@ use zkstore::inspect::{Action, Change, SessionLife, Trail, Value, node_history};
 use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
-use crate::args::{NodePath, SourceArgs, ZoneArgs};
+use crate::args::{LimitArgs, NodePath, SourceArgs, ZoneArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::Align::{Left, Right};
 use crate::output::human::Span;
@@ -28,6 +28,9 @@ pub(crate) struct History {
     /// Show long and binary values whole
     #[arg(long)]
     full: bool,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl History {
@@ -36,7 +39,7 @@ impl History {
         let headings = ["ZXID", "TIME", "SESSION", "CHANGE", "VALUE"];
         let mut table = Table::new(headings.map(|heading| (heading, Left)));
         let mut is_changed = false;
-        let trail = node_history(&source, self.node.as_bytes(), &Options::default(), |change| {
+        let trail = node_history(&source, self.node.as_bytes(), &self.options(), |change| {
             is_changed = true;
             match out.json {
                 true => out.object("change", |line| self.change_keys(line, change)),
@@ -65,9 +68,13 @@ impl History {
         flaws.exit(out)
     }
 
+    fn options(&self) -> Options {
+        Options::default().limits(self.limits.get())
+    }
+
     /// Tells a node that has long been at rest from a path that is mistyped.
     fn look_for_node(&self, source: &Source, clock: &Clock) -> Result<()> {
-        let restored = source.restore(&Options::default()).map_err(|error| {
+        let restored = source.restore(&self.options()).map_err(|error| {
             Failure::bad_data(format!("cannot tell whether {} exists: {error}", self.node))
         })?;
         let stat = self.node.find(&restored.tree)?.stat();

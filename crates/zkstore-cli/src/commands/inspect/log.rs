@@ -9,7 +9,7 @@ use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
 use super::stats::StatsArgs;
-use crate::args::{FilterArgs, SourceArgs, ZoneArgs};
+use crate::args::{FilterArgs, LimitArgs, SourceArgs, ZoneArgs};
 use crate::failure::Exit;
 use crate::output::{Clock, Output, Push, txn};
 
@@ -41,6 +41,9 @@ pub(crate) struct Log {
 
     #[command(flatten)]
     stats: StatsArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl Log {
@@ -51,7 +54,7 @@ impl Log {
             Some(directory @ Source::Directory(_)) => directory,
             _ => open_logs(&self.source)?,
         };
-        let mut scan = Scan::new(&source, filter, &Options::default())?;
+        let mut scan = Scan::new(&source, filter, &Options::default().limits(self.limits.get()))?;
         if self.follow {
             scan = scan.follow();
         }

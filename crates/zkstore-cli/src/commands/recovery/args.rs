@@ -7,10 +7,10 @@ use zkstore::format::Printable;
 use zkstore::fs::Layout;
 use zkstore::restore::Source;
 
-use crate::args::SourceArgs;
+use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::Failure;
 
-/// The server that is to start on the directory.
+/// The server that is to start on the directory, and the limits by which that is read.
 #[derive(Debug, Args)]
 pub(super) struct ServerArgs {
     /// Judge for this release of ZooKeeper [default: every release from 3.8 on]
@@ -20,11 +20,17 @@ pub(super) struct ServerArgs {
     /// The server's jute.maxbuffer
     #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_MAX_BUFFER)]
     jute_maxbuffer: u32,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl ServerArgs {
     pub(super) fn options(&self) -> Options {
-        Options::default().release(self.server_version).max_buffer(self.jute_maxbuffer)
+        Options::default()
+            .release(self.server_version)
+            .max_buffer(self.jute_maxbuffer)
+            .limits(self.limits.get())
     }
 
     pub(super) fn names_a_release(&self) -> bool {

@@ -6,7 +6,7 @@ use zkstore::format::Printable;
 
 use super::args::{directory, judge};
 use super::findings::{span, span_keys};
-use crate::args::{SourceArgs, ZoneArgs};
+use crate::args::{LimitArgs, SourceArgs, ZoneArgs};
 use crate::failure::Exit;
 use crate::output::human::Size;
 use crate::output::{Clock, Output};
@@ -20,6 +20,9 @@ pub(crate) struct Files {
 
     #[command(flatten)]
     zone: ZoneArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 enum Entry<'a> {
@@ -30,7 +33,8 @@ enum Entry<'a> {
 
 impl Files {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let inventory = Inventory::read(&directory(&self.source)?).map_err(judge)?;
+        let inventory =
+            Inventory::read(&directory(&self.source)?, self.limits.get()).map_err(judge)?;
         let gaps = inventory.gaps();
         let mut entries: Vec<(Zxid, Entry<'_>)> = (inventory.logs.iter())
             .map(|log| (log.zxid, Entry::Log(log)))

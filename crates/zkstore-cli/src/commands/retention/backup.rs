@@ -9,7 +9,7 @@ use zkstore::fs::RealDisk;
 use zkstore::restore::ErrorKind;
 
 use super::{judge, say_notes};
-use crate::args::SourceArgs;
+use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::human::Size;
 use crate::output::{Output, say, shapes};
@@ -34,12 +34,16 @@ pub(crate) struct Backup {
     /// Warn of a digest mismatch and go on, as ZooKeeper does
     #[arg(long)]
     ignore_digests: bool,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl Backup {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let (layout, _) = self.source.open_directory()?;
-        let options = Options::default().ignore_digests(self.ignore_digests);
+        let options =
+            Options::default().ignore_digests(self.ignore_digests).limits(self.limits.get());
         let made = backup::backup(&RealDisk, &layout, &self.out, &options).map_err(judge_backup)?;
         // Exiting frees the tree far sooner than dropping it would.
         let made = ManuallyDrop::new(made);

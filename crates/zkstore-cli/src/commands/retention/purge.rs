@@ -8,7 +8,7 @@ use zkstore::restore::{self, ErrorKind};
 use zkstore::retention::{Plan, Policy, purge};
 
 use super::{duration, judge, report, sidecar};
-use crate::args::SourceArgs;
+use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
@@ -47,6 +47,9 @@ pub(crate) struct Purge {
     /// Purge now and then at this interval, until SIGTERM or SIGINT
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "dry_run")]
     every: Option<Duration>,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 fn policy(text: &str) -> Result<Policy, String> {
@@ -59,7 +62,7 @@ fn policy(text: &str) -> Result<Policy, String> {
 impl Purge {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let (layout, policy) = self.open()?;
-        let policy = policy.keep_for(self.keep_for);
+        let policy = policy.keep_for(self.keep_for).limits(self.limits.get());
         if let Some(interval) = self.every {
             return sidecar::run(layout, policy, interval, out);
         }

@@ -1,0 +1,89 @@
+use clap::Args;
+use zkstore::format::Limits;
+
+/// The sizes past which a file is refused.
+#[derive(Debug, Args)]
+pub(crate) struct LimitArgs {
+    /// The largest log record, snapshot entry or imported line [default: 256M]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_record: Option<u64>,
+
+    /// The largest value of a node [default: 128M]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_value: Option<u64>,
+
+    /// The longest path [default: 4M]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_path: Option<u64>,
+
+    /// The most levels in a path [default: 100000]
+    #[arg(long, value_name = "COUNT")]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_levels: Option<u64>,
+
+    /// The most that a compressed snapshot may expand to [default: 256G]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(help_heading = "Limits", hide_short_help = true)]
+    max_decompressed: Option<u64>,
+}
+
+impl LimitArgs {
+    pub(crate) fn get(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.record_bytes = self.max_record.unwrap_or(limits.record_bytes);
+        limits.value_bytes = self.max_value.unwrap_or(limits.value_bytes);
+        limits.path_bytes = self.max_path.unwrap_or(limits.path_bytes);
+        limits.depth = self.max_levels.unwrap_or(limits.depth);
+        limits.decompressed_bytes = self.max_decompressed.unwrap_or(limits.decompressed_bytes);
+        limits
+    }
+
+    /// What to try if `message` tells of a limit. Several layers keep only the text of a cause.
+    pub(crate) fn advice(message: &str) -> Option<String> {
+        let (before, _) = message.rsplit_once(" is over the limit of ")?;
+        let (what, _) = before.rsplit_once(" of ")?;
+        let flags = [
+            ("record size", "record"),
+            ("value size", "value"),
+            ("path size", "path"),
+            ("depth", "levels"),
+            ("decompressed size", "decompressed"),
+        ];
+        let (_, flag) = flags.into_iter().find(|(name, _)| what.ends_with(name))?;
+        Some(format!("if the data really is that large, raise the limit with --max-{flag}"))
+    }
+}
+
+/// Bytes, or a number of KiB, MiB, GiB or TiB, as in `512M`.
+pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
+    let parse = || {
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number: u64 = text.strip_suffix(unit)?.parse().ok()?;
+        let power = match unit.to_ascii_lowercase().as_str() {
+            "" | "b" => 0,
+            "k" | "kib" => 1,
+            "m" | "mib" => 2,
+            "g" | "gib" => 3,
+            "t" | "tib" => 4,
+            _ => return None,
+        };
+        number.checked_mul(1024_u64.pow(power))
+    };
+    parse().ok_or("a size is a number of bytes, or one with K, M, G or T, such as 512M")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::size;
+
+    #[test]
+    fn sizes_count_in_powers_of_1024() {
+        assert_eq!(["7", "2k", "3MiB", "1T"].map(size), [7, 2048, 3 << 20, 1 << 40].map(Ok));
+        for wrong in ["", "M", "-1", "1.5G", "1MB", "99999999T"] {
+            assert!(size(wrong).is_err(), "{wrong}");
+        }
+    }
+}
