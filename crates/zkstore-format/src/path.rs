@@ -34,6 +34,11 @@ pub fn is_within(path: &[u8], root: &[u8]) -> bool {
     matches!(path.strip_prefix(stored(root)), Some([] | [b'/', ..]))
 }
 
+/// Whether it is the root or one of ZooKeeper's own three nodes, which cannot be deleted.
+pub fn is_builtin(path: &[u8]) -> bool {
+    [b"", SYSTEM, QUOTA, CONFIG].contains(&stored(path))
+}
+
 /// Checks a path by ZooKeeper's rules for clients, and says which one it breaks.
 pub fn validate(path: &[u8]) -> Result<(), &'static str> {
     let text = str::from_utf8(path).map_err(|_| "a path must be UTF-8")?;

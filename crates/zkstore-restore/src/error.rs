@@ -60,6 +60,9 @@ pub enum ErrorKind {
         "there is no exact state at {0}: every usable snapshot is later, and the logs do not go back to the start"
     )]
     TooOld(Zxid),
+    /// A lone snapshot is not the exact state at this zxid.
+    #[error("this snapshot alone does not give the exact state at {0}")]
+    NeedsLogs(Zxid),
     /// This line of an import, counted from 1, is wrong for the reason given.
     #[error("line {0}: {1}")]
     BadLine(u64, String),

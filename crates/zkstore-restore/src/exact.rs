@@ -1,5 +1,7 @@
 //! Choosing the snapshot from which replay gives the exact state.
 
+use std::path::PathBuf;
+
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Listing};
 use zkstore_log::last_logged_zxid;
@@ -171,6 +173,11 @@ pub(crate) fn check_arrival(
 
 /// Adds what could make a state that passed every check less than it seems.
 pub(crate) fn note_doubts(Restored { tree, report }: &mut Restored, listing: &Listing) {
+    let looks_like_data = |path: &&PathBuf| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        name.starts_with(b"log.") || name.starts_with(b"snapshot.")
+    };
+    report.notes.extend(listing.strays.iter().filter(looks_like_data).cloned().map(Note::Stray));
     if listing.logs.is_empty() {
         report.notes.push(Note::NoLogs);
     }

@@ -19,7 +19,7 @@ pub(crate) fn fresh_base(
         base.report.notes.push(Note::NoSnapshot);
         return Ok((base, *options));
     }
-    if !options.trust_empty {
+    if !options.trust_empty || options.is_past_target(first.zxid) {
         return Err(ErrorKind::MissingStart(first.path.clone()).into());
     }
     base.report.notes.push(Note::MissingStart(first.zxid));

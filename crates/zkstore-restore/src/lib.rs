@@ -35,6 +35,7 @@ mod fresh;
 mod import;
 mod listener;
 mod load;
+mod misfits;
 mod note;
 mod options;
 mod pipeline;

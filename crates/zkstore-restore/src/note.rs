@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use zkstore_format::{Printable, Zxid};
 
 use crate::Mismatch;
+use zkstore_log::Location;
 
 /// Something that a restore met and went on from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub enum Note {
     MissingStart(Zxid),
     /// The directory has snapshots but no log.
     NoLogs,
-    /// The state is no true one: it shows parts of transactions up to this zxid.
+    /// The state may be no true one: it shows parts of transactions up to this zxid.
     Fuzzy(Zxid),
     /// This snapshot does not say where it ends, so it may hold changes after the zxid asked for.
     UnprovenMoment(PathBuf),
@@ -30,6 +31,10 @@ pub enum Note {
     DigestMismatch(Mismatch),
     /// This many nodes name an ACL that is in neither the snapshot nor the logs.
     MissingAcls(usize),
+    /// This file is named almost like a log or a snapshot, and was not read. ZooKeeper might read it.
+    Stray(PathBuf),
+    /// This many transactions with no digest met a tree that they do not fit, the first of them here.
+    Misfits(u64, Location),
 }
 
 impl Note {
@@ -58,7 +63,7 @@ impl fmt::Display for Note {
             ),
             Note::Fuzzy(reach) => write!(
                 f,
-                "the snapshot is fuzzy: it shows parts of transactions up to {reach}, \
+                "the snapshot is or may be fuzzy, with parts of transactions up to {reach}, \
                  so this may be a state that never existed"
             ),
             Note::UnprovenMoment(path) => write!(
@@ -79,6 +84,16 @@ impl fmt::Display for Note {
             Note::DigestMismatch(mismatch) => {
                 write!(f, "{mismatch}; later digests were not compared")
             }
+            Note::Stray(path) => write!(
+                f,
+                "{} was not read: that is not the exact name of a log or snapshot",
+                Printable::path(path)
+            ),
+            Note::Misfits(count, first) => write!(
+                f,
+                "{first}: the first of {count} change(s) to a missing node, or creates of an existing one; \
+                 the snapshot may be misnamed or from another history, and there is no digest to tell"
+            ),
             Note::MissingAcls(nodes) => {
                 write!(f, "{nodes} node(s) name an ACL that the snapshot lacks")
             }

@@ -9,6 +9,7 @@ use zkstore_log::{Block, LogReader, Record, logs_after};
 use zkstore_tree::{Hints, Tree};
 
 use crate::digests::Digests;
+use crate::misfits::Misfits;
 use crate::{
     Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, pipeline,
 };
@@ -52,7 +53,9 @@ pub(crate) fn replay(
     let hinter = tree.hinter();
     let mut digests = Digests::new(report, options.ignore_digests);
     digests.check_trailer(tree, report);
-    let mut replay = Replay { tree, report, digests, limits: options.read.limits, listener };
+    let misfits = Misfits::new(tree, report);
+    let mut replay =
+        Replay { misfits, tree, report, digests, limits: options.read.limits, listener };
     let replayed = pipeline::run(
         options.cores_for(total),
         &mut reader,
@@ -73,9 +76,11 @@ pub(crate) fn replay(
             replay.block(&block, hints)
         },
     );
+    let misfits = replay.misfits.to_note();
     // An open mismatch came before whatever ended the replay.
     let replayed = replay.digests.settle(replay.report).and(replayed);
 
+    report.notes.extend(misfits);
     report.mapped_logs = reader.mapped_logs();
     report.notes.extend(reader.notes().iter().cloned().map(Note::Log));
     tracing::info!(transactions = report.transactions, zxid = %tree.zxid(), "replayed the logs");
@@ -93,6 +98,7 @@ struct Replay<'a> {
     report: &'a mut Report,
     digests: Digests,
     limits: Limits,
+    misfits: Misfits,
     listener: &'a mut dyn Listener,
 }
 
@@ -129,6 +135,7 @@ impl Replay<'_> {
         if let Some(logged) = txn.tree_digest() {
             self.digests.check(self.tree, record, logged, before, self.report)?;
         }
+        self.misfits.watch(self.tree, record, txn);
         self.listener.replayed(record, txn, self.tree);
         Ok(())
     }

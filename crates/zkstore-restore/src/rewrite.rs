@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use zkstore_format::{Lifetime, Op, SessionId, Txn, TxnHeader, Zxid};
+use zkstore_format::{Lifetime, Op, SessionId, Txn, TxnHeader, Zxid, path};
 use zkstore_fs::{Disk, EpochFile, Layout, NewDataDir};
 use zkstore_log::{ReadOptions, last_logged_zxid};
 use zkstore_tree::{Tree, View};
@@ -24,9 +24,9 @@ pub fn drop_sessions(tree: &mut Tree) {
     sessions.into_iter().for_each(|session| apply(tree, session, Op::CloseSession { paths: None }));
 }
 
-/// Deletes the node at `path` and all below it. The root stays.
+/// Deletes the node at `path` and all below it, unless it [is built in](path::is_builtin).
 pub fn exclude(tree: &mut Tree, path: &[u8]) {
-    if tree.get(path).is_some() {
+    if tree.get(path).is_some() && !path::is_builtin(path) {
         apply(tree, SessionId::default(), Op::Delete { path });
     }
 }

@@ -65,19 +65,23 @@ fn any_base(
     listener: &mut dyn Listener,
 ) -> Result<(Restored, Options), Error> {
     let mut skipped = Vec::new();
-    let snapshots =
-        listing.snapshots.iter().rev().filter(|snapshot| !options.is_past_target(snapshot.zxid));
-    let mut loaded = snapshots.filter_map(|snapshot| {
-        let skip = |error| {
-            skipped
-                .push(Skipped { path: snapshot.path.clone(), reason: SkipReason::Unusable(error) })
+    for snapshot in
+        listing.snapshots.iter().rev().filter(|snapshot| !options.is_past_target(snapshot.zxid))
+    {
+        let reason = match load(&snapshot.path, options, listener) {
+            // Even a best effort never shows what came after the moment asked for.
+            Ok(restored) if options.is_past_target(restored.report.reach()) => {
+                SkipReason::PastTarget
+            }
+            Ok(mut restored) => {
+                restored.report.skipped = skipped;
+                return Ok((restored, *options));
+            }
+            Err(error) => SkipReason::Unusable(error),
         };
-        load(&snapshot.path, options, listener).map_err(skip).ok()
-    });
-    let (mut restored, options) = match loaded.next() {
-        Some(restored) => (restored, *options),
-        None => fresh_base(listing, &options.trust_empty(true))?,
-    };
+        skipped.push(Skipped { path: snapshot.path.clone(), reason });
+    }
+    let (mut restored, options) = fresh_base(listing, &options.trust_empty(true))?;
     restored.report.skipped = skipped;
     Ok((restored, options))
 }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use zkstore_format::Zxid;
+use zkstore_format::{FileName, Zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
 use zkstore_log::first_logged_zxid;
 
@@ -105,16 +105,17 @@ fn lone_snapshot(
 ) -> Result<Restored, Error> {
     let Restored { tree, mut report } = load(path, options, listener)?;
     let reach = report.reach();
-    match options.target {
-        Some(target) if target < reach => return Err(ErrorKind::TooOld(target).into()),
-        Some(target) if target != tree.zxid() => {
-            return Err(Error::after(tree.zxid(), ErrorKind::NoSuchZxid(target)));
-        }
-        _ => {}
-    }
     Digests::new(&report, true).check_trailer(&tree, &mut report);
-    if reach > tree.zxid() {
-        report.notes.push(Note::Fuzzy(reach));
+    // With no name to say where it began, only its digest can show that it is not fuzzy.
+    let is_named = path.file_name().and_then(|name| FileName::parse(name.to_str()?));
+    let is_named = matches!(is_named, Some(FileName::Snapshot(..)));
+    let is_exact =
+        reach == tree.zxid() && (is_named || report.digests_verified > 0 || reach == Zxid::ZERO);
+    if let Some(target) = options.target.filter(|&target| !is_exact || target != reach) {
+        return Err(ErrorKind::NeedsLogs(target).into());
+    }
+    if !is_exact {
+        report.notes = vec![Note::Fuzzy(reach)];
     }
     if tree.missing_acl_count() > 0 {
         report.notes.push(Note::MissingAcls(tree.missing_acl_count()));

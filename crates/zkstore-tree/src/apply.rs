@@ -76,7 +76,9 @@ impl Tree {
 
     fn create(&mut self, header: &TxnHeader, create: &Create<'_>, hint: Hint) {
         let Some((parent_path, name)) = path::split(create.path) else { return };
-        let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else { return };
+        let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else {
+            return self.misfits += 1;
+        };
         self.restamp(parent, parent_path, |stat| {
             let cversion = create.parent_cversion.filter(|&given| given != -1);
             let cversion = cversion.unwrap_or(stat.cversion.wrapping_add(1));
@@ -85,6 +87,7 @@ impl Tree {
             }
         });
         if let Some(existing) = self.find_hashed(create.path, hint.hash) {
+            self.misfits += 1;
             return self.replace_acl(existing, create.acl);
         }
         let stat = &Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
@@ -142,7 +145,7 @@ impl Tree {
 
     fn set_data(&mut self, header: &TxnHeader, set: &SetData<'_>, hint: Hint) {
         let path = path::stored(set.path);
-        let Some(id) = self.find_hashed(path, hint.hash) else { return };
+        let Some(id) = self.find_hashed(path, hint.hash) else { return self.misfits += 1 };
         let node = self.node(id);
         let (name, old_len) = (&path[path.len() - node.name().len()..], node.data_len());
 

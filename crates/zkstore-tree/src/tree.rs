@@ -19,6 +19,7 @@ pub struct Tree {
     /// The nodes that have each `ephemeral_owner` but 0.
     pub(crate) owned: HashMap<i64, HashSet<NodeId>>,
     pub(crate) quotas: Quotas,
+    pub(crate) misfits: u64,
 }
 
 /// A node about to be added.
@@ -69,6 +70,7 @@ impl Tree {
             index: Index::new(),
             owned: HashMap::default(),
             quotas: Quotas::default(),
+            misfits: 0,
         }
     }
 
@@ -86,6 +88,13 @@ impl Tree {
     /// those with a time to live, in no promised order.
     pub fn mortal_nodes(&self) -> impl Iterator<Item = (Node<'_>, Lifetime)> {
         self.owned.values().flatten().map(|&id| self.node(id)).map(|node| (node, node.lifetime()))
+    }
+
+    /// How many creates found their node there or its parent missing, and how many new values found
+    /// no node. Outside a fuzzy range, there should be none.
+    #[inline]
+    pub fn misfit_count(&self) -> u64 {
+        self.misfits
     }
 
     /// The state as it is now, which later changes do not reach. Its cost is one reference count

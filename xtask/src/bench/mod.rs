@@ -3,6 +3,8 @@
 //! Each section is a module that prints a table. To add one, give it a variant of [`Section`].
 
 mod append;
+mod cliffs;
+mod floor;
 mod hardware;
 mod log;
 mod measure;
@@ -50,6 +52,10 @@ pub(crate) struct Args {
 enum Section {
     /// Load a snapshot and replay the logs
     Restore,
+    /// Check a snapshot without building a tree
+    Verify,
+    /// Restore histories with one extreme each
+    Cliffs,
     /// Append to a log, with a sync every so often
     Append,
     /// Print a log
@@ -96,6 +102,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     for section in sections {
         match section {
             Section::Restore => restore::run(&bench)?,
+            Section::Verify => floor::compare_verify(&bench)?,
+            Section::Cliffs => cliffs::run(&bench)?,
             Section::Append => append::run(&bench)?,
             Section::Snapshot => snapshot::run(&bench)?,
             Section::Log => log::run(&bench)?,

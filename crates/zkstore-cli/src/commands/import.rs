@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use zkstore::format::{Lifetime, path};
 use zkstore::fs::{self, NewDataDir, Ownership, RealDisk};
 use zkstore::restore::{self, Note, SaveOptions, rewrite};
+use zkstore::tree::Tree;
 
 use super::rewrite::{CompressArg, print_written};
 use crate::failure::Exit;
@@ -47,9 +49,7 @@ impl Import {
             }
             restore::import(BufReader::new(file), limits)?
         });
-        if tree.missing_acl_count() > 0 {
-            say::warning(Note::MissingAcls(tree.missing_acl_count()));
-        }
+        warn_of_oddities(&tree);
 
         let snapshot = rewrite::write_directory(&RealDisk, &self.out, &tree, &options, None)?;
         if out.json {
@@ -61,5 +61,22 @@ impl Import {
             print_written(&snapshot, &tree, out)?;
         }
         Ok(Exit::Done)
+    }
+}
+
+fn warn_of_oddities(tree: &Tree) {
+    if tree.missing_acl_count() > 0 {
+        say::warning(Note::MissingAcls(tree.missing_acl_count()));
+    }
+    if tree.get(path::QUOTA).is_none() {
+        say::warning("there is no /zookeeper/quota, which every server's tree has");
+    }
+    let is_orphan =
+        |lifetime| matches!(lifetime, Lifetime::Ephemeral(id) if tree.session(id).is_none());
+    let orphans = tree.mortal_nodes().filter(|&(_, lifetime)| is_orphan(lifetime)).count();
+    if orphans > 0 {
+        say::warning(format_args!(
+            "{orphans} ephemeral(s) have no session, so a server will delete them"
+        ));
     }
 }

@@ -29,6 +29,7 @@ impl Restore {
         let source = self.source.open()?;
         self.rewrite.check()?;
         let mut restored = self.state.restore(&source)?;
+        self.rewrite.check_state(&restored)?;
         if !out.json {
             print_summary(&restored, out)?;
         }

@@ -8,7 +8,7 @@ use zkstore::Zxid;
 use zkstore::format::{Compression, Printable, path};
 use zkstore::fs::{NewDataDir, RealDisk};
 use zkstore::restore::rewrite::{self, HighWater};
-use zkstore::restore::{Note, Restored, SaveOptions, Source};
+use zkstore::restore::{Note, Report, Restored, SaveOptions, Source};
 use zkstore::tree::{Tree, View};
 
 use crate::args::NodePath;
@@ -61,16 +61,28 @@ impl From<CompressArg> for Compression {
 impl RewriteArgs {
     /// Refuses what can be refused before the restore.
     pub(super) fn check(&self) -> Result<()> {
-        let is_vital = |excluded: &&NodePath| {
-            [b"/", path::SYSTEM, path::QUOTA, path::CONFIG].contains(&excluded.as_bytes())
-        };
-        if let Some(vital) = self.exclude.iter().find(is_vital) {
+        if let Some(vital) =
+            self.exclude.iter().find(|excluded| path::is_builtin(excluded.as_bytes()))
+        {
             return Err(Failure::usage(format!(
                 "cannot exclude {vital}: a server needs that node"
             ))
             .into());
         }
         Ok(self.out.as_deref().map_or(Ok(()), NewDataDir::check_vacant)?)
+    }
+
+    /// Refuses what can be refused only once the state is known.
+    pub(super) fn check_state(&self, Restored { tree, report, .. }: &Restored) -> Result<()> {
+        if self.out.is_some() && fuzzy_until(report).is_some() && report.loss.is_none() {
+            let refusal = Failure::bad_data(
+                "a fuzzy snapshot alone gives no exact state, so nothing was written",
+            );
+            let advice = "give the directory that has it and its logs; --best-effort then writes what is left";
+            return Err(refusal.advise(advice).into());
+        }
+        let found = self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop));
+        Ok(found.map_err(|missing| missing.advise("correct --exclude; nothing was written"))?)
     }
 
     /// Makes the changes asked for and writes the directory, if one was. Returns its snapshot.
@@ -81,17 +93,8 @@ impl RewriteArgs {
     ) -> Result<Option<PathBuf>> {
         let Some(out) = &self.out else { return Ok(None) };
         let high_water = HighWater::of(source, restored)?;
-        let fuzzy_until = restored
-            .report
-            .notes
-            .iter()
-            .find_map(|note| if let Note::Fuzzy(reach) = note { Some(*reach) } else { None });
-        if fuzzy_until.is_some() && restored.report.loss.is_none() {
-            let refusal = Failure::bad_data("a fuzzy snapshot alone gives no exact state to write");
-            return Err(refusal.advise("give the directory that has it and its logs; --best-effort then writes what is left").into());
-        }
         // Its nodes show later zxids, and the new snapshot has no logs to lead to them.
-        restored.tree.advance_to(fuzzy_until.unwrap_or_default());
+        restored.tree.advance_to(fuzzy_until(&restored.report).unwrap_or_default());
         self.change(&mut restored.tree, high_water)?;
 
         let mut options = SaveOptions::like(&restored.report);
@@ -113,8 +116,6 @@ impl RewriteArgs {
     }
 
     fn change(&self, tree: &mut Tree, high_water: HighWater) -> Result<()> {
-        // All are looked up first, since one may lie within another.
-        self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop))?;
         self.exclude.iter().for_each(|excluded| rewrite::exclude(tree, excluded.as_bytes()));
         if self.drop_sessions {
             rewrite::drop_sessions(tree);
@@ -129,6 +130,13 @@ impl RewriteArgs {
         }
         Ok(())
     }
+}
+
+fn fuzzy_until(report: &Report) -> Option<Zxid> {
+    report
+        .notes
+        .iter()
+        .find_map(|note| if let Note::Fuzzy(reach) = note { Some(*reach) } else { None })
 }
 
 pub(super) fn print_written(snapshot: &Path, view: &View, out: &mut Output) -> Result<()> {

@@ -105,9 +105,14 @@ impl Import {
                 next_id
             })
         });
-        self.builder
-            .add(&NodeRecord { path: &path, data: data.as_deref(), acl_id, stat })
-            .map_err(|cause| cause.to_string())
+        self.builder.add(&NodeRecord { path: &path, data: data.as_deref(), acl_id, stat }).map_err(
+            |cause| match cause {
+                zkstore_tree::Error::NoRoot => {
+                    format!("{cause}: a subtree from `export --path` is no whole state")
+                }
+                _ => cause.to_string(),
+            },
+        )
     }
 
     fn finish(self, last_line: u64) -> Result<Tree, Error> {

@@ -109,3 +109,39 @@ fn a_snapshot_whose_own_digest_is_off_is_used_with_a_warning() {
     assert_eq!(&Model::of(&restored.tree), history.last());
     assert!(matches!(restored.report.notes[..], [Note::SnapshotDigest(_)]));
 }
+
+#[test]
+fn a_best_effort_never_shows_what_came_after_its_target() {
+    let (history, scratch) = (History::random(8, 60, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&scratch, 30, 40);
+    history.write_log(&scratch, 30..60);
+    let at =
+        |zxid| restore(&scratch, Options::default().recovery(Recovery::BestEffort).at(Zxid(zxid)));
+    assert!(matches!(at(10).unwrap_err().kind, ErrorKind::TooOld(_)));
+    assert!(at(35).unwrap().report.base.is_none());
+}
+
+#[test]
+fn a_renamed_snapshot_is_exact_only_if_its_digest_says_so() {
+    for (digests, last, is_exact) in [(true, 20, true), (true, 50, false), (false, 20, false)] {
+        let scratch = Scratch::empty();
+        History::random(9, 60, Style { digests, epochs: false }).write_snapshot(&scratch, 20, last);
+        fs::rename(scratch.file("snapshot.14"), scratch.file("copy")).unwrap();
+        let source = zkstore_restore::Source::Snapshot(scratch.file("copy"));
+        let restored = source.restore(&Options::default()).unwrap();
+        assert_eq!(matches!(restored.report.notes[..], [Note::Fuzzy(_), ..]), !is_exact);
+        assert_eq!(source.restore(&Options::default().at(restored.tree.zxid())).is_ok(), is_exact);
+    }
+}
+
+#[test]
+fn strays_and_a_snapshot_that_the_logs_do_not_fit_are_reported() {
+    let (history, scratch) =
+        (History::random(10, 200, Style { digests: false, epochs: false }), Scratch::empty());
+    history.write_snapshot(&scratch, 10, 10);
+    fs::rename(scratch.file("snapshot.a"), scratch.file("snapshot.64")).unwrap();
+    history.write_log(&scratch, 100..200);
+    fs::write(scratch.file("log.c9.gz"), "").unwrap();
+    let notes = restore(&scratch, Options::default()).unwrap().report.notes;
+    assert!(matches!(notes[..], [Note::Misfits(..), Note::Stray(_)]), "{notes:?}");
+}

@@ -54,7 +54,7 @@ impl Overlay<'_> {
                 )
             }
             Request::Delete { path, version } => {
-                if [&b""[..], path::SYSTEM, path::QUOTA, path::CONFIG].contains(&stored(path)) {
+                if path::is_builtin(path.as_bytes()) {
                     return Err(
                         Reason::BadArguments("ZooKeeper's own nodes cannot be deleted").about(path)
                     );

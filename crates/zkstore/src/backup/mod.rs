@@ -136,7 +136,8 @@ fn attempt(
     let files = new.layout().list()?;
     let bytes = files.snapshots.iter().chain(&files.logs).map(|file| file.size()).sum();
     // An exact snapshot of the present needs no log.
-    let is_doubt = |note: &Note| note.is_warning() && *note != Note::NoLogs;
+    let is_doubt =
+        |note: &Note| note.is_warning() && !matches!(note, Note::NoLogs | Note::Stray(_));
     let doubts = report.notes.into_iter().filter(is_doubt).collect();
 
     epochs.write(&new)?;

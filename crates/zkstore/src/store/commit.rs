@@ -34,9 +34,7 @@ pub(super) fn serve(engine: &Engine, queue: &Receiver<Option<Job>>) {
 
 fn commit(engine: &Engine, log: &mut LogWriter, batch: &[Job]) -> Vec<Reply> {
     if !engine.unapplied.lock().is_empty() || engine.check_writable().is_err() {
-        const UNAPPLIED: Error =
-            Error::Misuse("appended transactions must be applied before a request");
-        return batch.iter().map(|_| engine.check_writable().and(Err(UNAPPLIED))).collect();
+        return batch.iter().map(|_| engine.check_writable().and(Err(Error::Unapplied))).collect();
     }
 
     let before = log.last_zxid();

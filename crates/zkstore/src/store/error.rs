@@ -35,9 +35,21 @@ pub enum Error {
     /// The directory was empty and `db_autocreate` is off, so a snapshot must be installed first.
     #[error("there is no database yet")]
     NoDatabase,
-    /// The call is out of place, for the reason given. Nothing was changed.
+    /// A request was made while appended transactions were waiting to be applied.
+    #[error("appended transactions must be applied before a request is made")]
+    Unapplied,
+    /// The epoch is lower than the file's, or would be current before it was accepted.
+    #[error("an epoch is never lowered, and must be accepted before it becomes current")]
+    EpochOutOfOrder,
+    /// The logs may lack history before this installed snapshot, so a follower needs a snapshot too.
+    #[error("the logs are whole only after {0}")]
+    NotInLog(Zxid),
+    /// The state could be restored, but not shown to be exact. Nothing was changed.
     #[error("{0}")]
-    Misuse(&'static str),
+    Unproven(zkstore_restore::Note),
+    /// The cleaner could not be started, or one of its settings is wrong.
+    #[error(transparent)]
+    Retention(#[from] zkstore_retention::Error),
     /// A setting has a value that it cannot have.
     #[error("the setting {key} needs {expected}")]
     #[non_exhaustive]

@@ -10,6 +10,7 @@ mod options;
 mod replica;
 mod requests;
 mod rewind;
+mod settings;
 mod snapshots;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::Sender;
 use zkstore_fs::Lock;
 use zkstore_restore::Listener;
+use zkstore_retention::{Cleaner, CleanerStatus};
 use zkstore_tree::{Tree, View};
 
 use commit::Job;
@@ -44,6 +46,7 @@ pub struct Store {
     /// `None` asks the thread to stop.
     jobs: Sender<Option<Job>>,
     threads: Vec<JoinHandle<()>>,
+    cleaner: Cleaner,
     next_session: AtomicI64,
     report: OpenReport,
     _lock: Lock,
@@ -62,11 +65,19 @@ impl Store {
         let (tree, report) = open::recover(&options, listener)?;
         let next_session = AtomicI64::new(requests::first_session_id(options.server_id, &tree));
         let (jobs, job_queue) = crossbeam_channel::bounded(options.max_batch);
+        let policy = options.retention.limits(options.limits);
+        let cleaner = Cleaner::new(
+            options.layout(),
+            Arc::clone(&options.disk),
+            policy,
+            options.purge_interval,
+        );
         let (engine, wake_ups) = Engine::new(options, tree, &report);
         let mut store = Store {
             engine: Arc::new(engine),
             jobs,
             threads: Vec::new(),
+            cleaner,
             next_session,
             report,
             _lock: lock,
@@ -75,6 +86,7 @@ impl Store {
         open::save_first_snapshot(&store.engine, &store.report)?;
         store.spawn("zkstore-commit", move |engine| commit::serve(engine, &job_queue))?;
         store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups))?;
+        store.cleaner.start()?;
         Ok(store)
     }
 
@@ -85,7 +97,8 @@ impl Store {
 
     /// Reads the tree, without ever waiting for the disk.
     ///
-    /// Changes wait until `read` returns, so it must not make any. For long work, [freeze](Self::freeze).
+    /// Changes wait until `read` returns, so it must not call this store, which could deadlock.
+    /// For long work, [freeze](Self::freeze).
     pub fn read<T>(&self, read: impl FnOnce(&Tree) -> T) -> T {
         read(&self.engine.tree.read())
     }
@@ -103,6 +116,11 @@ impl Store {
     /// The counters.
     pub fn metrics(&self) -> Metrics {
         self.engine.metrics.lock().clone()
+    }
+
+    /// What the cleaner has done, if [`Options::purge_interval`] has it on.
+    pub fn cleaner_status(&self) -> CleanerStatus {
+        self.cleaner.status()
     }
 
     /// Waits for any snapshot under way, and syncs the log. Dropping does the same but for the error.
@@ -125,6 +143,7 @@ impl Store {
         if self.threads.is_empty() {
             return Ok(());
         }
+        self.cleaner.shutdown();
         let _ = self.jobs.send(None);
         self.engine.stop_snapshots();
         let panics = self.threads.drain(..).filter_map(|thread| thread.join().err()).count();

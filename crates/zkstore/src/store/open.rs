@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use zkstore_fs::{AtomicFile, Lock, SetAside};
 use zkstore_log::Location;
-use zkstore_restore::{Listener, Report, restore};
+use zkstore_restore::{Listener, Note, Report, restore};
 use zkstore_tree::Tree;
 
 use super::engine::Engine;
@@ -72,6 +72,7 @@ pub(super) fn recover(
             (restore(&listing, &options.for_restore().at(error.last_good), listener)?, Some(hole))
         }
     };
+    refuse_unproven(&restored.report)?;
     let mut report = OpenReport {
         has_database: true,
         restore: restored.report,
@@ -85,6 +86,13 @@ pub(super) fn recover(
         tracing::warn!(from = %kept.from.display(), offset = kept.offset, to = %kept.kept_in.display(), "set bytes aside");
     }
     Ok((restored.tree, report))
+}
+
+/// What is only a warning for a reader is an error for a writer, who would build on it.
+pub(super) fn refuse_unproven(report: &Report) -> Result<(), Error> {
+    let is_unproven =
+        |note: &&Note| matches!(note, Note::UnprovenEpoch(_) | Note::UnprovenMoment(_));
+    report.notes.iter().find(is_unproven).map_or(Ok(()), |note| Err(Error::Unproven(note.clone())))
 }
 
 /// Writes `snapshot.0` or the snapshot after loading, and then uses up the `initialize` file.

@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use zkstore_format::Limits;
 use zkstore_fs::{Disk, Layout, ReadMode, RealDisk};
 use zkstore_log::WriteOptions;
 use zkstore_restore::SaveOptions;
+use zkstore_retention::Policy;
 
 /// How a [`Store`](crate::Store) is opened. The defaults are ZooKeeper's, whose names are given.
 #[derive(Debug, Clone)]
@@ -32,6 +34,10 @@ pub struct Options {
     pub max_batch: usize,
     /// `myid`, which becomes the first byte of session ids. 1.
     pub server_id: u8,
+    /// `autopurge.snapRetainCount`: what the cleaner keeps. Three snapshots.
+    pub retention: Policy,
+    /// `autopurge.purgeInterval`: how often the cleaner runs. Zero, which is never.
+    pub purge_interval: Duration,
     /// How logs are written.
     pub log: WriteOptions,
     /// How snapshots are written. Its `digest` also says whether transactions carry one.
@@ -59,6 +65,8 @@ impl Options {
             snap_size: Some(4 << 30),
             max_batch: 1000,
             server_id: 1,
+            retention: Policy::default(),
+            purge_interval: Duration::ZERO,
             log: WriteOptions::default(),
             snapshot: SaveOptions::default(),
             read_mode: ReadMode::default(),

@@ -44,12 +44,17 @@ impl Store {
 
     /// Syncs, and reads the transactions after `zxid` up to the present.
     ///
-    /// The reader fails with a gap if they were purged, or replaced by an installed snapshot.
+    /// It or the reader fails if they were purged, or replaced by an installed snapshot.
     pub fn read_log(&self, zxid: Zxid) -> Result<LogReader, Error> {
-        let last = self.sync()?;
+        let (last, listing) = (self.sync()?, self.engine.layout.list()?);
+        // What a snapshot at the start of an epoch stands in for leaves no gap in the zxids.
+        let mut names = listing.snapshots.iter().rev().map(|snapshot| snapshot.zxid);
+        if let Some(start) = names.find(|&name| name.counter() == 0 && name > zxid) {
+            return Err(Error::NotInLog(start));
+        }
         let options =
             ReadOptions::default().mode(ReadMode::Buffered).limits(self.engine.options.limits);
-        Ok(LogReader::new(&self.engine.layout.list()?, zxid, options).through(last))
+        Ok(LogReader::new(&listing, zxid, options).through(last))
     }
 
     /// Takes back every transaction after `zxid`, durably, and returns the last one that is left.
@@ -57,14 +62,16 @@ impl Store {
     /// Snapshots that reach past it are set aside. If the state at `zxid` cannot be restored,
     /// nothing is changed.
     pub fn truncate(&self, zxid: Zxid) -> Result<Zxid, Error> {
+        let _paused = self.cleaner.pause();
         let (_saving, mut log) = (self.engine.saving.lock(), self.engine.log.lock());
         self.engine.check_writable()?;
         rewind::truncate(&self.engine, &mut log, zxid)
     }
 
     /// Replaces the whole state with one that a leader sent, durably. Anything that this store has
-    /// after the tree's zxid is first [truncated](Self::truncate).
+    /// after the tree's zxid is taken back.
     pub fn install(&self, tree: Tree) -> Result<(), Error> {
+        let _paused = self.cleaner.pause();
         let (_saving, mut log) = (self.engine.saving.lock(), self.engine.log.lock());
         self.engine.check_health()?;
         rewind::install(&self.engine, &mut log, tree)
@@ -85,11 +92,9 @@ impl Store {
         let read = |file: EpochFile| {
             file.read(&self.engine.layout).map(|epoch| epoch.unwrap_or(log.last_zxid().epoch()))
         };
-        if epoch < read(file)? {
-            return Err(Error::Misuse("an epoch is never lowered"));
-        }
-        if file == EpochFile::Current && epoch > read(EpochFile::Accepted)? {
-            return Err(Error::Misuse("an epoch must be accepted before it becomes current"));
+        if epoch < read(file)? || (file == EpochFile::Current && epoch > read(EpochFile::Accepted)?)
+        {
+            return Err(Error::EpochOutOfOrder);
         }
         self.engine.fatal(file.write(self.engine.disk(), &self.engine.layout, epoch))
     }

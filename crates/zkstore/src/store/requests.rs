@@ -69,7 +69,7 @@ impl Store {
     }
 
     fn submit_one(&self, request: Request) -> Result<Outcome, Error> {
-        self.submit(request)?.pop().ok_or(Error::Misuse("the request names no node"))
+        Ok(self.submit(request)?.pop().expect("a request on one node has one outcome"))
     }
 }
 

@@ -7,9 +7,10 @@ use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Listing, SetAside};
 use zkstore_log::{LogWriter, truncate_after};
 use zkstore_restore::{ErrorKind, Restored, SkipReason, restore};
-use zkstore_tree::Tree;
+use zkstore_tree::{Tree, View};
 
 use super::engine::{Engine, log_writer};
+use super::open::refuse_unproven;
 use super::{Error, snapshots};
 
 pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Result<Zxid, Error> {
@@ -19,6 +20,7 @@ pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Resu
     let applied = engine.tree.read().zxid();
     if applied > zxid {
         let earlier = restore_up_to(engine, &listing, zxid)?;
+        refuse_unproven(&earlier.report)?;
         engine.fatal(retire_snapshots(engine, &listing, &earlier))?;
         // The old tree is freed once readers have the new one.
         let _old = std::mem::replace(&mut *engine.tree.write(), earlier.tree);
@@ -33,22 +35,9 @@ pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Resu
 }
 
 pub(super) fn install(engine: &Engine, log: &mut LogWriter, tree: Tree) -> Result<(), Error> {
-    if log.last_zxid() > tree.zxid() {
-        truncate(engine, log, tree.zxid())?;
-    }
     engine.fatal(log.roll())?;
-    // After a failure the snapshot may be there all the same, so the old state cannot go on.
-    engine.fatal(snapshots::write(engine, &tree).and_then(|path| {
-        let twins = engine
-            .layout
-            .list()?
-            .snapshots
-            .into_iter()
-            .filter(|other| other.zxid == tree.zxid() && other.path != path);
-        twins
-            .map(|twin| SetAside::move_file(engine.disk(), &twin.path))
-            .try_for_each(|kept| kept.map(drop).map_err(Error::Fs))
-    }))?;
+    // After a failure either state may be the one on disk, so the old one cannot go on.
+    engine.fatal(replace_files(engine, &tree))?;
 
     let mut unapplied = engine.unapplied.lock();
     unapplied.clear();
@@ -56,6 +45,26 @@ pub(super) fn install(engine: &Engine, log: &mut LogWriter, tree: Tree) -> Resul
     let _old = std::mem::replace(&mut *engine.tree.write(), tree);
     engine.has_database.store(true, Ordering::Release);
     Ok(())
+}
+
+/// Each step leaves a directory that restores, though the old history may not lead to `new` at all.
+fn replace_files(engine: &Engine, new: &View) -> Result<(), Error> {
+    let write_and_retire_rivals = |view: &View| {
+        let written = snapshots::write(engine, view)?;
+        for rival in engine.layout.list()?.snapshots.iter().rev() {
+            if rival.zxid >= new.zxid() && rival.path != written {
+                SetAside::move_file(engine.disk(), &rival.path)?;
+            }
+        }
+        Ok(())
+    };
+    let old = engine.tree.read().freeze();
+    if old.zxid() > new.zxid() {
+        // An exact snapshot needs no logs, so it holds the old state while they are cut.
+        write_and_retire_rivals(&old)?;
+    }
+    cut_logs(engine, new.zxid())?;
+    write_and_retire_rivals(new)
 }
 
 /// The state at `zxid`, or at the last transaction before it.

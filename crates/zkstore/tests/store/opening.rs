@@ -141,3 +141,29 @@ fn digests_keep_the_form_that_the_directory_has() {
     open(scratch.path()).create(NodeSpec::new("/next", "")).unwrap();
     assert_eq!(open(scratch.path()).open_report().restore.digest_form, DigestForm::Ascii);
 }
+
+#[test]
+fn zookeepers_keys_configure_it_and_its_cleaner() {
+    let scratch = History::random(3, 120, Style::STANDALONE).write_directory(15);
+    let dir = scratch.path().to_str().unwrap();
+    let settings = |last| {
+        zkstore::Options::from_settings([
+            ("dataDir", dir),
+            ("zookeeper.forceSync", "no "),
+            ("preAllocSize", "8"),
+            last,
+        ])
+    };
+    let error = settings(("snapCount", "s3cret")).unwrap_err().to_string();
+    assert!(error.contains("snapCount") && !error.contains("s3cret"));
+
+    let options = settings(("autopurge.purgeInterval", "1")).unwrap();
+    assert_eq!((options.log.force_sync, options.log.preallocation), (false, 8192));
+    let store = Store::open(options).unwrap();
+    while store.cleaner_status().runs == 0 {
+        std::thread::yield_now();
+    }
+    let expected = state(&store);
+    drop(store);
+    assert_eq!((scratch.snapshots().len(), state(&open(scratch.path()))), (3, expected));
+}

@@ -22,7 +22,7 @@ fn append_sync_and_apply_are_separate_steps() {
     let store = open(scratch.path());
     history.txns().for_each(|txn| store.append(&txn).unwrap());
     assert!(matches!(store.append(&history.txn(5)), Err(Error::Log(_))));
-    assert!(matches!(store.create(NodeSpec::new("/x", "")), Err(Error::Misuse(_))));
+    assert!(matches!(store.create(NodeSpec::new("/x", "")), Err(Error::Unapplied)));
     assert_eq!((store.sync().unwrap(), state(&store)), (history.last().zxid, Model::fresh()));
 
     store.apply(history.states[60].zxid).unwrap();
@@ -91,8 +91,40 @@ fn a_diverged_replica_stops() {
 fn epochs_only_rise_and_in_order() {
     let scratch = Scratch::empty();
     let store = open(scratch.path());
-    assert!(matches!(store.set_epoch(EpochFile::Current, 3), Err(Error::Misuse(_))));
+    assert!(matches!(store.set_epoch(EpochFile::Current, 3), Err(Error::EpochOutOfOrder)));
     EpochFile::BOTH.into_iter().for_each(|file| store.set_epoch(file, 3).unwrap());
-    assert!(matches!(store.set_epoch(EpochFile::Accepted, 2), Err(Error::Misuse(_))));
+    assert!(matches!(store.set_epoch(EpochFile::Accepted, 2), Err(Error::EpochOutOfOrder)));
     assert_eq!(std::fs::read(scratch.file("currentEpoch")).unwrap(), b"3");
+}
+
+#[test]
+fn a_snapshot_that_starts_an_epoch_is_never_passed_over() {
+    let (history, scratch) = (History::random(6, 10, Style::STANDALONE), Scratch::empty());
+    let (store, mut leader) = (open(scratch.path()), Tree::new());
+    history.txns().take(5).for_each(|txn| store.append(&txn).unwrap());
+    history.txns().for_each(|txn| leader.apply(&txn).unwrap());
+    leader.advance_to(Zxid::new(2, 0));
+    store.install(leader).unwrap();
+    assert!(matches!(logged_after(&store, Zxid(3)), Err(Error::NotInLog(_))));
+    drop(store);
+
+    zkstore_testkit::flip_bit(&scratch.file("snapshot.200000000"), 100, 0);
+    assert!(matches!(Store::open(crate::simulated(scratch.path()).0), Err(Error::Unproven(_))));
+}
+
+#[test]
+fn a_state_older_than_all_that_is_kept_can_be_installed_and_no_crash_spoils_it() {
+    let (history, scratch) = (History::random(7, 40, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&scratch, 20, 25);
+    history.write_log(&scratch, 20..40);
+    let ((options, disk), mut leader) = (crate::simulated(scratch.path()), Tree::new());
+    history.txns().take(10).for_each(|txn| leader.apply(&txn).unwrap());
+    Store::open(options).unwrap().install(leader).unwrap();
+
+    assert_eq!(state(&open(scratch.path())), history.states[10]);
+    for (moment, seed) in (0..=disk.now()).flat_map(|moment| (0..4).map(move |seed| (moment, seed)))
+    {
+        let opened = state(&open(disk.crash_image(moment, seed).path()));
+        assert!(opened == history.states[10] || opened == *history.last());
+    }
 }
