@@ -11,6 +11,7 @@ use zkstore::restore::{self, Note, SaveOptions, rewrite};
 use zkstore::tree::Tree;
 
 use super::rewrite::{CompressArg, print_written};
+use crate::args::LimitArgs;
 use crate::failure::Exit;
 use crate::output::{Output, say, shapes};
 
@@ -30,12 +31,15 @@ pub(crate) struct Import {
     /// How to compress its snapshot
     #[arg(long, value_enum, default_value_t)]
     compress: CompressArg,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl Import {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         NewDataDir::check_vacant(&self.out)?;
-        let (mut options, limits) = (SaveOptions::default(), Default::default());
+        let (mut options, limits) = (SaveOptions::default(), self.limits.get());
         options.compression = self.compress.into();
         // Nothing says whether the server has digests on, and every server reads a plain ending.
         (options.digest, options.last_zxid) = (None, false);

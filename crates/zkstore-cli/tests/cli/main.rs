@@ -1,9 +1,14 @@
 //! The command, run as a user would run it.
 #![allow(clippy::unwrap_used)]
 
+mod bombs;
+mod deep;
 mod export;
+mod help;
 mod import;
 mod inspect;
+mod limits;
+mod live;
 mod recovery;
 mod restore;
 mod restore_out;

@@ -6,13 +6,13 @@ use zkstore::format::{Acl, Create, CreateKind, Op, Txn, TxnHeader};
 use zkstore::{SessionId, Zxid};
 use zkstore_testkit::{Scratch, log_bytes};
 
-pub(super) fn create<'a>(path: &'a [u8], data: &'a [u8], ephemeral: bool) -> Op<'a> {
+pub(crate) fn create<'a>(path: &'a [u8], data: &'a [u8], ephemeral: bool) -> Op<'a> {
     let kind = CreateKind::Create { ephemeral };
     Op::Create(Create { path, data: Some(data), acl: Acl::OPEN, kind, parent_cversion: Some(-1) })
 }
 
 /// A whole history: these operations of session 7, each with its time.
-pub(super) fn directory<'a>(ops: impl IntoIterator<Item = (Op<'a>, i64)>) -> Scratch {
+pub(crate) fn directory<'a>(ops: impl IntoIterator<Item = (Op<'a>, i64)>) -> Scratch {
     let txns = (1..).zip(ops).map(|(zxid, (op, time))| {
         Txn::new(TxnHeader { session: SessionId(7), cxid: 0, zxid: Zxid(zxid), time }, op)
     });

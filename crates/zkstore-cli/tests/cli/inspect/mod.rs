@@ -5,6 +5,6 @@ mod diff;
 mod docs;
 mod du;
 mod log;
-mod made;
+pub(crate) mod made;
 mod nodes;
 mod odd_data;

@@ -71,15 +71,3 @@ fn an_orphan_is_listed() {
         [json!({"kind": "orphan", "path": "/lock", "session": "0x7", "closed": null})]
     );
 }
-
-#[test]
-fn a_tree_8000_levels_deep_works() {
-    let deepest = "/d".repeat(8000);
-    let paths = (1..=8000).map(|depth| &deepest.as_bytes()[..2 * depth]);
-    let scratch = directory(paths.map(|path| (create(path, b"x", false), 0)));
-    let dir = scratch.path();
-    assert_eq!(zkstore!("du", dir, "/d", "--json").exits(0).json()[0]["bytes"], 8000);
-    zkstore!("du", dir, "--ncdu").exits(0).prints(&"]".repeat(7999));
-    zkstore!("ls", dir, deepest[..15_990], "-R").exits(0).prints(&deepest);
-    zkstore!("diff", dir, "--at-a", "1f3f").exits(1).prints(&format!("only in B  {deepest}\n"));
-}
