@@ -8,6 +8,7 @@
 //! | What fills the tree? | [`tree_usage`], or [`snapshot_usage`] with no tree in memory |
 //! | Why is this lock still held? | [`sessions`] |
 //! | Have replicas diverged, and when? | [`latest_common_zxid`], [`differences`], [`first_disagreement`] |
+//! | What changed between two points? | [`advance`], then [`differences`] |
 //!
 //! Each starts from a [`Source`](zkstore_restore::Source), or from a tree restored from one.
 //! Nothing here changes a file or prints, and all of it is safe beside a running server.
@@ -50,7 +51,7 @@ mod time;
 mod usage;
 
 pub use diff::{
-    Difference, Disagreement, Field, Logged, Subject, differences, first_disagreement,
+    Difference, Disagreement, Field, Logged, Subject, advance, differences, first_disagreement,
     latest_common_zxid,
 };
 pub use history::{Action, Change, Trail, Value, node_history};

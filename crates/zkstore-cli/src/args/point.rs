@@ -63,6 +63,13 @@ impl Locator<'_> {
         }
         let end = if moment.next.is_none() { ", the last that was logged" } else { "" };
         say::note(format_args!("{asked} is zxid {}{end}", clock.mark(last)));
+        if moment.is_unproven {
+            say::warning(format_args!(
+                "exactness is unproven: the epoch changes after {}, and no digest shows that the \
+                 logs have its last transactions",
+                last.zxid
+            ));
+        }
         if let Some(rival) = moment.rival {
             say::warning(format_args!(
                 "the clock went back, so that time came again at {}; for that, use --at {}",

@@ -3,11 +3,13 @@
 mod common;
 mod field;
 mod logs;
+mod past;
 mod states;
 
 pub use common::latest_common_zxid;
 pub use field::Field;
 pub use logs::{Disagreement, Logged, first_disagreement};
+pub use past::advance;
 pub use states::{Difference, Subject, differences};
 
 /// Among three or more, the only one that differs from the rest, if those all agree.

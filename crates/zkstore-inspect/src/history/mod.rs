@@ -8,6 +8,7 @@ mod tracker;
 use zkstore_format::{Zxid, path};
 use zkstore_restore::{Options, Source};
 
+use crate::logs::Evidence;
 use crate::{Entry, Error, Filter, Flaw, Mark, Scan, SessionLife};
 use cast::Cast;
 pub use change::{Action, Change, Value};
@@ -40,6 +41,8 @@ pub fn node_history<E: From<Error>>(
     mut visit: impl FnMut(&Change<'_>) -> Result<(), E>,
 ) -> Result<Trail, E> {
     let listing = source.list()?;
+    let limits = options.read_options().limits;
+    let mut evidence = Evidence::new(listing.snapshots.clone(), limits);
     let mut snapshots = listing.snapshots.iter().peekable();
     let mut tracker = Tracker::new(path::stored(path));
     let (mut trail, mut cast) = (Trail::default(), Cast::default());
@@ -65,9 +68,11 @@ pub fn node_history<E: From<Error>>(
         }
         (trail.first, trail.last) = (trail.first.or(Some(mark)), Some(mark));
         while let Some(snapshot) = snapshots.next_if(|snapshot| snapshot.zxid < mark.zxid) {
-            if mark.zxid.follows(snapshot.zxid) {
+            if mark.zxid.follows(snapshot.zxid)
+                && !evidence.shows_any_between(snapshot.zxid, mark.zxid)
+            {
                 trail.is_from_start |= snapshot.zxid == Zxid::ZERO;
-                tracker.consult(snapshot, options.read_options().limits);
+                tracker.consult(snapshot, limits);
             }
         }
         let mut is_involved = false;

@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 use zkstore_format::Zxid;
 use zkstore_log::{Location, Record};
 
+use super::Evidence;
 use crate::Flaw;
 
 #[derive(Debug)]
 pub(super) struct Continuity {
     wanted: RangeInclusive<Zxid>,
-    pub(super) newest_snapshot: Option<Zxid>,
+    pub(super) evidence: Evidence,
     next_log: Option<Zxid>,
     /// Whether the present log has been reported for foreign records.
     met_foreign: bool,
@@ -24,10 +25,10 @@ pub(super) struct Continuity {
 }
 
 impl Continuity {
-    pub(super) fn new(wanted: RangeInclusive<Zxid>) -> Continuity {
+    pub(super) fn new(wanted: RangeInclusive<Zxid>, evidence: Evidence) -> Continuity {
         Continuity {
             wanted,
-            newest_snapshot: None,
+            evidence,
             next_log: None,
             met_foreign: false,
             previous: None,
@@ -40,6 +41,11 @@ impl Continuity {
     /// Whether the end of the range has been reached.
     pub(super) fn has_arrived(&self) -> bool {
         self.latest.is_some_and(|latest| latest >= *self.wanted.end())
+    }
+
+    /// Whether a flaw since the last record already says that transactions are missing.
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.interrupted
     }
 
     pub(super) fn enter_log(&mut self, next_log: Option<Zxid>) {
@@ -72,9 +78,10 @@ impl Continuity {
         if let Some((previous, after)) = self.previous.zip(self.latest) {
             if found < previous {
                 self.meet_flaw(Flaw::Overlap { location: location(), found });
-            } else if found > after && !found.follows(after) && !self.interrupted {
+            } else if found > after.next() && !self.interrupted && self.is_gap(after, found) {
                 let covers = |snapshot: Zxid| snapshot >= found || found.follows(snapshot);
-                let covered = self.newest_snapshot.is_some_and(|z| z > after && covers(z));
+                let newest = self.evidence.snapshots.last();
+                let covered = newest.is_some_and(|s| s.zxid > after && covers(s.zxid));
                 self.meet_flaw(Flaw::Gap { location: location(), after, found, covered });
             }
         }
@@ -83,6 +90,13 @@ impl Continuity {
         }
         (self.previous, self.interrupted) = (Some(found), false);
         self.latest = self.latest.max(Some(found));
+    }
+
+    /// An epoch may end at any counter, so only a snapshot can show that it went further.
+    #[cold]
+    fn is_gap(&mut self, after: Zxid, found: Zxid) -> bool {
+        let is_wanted = found > *self.wanted.start() && !self.has_arrived();
+        !found.follows(after) || (is_wanted && self.evidence.shows_any_between(after, found))
     }
 
     /// The flaws met so far, which nothing has shown to lie outside the range.

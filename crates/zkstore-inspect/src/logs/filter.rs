@@ -9,7 +9,7 @@ type PathTest = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 /// Which transactions a [`Scan`](crate::Scan) gives: those that meet every condition set.
 pub struct Filter {
     pub(super) zxids: RangeInclusive<Zxid>,
-    times: RangeInclusive<i64>,
+    pub(super) times: RangeInclusive<i64>,
     sessions: Vec<SessionId>,
     types: Vec<OpCode>,
     path: Option<PathTest>,

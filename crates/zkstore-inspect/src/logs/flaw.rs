@@ -45,17 +45,50 @@ pub enum Flaw {
         /// The zxid that they go back to.
         found: Zxid,
     },
+    /// The logs end before a transaction that a snapshot shows.
+    #[non_exhaustive]
+    MissingTail {
+        /// The last zxid in the logs.
+        last: Zxid,
+        /// The latest of which a snapshot shows a trace.
+        reach: Zxid,
+        /// Whether a restore still comes as far as every snapshot's name, as on a member that was
+        /// just sent one, or that applied transactions ahead of its log.
+        restorable: bool,
+    },
+    /// The range asked for starts before the logs do.
+    #[non_exhaustive]
+    StartsLate {
+        /// The first zxid in the logs.
+        first: Zxid,
+    },
+    /// The range asked for ends after the logs do, and nothing shows that history went on.
+    #[non_exhaustive]
+    EndsEarly {
+        /// The last zxid in the logs.
+        last: Zxid,
+    },
 }
 
 impl Flaw {
-    /// Whether transactions may have gone unseen here.
+    /// Whether transactions may have gone unseen here, after the start of the logs.
     pub fn hides_transactions(&self) -> bool {
-        !matches!(self, Flaw::Unfinished(_) | Flaw::Overlap { .. })
+        !matches!(
+            self,
+            Flaw::Unfinished(_)
+                | Flaw::Overlap { .. }
+                | Flaw::StartsLate { .. }
+                | Flaw::EndsEarly { .. }
+        )
     }
 
     /// Whether something is wrong, as opposed to being what healthy servers leave behind.
     pub fn is_damage(&self) -> bool {
-        self.hides_transactions() && !matches!(self, Flaw::Gap { covered: true, .. })
+        self.hides_transactions()
+            && !matches!(
+                self,
+                Flaw::Gap { covered: true, .. } | Flaw::MissingTail { restorable: true, .. }
+            )
     }
 }
 
@@ -77,6 +110,16 @@ impl fmt::Display for Flaw {
             ),
             Flaw::Overlap { location, found } => {
                 write!(f, "{location}: the logs overlap: history goes back to {found}")
+            }
+            Flaw::MissingTail { last, reach, .. } => write!(
+                f,
+                "the logs end at {last}, but a snapshot shows that history reached {reach}"
+            ),
+            Flaw::StartsLate { first } => {
+                write!(f, "the logs start at {first}, after the start of the range")
+            }
+            Flaw::EndsEarly { last } => {
+                write!(f, "the logs end at {last}, before the end of the range")
             }
         }
     }

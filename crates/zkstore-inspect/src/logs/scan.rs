@@ -3,12 +3,14 @@ use std::collections::VecDeque;
 use zkstore_format::{FileHeader, Txn, Zxid};
 use zkstore_fs::{DataFile, ReadMode};
 use zkstore_log::{
-    Block, EndKind, ErrorKind, Event, Location, ReadOptions, Record, Segment, logs_after,
+    Block, EndKind, ErrorKind, Event, Location, ReadOptions, Record, Segment, last_logged_zxid,
+    logs_after,
 };
 use zkstore_restore::{Options, Source};
 
 use super::continuity::Continuity;
-use crate::{Error, Filter, Flaw};
+use super::{Evidence, ends};
+use crate::{Error, Filter, Flaw, Mark};
 
 /// What a [`Scan`] finds.
 #[derive(Debug)]
@@ -21,6 +23,9 @@ pub enum Entry<'a> {
 }
 
 /// Reads every log of a source in order, in constant memory, and goes on past damage.
+///
+/// At a change of epoch and at the end of the logs it reads a snapshot too, since nothing else
+/// shows what is missing there.
 ///
 /// It never maps a log, since its caller may take for ever and the server may be writing.
 ///
@@ -52,21 +57,27 @@ pub struct Scan {
     newest: Option<Zxid>,
     current: Option<Segment>,
     continuity: Continuity,
+    /// Whether the next record is the first of all the logs.
+    is_at_start: bool,
+    last: Option<Mark>,
     finished: bool,
 }
 
 impl Scan {
     /// Lists the logs of `source`. Of the options, only the limits count.
     pub fn new(source: &Source, filter: Filter, options: &Options) -> Result<Scan, Error> {
+        let evidence = Evidence::new(Vec::new(), options.read_options().limits);
         let mut scan = Scan {
             source: source.clone(),
-            continuity: Continuity::new(filter.zxids.clone()),
+            continuity: Continuity::new(filter.zxids.clone(), evidence),
             filter,
             options: options.read_options().mode(ReadMode::Buffered),
             follows: false,
             unread: VecDeque::new(),
             newest: None,
             current: None,
+            is_at_start: false,
+            last: None,
             finished: false,
         };
         scan.queue_new_logs()?;
@@ -126,10 +137,13 @@ impl Scan {
                 self.current = None;
                 self.continuity.meet_flaw(Flaw::Unreadable(error));
             }
-            None if self.open_next()? => {}
+            None if self.open_next(visit)? => {}
             None => {
                 self.finished |= !self.follows || self.continuity.has_arrived();
                 self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
+                if let Some(flaw) = self.flaw_at_end()? {
+                    visit(Entry::Flaw(flaw))?;
+                }
                 return Ok(false);
             }
         }
@@ -142,9 +156,13 @@ impl Scan {
         visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         for record in block.records() {
+            if self.is_at_start {
+                self.meet_start(record.zxid(), Some(record.header.time), visit)?;
+            }
             if !self.continuity.meet_record(&record) {
                 continue;
             }
+            self.last = Some(Mark::from(&record.header));
             self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
             if record.zxid() > *self.filter.zxids.end() {
                 self.finished = true;
@@ -161,10 +179,43 @@ impl Scan {
         Ok(())
     }
 
+    #[cold]
+    fn meet_start<E>(
+        &mut self,
+        first: Zxid,
+        time: Option<i64>,
+        visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let is_start = std::mem::take(&mut self.is_at_start) && !self.continuity.is_interrupted();
+        let flaw = ends::at_start(&self.filter, first, time).filter(|_| is_start);
+        flaw.map_or(Ok(()), |flaw| visit(Entry::Flaw(flaw)))
+    }
+
+    /// What to say now that the logs have run out.
+    fn flaw_at_end(&mut self) -> Result<Option<Flaw>, Error> {
+        if self.follows || self.continuity.has_arrived() || self.continuity.is_interrupted() {
+            return Ok(None);
+        }
+        let (seen, evidence) = (self.last.map(|last| last.zxid), &mut self.continuity.evidence);
+        if seen.is_some() && evidence.reach() <= seen {
+            return Ok(self.last.and_then(|last| ends::at_end(&self.filter, last)));
+        }
+        // A server may have logged more meanwhile, or the last record lie in a log that was skipped.
+        let logged = last_logged_zxid(&self.source.list()?.logs, &self.options).ok().flatten();
+        let Some(last) = logged.max(seen) else { return Ok(None) };
+        let is_before_range = last < *self.filter.zxids.start();
+        Ok(ends::missing_tail(evidence, last)
+            .or(is_before_range.then_some(Flaw::EndsEarly { last })))
+    }
+
     /// Returns whether there was another log in the range.
-    fn open_next(&mut self) -> Result<bool, Error> {
+    fn open_next<E: From<Error>>(
+        &mut self,
+        visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<bool, E> {
         let Some(log) = self.unread.pop_front() else { return Ok(false) };
         if log.zxid > *self.filter.zxids.end() {
+            self.meet_start(log.zxid, None, visit)?;
             // Its name is enough to show a gap at the end of the range.
             let start = || Location { file: log.path.into(), offset: FileHeader::LEN as u64 };
             self.continuity.meet_zxid(log.zxid, start);
@@ -178,14 +229,14 @@ impl Scan {
                 self.continuity.meet_flaw(Flaw::Vanished(log.path));
                 None
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(Error::from(error).into()),
         };
         Ok(true)
     }
 
     fn queue_new_logs(&mut self) -> Result<(), Error> {
         let listing = self.source.list()?;
-        self.continuity.newest_snapshot = listing.snapshots.last().map(|snapshot| snapshot.zxid);
+        self.continuity.evidence.snapshots = listing.snapshots;
         let logs = match (self.newest, *self.filter.zxids.start()) {
             (Some(newest), _) => {
                 &listing.logs[listing.logs.partition_point(|l| l.zxid <= newest)..]
@@ -193,6 +244,7 @@ impl Scan {
             (None, Zxid::ZERO) => &listing.logs,
             (None, from) => logs_after(&listing.logs, from.previous()),
         };
+        self.is_at_start |= self.newest.is_none() && logs.len() == listing.logs.len();
         self.newest = logs.last().map(|log| log.zxid).or(self.newest);
         self.unread.extend(logs.iter().cloned());
         Ok(())

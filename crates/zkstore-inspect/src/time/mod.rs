@@ -1,5 +1,6 @@
 //! Between the clock and zxids.
 
+mod boundary;
 mod moment;
 mod restorable;
 

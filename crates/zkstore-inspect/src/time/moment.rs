@@ -1,5 +1,6 @@
 use zkstore_restore::{Options, Source};
 
+use super::boundary::leads_to_digest;
 use crate::{Entry, Error, Filter, Mark, Scan};
 
 /// Where a time falls in history.
@@ -11,30 +12,44 @@ pub struct Moment {
     pub last: Option<Mark>,
     /// The first transaction that is stamped later than the time.
     pub next: Option<Mark>,
-    /// Whether `last` is known to be the one: no transaction after it may have gone unseen.
+    /// Whether `last` is the one: nothing shows that a transaction after it went unseen.
     pub is_certain: bool,
+    /// Whether `last` ends its epoch in the logs, and no digest shows that the epoch ended there.
+    pub is_unproven: bool,
     /// If the clock went back, the last transaction of all that is not stamped later than the time.
     pub rival: Option<Mark>,
 }
 
 /// Finds the transaction that was the latest at `time`, in milliseconds since 1970.
 ///
-/// It reads every log, because their times need not rise.
+/// It reads every log, because their times need not rise. If the time falls at a change of
+/// epoch, it also restores that state, to compare it with the next digest.
 pub fn moment_at(source: &Source, time: i64, options: &Options) -> Result<Moment, Error> {
     let mut moment = Moment::default();
-    let named = source.list()?.snapshots.into_iter().map(|snapshot| snapshot.zxid);
-    let newest_snapshot = named.filter(|zxid| zxid.counter() != 0).max();
+    // The first transaction from `next` on that has a digest.
+    let mut witness = None;
     Scan::new(source, Filter::default(), options)?.read(|entry| {
         match entry {
-            Entry::Txn(txn, _) => moment.meet(Mark::from(&txn.header), time),
+            Entry::Txn(txn, _) => {
+                moment.meet(Mark::from(&txn.header), time);
+                if moment.next.is_some() && txn.tree_digest().is_some() {
+                    witness.get_or_insert(txn.header.zxid);
+                }
+            }
             Entry::Flaw(flaw) => {
                 moment.is_certain &= moment.next.is_some() || !flaw.hides_transactions();
             }
         }
         Ok::<_, Error>(())
     })?;
-    if moment.next.is_none() && newest_snapshot > moment.last.map(|last| last.zxid) {
-        moment.is_certain = false;
+    if let Some((last, next)) = moment.last.zip(moment.next)
+        && moment.is_certain
+        && next.zxid != last.zxid.next()
+    {
+        match witness.and_then(|witness| leads_to_digest(source, last.zxid, witness, options)) {
+            Some(agrees) => moment.is_certain = agrees,
+            None => moment.is_unproven = true,
+        }
     }
     Ok(moment)
 }

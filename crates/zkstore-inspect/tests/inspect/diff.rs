@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use zkstore_format::snapshot::Trailer;
 use zkstore_format::{List, Op, Part, Txn, TxnHeader, Zxid, path};
 use zkstore_inspect::{
-    Disagreement, Field, Logged, Subject, differences, first_disagreement, latest_common_zxid,
+    Disagreement, Field, Logged, Subject, advance, differences, first_disagreement,
+    latest_common_zxid,
 };
 use zkstore_restore::Options;
 use zkstore_testkit::{History, Model, Scratch, Style, seeded, snapshot_bytes};
@@ -131,4 +132,17 @@ fn a_failed_multi_may_be_logged_in_two_ways() {
         member([Txn::new(header, Op::Multi(List::build(parts, &mut Vec::new())))])
     });
     assert!(disagreement(&[&a, &b]).is_none());
+}
+
+#[test]
+fn a_state_advances_only_over_unbroken_logs() {
+    let (history, scratch) = three_logs();
+    let reached = |to| {
+        let mut tree = tree_at(&scratch, Zxid(10));
+        let report = advance(&mut tree, &open(&scratch), Some(Zxid(to)), &Options::default());
+        report.unwrap().map(|_| tree.digest())
+    };
+    assert_eq!(reached(50), Some(history.states[50].digest()));
+    fs::remove_file(scratch.file("log.15")).unwrap();
+    assert_eq!((reached(20), reached(50)), (Some(history.states[20].digest()), None));
 }

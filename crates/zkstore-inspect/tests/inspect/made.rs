@@ -35,3 +35,15 @@ pub(crate) fn write_log<'a>(scratch: &Scratch, txns: impl IntoIterator<Item = Tx
 pub(crate) fn inside(history: &History, first: usize, index: usize) -> u64 {
     log_bytes((first..index).map(|index| history.txn(index))).len() as u64 + 20
 }
+
+/// Two epochs after `snapshot.0`, with the first's last five transactions in no log. Also gives
+/// the index of the second epoch's first transaction.
+pub(crate) fn epoch_without_its_end(digests: bool) -> (History, Scratch, usize) {
+    let (history, scratch) =
+        (History::random(3, 120, Style { digests, ..ENSEMBLE }), Scratch::empty());
+    let second = history.txns().position(|txn| txn.header.zxid.epoch() == 2).unwrap();
+    history.write_snapshot(&scratch, 0, 0);
+    history.write_log(&scratch, 0..second - 5);
+    history.write_log(&scratch, second..second + 5);
+    (history, scratch, second)
+}

@@ -5,7 +5,7 @@ use zkstore_inspect::{Entry, Error, Filter, Flaw, Scan};
 use zkstore_restore::Options;
 use zkstore_testkit::{History, Scratch, Style, flip_bit, log_bytes, overwrite, truncate};
 
-use crate::made::{ENSEMBLE, inside, open, three_logs};
+use crate::made::{ENSEMBLE, epoch_without_its_end, inside, open, three_logs};
 
 fn drain(scan: &mut Scan) -> (Vec<u64>, Vec<Flaw>) {
     let (mut zxids, mut flaws) = (Vec::new(), Vec::new());
@@ -110,6 +110,37 @@ fn a_gap_is_damage_unless_a_snapshot_covers_it() {
     history.write_snapshot(&scratch, 40, 40);
     let (_, flaws) = drain(&mut scan(&scratch, Filter::default()));
     assert!(flaws[0].hides_transactions() && !flaws[0].is_damage());
+}
+
+#[test]
+fn a_snapshot_shows_a_gap_at_the_end_of_an_epoch() {
+    // One has its name in the gap, and the other only its stats.
+    for name_is_in_gap in [true, false] {
+        let (history, scratch, second) = epoch_without_its_end(false);
+        let at = if name_is_in_gap { second - 1 } else { second + 1 };
+        history.write_snapshot(&scratch, at, at);
+        let (_, flaws) = drain(&mut scan(&scratch, Filter::default()));
+        let last = history.txn(second - 6).header.zxid;
+        assert!(matches!(flaws[..], [Flaw::Gap { after, .. }] if after == last), "{flaws:?}");
+    }
+}
+
+#[test]
+fn a_range_wider_than_the_logs_is_pointed_out() {
+    let (history, scratch) = three_logs();
+    fs::remove_file(scratch.file("log.1")).unwrap();
+    let (_, flaws) = drain(&mut scan(&scratch, between(5, 70)));
+    assert!(matches!(
+        flaws[..],
+        [Flaw::StartsLate { first: Zxid(21), .. }, Flaw::EndsEarly { last: Zxid(60), .. }]
+    ));
+    assert!(!flaws.iter().any(Flaw::is_damage));
+
+    fs::remove_file(scratch.file("log.29")).unwrap();
+    history.write_snapshot(&scratch, 45, 50);
+    let (_, flaws) = drain(&mut scan(&scratch, Filter::default()));
+    assert!(matches!(flaws[..], [Flaw::MissingTail { last: Zxid(40), reach: Zxid(50), .. }]));
+    assert!(flaws[0].is_damage());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use zkstore_inspect::{Mark, moment_at, restorable_ranges};
 use zkstore_restore::Options;
 use zkstore_testkit::{History, Scratch, Style, seeded};
 
-use crate::made::{open, three_logs, write_log};
+use crate::made::{epoch_without_its_end, open, three_logs, write_log};
 
 /// The zxids of `last`, `next` and `rival`, and whether it is certain.
 fn moment(scratch: &Scratch, time: i64) -> ([Option<u64>; 3], bool) {
@@ -40,6 +40,29 @@ fn a_time_in_a_gap_or_past_lost_logs_is_uncertain() {
     fs::remove_file(scratch.file("log.29")).unwrap();
     history.write_snapshot(&scratch, 50, 50);
     assert_eq!(moment(&scratch, time(30)), ([Some(20), None, None], false));
+}
+
+#[test]
+fn a_time_past_the_logs_is_uncertain_if_a_fuzzy_snapshot_saw_more() {
+    let (history, scratch) = three_logs();
+    fs::remove_file(scratch.file("log.29")).unwrap();
+    history.write_snapshot(&scratch, 40, 50);
+    assert_eq!(moment(&scratch, i64::MAX), ([Some(40), None, None], false));
+}
+
+#[test]
+fn the_end_of_an_epoch_is_proved_by_the_next_digest() {
+    for digests in [true, false] {
+        let (history, scratch, second) = epoch_without_its_end(digests);
+        let judge = || {
+            let time = history.txn(second - 1).header.time;
+            let moment = moment_at(&open(&scratch), time, &Options::default()).unwrap();
+            (moment.is_certain, moment.is_unproven)
+        };
+        assert_eq!(judge(), (!digests, !digests));
+        history.write_log(&scratch, second - 5..second);
+        assert_eq!(judge(), (true, !digests));
+    }
 }
 
 proptest! {

@@ -1,11 +1,13 @@
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use zkstore::Zxid;
 use zkstore::format::Printable;
-use zkstore::inspect::{differences, first_disagreement, latest_common_zxid};
-use zkstore::restore::Source;
+use zkstore::inspect::{advance, differences, first_disagreement, latest_common_zxid};
+use zkstore::restore::{Options, Restored, Source};
 use zkstore::tree::View;
 
 use super::difference::{Printer, label};
@@ -49,9 +51,8 @@ impl Diff {
         let targets = self.targets(&sources)?;
         // A replica that has diverged fails the leader's digests, and is the one to look at.
         let options = self.state.options().ignore_digests(true);
-        let restore = |(source, &at)| self.state.restore_at(source, at, options);
-        let states = sources.iter().zip(&targets).map(restore).collect::<Result<Vec<_>>>()?;
-        let views: Vec<&View> = states.iter().map(|state| &*state.tree).collect();
+        let states = self.states(&sources, &targets, options)?;
+        let views: Vec<&View> = states.iter().collect();
         for (index, (view, path)) in views.iter().zip(self.sources.iter().cycle()).enumerate() {
             let side = format!("{} is {} at {}", label(index), Printable::path(path), view.zxid());
             if out.json { say::note(side) } else { out.line(side)? }
@@ -77,6 +78,42 @@ impl Diff {
             printer.disagreement(&disagreement, out)?;
         }
         Ok(if count == 0 { Exit::Done } else { Exit::BadData })
+    }
+
+    /// The state of each source. Points of one source share a base, so that only transactions
+    /// can set them apart.
+    fn states(
+        &self,
+        sources: &[Source],
+        targets: &[Option<Zxid>],
+        options: Options,
+    ) -> Result<Vec<View>> {
+        let mut order: Vec<usize> = (0..sources.len()).collect();
+        order.sort_by_key(|&index| (targets[index].is_none(), targets[index]));
+        let mut latest: Vec<(usize, ManuallyDrop<Restored>)> = Vec::new();
+        let mut views = BTreeMap::new();
+        for index in order {
+            let (source, at) = (&sources[index], targets[index]);
+            let earlier = latest.iter_mut().rfind(|(other, _)| sources[*other] == *source);
+            if let Some((other, state)) = earlier.filter(|_| !matches!(source, Source::Snapshot(_)))
+            {
+                if targets[*other] == at || catch_up(state, source, at, &options)? {
+                    *other = index;
+                    views.insert(index, state.tree.freeze());
+                    continue;
+                }
+                say::warning(format_args!(
+                    "the logs do not lead from {} to {}, so they are restored apart, and may \
+                     differ in what no transaction changed",
+                    label(*other),
+                    label(index)
+                ));
+            }
+            let state = self.state.restore_at(source, at, options)?;
+            views.insert(index, state.tree.freeze());
+            latest.push((index, state));
+        }
+        Ok(views.into_values().collect())
     }
 
     fn has_own_points(&self) -> bool {
@@ -120,6 +157,20 @@ impl Diff {
         })?;
         Ok(sources.iter().map(|source| (!is_snapshot(source)).then_some(common)).collect())
     }
+}
+
+/// Returns whether the logs took the state on to `at`.
+fn catch_up(
+    state: &mut Restored,
+    source: &Source,
+    at: Option<Zxid>,
+    options: &Options,
+) -> Result<bool> {
+    let Some(report) = advance(&mut state.tree, source, at, options)? else { return Ok(false) };
+    for note in &report.notes {
+        if note.is_warning() { say::warning(note) } else { say::note(note) }
+    }
+    Ok(true)
 }
 
 fn print_verdict(count: u64, oddities: &[u64], views: &[&View], out: &mut Output) -> Result<()> {

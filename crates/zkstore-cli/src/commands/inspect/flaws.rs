@@ -33,7 +33,7 @@ impl Flaws {
         out.flush()?;
         match flaw {
             _ if flaw.is_damage() => say::error(flaw),
-            Flaw::Unfinished(_) => say::note(flaw),
+            Flaw::Unfinished(_) | Flaw::EndsEarly { .. } => say::note(flaw),
             _ => say::warning(flaw),
         }
         self.damaged |= flaw.is_damage();

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use crate::args::{NodePath, SourceArgs, StateArgs};
+use super::node_args::NodeArgs;
 use crate::failure::Exit;
 use crate::output::{Output, text};
 
@@ -11,24 +11,17 @@ use crate::output::{Output, text};
     zkstore get /var/lib/zookeeper /app/config --at '2026-03-01 14:05' > config.json")]
 pub(crate) struct Get {
     #[command(flatten)]
-    source: SourceArgs,
-
-    /// The node
-    #[arg(value_name = "PATH")]
-    node: NodePath,
-
-    #[command(flatten)]
-    state: StateArgs,
+    args: NodeArgs,
 }
 
 impl Get {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open()?)?;
-        let data = self.node.find(&restored.tree)?.data();
+        let restored = self.args.restore()?;
+        let data = self.args.node.find(&restored.tree)?.data();
         let bytes = data.unwrap_or_default();
         if out.json {
             out.object("data", |line| {
-                line.bytes("path", Some(self.node.as_bytes())).bytes("data", data);
+                line.bytes("path", Some(self.args.node.as_bytes())).bytes("data", data);
             })?;
         } else if out.is_terminal() {
             for line in bytes.split_inclusive(|&byte| byte == b'\n') {

@@ -9,6 +9,7 @@ mod history;
 mod log;
 mod ls;
 mod ncdu;
+mod node_args;
 mod sessions;
 mod stat;
 mod stats;
