@@ -86,7 +86,7 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
 
 fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
     use restore::ErrorKind::{
-        DigestMismatch, EndsEarly, Log, MissingStart, NoSuchZxid, NothingUsable, TooOld,
+        DigestMismatch, EndsEarly, Log, MissingStart, NeedsLogs, NoSuchZxid, NothingUsable, TooOld,
     };
     if let Some(cause) = error.fs_cause() {
         return judge_fs(cause);
@@ -103,15 +103,17 @@ fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
              --best-effort replays these logs alone"
         }
         Log(log::Error { kind: log::ErrorKind::Gap { .. }, .. }) => {
-            "look for the missing log in a backup or on another member; --best-effort stops at the gap"
+            "look for the missing log in a backup, or take it from another member with \
+             `zkstore repair --peer`; --best-effort stops at the gap"
         }
         restore::ErrorKind::BadLine(..) => {
             "import reads what `zkstore export` prints; nothing was written"
         }
+        NeedsLogs(_) => "give the directory that has this snapshot and its logs, or leave out --at",
         NoSuchZxid(_) => "zxids are hex; leave out --at for the latest state",
         TooOld(_) => "ask for a later zxid, or bring back older snapshots and logs from a backup",
         _ if error.last_good.is_some() => {
-            "keep a copy of the directory; --best-effort gives the state before the damage"
+            "`zkstore repair` shows what can be mended; --best-effort gives the state before the damage"
         }
         _ => "give the whole data directory, so that an older snapshot and the logs can stand in",
     };

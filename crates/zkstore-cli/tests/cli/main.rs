@@ -3,6 +3,7 @@
 
 mod bombs;
 mod deep;
+mod docs;
 mod export;
 mod help;
 mod import;

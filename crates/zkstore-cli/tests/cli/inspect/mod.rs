@@ -2,7 +2,6 @@
 
 mod at_time;
 mod diff;
-mod docs;
 mod du;
 mod log;
 pub(crate) mod made;

@@ -1,4 +1,4 @@
-//! Runs the `console` blocks of the guide. With `UPDATE_DOCS=1` it rewrites their output instead.
+//! Runs the `console` blocks of the guides. With `UPDATE_DOCS=1` it rewrites their output instead.
 
 use std::io::Read;
 use std::path::Path;
@@ -6,9 +6,13 @@ use std::process::Command;
 use std::{env, fs, io};
 
 #[test]
-fn the_guide_shows_what_the_commands_print() {
+fn the_guides_show_what_the_commands_print() {
+    ["docs/restoring.md", "docs/inspecting.md"].into_iter().for_each(check_guide);
+}
+
+fn check_guide(name: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let guide = root.join("docs/inspecting.md");
+    let guide = root.join(name);
     let shown = fs::read_to_string(&guide).unwrap();
     let (mut true_text, mut in_console, mut commands) = (String::new(), false, 0);
     for line in shown.lines() {
