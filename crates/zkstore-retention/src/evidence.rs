@@ -14,8 +14,22 @@ pub(crate) trait Evidence {
     /// Follows the logs from just after `start`, to their end or until they come to `goal`.
     fn follow(&self, start: Zxid, goal: Option<Zxid>) -> Result<Trail, Error>;
 
-    /// Whether `log` has a transaction after `zxid`, or cannot be shown to have none.
-    fn may_hold_after(&self, log: &DataFile, zxid: Zxid) -> Result<bool, Error>;
+    /// What `log` holds, compared with `zxid`. Its name is no evidence of that.
+    fn age(&self, log: &DataFile, zxid: Zxid) -> Result<Age, Error>;
+
+    /// The digest that the logs give for the tree at `zxid`, if they give one.
+    fn logged_digest(&self, zxid: Zxid) -> Result<Option<u64>, Error>;
+}
+
+/// A log's content, compared with some zxid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Age {
+    /// It has nothing after it.
+    Older,
+    /// It has this transaction, which is after it.
+    Newer(Zxid),
+    /// It cannot be read, or ends in damage that nothing dates.
+    Unknown,
 }
 
 pub(crate) type Verified = Result<Summary, zkstore_snapshot::Error>;

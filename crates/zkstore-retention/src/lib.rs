@@ -1,8 +1,9 @@
 //! Deleting Apache ZooKeeper's old snapshots and logs, **never one that a restore needs**.
 //!
 //! On a healthy directory a purge deletes what ZooKeeper's `PurgeTxnLog` would. The difference is
-//! in which snapshots count towards a [`Policy`]: only those that verify to the last byte, and
-//! whose fuzzy range the logs cover. So damage makes a purge keep more, and say why.
+//! in which snapshots count towards a [`Policy`]: only those that verify to the last byte, whose
+//! digest is the logs', and whose fuzzy range the logs cover. And a log goes only once it has been
+//! read and found old. So damage makes a purge keep more, and say why.
 //!
 //! A [`Plan`] gives every file a [`Verdict`] and a [`Reason`], and changes nothing until it is
 //! [carried out](Plan::carry_out). [`purge`] does both, and a [`Cleaner`] does so on a timer. None

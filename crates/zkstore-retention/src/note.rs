@@ -21,6 +21,12 @@ pub enum Note {
         /// Where they end or break.
         logs_end: Zxid,
     },
+    /// This snapshot and the logs have different digests at this zxid.
+    ForeignSnapshot(PathBuf, Zxid),
+    /// This log is named as an old one, but holds this transaction, which a kept snapshot lacks.
+    NewerLog(PathBuf, Zxid),
+    /// This log is named as an old one, but cannot be read well enough to show that it is.
+    UndatedLog(PathBuf),
     /// The logs after a kept snapshot are damaged, lack transactions, or cannot be read.
     BrokenLogs(zkstore_log::Error),
     /// The logs have a gap that a later snapshot covers, as when a leader sent that snapshot.
@@ -60,6 +66,21 @@ impl fmt::Display for Note {
                 f,
                 "passed over {}: it is fuzzy up to {reach}, but the logs lead only to {logs_end}",
                 Printable::path(snapshot)
+            ),
+            Note::ForeignSnapshot(snapshot, zxid) => write!(
+                f,
+                "passed over {}: its digest at {zxid} is not the one in the logs; is it another server's?",
+                Printable::path(snapshot)
+            ),
+            Note::NewerLog(log, zxid) => write!(
+                f,
+                "kept {}: it holds {zxid}, which is after the oldest kept snapshot; is it misnamed?",
+                Printable::path(log)
+            ),
+            Note::UndatedLog(log) => write!(
+                f,
+                "kept {}: it is damaged or unreadable, so nothing shows that its content is old",
+                Printable::path(log)
             ),
             Note::BrokenLogs(error) => {
                 write!(f, "the logs after a kept snapshot are broken: {error}")

@@ -27,6 +27,8 @@ pub enum Reason {
     Unreadable,
     /// A sound snapshot whose fuzzy range the logs do not cover.
     Uncovered,
+    /// A sound snapshot whose digest is not the one that the logs have at its zxid.
+    Foreign,
     /// A log that may hold transactions after the oldest snapshot kept.
     Needed,
     /// Nothing proves that it can be spared.
@@ -62,6 +64,7 @@ impl Reason {
             Reason::Damaged => ("damaged", "damaged; not counted"),
             Reason::Unreadable => ("unreadable", "cannot be read here; not counted"),
             Reason::Uncovered => ("uncovered", "fuzzy past what the logs hold; not counted"),
+            Reason::Foreign => ("foreign", "its digest is not the logs'; not counted"),
             Reason::Needed => ("needed", "may hold transactions after a kept snapshot"),
             Reason::Precaution => ("precaution", "not proved to be spare"),
             Reason::NotData => ("not-data", "not a snapshot or a log"),

@@ -1,14 +1,15 @@
 //! The rules of retention: a function of a listing and of evidence, which touches no file.
 //!
 //! They look for the *floor*, the newest good snapshot that satisfies the policy. Everything from
-//! it on is kept, good or not. Without a floor nothing is deleted.
+//! it on is kept, good or not. Without a floor nothing is deleted. Names say which logs lie below
+//! the floor, but only its content condemns one.
 
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Listing};
 use zkstore_log::ErrorKind;
 use zkstore_snapshot::Summary;
 
-use crate::evidence::{Evidence, note_failure};
+use crate::evidence::{Age, Evidence, note_failure};
 use crate::{Error, Note, Reason};
 
 /// A reason for each snapshot and each log, in the listing's order.
@@ -40,7 +41,15 @@ pub(crate) fn decide(
         let older = listing.snapshots.partition_point(|snapshot| snapshot.zxid < floor);
         decision.snapshots[..older].fill(Reason::Superseded);
         decision.logs.fill(Reason::Needed);
-        decision.logs[..covered_logs(listing, floor).len()].fill(Reason::Covered);
+        for (log, reason) in logs_below(listing, floor).iter().zip(&mut decision.logs) {
+            let note = match evidence.age(log, floor)? {
+                Age::Older => None,
+                Age::Newer(zxid) => Some(Note::NewerLog(log.path.clone(), zxid)),
+                Age::Unknown => Some(Note::UndatedLog(log.path.clone())),
+            };
+            *reason = if note.is_some() { Reason::Precaution } else { Reason::Covered };
+            decision.notes.extend(note);
+        }
     }
     match (listing.snapshots.is_empty(), listing.logs.is_empty()) {
         (true, false) => decision.notes.push(Note::NoSnapshot),
@@ -51,8 +60,13 @@ pub(crate) fn decide(
 }
 
 /// The logs before the one in which ZooKeeper starts to replay after `floor`.
-fn covered_logs(listing: &Listing, floor: Zxid) -> &[DataFile] {
+fn logs_below(listing: &Listing, floor: Zxid) -> &[DataFile] {
     &listing.logs[..listing.logs.partition_point(|log| log.zxid <= floor).saturating_sub(1)]
+}
+
+/// How many states these snapshots hold: `snapshot.5` and `snapshot.5.gz` are one.
+fn distinct(snapshots: &[DataFile]) -> usize {
+    snapshots.chunk_by(|one, other| one.zxid == other.zxid).count()
 }
 
 struct Search<'a> {
@@ -71,7 +85,7 @@ impl Search<'_> {
         // The floor's name can be no later than this.
         let mut ceiling = self.horizon;
         for (index, snapshot) in self.listing.snapshots.iter().enumerate().rev() {
-            let has_enough = self.decision.good.len() >= self.count;
+            let has_enough = distinct(&self.decision.good) >= self.count;
             self.decision.snapshots[index] = if has_enough { why_more } else { Reason::Counted };
             if has_enough && ceiling.is_some_and(|ceiling| snapshot.zxid > ceiling) {
                 continue;
@@ -80,16 +94,17 @@ impl Search<'_> {
             self.decision.good.push(snapshot.clone());
 
             // A directory that has yet to collect `count` snapshots can still spare its first logs.
-            let good = self.decision.good.len();
-            let has_enough = good >= self.count || good == self.listing.snapshots.len();
+            let good = &self.decision.good;
+            let has_enough =
+                distinct(good) >= self.count || good.len() == self.listing.snapshots.len();
             if !has_enough || !self.serves_period(&summary) {
                 continue;
             }
             let Some(log) = self.detour(snapshot.zxid)? else { return Ok(Some(snapshot.zxid)) };
             (why_more, ceiling) = (Reason::Fallback, Some(log.previous()));
         }
-        let good = self.decision.good.len();
-        if good < self.count.min(self.listing.snapshots.len())
+        let good = distinct(&self.decision.good);
+        if good < self.count.min(distinct(&self.listing.snapshots))
             && self.decision.notes.iter().any(Note::is_warning)
         {
             self.decision.notes.push(Note::TooFewGood(good));
@@ -111,6 +126,12 @@ impl Search<'_> {
                 return Ok(self.reject(index, reason, note));
             }
         };
+        if let Some((zxid, digest)) = summary.digest()
+            && self.evidence.logged_digest(zxid)?.is_some_and(|logged| logged != digest)
+        {
+            let note = Note::ForeignSnapshot(snapshot.path.clone(), zxid);
+            return Ok(self.reject(index, Reason::Foreign, note));
+        }
         let logs_end = self.follow_logs(&summary)?;
         if logs_end < summary.reach {
             self.is_broken = true;
@@ -167,8 +188,8 @@ impl Search<'_> {
     /// a log that overlaps later ones can: any other route runs into the same break.
     fn detour(&self, floor: Zxid) -> Result<Option<Zxid>, Error> {
         if self.is_broken {
-            for log in covered_logs(self.listing, floor) {
-                if self.evidence.may_hold_after(log, floor)? {
+            for log in logs_below(self.listing, floor) {
+                if self.evidence.age(log, floor)? != Age::Older {
                     return Ok(Some(log.zxid));
                 }
             }

@@ -1,15 +1,16 @@
 //! Finding things out by reading the files.
 
+use std::io::ErrorKind::NotFound;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
-use zkstore_log::{Block, Event, LogReader, ReadOptions, Segment};
+use zkstore_log::{Block, EndKind, Event, LogReader, ReadOptions, Segment, logs_after};
 use zkstore_snapshot::SnapshotReader;
 
 use crate::Error;
-use crate::evidence::{Evidence, Trail, Verified};
+use crate::evidence::{Age, Evidence, Trail, Verified};
 
 pub(crate) struct Survey<'a> {
     pub(crate) listing: &'a Listing,
@@ -104,7 +105,48 @@ impl Evidence for Survey<'_> {
         Ok(Trail { end, broken: None })
     }
 
-    fn may_hold_after(&self, log: &DataFile, zxid: Zxid) -> Result<bool, Error> {
-        self.may_have_block(log, |block| block.records().any(|record| record.zxid() > zxid))
+    fn age(&self, log: &DataFile, zxid: Zxid) -> Result<Age, Error> {
+        let Ok(segment) = Segment::open(&log.path, &self.read_options()) else {
+            // Another purge may have taken it.
+            let is_gone = log.path.symlink_metadata().is_err_and(|e| e.kind() == NotFound);
+            return Ok(if is_gone { Age::Older } else { Age::Unknown });
+        };
+        let (mut first, mut ends_in_damage) = (None, false);
+        for event in segment {
+            self.check_stop()?;
+            match event {
+                Ok(Event::Records(block)) => {
+                    let zxids = || block.records().map(|record| record.zxid());
+                    if let Some(newer) = zxids().find(|&found| found > zxid) {
+                        return Ok(Age::Newer(newer));
+                    }
+                    (first, ends_in_damage) = (first.or(zxids().next()), false);
+                }
+                Ok(Event::End(end)) => ends_in_damage |= matches!(end.kind, EndKind::Damaged(_)),
+                Err(_) => return Ok(Age::Unknown),
+            }
+        }
+        // A log that is rightly named ends where the next begins, whatever its last bytes were.
+        Ok(if ends_in_damage && first != Some(log.zxid) { Age::Unknown } else { Age::Older })
+    }
+
+    fn logged_digest(&self, zxid: Zxid) -> Result<Option<u64>, Error> {
+        let Some(log) = logs_after(&self.listing.logs, zxid.previous()).first() else {
+            return Ok(None);
+        };
+        let mut latest: Option<(Zxid, u64)> = None;
+        self.may_have_block(log, |block| {
+            block.records().any(|record| {
+                let (now, Ok(txn)) = (record.zxid(), record.txn()) else { return false };
+                if now <= zxid {
+                    // A failed request has no digest, and leaves the tree as it was.
+                    let same = latest.filter(|(at, _)| txn.op.failed() && at.next() >= now);
+                    let digest = txn.tree_digest().or(same.map(|(_, digest)| digest));
+                    latest = digest.map(|digest| (now, digest));
+                }
+                now >= zxid
+            })
+        })?;
+        Ok(latest.filter(|&(at, _)| at == zxid).map(|(_, digest)| digest))
     }
 }

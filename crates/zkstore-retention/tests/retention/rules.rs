@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use zkstore_format::Limits;
 use zkstore_retention::{Note, Plan, Policy, Reason};
-use zkstore_testkit::{Scratch, Style, truncate};
+use zkstore_testkit::{History, Scratch, Style, truncate};
 
 use crate::common::{damage, layout, names, plan, reason, regular};
 
@@ -133,4 +133,50 @@ fn a_gap_that_a_snapshot_covers_changes_nothing() {
     let plan = plan(&scratch);
     assert_eq!(names(plan.deletions()), BELOW_30);
     assert!(matches!(plan.notes(), [Note::CoveredGap(_)]));
+}
+
+#[test]
+fn a_log_with_an_old_name_and_new_content_stays() {
+    let (history, scratch) = regular(Style::STANDALONE);
+    history.write_log(&scratch, 0x58..0x60);
+    history.write_log(&scratch, 0x50..0x58);
+    fs::rename(scratch.file("log.59"), scratch.file("log.2")).unwrap();
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert_eq!(reason(&plan, "log.2"), Reason::Precaution);
+    assert!(matches!(plan.notes(), [Note::NewerLog(_, zxid)] if zxid.0 == 0x59));
+}
+
+#[test]
+fn an_old_log_goes_only_if_its_content_can_be_dated() {
+    let scratch = directory();
+    damage(&scratch.file("log.11"));
+    fs::write(scratch.file("log.2"), [0x55; 100]).unwrap();
+    fs::create_dir(scratch.file("log.3")).unwrap();
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert!(matches!(plan.notes(), [Note::UndatedLog(_), Note::UndatedLog(_)]));
+}
+
+#[test]
+fn the_snapshots_of_another_server_do_not_count() {
+    let (_, scratch) = regular(Style::STANDALONE);
+    let other = History::random(8, 0x60, Style::STANDALONE);
+    // Exact and fuzzy ones, at every kind of transaction.
+    (0x52..0x5e).for_each(|first| other.write_snapshot(&scratch, first, first + first % 3));
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert_eq!(reason(&plan, "snapshot.55"), Reason::Foreign);
+    assert!(plan.notes().iter().all(|note| matches!(note, Note::ForeignSnapshot(..))));
+}
+
+#[test]
+fn two_files_of_one_zxid_count_once() {
+    let scratch = directory();
+    for twin in ["snapshot.50.gz", "snapshot.50.snappy"] {
+        fs::copy(scratch.file("snapshot.50"), scratch.file(twin)).unwrap();
+    }
+    let plan = plan(&scratch);
+    assert_eq!(names(plan.deletions()), BELOW_30);
+    assert!(plan.notes().is_empty());
 }
