@@ -43,10 +43,12 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
 pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
     let mut found = findings::in_files(inventory, options);
     let best_effort = restoring(inventory.limits).recovery(Recovery::BestEffort);
+    let mut is_in_doubt = false;
     let (state, present) = match restore(&inventory.listing(), &best_effort, &mut ()) {
         Ok(restored) => {
             let report = &restored.report;
             findings::in_restore(report, inventory, &mut found);
+            is_in_doubt = findings::is_in_doubt(report, inventory);
             found.extend(findings::in_tree(&restored, inventory, options));
             let base = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
             // Beside a live server the restore has come further than the inventory.
@@ -59,10 +61,13 @@ pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
         }
     };
 
+    // The state that a server must reach to be right.
+    let in_strays = inventory.newer_strays().map(|(_, zxid)| zxid).max();
+    let goal = present.filter(|_| !is_in_doubt).map(|zxid| zxid.max(in_strays.unwrap_or(zxid)));
     let startup = |release| Startup::run(inventory, release, options.max_buffer);
     for release in options.judged() {
         let startup = startup(release);
-        let is_wrong = startup.outcome(present) == Start::Wrong;
+        let is_wrong = startup.outcome(goal) == Start::Wrong;
         startup.obstacles.into_iter().for_each(|obstacle| merge(obstacle, &mut found));
         if is_wrong && found.iter().all(|finding| finding.severity < Severity::Error) {
             let message =
@@ -70,9 +75,8 @@ pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
             found.push(Finding::new(Severity::Error, Code::ServerFails, message));
         }
     }
-    let verdict = Verdict::new(present.is_some(), state, options, |release| {
-        startup(release).outcome(present)
-    });
+    let verdict =
+        Verdict::new(present.is_some(), state, options, |release| startup(release).outcome(goal));
     found.sort_by_key(|finding| Reverse(finding.severity));
     Report { findings: found, verdict }
 }
@@ -84,7 +88,8 @@ fn merge(obstacle: Finding, found: &mut Vec<Finding>) {
             finding.server_error.as_deref() == Some(NO_SNAPSHOT)
         }
         Code::ServerFails if finding.file == obstacle.file => match finding.code {
-            Code::StrayFile | Code::SnapshotDamaged | Code::SnapshotUnfinished => true,
+            Code::StrayFile | Code::StrayNewer => true,
+            Code::SnapshotDamaged | Code::SnapshotUnfinished => true,
             Code::LogMisnamed | Code::LogOverlap => false,
             _ => finding.offset == obstacle.offset,
         },

@@ -55,6 +55,9 @@ codes! {
     /// A log is not named after its first transaction.
     LogMisnamed = "log-misnamed",
         "`zkstore repair` gives it the right name";
+    /// Transactions with no digest do not fit the tree that they are replayed on.
+    LogMisfits = "log-misfits",
+        "compare with another member: `zkstore diff`; move away a snapshot that does not belong";
     /// A valid record or value is longer than a server reads.
     RecordTooLarge = "record-too-large",
         "raise jute.maxbuffer on every server; if only a log has it, `zkstore repair` can write a snapshot past it";
@@ -69,7 +72,7 @@ codes! {
         "bring back a snapshot from a backup or another member; snapshot.trust.empty would start with data missing";
     /// The logs end before a zxid that a snapshot shows.
     LogsEndEarly = "logs-end-early",
-        "if there is a dataLogDir, name it with --log-dir; otherwise look for the logs on another member";
+        "if there is a dataLogDir, name it with --log-dir; otherwise give another member to `zkstore repair --peer`";
     /// There are snapshots and no logs.
     NoLogs = "no-logs",
         "if the server has a dataLogDir, name it with --log-dir";
@@ -127,6 +130,9 @@ codes! {
     /// A file has a name that a server takes for data, or purges.
     StrayFile = "stray-file",
         "move it out of version-2; `zkstore repair` does so if a server would read it and it holds nothing newer";
+    /// A stray holds later transactions than the snapshots and logs do.
+    StrayNewer = "stray-newer",
+        "if it belongs to this history, give it its exact name, log.ZXID or snapshot.ZXID; otherwise move it out of version-2";
     /// A file has another owner than its folder.
     ForeignOwner = "foreign-owner",
         "chown it to the user that the server runs as";

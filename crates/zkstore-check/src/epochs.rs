@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::{Printable, Zxid};
 use zkstore_fs::{EpochFile, Layout, open_regular};
 
-use crate::{Code, Finding, Release, Severity};
+use crate::{Code, Finding, Options, Release, Severity};
 
 pub(crate) const PENDING: &str = "currentEpoch.tmp";
 pub(crate) const UPDATING: &str = "updatingEpoch";
@@ -124,6 +124,14 @@ impl Epochs {
         }
         found
     }
+}
+
+/// What in the epoch files of `layout` stops a member whose history ends at `last`, on the first of
+/// the judged releases that they stop. It reads no other file.
+pub fn check_epochs(layout: &Layout, last: Zxid, options: &Options) -> Vec<Finding> {
+    let epochs = Epochs::read(layout);
+    let mut found = options.judged().into_iter().map(|release| epochs.obstacles(release, last));
+    found.find(|obstacles| !obstacles.is_empty()).unwrap_or_default()
 }
 
 fn first_bytes(path: &Path) -> Result<Vec<u8>, zkstore_fs::Error> {

@@ -28,6 +28,15 @@ pub enum Error {
     /// No state can be had from the directory. Nothing was changed.
     #[error("no repair gives a state that can be restored, so nothing was changed")]
     Beyond,
+    /// This folder has logs alone, and seems to be a `dataLogDir`. Nothing was changed.
+    #[error("{} looks like a log directory, where a snapshot would stop the server, so nothing was changed", Printable::path(.0))]
+    OnlyLogs(PathBuf),
+    /// This folder has snapshots alone, whose logs may be in a `dataLogDir`. Nothing was changed.
+    #[error("{} has snapshots but no log, as when the server has a dataLogDir, so nothing was changed", Printable::path(.0))]
+    OnlySnapshots(PathBuf),
+    /// The originals could not be copied to safety. Nothing was changed.
+    #[error("the originals cannot be kept, so nothing was changed: {0}")]
+    NoOriginals(zkstore_fs::Error),
     /// A repair in place stopped part of the way. The originals are in this folder.
     #[error("the repair did not finish: {}; the originals are in {}", .1, Printable::path(.0))]
     Interrupted(PathBuf, Box<Error>),

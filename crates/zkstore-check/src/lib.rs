@@ -49,6 +49,7 @@ mod startup;
 pub use activity::{Activity, activity};
 pub use check::check;
 pub use code::Code;
+pub use epochs::check_epochs;
 pub use error::Error;
 pub use finding::{Finding, Severity};
 pub use inventory::{Condition, Gap, Inventory, LogFile, Run, SnapshotFile};

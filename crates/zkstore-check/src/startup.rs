@@ -57,8 +57,12 @@ pub(crate) struct Startup {
     release: Release,
     limit: u64,
     reached: Zxid,
+    /// How far the logs must lead for the snapshot that it loads to become a true state.
+    fuzzy_until: Zxid,
     has_replayed: bool,
     has_skipped: bool,
+    /// Whether it takes a snapshot for a later one than it is, and so leaves out what lies between.
+    is_misled: bool,
     /// The damage at which it left the log before, which explains a gap.
     left_at: Option<(PathBuf, u64)>,
 }
@@ -70,8 +74,10 @@ impl Startup {
             release,
             limit: release.length_limit(max_buffer),
             reached: Zxid::ZERO,
+            fuzzy_until: Zxid::ZERO,
             has_replayed: false,
             has_skipped: false,
+            is_misled: false,
             left_at: None,
         };
         let mut snapshots = Vec::from_iter(&inventory.snapshots);
@@ -103,9 +109,10 @@ impl Startup {
 
     /// The outcome, given the zxid of the exact state if there is one.
     pub(crate) fn outcome(&self, present: Option<Zxid>) -> Start {
+        let falls_short = |zxid: Zxid| self.reached < zxid.max(self.fuzzy_until);
         match self.obstacles.first() {
             Some(first) => Start::Refused(first.server_error.clone().unwrap_or_default()),
-            None if self.has_skipped || present.is_none_or(|zxid| self.reached < zxid) => {
+            None if self.has_skipped || self.is_misled || present.is_none_or(falls_short) => {
                 Start::Wrong
             }
             None => Start::Right,
@@ -127,7 +134,10 @@ impl Startup {
             (file.summary().is_some() || file.is_misnamed) && file.longest <= self.limit
         };
         match (tried.iter().find(|snapshot| loads(snapshot)), tried.first()) {
-            (Some(base), _) => self.reached = base.zxid,
+            (Some(base), _) => {
+                (self.reached, self.fuzzy_until) = (base.zxid, base.reach());
+                self.is_misled = base.is_misnamed;
+            }
             (None, Some(newest)) => {
                 self.fail(Some(&newest.path), None, "Not able to find valid snapshots in".into());
             }

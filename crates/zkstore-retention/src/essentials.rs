@@ -43,7 +43,16 @@ impl Essentials {
     /// the directory has proof.
     pub fn find(listing: &Listing, limits: Limits) -> Result<Essentials, Error> {
         let survey = Survey { listing, limits, stop: &AtomicBool::new(false) };
-        let mut notes = Vec::new();
+        let mut found = Essentials::choose(&survey)?;
+        for stray in &listing.strays {
+            let newer = survey.last_in_stray(stray)?.filter(|&zxid| zxid > found.zxid);
+            found.notes.extend(newer.map(|zxid| Note::NewerStray(stray.clone(), zxid)));
+        }
+        Ok(found)
+    }
+
+    fn choose(survey: &Survey<'_>) -> Result<Essentials, Error> {
+        let (listing, mut notes) = (survey.listing, Vec::new());
         for snapshot in listing.snapshots.iter().rev() {
             let reach = match survey.verify(snapshot)? {
                 Ok(summary) => summary.reach,
@@ -52,7 +61,7 @@ impl Essentials {
                     continue;
                 }
             };
-            let found = Essentials::after(&survey, Some(snapshot))
+            let found = Essentials::after(survey, Some(snapshot))
                 .map_err(|error| blame_unreadable(&mut notes).unwrap_or(error))?;
             if found.zxid >= reach {
                 notes.extend(listing.logs.is_empty().then_some(Note::NoLogs));
@@ -65,7 +74,7 @@ impl Essentials {
         if !starts_history {
             return Err(blame_unreadable(&mut notes).unwrap_or(Error::NothingUsable));
         }
-        Ok(Essentials { notes, ..Essentials::after(&survey, None)? })
+        Ok(Essentials { notes, ..Essentials::after(survey, None)? })
     }
 
     fn after(survey: &Survey<'_>, snapshot: Option<&DataFile>) -> Result<Essentials, Error> {

@@ -1,12 +1,15 @@
 //! Finding things out by reading the files.
 
 use std::io::ErrorKind::NotFound;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
-use zkstore_log::{Block, EndKind, Event, LogReader, ReadOptions, Segment, logs_after};
+use zkstore_log::{
+    Block, EndKind, Event, LogReader, ReadOptions, Segment, last_logged_zxid, logs_after,
+};
 use zkstore_snapshot::SnapshotReader;
 
 use crate::Error;
@@ -46,6 +49,19 @@ impl Survey<'_> {
             }
         }
         Ok(before)
+    }
+
+    /// The latest transaction in a stray that is named almost as a log or a snapshot is.
+    pub(crate) fn last_in_stray(&self, path: &Path) -> Result<Option<Zxid>, Error> {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let file = DataFile::new(path, Zxid::ZERO);
+        Ok(if name.starts_with(b"log.") {
+            last_logged_zxid(&[file], &self.read_options()).ok().flatten()
+        } else if name.starts_with(b"snapshot.") {
+            self.verify(&file)?.ok().map(|summary| summary.reach)
+        } else {
+            None
+        })
     }
 
     /// Whether `test` holds for some valid block of `log`. Of an unreadable log, anything may.

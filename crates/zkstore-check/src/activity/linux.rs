@@ -17,9 +17,14 @@ const OWNER_WRITES: u32 = 0o200;
 type Identity = (u64, u64);
 
 pub(super) fn look(layout: &Layout) -> Activity {
-    if let Some(evidence) = live_pid_file(layout) {
-        return Activity::Running(evidence);
+    match in_processes(layout) {
+        running @ Activity::Running(_) => running,
+        // It comes last, since it may be stale and they cannot be.
+        other => live_pid_file(layout).map_or(other, Activity::Running),
     }
+}
+
+fn in_processes(layout: &Layout) -> Activity {
     let Ok(processes) = fs::read_dir("/proc") else { return Activity::Unknown };
     let listing = layout.list().unwrap_or_default();
     let files = listing.logs.iter().chain(&listing.snapshots);
@@ -67,9 +72,13 @@ fn small_file(path: &Path) -> Option<Vec<u8>> {
 fn live_pid_file(layout: &Layout) -> Option<String> {
     let path = layout.snapshot_dir().parent()?.join("zookeeper_server.pid");
     let pid: u32 = str::from_utf8(&small_file(&path)?).ok()?.trim().parse().ok()?;
-    Path::new(&format!("/proc/{pid}"))
-        .exists()
-        .then(|| format!("{} names process {pid}, which is alive", Printable::path(&path)))
+    Path::new(&format!("/proc/{pid}")).exists().then(|| {
+        format!(
+            "{} names process {pid}, which is alive; if `ps -fp {pid}` shows that it is not this \
+             server, the file is stale, so remove it",
+            Printable::path(&path)
+        )
+    })
 }
 
 fn written_file<'p>(

@@ -7,7 +7,16 @@ use crate::inventory::Posing;
 use crate::{Code, Finding, Inventory, Severity};
 
 pub(super) fn find(inventory: &Inventory, found: &mut Vec<Finding>) {
-    for stray in &inventory.strays {
+    let newer = Vec::from_iter(inventory.newer_strays());
+    for &(path, zxid) in &newer {
+        let message = format!(
+            "it holds transactions up to {zxid}, later than any in the snapshots and logs, \
+             but under this name no restore reads it"
+        );
+        found.push(Finding::new(Severity::Error, Code::StrayNewer, message).at(path, None));
+    }
+    let is_newer = |path: &Path| newer.iter().any(|&(other, _)| other == path);
+    for stray in inventory.strays.iter().filter(|stray| !is_newer(&stray.path)) {
         let message = match &stray.posing {
             Posing::Log(_) => "it is not named as a log is, yet a server may replay it as one",
             Posing::Snapshot(_) => "it is not named as a snapshot is, yet a server may load it",

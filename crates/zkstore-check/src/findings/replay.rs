@@ -6,7 +6,7 @@ use zkstore_restore::{ErrorKind, Note, Report, SkipReason, restore};
 use crate::Severity::{Error, Warning};
 use crate::options::restoring;
 use crate::startup::NO_SNAPSHOT;
-use crate::{Code, Finding, Inventory};
+use crate::{Code, Condition, Finding, Inventory};
 
 const DIGEST_MISMATCH: &str = "First digest mismatch on txn";
 const NOT_COVERING: &str = "is not covering the snapshot digest zxid";
@@ -19,7 +19,8 @@ pub(crate) fn in_restore(report: &Report, inventory: &Inventory, found: &mut Vec
         let finding = match &skipped.reason {
             SkipReason::LogsEndEarly { reach, logs_end, .. } => {
                 let message = format!("it is fuzzy up to {reach}, but the logs end at {logs_end}");
-                Finding::new(Warning, Code::LogsEndEarly, message).server_says(NOT_COVERING)
+                let finding = Finding::new(Error, Code::LogsEndEarly, message);
+                finding.about(logs_end.next()..=*reach).server_says(NOT_COVERING)
             }
             SkipReason::Unusable(error) => match &error.kind {
                 ErrorKind::NotATree(_, cause) => {
@@ -45,9 +46,34 @@ pub(crate) fn in_restore(report: &Report, inventory: &Inventory, found: &mut Vec
                 about(Code::SnapshotDigest, path).server_says("Digests are not matching")
             }
             Note::UnprovenEpoch(path) => about(Code::LogsEndEarly, path),
+            Note::Misfits(count, first) => {
+                let message = format!(
+                    "from here on, {count} transaction(s) change a missing node or create an existing \
+                     one: the snapshot may be misnamed or from another history"
+                );
+                let severity = if must_fit(report) { Error } else { Warning };
+                Finding::new(severity, Code::LogMisfits, message)
+                    .at(&inventory.path_of(&first.file), first.offset)
+            }
             _ => continue,
         });
     }
+}
+
+/// Whether a restore that passed every check shows that its state may still be wrong.
+pub(crate) fn is_in_doubt(report: &Report, inventory: &Inventory) -> bool {
+    report.notes.iter().any(|note| match note {
+        Note::Misfits(..) => must_fit(report),
+        // One that is only unfinished is what a server leaves as it starts an epoch.
+        Note::UnprovenEpoch(path) => (inventory.snapshots.iter())
+            .any(|file| file.content == *path && !matches!(file.condition, Condition::Unfinished)),
+        _ => false,
+    })
+}
+
+/// A snapshot that does not say where it ends may rightly be ahead of some transactions.
+fn must_fit(report: &Report) -> bool {
+    report.base.as_ref().is_none_or(|base| base.summary.is_bounded())
 }
 
 /// Adds why the restore failed, unless the files have shown it already.
@@ -80,6 +106,12 @@ pub(crate) fn in_failure(
             new(Code::DigestMismatch, message)
                 .about(mismatch.zxid..=mismatch.zxid)
                 .server_says(DIGEST_MISMATCH)
+        }
+        // Its name is no proof of anything, and it has a finding of its own.
+        ErrorKind::EndsEarly(path, _)
+            if inventory.snapshots.iter().any(|file| file.content == *path && file.is_misnamed) =>
+        {
+            return;
         }
         ErrorKind::EndsEarly(_, zxid) => {
             let message = format!("it shows that history reached {zxid}, but the logs end earlier");

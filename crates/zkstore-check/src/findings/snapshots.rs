@@ -19,7 +19,10 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
             }
             Condition::Damaged { offset, reason } => {
                 let finding = Finding::new(Error, Code::SnapshotDamaged, reason);
-                add(finding.server_says("problem reading snap file"), Some(*offset));
+                // A server trusts the name, and so has no complaint about a wrong one.
+                let server_error =
+                    (!snapshot.is_misnamed).then(|| "problem reading snap file".to_owned());
+                add(Finding { server_error, ..finding }, Some(*offset));
                 continue;
             }
             Condition::Unreadable(_) => continue,

@@ -116,6 +116,11 @@ impl LogFile {
         self.stops.first().is_some_and(|stop| stop.kind == EndKind::NoHeader)
     }
 
+    /// The greatest zxid among its valid records.
+    pub(crate) fn last_zxid(&self) -> Option<Zxid> {
+        self.runs.iter().map(|run| run.last).max()
+    }
+
     /// The zxid that it should be named after, if it is not.
     pub(crate) fn right_name(&self) -> Option<Zxid> {
         let first = self.runs.first().filter(|run| run.bytes.start == FileHeader::LEN as u64)?;

@@ -3,13 +3,15 @@ use std::path::{Path, PathBuf};
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Layout};
 
-use crate::{LogFile, Release, SnapshotFile};
+use crate::{Inventory, LogFile, Release, SnapshotFile};
 
 /// A file that is no data, though its name starts with `log.` or `snapshot.`.
 #[derive(Debug, Clone)]
 pub(crate) struct Stray {
     pub(crate) path: PathBuf,
     pub(crate) posing: Posing,
+    /// The latest transaction that it shows, whatever a server takes it for.
+    pub(crate) last_zxid: Option<Zxid>,
     has_suffix: bool,
 }
 
@@ -34,25 +36,32 @@ impl Stray {
             _ => return None,
         };
         let zxid = i64::from_str_radix(parts.next()?, 16).ok().and_then(|n| n.try_into().ok());
-        let posing = match zxid.map(|zxid| DataFile::new(path, Zxid(zxid))) {
+        let file = DataFile::new(path, zxid.map_or(Zxid::ZERO, Zxid));
+        let (last_zxid, content) = if is_log {
+            let log = LogFile::read(&file, limits);
+            (log.last_zxid(), Posing::Log(log))
+        } else {
+            let snapshot = SnapshotFile::read(&file, limits);
+            (snapshot.summary().map(|summary| summary.reach), Posing::Snapshot(snapshot))
+        };
+        let posing = match zxid {
             _ if layout.is_split() && path.parent() != Some(home) => Posing::Misplaced,
-            Some(file) if is_log => Posing::Log(LogFile::read(&file, limits)),
-            Some(file) => Posing::Snapshot(SnapshotFile::read(&file, limits)),
+            Some(_) => content,
             None => Posing::Nothing,
         };
-        Some(Stray { path: path.to_owned(), posing, has_suffix: parts.next().is_some() })
+        Some(Stray { path: path.to_owned(), posing, last_zxid, has_suffix: parts.next().is_some() })
     }
 
     pub(crate) fn is_seen_by(&self, release: Release) -> bool {
         !self.has_suffix || release.reads_suffixed_names()
     }
+}
 
-    /// The latest transaction that it shows.
-    pub(crate) fn last_zxid(&self) -> Option<Zxid> {
-        match &self.posing {
-            Posing::Log(log) => log.runs.iter().map(|run| run.last).max(),
-            Posing::Snapshot(snapshot) => snapshot.summary().map(|summary| summary.reach),
-            Posing::Misplaced | Posing::Nothing => None,
-        }
+impl Inventory {
+    /// The strays that show a later transaction than the data files hold, each with its latest.
+    pub(crate) fn newer_strays(&self) -> impl Iterator<Item = (&Path, Zxid)> {
+        let known = self.logs.iter().filter_map(LogFile::last_zxid).fold(self.covered(), Zxid::max);
+        let dated = self.strays.iter().filter_map(|stray| Some((&*stray.path, stray.last_zxid?)));
+        dated.filter(move |&(_, zxid)| zxid > known)
     }
 }

@@ -43,6 +43,7 @@ impl Plan {
     /// Every file that will change is first copied, durably, to a new folder beside `version-2`.
     /// Each change is then atomic. After a crash, a new plan finishes the work.
     pub fn apply(&self, disk: &dyn Disk) -> Result<Applied, Error> {
+        self.fits_in_place()?;
         self.permitted()?;
         let layout = &self.draft.layout;
         let _lock = Lock::acquire(layout)?;
@@ -55,7 +56,12 @@ impl Plan {
         }
         self.check_unchanged()?;
         let usual = Ownership::of_layout(layout);
-        let undo = self.keep_originals(disk, usual)?;
+        let folder = new_folder(layout)?;
+        let undo = self.keep_originals(disk, &folder, usual).map_err(|cause| {
+            // Part of the originals would pass for a repair that was begun, and take up room.
+            let _ = std::fs::remove_dir_all(&folder);
+            Error::NoOriginals(cause)
+        })?;
         match self.change(disk, usual).and_then(|()| self.verify(layout)) {
             Ok(report) => Ok(Applied { report, undo: Some(undo), activity: Some(activity) }),
             Err(cause) => Err(Error::Interrupted(undo.folder, Box::new(cause))),
@@ -96,11 +102,15 @@ impl Plan {
         if Stamp::of(&self.draft.layout)? == self.stamp { Ok(()) } else { Err(Error::Changed) }
     }
 
-    fn keep_originals(&self, disk: &dyn Disk, usual: Ownership) -> Result<Undo, FsError> {
-        let folder = new_folder(&self.draft.layout)?;
-        disk.create_dirs(&folder)?;
-        usual.give_dir(&folder);
-        let mut undo = Undo { folder, originals: Vec::new(), added: Vec::new() };
+    fn keep_originals(
+        &self,
+        disk: &dyn Disk,
+        folder: &Path,
+        usual: Ownership,
+    ) -> Result<Undo, FsError> {
+        disk.create_dirs(folder)?;
+        usual.give_dir(folder);
+        let mut undo = Undo { folder: folder.to_owned(), originals: Vec::new(), added: Vec::new() };
         for path in BTreeSet::from_iter(self.draft.changes.iter().map(|change| &change.path)) {
             if !path.exists() {
                 undo.added.push(path.clone());

@@ -1,12 +1,14 @@
 //! The last resort: giving up all that comes after the damage.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use zkstore_format::{FileHeader, Limits, Op, OpCode, Zxid};
 use zkstore_log::{Event, Record, Segment, logs_after};
 use zkstore_restore::{Note, Recovery, restore};
 
 use super::draft::Draft;
+use super::shortfall::Shortfall;
 use super::{Action, Step};
 use crate::options::{buffered, restoring};
 use crate::{Error, LogFile};
@@ -25,8 +27,11 @@ pub struct Loss {
     pub transactions: Vec<LostTxn>,
     /// Those that cannot, whose paths are unknown. More may have followed the last known.
     pub unreadable: Vec<RangeInclusive<Zxid>>,
-    /// Whether what is left is a state that the server once had. It is not if it comes from a fuzzy
-    /// snapshot without its logs, or from logs without their start.
+    /// Whether those lists bound the loss. They do not if the snapshot that starts an epoch is
+    /// unusable: it stood for any number of transactions, or for none.
+    pub is_extent_known: bool,
+    /// Whether what is left is known to be a state that the server once had. It is not if it comes
+    /// from a fuzzy snapshot without its logs, or from logs that lack their start or may have a hole.
     pub is_true_state: bool,
     /// Whether the directory is an ensemble member's, which is better resynced from its quorum.
     pub is_member: bool,
@@ -53,21 +58,21 @@ pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
     let Ok(mut restored) = restore(&listing, &best_effort, &mut ()) else {
         return Ok(None);
     };
-    let Some(lost) = restored.report.loss.take() else { return Ok(None) };
-    let (kept, mut is_true_state, mut unreadable) = (lost.reached, true, Vec::new());
+    let Some(lost) = Shortfall::of(&restored, &draft.inventory) else { return Ok(None) };
+    let (kept, mut is_true_state, mut unreadable) = (restored.tree.zxid(), true, Vec::new());
+    let starts_before = |path: &Path, zxid| {
+        listing.snapshots.iter().any(|snapshot| snapshot.path == path && snapshot.zxid < zxid)
+    };
     for note in &restored.report.notes {
         match *note {
             // New transactions must not reuse zxids that the tree already shows.
             Note::Fuzzy(reach) => restored.tree.advance_to(reach),
             Note::MissingStart(first) => unreadable.push(Zxid(1)..=first.previous()),
+            // The hole, if there is one, lies within what is kept.
+            Note::UnprovenEpoch(ref path) if starts_before(path, kept) => {}
             _ => continue,
         }
         is_true_state = false;
-    }
-    let mut cause = lost.cause.kind.to_string();
-    if let Some(file) = lost.cause.file() {
-        let show = |path| zkstore_format::Printable::path(path).to_string();
-        cause = cause.replace(&show(file), &show(&draft.inventory.path_of(file)));
     }
 
     // Newest first, so that a crash on the way leaves a prefix of history.
@@ -102,17 +107,15 @@ pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
     let logged = sorter.lost.iter().map(|txn| txn.zxid).max().unwrap_or(kept);
     let last_known = lost.last_known.max(if ends_in_damage { logged.next() } else { logged });
     unreadable.extend(missing(kept, &sorter.lost, last_known));
-    let epochs = &draft.inventory.epochs;
-    let is_member =
-        draft.layout.myid().is_some() || epochs.slots().iter().any(|slot| slot.path.exists());
     Ok(Some(Loss {
-        cause,
+        cause: lost.cause,
         kept,
         last_known,
         transactions: sorter.lost,
         unreadable,
         is_true_state,
-        is_member,
+        is_extent_known: lost.is_extent_known,
+        is_member: draft.is_member(),
     }))
 }
 

@@ -11,6 +11,7 @@ use zkstore_format::{Compression, FileHeader, FileName, Zxid};
 use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, open_regular};
 use zkstore_restore::{Restored, SaveOptions, restore, save};
 
+use super::shortfall::Shortfall;
 use super::{Action, Step};
 use crate::epochs::Value;
 use crate::options::restoring;
@@ -48,6 +49,17 @@ impl Draft {
 
     pub(super) fn restore(&self) -> Result<Restored, zkstore_restore::Error> {
         restore(&self.inventory.listing(), &restoring(self.inventory.limits), &mut ())
+    }
+
+    /// Whether the directory is an ensemble member's.
+    pub(super) fn is_member(&self) -> bool {
+        let has_epochs = self.inventory.epochs.slots().iter().any(|slot| slot.path.exists());
+        has_epochs || self.layout.myid().is_some()
+    }
+
+    /// Whether this restore of it came as far as the files show history to have come.
+    pub(super) fn is_whole(&self, restored: &Result<Restored, zkstore_restore::Error>) -> bool {
+        restored.as_ref().is_ok_and(|restored| Shortfall::of(restored, &self.inventory).is_none())
     }
 
     pub(super) fn set_aside(&mut self, path: &Path, why: impl Into<String>) {

@@ -47,7 +47,7 @@ fn misnamed_log(draft: &mut Draft, log: &LogFile, zxid: Zxid) -> Result<(), Erro
     let why =
         format!("its {} transaction(s), from {zxid}, have no place in this history", log.records);
     trial.set_aside(&log.path, why);
-    let last = log.runs.iter().map(|run| run.last).max().unwrap_or(zxid);
+    let last = log.last_zxid().unwrap_or(zxid);
     // Later transactions of the same epoch are ours, however they came to be cut off.
     let is_needless = |present: Zxid| last <= present || zxid.epoch() != present.epoch();
     if !is_in_place && trial.restore().is_ok_and(|restored| is_needless(restored.tree.zxid())) {

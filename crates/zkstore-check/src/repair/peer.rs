@@ -14,7 +14,7 @@ use zkstore_restore::{ErrorKind, Mismatch};
 use super::draft::Draft;
 use super::proof::{Proof, prove};
 use super::splice::{Patch, splice};
-use super::witness::{Witness, is_same, payload_at, resembles, witness};
+use super::witness::{Witness, digest_after, is_same, payload_at, resembles, witness};
 use super::{Action, Step};
 use crate::Error;
 use crate::finding::span;
@@ -31,7 +31,8 @@ pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, E
         let listing = peer.list()?;
         let mut tried = BTreeSet::new();
         loop {
-            let failure = draft.restore().err();
+            let restored = draft.restore();
+            let (is_whole, failure) = (draft.is_whole(&restored), restored.err());
             let mut filler = Filler {
                 peer,
                 listing: &listing,
@@ -39,7 +40,7 @@ pub(super) fn fill(draft: &mut Draft, peers: &[Layout]) -> Result<Vec<String>, E
                 tried: &mut tried,
                 refusals: &mut refusals,
             };
-            let mut filled = filler.any_hole(draft, failure.is_some())?;
+            let mut filled = filler.any_hole(draft, !is_whole)?;
             if let (None, Some(ErrorKind::DigestMismatch(at))) =
                 (&filled, failure.map(|error| error.kind))
             {
@@ -62,13 +63,13 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    fn any_hole(&mut self, draft: &Draft, restore_fails: bool) -> Result<Option<Draft>, Error> {
+    fn any_hole(&mut self, draft: &Draft, falls_short: bool) -> Result<Option<Draft>, Error> {
         let covered = draft.inventory.covered();
         for seam in draft.inventory.seams() {
             let start = seam.before.map_or(covered, |side| side.run.last);
             // The end of an epoch, or of the logs, may hide a hole too.
             let is_open = seam.after.is_none_or(|side| side.run.first > start.next());
-            let is_needed = restore_fails && seam.after.is_none_or(|side| side.run.first > covered);
+            let is_needed = falls_short && seam.after.is_none_or(|side| side.run.first > covered);
             if is_open
                 && (seam.is_damaged || is_needed)
                 && self.tried.len() < MOST_HOLES
@@ -102,10 +103,17 @@ impl Filler<'_> {
     }
 
     fn hole(&mut self, draft: &Draft, seam: Seam<'_>, start: Zxid) -> Result<Option<Draft>, Error> {
-        let Some(witness) = witness(&draft.inventory, seam, start)? else { return Ok(None) };
+        let name = Printable::path(self.peer.log_dir());
+        let Some(witness) = witness(&draft.inventory, seam, start)? else {
+            if draft.inventory.sound_snapshots().any(|snapshot| snapshot.reach() > start) {
+                self.refusals.insert(format!(
+                    "no digest shows that {name} has the same history after {start}"
+                ));
+            }
+            return Ok(None);
+        };
         let left =
             seam.before.map(|side| payload_at(side.log, side.run.last_offset)).transpose()?;
-        let name = Printable::path(self.peer.log_dir());
         let split = seam.after.map_or(Zxid(u64::MAX), |side| side.log.zxid);
         let patch = match self.read(start, left.as_deref(), &witness, split) {
             Ok(patch) => patch,
@@ -131,9 +139,11 @@ impl Filler<'_> {
             "copy {} from {name}, whose history agrees on both sides",
             span(&(first..=last))
         );
-        filled
-            .steps
-            .push(Step { zxids: Some(first..=last), ..Step::new(Action::Fill, &file, message) });
+        let caveat = matches!(witness, Witness::Digest { .. }).then(|| {
+            format!("the server may have logged more after {last}, which nothing here shows")
+        });
+        let step = Step::new(Action::Fill, &file, message);
+        filled.steps.push(Step { zxids: Some(first..=last), caveat, ..step });
         Ok(Some(filled))
     }
 
@@ -145,11 +155,12 @@ impl Filler<'_> {
         split: Zxid,
     ) -> Result<Patch, String> {
         let differs = |zxid: Zxid| format!("its history differs at {zxid}");
-        let mut patch = Patch::default();
+        let (mut patch, mut has_matched, mut theirs) = (Patch::default(), false, None);
         let from = if left.is_some() { start.previous() } else { start };
         for block in LogReader::new(self.listing, from, buffered(self.limits)) {
             for record in block.map_err(|error| error.to_string())?.records() {
                 let zxid = record.zxid();
+                theirs = digest_after(&record, theirs);
                 if let Some(ours) = left.take() {
                     is_same(&record, ours).then_some(()).ok_or_else(|| differs(start))?;
                     continue;
@@ -160,10 +171,10 @@ impl Filler<'_> {
                             .then_some(patch)
                             .ok_or_else(|| differs(*end));
                     }
-                    Witness::Digest(end, digest) if zxid >= *end => Some(
-                        zxid == *end
-                            && record.txn().is_ok_and(|txn| txn.tree_digest() == Some(*digest)),
-                    ),
+                    Witness::Digest { at, digest, reach } if zxid >= *at => {
+                        has_matched |= zxid == *at && theirs == Some(*digest);
+                        (!has_matched || zxid >= *reach).then_some(has_matched)
+                    }
                     Witness::Remains(ours) => Some(resembles(&record, ours)),
                     _ => None,
                 };

@@ -2,6 +2,7 @@ use zkstore_fs::Layout;
 use zkstore_restore::ErrorKind;
 
 use super::draft::Draft;
+use super::folders::Half;
 use super::{Loss, Step, correct, cut, misfits, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
@@ -18,6 +19,7 @@ pub struct Plan {
     pub(super) stamp: Stamp,
     pub(super) server: Options,
     accept_loss: bool,
+    half: Option<Half>,
     loss: Option<Loss>,
     unproven: Vec<Step>,
     refused_peers: Vec<String>,
@@ -32,7 +34,8 @@ impl Plan {
         if let Some((path, reason)) = inventory.unreadable().next() {
             return Err(Error::Unreadable(path.to_owned(), reason.to_owned()));
         }
-        let mut draft = Draft::new(layout, inventory.clone());
+        let found = Draft::new(layout, inventory);
+        let mut draft = found.clone();
         misfits::misnamed(&mut draft)?;
         let mut unproven = correct::correct(&mut draft, false)?;
         let mut refused_peers = peer::fill(&mut draft, &options.peers)?;
@@ -52,20 +55,23 @@ impl Plan {
         {
             return Err(error.into());
         }
-        if restored.is_err() {
+        if draft.is_whole(&restored) {
+            refused_peers.clear();
+        } else {
+            // The cut builds a tree of its own.
+            drop(restored);
             loss = cut::cut(&mut draft)?;
             restored = draft.restore();
-        } else {
-            refused_peers.clear();
         }
+        let half = Half::of(&found, loss.is_some());
         match restored {
             Ok(restored) => tidy::around(&mut draft, restored, options)?,
             Err(error) if error.fs_cause().is_some() => return Err(error.into()),
-            Err(_) => (draft, loss) = (Draft::new(layout, inventory), None),
+            Err(_) => (draft, loss) = (found, None),
         }
         let (server, accept_loss) = (options.server, options.accept_loss);
         let outcome = examine(&draft.inventory, &server);
-        Ok(Plan { draft, stamp, server, accept_loss, loss, unproven, refused_peers, outcome })
+        Ok(Plan { draft, stamp, server, accept_loss, half, loss, unproven, refused_peers, outcome })
     }
 
     /// What it does, in order. There are none if nothing is wrong, or nothing can be done.
@@ -92,6 +98,12 @@ impl Plan {
     /// What a check will find afterwards.
     pub fn outcome(&self) -> &Report {
         &self.outcome
+    }
+
+    /// Fails if the directory seems to be only the `dataDir` or only the `dataLogDir` of a server
+    /// that has both, which a repair in place would spoil. A copy may still be written.
+    pub fn fits_in_place(&self) -> Result<(), Error> {
+        self.half.map_or(Ok(()), |half| Err(half.refusal(&self.draft.layout)))
     }
 
     /// Fails if it must not be carried out, wherever the result would go.

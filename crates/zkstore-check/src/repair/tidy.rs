@@ -2,10 +2,10 @@
 
 use zkstore_format::{FileName, Zxid};
 use zkstore_fs::EpochFile;
-use zkstore_restore::{Note, Restored, SkipReason, restore};
+use zkstore_restore::{Restored, SkipReason, restore};
 
 use super::draft::Draft;
-use super::{Action, Step};
+use super::{Action, Step, folders};
 use crate::epochs::Value;
 use crate::inventory::Posing;
 use crate::options::restoring;
@@ -20,13 +20,9 @@ pub(super) fn around(
 ) -> Result<(), Error> {
     let restored = missing_acls(draft, restored)?;
     let (present, report) = (restored.tree.zxid(), &restored.report);
-    let is_doubtful = report.notes.iter().any(|note| matches!(note, Note::UnprovenEpoch(_)));
-    if is_doubtful && !options.accept_loss {
-        // The unusable snapshot is the only sign that something may be missing.
-        return Ok(());
-    }
     if report.base.is_none() {
         draft.put_snapshot(&restored, "a server needs one to start", false)?;
+        folders::caution(draft);
     }
     if draft.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
         draft.put_snapshot(&restored, "it makes the old damage irrelevant", false)?;
@@ -51,7 +47,7 @@ pub(super) fn around(
     }
     for stray in draft.inventory.strays.clone() {
         let misleads = !matches!(stray.posing, Posing::Nothing) && stray.path.is_file();
-        if misleads && stray.last_zxid() <= Some(present) {
+        if misleads && stray.last_zxid <= Some(present) {
             draft.set_aside(&stray.path, "a server would take it for data");
         }
     }

@@ -12,8 +12,8 @@ use crate::{Error, Inventory, LogFile};
 pub(super) enum Witness {
     /// The payload of our next record.
     Record(Zxid, Vec<u8>),
-    /// The digest in a snapshot that the logs fall short of.
-    Digest(Zxid, u64),
+    /// The digest in a snapshot that the logs fall short of, and the zxid at which that ends.
+    Digest { at: Zxid, digest: u64, reach: Zxid },
     /// What is left of our last record.
     Remains(Vec<u8>),
 }
@@ -26,9 +26,10 @@ pub(super) fn witness(
     if let Some(Side { log, run }) = seam.after {
         return Ok(Some(Witness::Record(run.first, payload_at(log, run.bytes.start)?)));
     }
-    let digest = inventory.sound_snapshots().next_back().and_then(|last| last.summary()?.digest());
-    if let Some((zxid, digest)) = digest.filter(|&(zxid, _)| zxid > start) {
-        return Ok(Some(Witness::Digest(zxid, digest)));
+    if let Some(summary) = inventory.sound_snapshots().next_back().and_then(|last| last.summary())
+        && let Some((at, digest)) = summary.digest().filter(|&(at, _)| at > start)
+    {
+        return Ok(Some(Witness::Digest { at, digest, reach: summary.reach }));
     }
     let Some(log) = inventory.logs.last() else { return Ok(None) };
     let last = log.stops.last().and_then(|stop| Some((stop.offset, stop.damage()?)));
@@ -49,6 +50,12 @@ pub(super) fn payload_at(log: &LogFile, offset: u64) -> Result<Vec<u8>, Error> {
         FrameHead::decode(&input.chunk(offset, FrameHead::LEN)?).and_then(|head| head.record_len());
     let record = input.chunk(offset, len.map_err(|_| Error::Changed)?)?;
     Ok(Frame::decode(&record).map_err(|_| Error::Changed)?.payload.to_vec())
+}
+
+/// The tree's digest after `record`. A failed request logs none, and leaves the one from `before`.
+pub(super) fn digest_after(record: &Record<'_>, before: Option<u64>) -> Option<u64> {
+    let txn = record.txn().ok()?;
+    txn.tree_digest().or(before.filter(|_| txn.op.failed()))
 }
 
 /// Members may differ in whether they log digests, but in nothing else.

@@ -69,9 +69,16 @@ fn a_failure_of_any_call_is_reported_and_survived() {
         let dir = Scratch::copy_of(case.dir.path());
         let disk = SimDisk::new(dir.path());
         disk.fail_calls(call..call + 1);
-        if plan(&dir).apply(&disk).is_ok() {
+        let Err(error) = plan(&dir).apply(&disk) else {
             assert!(call > 20 && disk.calls() <= call, "call {call} failed in silence");
             break;
+        };
+        let has_begun = dir.path().join("zkstore-repair-1").exists();
+        match error {
+            Error::NoOriginals(_) => {
+                assert!(!has_begun && named_contents(&dir.file("")) == originals);
+            }
+            _ => assert!(has_begun && matches!(error, Error::Interrupted(..)), "{error}"),
         }
         assert_recovers(dir.path(), &case, &originals);
     }
@@ -129,7 +136,8 @@ fn an_open_log_or_a_live_pid_file_is_a_running_server() {
     drop(writer);
     let pid_file = case.dir.path().join("zookeeper_server.pid");
     fs::write(&pid_file, std::process::id().to_string()).unwrap();
-    assert!(matches!(plan.apply(&RealDisk), Err(Error::Running(why)) if why.contains("alive")));
+    let advises = |why: &str| why.contains("alive") && why.contains("stale, so remove it");
+    assert!(matches!(plan.apply(&RealDisk), Err(Error::Running(why)) if advises(&why)));
     assert!(case.dir.contents() == before);
 
     let _reader = fs::File::open(case.log(90)).unwrap();

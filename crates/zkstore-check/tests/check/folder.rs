@@ -97,9 +97,20 @@ fn strays_that_pass_for_data_are_set_aside() {
 
 #[test]
 fn a_stray_with_the_only_copy_of_something_stays() {
-    let case = Case::new();
-    fs::rename(case.log(90), case.dir.file("log.5b.fixed")).unwrap();
-    assert_eq!(repair(&case.dir, &RepairOptions::default()).steps(), []);
+    for name in ["log.5b.fixed", "log.5b~", "snapshot.78.bak"] {
+        let case = Case::new();
+        case.history.write_snapshot(&case.dir, 120, 120);
+        let (mut newest, mut gone) = (case.log(90), case.snapshot(120));
+        if name.starts_with("snapshot") {
+            (newest, gone) = (gone, newest);
+        }
+        fs::remove_file(gone).unwrap();
+        fs::rename(newest, case.dir.file(name)).unwrap();
+        assert_eq!(finding(&case.check(), Code::StrayNewer, Error).file, Some(case.dir.file(name)));
+        assert_eq!(start(&case.dir, "3.5.10"), Start::Wrong);
+        let plan = Plan::new(&layout(&case.dir), &RepairOptions::default()).unwrap();
+        assert!(plan.steps().is_empty() && !plan.outcome().is_healthy(), "{name}");
+    }
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn whole_logs_get_the_snapshot_that_they_lack() {
 fn logs_without_their_start_give_no_true_state() {
     let case = Case::new();
     remove(case.dir.snapshots().into_iter().chain([case.log(0)]));
+    fs::write(case.dir.path().join("myid"), "1").unwrap();
     assert_eq!(finding(&case.check(), Code::StartMissing, Error).file, Some(case.log(30)));
     assert!(Plan::new(&layout(&case.dir), &RepairOptions::default()).unwrap().permitted().is_err());
     let plan = repair(&case.dir, &RepairOptions::default().accept_loss(true));
@@ -47,9 +48,10 @@ fn a_fuzzy_snapshot_without_its_logs_is_no_true_state() {
     remove(case.dir.logs());
     finding(&case.check(), Code::LogsEndEarly, Error);
     assert_eq!(start(&case.dir, "3.8.4"), Start::Wrong);
-    let plan = repair(&case.dir, &RepairOptions::default().accept_loss(true));
+    let plan = Plan::new(&layout(&case.dir), &RepairOptions::default().accept_loss(true)).unwrap();
     assert!(!plan.loss().unwrap().is_true_state);
-    assert_eq!(state(&case.dir).zxid, Zxid(45));
+    let copy = plan.write_to(&zkstore_fs::RealDisk, &case.dir.path().join("new")).unwrap().report;
+    assert!(copy.is_healthy() && copy.verdict.state.unwrap().zxid == Zxid(45));
 }
 
 #[test]

@@ -24,21 +24,19 @@ pub(super) fn data_files(essentials: &Essentials, new: &NewDataDir<'_>) -> Resul
     Ok(())
 }
 
-/// The names and contents of an ensemble member's epoch files at one moment.
+/// The names and contents of an ensemble member's epoch files at one moment, sound or not.
 #[derive(PartialEq)]
 pub(super) struct Epochs(Vec<(&'static str, Vec<u8>)>);
 
 impl Epochs {
     pub(super) fn read(source: &Layout) -> Result<Epochs, Error> {
         let mut files = Vec::new();
-        for file in EpochFile::BOTH {
-            files.extend(file.read(source)?.map(|epoch| (file.name(), epoch.to_string().into())));
-        }
-        let mut number = [0; 64];
-        let pending = source.snapshot_dir().join(PENDING_EPOCH);
-        match Input::open(&pending, ReadMode::Buffered) {
-            Err(error) if error.is_not_found() => {}
-            input => files.push((PENDING_EPOCH, input?.read_at(0, &mut number)?.to_vec())),
+        // A server raises the accepted epoch first, so this order never sees it behind.
+        for name in [PENDING_EPOCH, EpochFile::Current.name(), EpochFile::Accepted.name()] {
+            match Input::open(&source.snapshot_dir().join(name), ReadMode::Buffered) {
+                Err(error) if error.is_not_found() => {}
+                input => files.push((name, input?.read_at(0, &mut [0; 64])?.to_vec())),
+            }
         }
         Ok(Epochs(files))
     }

@@ -26,6 +26,7 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
+use zkstore_check::{Finding, check_epochs};
 use zkstore_format::Limits;
 use zkstore_fs::{Disk, Layout, Listing, NewDataDir, Ownership};
 use zkstore_restore::{Note, Restored, SaveOptions, save};
@@ -76,6 +77,8 @@ pub struct Backup {
     pub bytes: u64,
     /// The warnings that its restore gave.
     pub doubts: Vec<Note>,
+    /// What in its epoch files, which are as the source's, keeps an ensemble member from starting.
+    pub epoch_faults: Vec<Finding>,
 }
 
 /// Copies `source` to `new_dir`, which must be missing or empty, and appears whole or not at all.
@@ -143,7 +146,8 @@ fn attempt(
     epochs.write(&new)?;
     new.copy_myid(source)?;
     new.publish()?;
-    Ok(Backup { tree, copied, is_rewritten: !suits_zookeeper, bytes, doubts })
+    let epoch_faults = check_epochs(&Layout::new(new_dir, None), tree.zxid(), &Default::default());
+    Ok(Backup { tree, copied, is_rewritten: !suits_zookeeper, bytes, doubts, epoch_faults })
 }
 
 /// Replaces the copied files with one exact snapshot of `tree`, and proves that in its turn.

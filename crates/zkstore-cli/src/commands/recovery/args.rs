@@ -1,14 +1,19 @@
 //! What the commands here share: their server, their directory, and their errors.
 
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+
 use anyhow::Result;
 use clap::Args;
 use zkstore::check::{Error, Options, Release};
 use zkstore::format::Printable;
-use zkstore::fs::Layout;
+use zkstore::fs::{self, Layout};
 use zkstore::restore::Source;
 
 use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::Failure;
+
+const NO_ROOM: &str =
+    "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given";
 
 /// The server that is to start on the directory, and the limits by which that is read.
 #[derive(Debug, Args)]
@@ -47,9 +52,21 @@ pub(super) fn directory(source: &SourceArgs) -> Result<Layout> {
     }
 }
 
+fn is_full(error: &fs::Error) -> bool {
+    matches!(error, fs::Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+}
+
 pub(super) fn judge(error: Error) -> anyhow::Error {
     let message = error.to_string();
     let failure = match error {
+        Error::NoOriginals(cause) if is_full(&cause) => Failure::usage(message)
+            .advise("free some space, but delete no snapshot or log; or repair a copy on another disk with --out"),
+        Error::NoOriginals(_) => Failure::usage(message)
+            .advise("they go beside version-2, which takes write access there; or repair a copy with --out"),
+        Error::Fs(cause) if is_full(&cause) => Failure::usage(message).advise(NO_ROOM),
+        Error::Restore(cause) if cause.fs_cause().is_some_and(is_full) => {
+            Failure::usage(message).advise(NO_ROOM)
+        }
         Error::Fs(error) => return error.into(),
         Error::Restore(error) => return error.into(),
         Error::Running(_) | Error::Changed => {
@@ -57,6 +74,12 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
         }
         Error::LossNotAccepted => Failure::bad_data(message)
             .advise("give another member or a backup as --peer, or cut with --accept-loss"),
+        Error::OnlyLogs(_) => Failure::bad_data(message).advise(
+            "give the dataDir, and this as --log-dir; if the server has no other, repair a copy with --out",
+        ),
+        Error::OnlySnapshots(_) => Failure::bad_data(message).advise(
+            "name the dataLogDir with --log-dir; if the logs are really gone, repair a copy with --out",
+        ),
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
         Error::Unverified => Failure::bad_data(message).advise("look at the disk's health"),
@@ -65,4 +88,19 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
         _ => Failure::usage(message),
     };
     failure.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_comes_with_advice() {
+        let advice = |wrap: fn(fs::Error) -> Error| {
+            let full = fs::Error::io("write", "log.1".as_ref())(StorageFull.into());
+            format!("{:?}", judge(wrap(full)).downcast::<Failure>().unwrap())
+        };
+        assert!(advice(Error::NoOriginals).contains("free some space"));
+        assert!(advice(Error::Fs).contains("TMPDIR"));
+    }
 }

@@ -1,9 +1,10 @@
 //! Printing a repair's steps, and what it loses.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
-use zkstore::check::{Loss, Plan, Step};
+use zkstore::check::{Action, Code, Loss, Plan, Step};
 use zkstore::format::Printable;
 
 use super::findings::{place, place_keys, span, span_keys};
@@ -23,8 +24,22 @@ pub(super) fn print(plan: &Plan, clock: &Clock, out: &mut Output) -> Result<()> 
         Some(loss) if out.json => loss_lines(loss, out),
         Some(loss) => print_loss(loss, clock, out),
         None if out.json || plan.steps().is_empty() => Ok(()),
+        None if newer_strays(plan).next().is_some() => Ok(()),
+        None if plan.steps().iter().any(is_open_fill) => {
+            out.line("\nNo transaction that this directory shows is lost.")
+        }
         None => out.line("\nNo transaction is lost."),
     }
+}
+
+/// The strays whose transactions the repaired state lacks.
+pub(super) fn newer_strays(plan: &Plan) -> impl Iterator<Item = &Path> {
+    let newer = plan.outcome().errors().filter(|finding| finding.code == Code::StrayNewer);
+    newer.filter_map(|finding| finding.file.as_deref())
+}
+
+fn is_open_fill(step: &Step) -> bool {
+    step.action == Action::Fill && step.caveat.is_some()
 }
 
 fn print_step(kind: &str, label: &str, step: &Step, out: &mut Output) -> Result<()> {
@@ -46,6 +61,7 @@ fn loss_lines(loss: &Loss, out: &mut Output) -> Result<()> {
         line.hex("kept", loss.kept.0).hex("last_known", loss.last_known.0);
         line.number("transactions", loss.transactions.len());
         line.objects("unreadable", &loss.unreadable, span_keys);
+        line.boolean("extent_known", loss.is_extent_known);
         line.boolean("true_state", loss.is_true_state).text("message", &loss.cause);
     })?;
     loss.transactions.iter().try_for_each(|txn| {
@@ -59,9 +75,18 @@ fn loss_lines(loss: &Loss, out: &mut Output) -> Result<()> {
 }
 
 fn print_loss(loss: &Loss, clock: &Clock, out: &mut Output) -> Result<()> {
-    out.line(format_args!("\nAll after {} is lost, because of this: {}", loss.kept, loss.cause))?;
+    let Loss { kept, cause, .. } = loss;
+    if loss.is_extent_known {
+        out.line(format_args!("\nAll after {kept} is lost, because of this: {cause}"))?;
+    } else {
+        out.line(format_args!("\nThis is a loss of unknown extent, because of this: {cause}"))?;
+        out.line(format_args!("What is kept ends at {kept}."))?;
+    }
     if !loss.is_true_state {
-        out.line("What is left is incomplete: the server never had exactly that state.")?;
+        out.line(match loss.is_extent_known {
+            true => "What is left is incomplete: the server never had exactly that state.",
+            false => "What is left may be incomplete: a state that the server never had.",
+        })?;
     }
     for zxids in &loss.unreadable {
         out.line(format_args!(

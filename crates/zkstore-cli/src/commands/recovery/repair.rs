@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::check::{Activity, Applied, Plan, RepairOptions, Report};
+use zkstore::check::{Activity, Applied, Code, Plan, RepairOptions, Report};
 use zkstore::format::Printable;
 use zkstore::fs::{NewDataDir, RealDisk};
 
@@ -53,10 +53,21 @@ impl Repair {
         let layout = directory(&self.source)?;
         self.out.iter().try_for_each(|new| NewDataDir::check_vacant(new))?;
         let plan = Plan::new(&layout, &self.options()?).map_err(judge)?;
+        if self.out.is_none() {
+            plan.fits_in_place().map_err(judge)?;
+        }
 
         // A reader that has gone away must not stop the repair, and so pass for its success.
         let printed = plan::print(&plan, &self.zone.clock(), out).and_then(|()| out.flush());
         plan.refused_peers().iter().for_each(say::warning);
+        for stray in plan::newer_strays(&plan) {
+            let fate = if self.out.is_some() { "is left out of the copy" } else { "is not used" };
+            say::warning(format_args!(
+                "{} {fate}, though it holds later transactions than the logs; {}",
+                Printable::path(stray),
+                Code::StrayNewer.advice()
+            ));
+        }
         if plan.loss().is_some_and(|loss| loss.is_member) {
             say::warning(
                 "this is an ensemble member: if a quorum of the others is healthy, do not cut; \

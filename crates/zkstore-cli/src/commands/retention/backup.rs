@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use zkstore::backup::{self, Error, Options};
+use zkstore::check::Finding;
 use zkstore::format::Printable;
 use zkstore::fs::RealDisk;
 use zkstore::restore::ErrorKind;
@@ -48,7 +49,9 @@ impl Backup {
         // Exiting frees the tree far sooner than dropping it would.
         let made = ManuallyDrop::new(made);
         say_notes(&made.copied.notes);
-        made.doubts.iter().for_each(say::warning);
+        let doubts = made.doubts.iter().map(ToString::to_string);
+        let doubts = Vec::from_iter(doubts.chain(made.epoch_faults.iter().map(epoch_warning)));
+        doubts.iter().for_each(say::warning);
 
         let snapshot = made.copied.snapshot.as_ref().map(|snapshot| snapshot.path.as_path());
         let logs = made.copied.logs.len();
@@ -59,7 +62,6 @@ impl Backup {
                 line.number("logs", logs).number("bytes", made.bytes);
                 line.boolean("rewritten", made.is_rewritten);
                 let notes = made.copied.notes.iter().filter(|note| note.is_warning());
-                let doubts = made.doubts.iter().map(ToString::to_string);
                 line.texts("warnings", notes.map(ToString::to_string).chain(doubts));
             })?;
             return Ok(Exit::Done);
@@ -77,6 +79,14 @@ impl Backup {
         out.line(format_args!("  verified  restores to {nodes} node(s), digest {digest:#x}"))?;
         Ok(Exit::Done)
     }
+}
+
+fn epoch_warning(fault: &Finding) -> String {
+    let file = fault.file.as_deref().map_or(Printable(b"an epoch file"), Printable::path);
+    format!(
+        "an ensemble member will not start from the copy until `zkstore repair` mends {file}: {}",
+        fault.message
+    )
 }
 
 fn judge_backup(error: Error) -> anyhow::Error {

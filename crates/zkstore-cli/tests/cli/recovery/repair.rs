@@ -1,3 +1,5 @@
+use std::fs;
+
 use zkstore_testkit::{Scratch, fixture, flip_bit};
 
 use super::garbled;
@@ -40,4 +42,35 @@ fn a_peer_fills_a_copy() {
     assert_eq!(zkstore!("export", new).exits(0).json(), expected_state(&peer));
     zkstore!("repair", dir.path(), "--out", new).exits(2).says("not empty");
     zkstore!("repair", dir.path(), "--out", new, "--apply").exits(2);
+}
+
+#[test]
+fn a_copy_that_leaves_out_a_newer_stray_says_so() {
+    let dir = Scratch::of_fixture("plain");
+    fs::remove_file(dir.file("snapshot.149")).unwrap();
+    fs::rename(dir.file("log.14b"), dir.file("log.14b.fixed")).unwrap();
+    zkstore!("check", dir.path()).exits(1).prints("error [stray-newer]");
+    let new = dir.path().join("new");
+    zkstore!("repair", dir.path(), "--out", new).exits(0).says("log.14b.fixed is left out");
+}
+
+#[test]
+fn half_of_a_split_directory_is_not_repaired_in_place() {
+    let logs = fixture("split-dirs").join("datalog");
+    zkstore!("repair", logs).exits(1).says("looks like a log directory").says("--log-dir");
+
+    let dir = Scratch::of_fixture("plain");
+    dir.logs().iter().for_each(|log| fs::remove_file(log).unwrap());
+    flip_bit(&dir.file("snapshot.149"), 300, 0);
+    let before = dir.contents();
+    zkstore!("repair", dir.path(), "--apply", "--accept-loss").exits(1).says("--log-dir");
+    assert!(dir.contents() == before);
+}
+
+#[test]
+fn an_unusable_start_of_an_epoch_is_a_loss_of_unknown_extent() {
+    let dir = Scratch::of_fixture("plain");
+    fs::copy(dir.file("snapshot.149"), dir.file("snapshot.100000000")).unwrap();
+    flip_bit(&dir.file("snapshot.100000000"), 300, 0);
+    zkstore!("repair", dir.path()).exits(1).prints("loss of unknown extent").says("--accept-loss");
 }

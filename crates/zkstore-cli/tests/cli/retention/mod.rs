@@ -1,6 +1,7 @@
 //! Commands that keep a directory small, and copies of it safe.
 
 mod backup;
+mod backup_warnings;
 mod directories;
 mod purge;
 mod zoo_cfg;
