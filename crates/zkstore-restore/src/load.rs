@@ -3,6 +3,7 @@
 use std::iter;
 use std::path::Path;
 
+use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
 use zkstore_snapshot::SnapshotReader;
@@ -18,7 +19,7 @@ pub(crate) fn load(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    let (mut reader, tables) =
+    let (reader, tables) =
         SnapshotReader::open_with(path, options.read.limits, options.read.mode)?;
     let mut builder = TreeBuilder::new();
     tables.sessions.into_iter().for_each(|session| builder.add_session(session));
@@ -26,7 +27,7 @@ pub(crate) fn load(
 
     let not_a_tree = |cause| Error::from(ErrorKind::NotATree(path.to_owned(), cause));
     let total = DataFile::new(path, Zxid::ZERO).size();
-    let hinter = builder.hinter();
+    let (mut reader, hinter) = (CachePadded::new(reader), CachePadded::new(builder.hinter()));
     pipeline::run(
         options.cores_for(total),
         iter::from_fn(|| Some((reader.next_block().transpose()?, reader.position()))),
@@ -45,7 +46,7 @@ pub(crate) fn load(
         },
     )?;
 
-    let summary = reader.finish()?;
+    let summary = reader.into_inner().finish()?;
     let tree = builder.finish(summary.zxid).map_err(not_a_tree)?;
     tracing::info!(file = %path.display(), nodes = summary.nodes, reach = %summary.reach, "loaded a snapshot");
     Ok(Restored {

@@ -1,6 +1,7 @@
 //! Reading and hashing on other threads while this one builds the tree.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
@@ -8,27 +9,48 @@ use std::thread;
 const MOST_WORKERS: usize = 4;
 /// How many items may be waiting for it, which bounds the memory in flight.
 const BACKLOG: usize = 8;
+/// With no more than this many waiting, it is about to run dry.
+const LOW_BACKLOG: usize = 2;
+
+enum Item<T, U> {
+    Raw(T),
+    Prepared(U),
+}
 
 /// Passes each item of `source` through `prepare`, on any thread, and then in order to `consume`,
 /// on this one. It stops at the first error.
-pub(crate) fn run<T, U: Send, E>(
+///
+/// Pad whatever `source` and `prepare` borrow from the stack. If it shares a cache line with what
+/// `consume` uses, the threads can be slower than one alone.
+pub(crate) fn run<T: Send, U: Send, E>(
     cores: usize,
     source: impl Iterator<Item = T> + Send,
     prepare: impl Fn(T) -> U + Sync,
     mut consume: impl FnMut(U) -> Result<(), E>,
 ) -> Result<(), E> {
-    let source = Mutex::new(source.fuse());
-    let workers = if cores > 1 { cores.min(MOST_WORKERS) } else { 0 };
+    let (source, waiting) = (Mutex::new(source.fuse()), AtomicUsize::new(0));
+    let workers = cores.saturating_sub(1).min(MOST_WORKERS);
+    // A lone worker that falls behind leaves some preparing to this thread, so that neither idles.
+    let share_out = |item| match waiting.fetch_add(1, Relaxed) {
+        ..=LOW_BACKLOG if workers == 1 => Item::Raw(item),
+        _ => Item::Prepared(prepare(item)),
+    };
     thread::scope(|scope| {
         let (queue, promises) = sync_channel(BACKLOG);
         for _ in 0..workers {
-            let (queue, source, prepare) = (queue.clone(), &source, &prepare);
+            let (queue, source, share_out) = (queue.clone(), &source, &share_out);
             // Whatever no worker could be started for is done below.
             let _ =
-                thread::Builder::new().spawn_scoped(scope, move || work(source, prepare, &queue));
+                thread::Builder::new().spawn_scoped(scope, move || work(source, share_out, &queue));
         }
         drop(queue);
-        promises.into_iter().map_while(|promise| promise.recv().ok()).try_for_each(&mut consume)
+        promises.into_iter().map_while(|promise| promise.recv().ok()).try_for_each(|item| {
+            waiting.fetch_sub(1, Relaxed);
+            consume(match item {
+                Item::Raw(raw) => prepare(raw),
+                Item::Prepared(prepared) => prepared,
+            })
+        })
     })?;
     source.into_inner().into_iter().flatten().map(prepare).try_for_each(consume)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crossbeam_utils::CachePadded;
 use zkstore_format::{Limits, Txn};
 use zkstore_fs::Listing;
 use zkstore_log::{Block, LogReader, Record, logs_after};
@@ -50,7 +51,7 @@ pub(crate) fn replay(
     }
 
     listener.started(tree);
-    let hinter = tree.hinter();
+    let (mut reader, hinter) = (CachePadded::new(reader), CachePadded::new(tree.hinter()));
     let mut digests = Digests::new(report, options.ignore_digests);
     digests.check_trailer(tree, report);
     let misfits = Misfits::new(tree, report);
@@ -58,7 +59,7 @@ pub(crate) fn replay(
         Replay { misfits, tree, report, digests, limits: options.read.limits, listener };
     let replayed = pipeline::run(
         options.cores_for(total),
-        &mut reader,
+        &mut *reader,
         |block| {
             let (block, mut hints) = (block?, Hints::default());
             // A record that does not decode is reported when its turn comes.

@@ -20,7 +20,7 @@ impl Tree {
     pub fn apply_hinted(&mut self, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
         Tree::check_applicable(txn)?;
         txn.op.for_each_effect(|op| {
-            self.prefetch(hints);
+            self.prefetch_ahead(hints);
             let hint = hints.take().unwrap_or_else(|| self.hinter.for_op(&txn.header, op));
             self.apply_op(&txn.header, op, hint);
         });
@@ -39,16 +39,6 @@ impl Tree {
             }
         });
         unknown.map_or(Ok(()), Err)
-    }
-
-    /// A change follows a chain of three cache misses. Start each early for a change still to come.
-    #[inline]
-    fn prefetch(&self, hints: &Hints) {
-        if let Some(coming) = hints.ahead::<10>() {
-            self.index.prefetch(coming[9].hash);
-            self.view.nodes.prefetch_slot(self.index.guess(coming[6].hash));
-            self.view.nodes.prefetch_surroundings(self.index.guess(coming[3].hash));
-        }
     }
 
     #[inline]

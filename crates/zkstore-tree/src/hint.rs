@@ -16,6 +16,8 @@ pub(crate) struct Hint {
     pub(crate) parent_hash: u32,
     /// Complete for a new node. For a new value, it still lacks the stat.
     pub(crate) crc: Crc,
+    /// Whether it is a delete, which touches the node's siblings.
+    pub(crate) unlinks: bool,
 }
 
 /// Hashes paths and values for one tree, on any thread.
@@ -46,8 +48,13 @@ impl Hints {
     }
 
     #[inline]
-    pub(crate) fn ahead<const N: usize>(&self) -> Option<&[Hint; N]> {
-        self.hints.get(self.taken..)?.first_chunk()
+    pub(crate) fn taken(&self) -> usize {
+        self.taken
+    }
+
+    #[inline]
+    pub(crate) fn remaining(&self) -> &[Hint] {
+        self.hints.get(self.taken..).unwrap_or_default()
     }
 }
 
@@ -76,7 +83,7 @@ impl Hinter {
     pub(crate) fn for_node(&self, path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Hint {
         let crc =
             if digest::covers(path) { Crc::of_node(path, data, stat) } else { Crc::default() };
-        Hint { hash: self.hash(path), parent_hash: 0, crc }
+        Hint { hash: self.hash(path), crc, ..Hint::default() }
     }
 
     #[inline]
@@ -90,7 +97,10 @@ impl Hinter {
                 Hint { parent_hash, ..self.for_node(path, create.data, &stat) }
             }
             Op::SetData(set) | Op::Reconfig(set) => {
-                Hint { hash: self.hash(path), parent_hash: 0, crc: Crc::of_content(path, set.data) }
+                Hint { hash: self.hash(path), crc: Crc::of_content(path, set.data), ..Hint::default() }
+            }
+            Op::Delete { .. } | Op::DeleteContainer { .. } => {
+                Hint { hash: self.hash(path), unlinks: true, ..Hint::default() }
             }
             _ => Hint { hash: self.hash(path), ..Hint::default() },
         }

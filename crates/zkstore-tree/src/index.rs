@@ -3,7 +3,7 @@
 //! This is not `hashbrown`, because loading and replay must prefetch buckets, and because a table
 //! whose size need not be a power of two saves up to 12 bytes a node.
 
-use crate::storage::{NONE, NodeId, prefetch};
+use crate::storage::{NONE, NodeId, prefetch, use_huge_pages};
 
 /// The hash, then the node. It is all zeros when vacant, so a new table needs no filling.
 type Bucket = u64;
@@ -32,8 +32,9 @@ impl Index {
 
     #[cold]
     fn grow(&mut self, buckets: usize) {
-        let buckets = buckets.max(self.buckets.len() / 2 * 3);
-        for bucket in std::mem::replace(&mut self.buckets, vec![0; buckets]) {
+        let mut larger: Vec<Bucket> = vec![0; buckets.max(self.buckets.len() / 2 * 3)];
+        use_huge_pages(larger.as_mut_ptr().cast(), size_of_val(&larger[..]));
+        for bucket in std::mem::replace(&mut self.buckets, larger) {
             if node(bucket) != NONE {
                 let (at, _) = self.probe(hash(bucket), |_| false);
                 self.buckets[at] = bucket;

@@ -33,6 +33,7 @@ mod error;
 mod hint;
 mod index;
 mod node;
+mod prefetch;
 mod quota;
 mod request;
 mod storage;

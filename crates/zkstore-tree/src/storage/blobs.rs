@@ -39,7 +39,7 @@ struct Large {
 
 #[derive(Default)]
 pub(crate) struct Blobs {
-    pages: Paged<[u8; UNIT * UNITS_PER_PAGE]>,
+    pages: Paged<u8, { UNIT * UNITS_PER_PAGE }>,
     /// The first unit never used.
     end: usize,
     /// Freed blobs, by their size in units.
@@ -51,7 +51,7 @@ pub(crate) struct Blobs {
 impl Blobs {
     pub(crate) fn share(&self) -> Blobs {
         Blobs {
-            pages: self.pages.clone(),
+            pages: self.pages.share(),
             end: self.end,
             vacant: Vec::new(),
             vacant_units: 0,
@@ -155,7 +155,7 @@ impl Blobs {
             if capacity >= LARGE as usize {
                 return None;
             }
-            self.pages.push(|| [0; _]);
+            self.pages.push();
             self.end = capacity.max(NONE as usize + 1);
         }
         self.end += units;

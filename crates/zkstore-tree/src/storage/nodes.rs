@@ -157,20 +157,21 @@ impl Nodes {
 
     #[inline]
     pub(crate) fn prefetch_slot(&self, id: NodeId) {
-        let slot = &self.slots[id];
-        // A slot need not start a cache line, so ask for both of its ends.
-        prefetch(&slot.czxid);
-        prefetch(&slot.previous);
+        prefetch(&self.slots[id]);
     }
 
-    /// Prefetches what a change to the node touches besides its slot.
     #[inline]
-    pub(crate) fn prefetch_surroundings(&self, id: NodeId) {
+    pub(crate) fn prefetch_contents(&self, id: NodeId) {
         let slot = &self.slots[id];
         self.blobs.prefetch(slot.blob);
         prefetch(&self.extras[slot.extra]);
-        prefetch(&self.slots[slot.next].previous);
-        prefetch(&self.slots[slot.previous].next);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_siblings(&self, id: NodeId) {
+        let slot = &self.slots[id];
+        self.prefetch_slot(slot.next);
+        self.prefetch_slot(slot.previous);
     }
 
     /// Adds a node that is not yet linked to a parent.

@@ -1,69 +1,112 @@
-// Unlike the standard one, this `Arc` has no weak count, so seeing that it is unshared is one load.
-use triomphe::Arc;
+#![allow(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::pool::{Page, Pool};
 
 const PAGES_PER_DIRECTORY: usize = 64;
 
-type Directory<P> = [Arc<P>; PAGES_PER_DIRECTORY];
+type Directory<T, const N: usize> = Vec<Arc<Page<T, N>>>;
 
-/// A growing list of pages. A clone shares them, and a page is copied when either side changes it.
-///
-/// The list has two levels so that a clone touches one count for many pages.
-#[derive(Clone)]
-pub(crate) struct Paged<P> {
-    directories: Vec<Arc<Directory<P>>>,
+/// A growing list of pages of `N` items. They can be [shared](Self::share), and a page is then
+/// copied when it is changed.
+pub(crate) struct Paged<T, const N: usize> {
+    /// Owns the pages. It has two levels so that sharing touches one count for many of them.
+    directories: Vec<Arc<Directory<T, N>>>,
     len: usize,
+    /// A way to each page past both levels and their counts. A shared copy does without.
+    shortcuts: Vec<Shortcut<T, N>>,
+    times_shared: AtomicU64,
+    pool: Arc<Pool<T, N>>,
 }
 
-impl<P> Default for Paged<P> {
+struct Shortcut<T, const N: usize> {
+    /// The address of the page that the directories hold at this index.
+    items: NonNull<[T; N]>,
+    /// What `times_shared` was when the page was last seen to have no other owner.
+    unshared_at: u64,
+}
+
+// SAFETY: it stands for an `Arc` of the page, and has the same bounds.
+unsafe impl<T: Send + Sync, const N: usize> Send for Shortcut<T, N> {}
+// SAFETY: likewise.
+unsafe impl<T: Send + Sync, const N: usize> Sync for Shortcut<T, N> {}
+
+impl<T, const N: usize> Default for Paged<T, N> {
     fn default() -> Self {
-        Paged { directories: Vec::new(), len: 0 }
+        Paged::of(Vec::new(), 0, Pool::new())
     }
 }
 
-impl<P: Clone> Paged<P> {
+impl<T, const N: usize> Paged<T, N> {
+    fn of(directories: Vec<Arc<Directory<T, N>>>, len: usize, pool: Arc<Pool<T, N>>) -> Self {
+        Paged { directories, len, shortcuts: Vec::new(), times_shared: AtomicU64::new(0), pool }
+    }
+}
+
+impl<T: Clone + Default, const N: usize> Paged<T, N> {
+    /// A copy that later changes do not reach.
+    pub(crate) fn share(&self) -> Self {
+        self.times_shared.fetch_add(1, Ordering::Relaxed);
+        Paged::of(self.directories.clone(), self.len, Arc::clone(&self.pool))
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    #[inline]
-    pub(crate) fn page(&self, index: usize) -> &P {
-        &self.directories[index / PAGES_PER_DIRECTORY][index % PAGES_PER_DIRECTORY]
+    #[inline(always)]
+    pub(crate) fn page(&self, index: usize) -> &[T; N] {
+        let items = self.shortcuts.get(index).map_or_else(|| self.look_up(index), |way| way.items);
+        // SAFETY: the directories keep the page alive. Only its sole owner changes it, and if that
+        // is `self`, it is borrowed.
+        unsafe { items.as_ref() }
     }
 
-    #[inline]
-    pub(crate) fn page_mut(&mut self, index: usize) -> &mut P {
-        unshared(self.entry(index))
+    #[inline(always)]
+    pub(crate) fn page_mut(&mut self, index: usize) -> &mut [T; N] {
+        let mut items = match self.shortcuts.get(index) {
+            Some(way) if way.unshared_at == *self.times_shared.get_mut() => way.items,
+            _ => self.unshare(index),
+        };
+        // SAFETY: the page had no other owner when last seen, and only `share` could have given it
+        // one since, which would have changed the count.
+        unsafe { items.as_mut() }
     }
 
+    /// Adds a page of default items.
     #[cold]
-    pub(crate) fn push(&mut self, blank: impl Fn() -> P) {
-        if self.len.is_multiple_of(PAGES_PER_DIRECTORY) {
-            // The places not yet in use share one blank page, so that reads need no check.
-            let shared = Arc::new(blank());
-            self.directories.push(Arc::new(std::array::from_fn(|_| Arc::clone(&shared))));
+    pub(crate) fn push(&mut self) {
+        let page = self.pool.page(|_| T::default());
+        if self.shortcuts.len() == self.len {
+            let unshared_at = *self.times_shared.get_mut();
+            self.shortcuts.push(Shortcut { items: page.address(), unshared_at });
         }
+        if self.len.is_multiple_of(PAGES_PER_DIRECTORY) {
+            self.directories.push(Arc::default());
+        }
+        Arc::make_mut(&mut self.directories[self.len / PAGES_PER_DIRECTORY]).push(Arc::new(page));
         self.len += 1;
     }
 
-    #[inline]
-    fn entry(&mut self, index: usize) -> &mut Arc<P> {
-        &mut unshared(&mut self.directories[index / PAGES_PER_DIRECTORY])
-            [index % PAGES_PER_DIRECTORY]
-    }
-}
-
-/// `Arc::make_mut`, with the copy, and the stack that it needs, kept off the usual path.
-#[inline(always)]
-fn unshared<T: Clone>(shared: &mut Arc<T>) -> &mut T {
     #[cold]
     #[inline(never)]
-    fn copy<T: Clone>(shared: &mut Arc<T>) -> &mut T {
-        Arc::make_mut(shared)
+    fn look_up(&self, index: usize) -> NonNull<[T; N]> {
+        self.directories[index / PAGES_PER_DIRECTORY][index % PAGES_PER_DIRECTORY].address()
     }
 
-    if !shared.is_unique() {
-        return copy(shared);
+    /// Copies the page unless it has no other owner.
+    #[cold]
+    #[inline(never)]
+    fn unshare(&mut self, index: usize) -> NonNull<[T; N]> {
+        let directory = Arc::make_mut(&mut self.directories[index / PAGES_PER_DIRECTORY]);
+        let items = Arc::make_mut(&mut directory[index % PAGES_PER_DIRECTORY]).address();
+        if let Some(way) = self.shortcuts.get_mut(index) {
+            *way = Shortcut { items, unshared_at: *self.times_shared.get_mut() };
+        }
+        items
     }
-    Arc::get_mut(shared).expect("nobody can clone what is borrowed uniquely")
 }

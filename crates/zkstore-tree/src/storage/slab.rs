@@ -9,7 +9,7 @@ const ITEMS_PER_PAGE: usize = 256;
 
 /// Items addressed by `u32`. The ids of removed ones are used again.
 pub(crate) struct Slab<T> {
-    pages: Paged<[T; ITEMS_PER_PAGE]>,
+    pages: Paged<T, ITEMS_PER_PAGE>,
     /// No item has ever had this id or a greater one.
     end: u32,
     vacant: Vec<u32>,
@@ -26,14 +26,14 @@ impl<T: Clone + Default> Default for Slab<T> {
 impl<T: Clone + Default> Slab<T> {
     /// A copy for reading, which shares the pages.
     pub(crate) fn share(&self) -> Self {
-        Slab { pages: self.pages.clone(), end: self.end, vacant: Vec::new() }
+        Slab { pages: self.pages.share(), end: self.end, vacant: Vec::new() }
     }
 
     #[inline]
     pub(crate) fn insert(&mut self, item: T) -> u32 {
         let id = self.vacant.pop().unwrap_or_else(|| {
             if (self.end as usize).is_multiple_of(ITEMS_PER_PAGE) {
-                self.pages.push(|| std::array::from_fn(|_| T::default()));
+                self.pages.push();
             }
             self.end += 1;
             self.end - 1
@@ -54,17 +54,17 @@ impl<T: Clone + Default> Slab<T> {
     }
 }
 
-impl<T: Clone> Index<u32> for Slab<T> {
+impl<T: Clone + Default> Index<u32> for Slab<T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, id: u32) -> &T {
         &self.pages.page(id as usize / ITEMS_PER_PAGE)[id as usize % ITEMS_PER_PAGE]
     }
 }
 
-impl<T: Clone> IndexMut<u32> for Slab<T> {
-    #[inline]
+impl<T: Clone + Default> IndexMut<u32> for Slab<T> {
+    #[inline(always)]
     fn index_mut(&mut self, id: u32) -> &mut T {
         &mut self.pages.page_mut(id as usize / ITEMS_PER_PAGE)[id as usize % ITEMS_PER_PAGE]
     }

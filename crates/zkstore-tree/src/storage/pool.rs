@@ -1,0 +1,118 @@
+//! Memory for pages, taken from the system in large chunks.
+//!
+//! Taken page by page, faulting it in would be a third of the time that a snapshot takes to load.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::advice::{self, HUGE_PAGE};
+
+const LARGEST_CHUNK: usize = 8 * HUGE_PAGE;
+/// Items then straddle no more cache lines, and pages no more of the system's, than they must.
+const ALIGNMENT: usize = 4096;
+
+/// Lends [`Page`]s. Its memory goes back to the system once it and all of them are dropped.
+pub(super) struct Pool<T, const N: usize>(Mutex<Stock<[T; N]>>);
+
+struct Stock<P> {
+    chunks: Vec<(NonNull<u8>, Layout)>,
+    /// Places in the chunks that hold no value.
+    vacant: Vec<NonNull<P>>,
+}
+
+// SAFETY: it owns its chunks, and no values.
+unsafe impl<P> Send for Stock<P> {}
+
+impl<T, const N: usize> Pool<T, N> {
+    pub(super) fn new() -> Arc<Self> {
+        Arc::new(Pool(Mutex::new(Stock { chunks: Vec::new(), vacant: Vec::new() })))
+    }
+
+    /// A page with `item(index)` at each index.
+    pub(super) fn page(self: &Arc<Self>, item: impl Fn(usize) -> T) -> Page<T, N> {
+        let items = self.stock().take();
+        for index in 0..N {
+            // SAFETY: the place is ours alone, and is sized and aligned for `N` items.
+            unsafe { items.cast::<T>().add(index).write(item(index)) };
+        }
+        Page { items, pool: Arc::clone(self) }
+    }
+
+    fn stock(&self) -> MutexGuard<'_, Stock<[T; N]>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<P> Stock<P> {
+    fn take(&mut self) -> NonNull<P> {
+        loop {
+            match self.vacant.pop() {
+                Some(place) => return place,
+                None => self.add_chunk(),
+            }
+        }
+    }
+
+    /// Chunks double in size, so that a small tree stays small.
+    fn add_chunk(&mut self) {
+        const { assert!(size_of::<P>() > 0 && size_of::<P>() <= LARGEST_CHUNK) };
+        const { assert!(align_of::<P>() <= ALIGNMENT) };
+        let wanted = self.chunks.last().map_or(size_of::<P>(), |(_, last)| last.size() * 2);
+        let size = wanted.next_power_of_two().min(LARGEST_CHUNK);
+        let alignment = if size < HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE };
+        let layout = Layout::from_size_align(size, alignment).expect("both are powers of two");
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc(layout) });
+        let start = start.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        advice::use_huge_pages(start.as_ptr(), size);
+        self.chunks.push((start, layout));
+        // SAFETY: each place lies wholly in the chunk.
+        let place = |index| unsafe { start.cast::<P>().add(index) };
+        self.vacant.extend((0..size / size_of::<P>()).rev().map(place));
+    }
+}
+
+impl<P> Drop for Stock<P> {
+    fn drop(&mut self) {
+        for &(start, layout) in &self.chunks {
+            // SAFETY: it was allocated so, and no page is left, since each holds the pool.
+            unsafe { alloc::dealloc(start.as_ptr(), layout) };
+        }
+    }
+}
+
+/// Like a `Box<[T; N]>`, in the memory of a [`Pool`].
+pub(super) struct Page<T, const N: usize> {
+    items: NonNull<[T; N]>,
+    pool: Arc<Pool<T, N>>,
+}
+
+// SAFETY: it owns its items, as a box does.
+unsafe impl<T: Send, const N: usize> Send for Page<T, N> {}
+// SAFETY: likewise.
+unsafe impl<T: Sync, const N: usize> Sync for Page<T, N> {}
+
+impl<T, const N: usize> Page<T, N> {
+    /// Where the items are. They stay there until the page is dropped.
+    pub(super) fn address(&self) -> NonNull<[T; N]> {
+        self.items
+    }
+}
+
+impl<T: Clone, const N: usize> Clone for Page<T, N> {
+    fn clone(&self) -> Self {
+        // SAFETY: the items were written when the page was made, and it is borrowed.
+        let items = unsafe { self.items.as_ref() };
+        self.pool.page(|index| items[index].clone())
+    }
+}
+
+impl<T, const N: usize> Drop for Page<T, N> {
+    fn drop(&mut self) {
+        // SAFETY: the items were written when the page was made, and are not used again.
+        unsafe { self.items.drop_in_place() };
+        self.pool.stock().vacant.push(self.items);
+    }
+}
