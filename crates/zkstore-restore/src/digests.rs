@@ -56,14 +56,10 @@ impl Digests {
     }
 
     /// Compares the snapshot's own digest, if the tree has just come to its zxid.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_trailer(&mut self, tree: &Tree, report: &mut Report) {
-        if let Some((_, digest)) = self.trailer.take_if(|(zxid, _)| *zxid == tree.zxid())
-            && !matches(tree, digest, report)
-        {
-            report
-                .notes
-                .extend(report.base.as_ref().map(|base| Note::SnapshotDigest(base.path.clone())));
+        if let Some((_, digest)) = self.trailer.take_if(|(zxid, _)| *zxid == tree.zxid()) {
+            compare_trailer(tree, digest, report);
         }
     }
 
@@ -104,6 +100,14 @@ impl Digests {
         report.notes.push(Note::DigestMismatch(mismatch));
         self.reach = Zxid(u64::MAX);
         Ok(())
+    }
+}
+
+#[cold]
+fn compare_trailer(tree: &Tree, digest: u64, report: &mut Report) {
+    if !matches(tree, digest, report) {
+        let base = report.base.as_ref();
+        report.notes.extend(base.map(|base| Note::SnapshotDigest(base.path.clone())));
     }
 }
 

@@ -19,8 +19,7 @@ pub(crate) fn load(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    let (reader, tables) =
-        SnapshotReader::open_with(path, options.read.limits, options.read.mode)?;
+    let (reader, tables) = SnapshotReader::open_with(path, options.read.limits, options.read.mode)?;
     let mut builder = TreeBuilder::new();
     tables.sessions.into_iter().for_each(|session| builder.add_session(session));
     tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));

@@ -46,7 +46,7 @@ impl Tree {
         match op {
             Op::Create(create) => self.create(header, create, hint),
             Op::Delete { path } | Op::DeleteContainer { path } => {
-                self.delete(path, hint.hash, header.zxid)
+                self.delete(path, hint, header.zxid)
             }
             Op::SetData(set) | Op::Reconfig(set) => self.set_data(header, set, hint),
             Op::SetAcl { path, acl, version } => {
@@ -64,8 +64,9 @@ impl Tree {
         }
     }
 
+    #[inline]
     fn create(&mut self, header: &TxnHeader, create: &Create<'_>, hint: Hint) {
-        let Some((parent_path, name)) = path::split(create.path) else { return };
+        let Some((parent_path, name)) = hint.split(create.path) else { return };
         let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else {
             return self.misfits += 1;
         };
@@ -89,9 +90,9 @@ impl Tree {
         self.count_created(create.path, data.map_or(0, <[u8]>::len));
     }
 
-    fn delete(&mut self, path: &[u8], hash: u32, zxid: Zxid) {
-        let Some((parent_path, _)) = path::split(path) else { return };
-        let found = self.find_hashed(path, hash);
+    fn delete(&mut self, path: &[u8], hint: Hint, zxid: Zxid) {
+        let Some((parent_path, _)) = hint.split(path) else { return };
+        let found = self.find_hashed(path, hint.hash);
         let parent = found.map(|id| self.view.nodes.parent(id)).or_else(|| self.find(parent_path));
         if let Some(parent) = parent {
             self.restamp(parent, parent_path, |stat| stat.pzxid = stat.pzxid.max(zxid));
@@ -100,7 +101,7 @@ impl Tree {
             if self.view.nodes.children(id).0 != NONE {
                 self.delete_descendants(id, path);
             }
-            self.delete_leaf(id, path, hash);
+            self.delete_leaf(id, path, hint.hash);
         }
     }
 
@@ -128,21 +129,18 @@ impl Tree {
 
     #[inline]
     fn delete_leaf(&mut self, id: NodeId, path: &[u8], hash: u32) {
-        let data_len = self.node(id).data_len();
-        self.remove(hash, id);
+        let data_len = self.remove(hash, id);
         self.count_deleted(path, data_len);
     }
 
+    #[inline]
     fn set_data(&mut self, header: &TxnHeader, set: &SetData<'_>, hint: Hint) {
         let path = path::stored(set.path);
         let Some(id) = self.find_hashed(path, hint.hash) else { return self.misfits += 1 };
-        let node = self.node(id);
-        let (name, old_len) = (&path[path.len() - node.name().len()..], node.data_len());
-
         let (old, old_crc) = self.view.nodes.stat(id);
         let stat = Stat { version: set.version, mzxid: header.zxid, mtime: header.time, ..old };
         let crc = if digest::covers(path) { hint.crc.with_stat(&stat) } else { old_crc };
-        self.view.nodes.set_data(id, name, set.data);
+        let old_len = self.view.nodes.set_data(id, path, set.data);
         self.view.nodes.set_stat(id, &stat, crc);
         self.view.digest.replace(old_crc, crc);
         self.count_resized(path, old_len, set.data.map_or(0, <[u8]>::len));
@@ -150,12 +148,12 @@ impl Tree {
 
     fn close_session(&mut self, header: &TxnHeader, listed: List<'_, &[u8]>) {
         for path in listed {
-            self.delete(path, self.hinter.hash(path), header.zxid);
+            self.delete(path, self.hinter.for_delete(path), header.zxid);
         }
         let unlisted: Vec<Vec<u8>> =
             self.ephemerals(header.session).map(|node| node.path()).collect();
         for path in unlisted {
-            self.delete(&path, self.hinter.hash(&path), header.zxid);
+            self.delete(&path, self.hinter.for_delete(&path), header.zxid);
         }
         Arc::make_mut(&mut self.view.sessions).remove(&header.session);
     }
@@ -167,7 +165,7 @@ impl Tree {
     }
 
     /// Changes the stat of the node at a stored path, and the digest with it.
-    #[inline]
+    #[inline(always)]
     fn restamp(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
         let (old, old_crc) = self.view.nodes.stat(id);
         let mut stat = old;

@@ -67,7 +67,7 @@ impl TreeBuilder {
         let path = path::stored(node.path);
         let hint =
             hints.take().unwrap_or_else(|| self.tree.hinter.for_node(path, node.data, &node.stat));
-        let (parent, parent_path, name) = match (path::split(path), self.lineage.is_empty()) {
+        let (parent, parent_path, name) = match (hint.split(path), self.lineage.is_empty()) {
             (Some((parent_path, name)), false) => {
                 (self.find_parent(parent_path, path)?, parent_path, name)
             }

@@ -12,12 +12,28 @@ use crate::storage::Crc;
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Hint {
     pub(crate) hash: u32,
+    /// Where the path's last slash is, for a new node or a delete.
+    pub(crate) slash: u32,
     /// Only for a create.
     pub(crate) parent_hash: u32,
     /// Complete for a new node. For a new value, it still lacks the stat.
     pub(crate) crc: Crc,
     /// Whether it is a delete, which touches the node's siblings.
     pub(crate) unlinks: bool,
+}
+
+impl Hint {
+    /// What [`path::split`] gives for the path that this is about.
+    #[inline]
+    pub(crate) fn split<'a>(&self, path: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+        let (parent, rest) = path.split_at_checked(self.slash as usize)?;
+        Some((parent, rest.get(1..)?))
+    }
+}
+
+#[inline]
+fn last_slash(path: &[u8]) -> u32 {
+    path::split(path).map_or(u32::MAX, |(parent, _)| parent.len() as u32)
 }
 
 /// Hashes paths and values for one tree, on any thread.
@@ -83,7 +99,12 @@ impl Hinter {
     pub(crate) fn for_node(&self, path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Hint {
         let crc =
             if digest::covers(path) { Crc::of_node(path, data, stat) } else { Crc::default() };
-        Hint { hash: self.hash(path), crc, ..Hint::default() }
+        Hint { hash: self.hash(path), slash: last_slash(path), crc, ..Hint::default() }
+    }
+
+    #[inline]
+    pub(crate) fn for_delete(&self, path: &[u8]) -> Hint {
+        Hint { hash: self.hash(path), slash: last_slash(path), unlinks: true, ..Hint::default() }
     }
 
     #[inline]
@@ -93,15 +114,16 @@ impl Hinter {
             Op::Create(create) => {
                 let stat =
                     Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
-                let parent_hash = path::split(path).map_or(0, |(parent, _)| self.hash(parent));
-                Hint { parent_hash, ..self.for_node(path, create.data, &stat) }
+                let hint = self.for_node(path, create.data, &stat);
+                let parent_hash = hint.split(path).map_or(0, |(parent, _)| self.hash(parent));
+                Hint { parent_hash, ..hint }
             }
-            Op::SetData(set) | Op::Reconfig(set) => {
-                Hint { hash: self.hash(path), crc: Crc::of_content(path, set.data), ..Hint::default() }
-            }
-            Op::Delete { .. } | Op::DeleteContainer { .. } => {
-                Hint { hash: self.hash(path), unlinks: true, ..Hint::default() }
-            }
+            Op::SetData(set) | Op::Reconfig(set) => Hint {
+                hash: self.hash(path),
+                crc: Crc::of_content(path, set.data),
+                ..Hint::default()
+            },
+            Op::Delete { .. } | Op::DeleteContainer { .. } => self.for_delete(path),
             _ => Hint { hash: self.hash(path), ..Hint::default() },
         }
     }

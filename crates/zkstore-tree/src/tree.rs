@@ -122,7 +122,7 @@ impl Tree {
         self.find_hashed(path, self.hinter.hash(path))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_hashed(&self, path: &[u8], hash: u32) -> Option<NodeId> {
         self.index.find(hash, |id| self.view.nodes.has_path(id, path))
     }
@@ -147,9 +147,9 @@ impl Tree {
         id
     }
 
-    /// Removes a node that has no children.
+    /// Removes a node that has no children, and returns the length of its value.
     #[inline]
-    pub(crate) fn remove(&mut self, hash: u32, id: NodeId) {
+    pub(crate) fn remove(&mut self, hash: u32, id: NodeId) -> usize {
         let (stat, crc) = self.view.nodes.stat(id);
         if stat.ephemeral_owner != 0
             && let Some(siblings) = self.owned.get_mut(&stat.ephemeral_owner)
@@ -161,8 +161,8 @@ impl Tree {
         }
         self.view.digest.replace(crc, Crc::default());
         self.view.acls.release(self.view.nodes.acl(id));
-        self.view.nodes.remove(id);
         self.index.remove(hash, id);
+        self.view.nodes.remove(id)
     }
 }
 

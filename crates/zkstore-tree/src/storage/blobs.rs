@@ -97,18 +97,21 @@ impl Blobs {
         id
     }
 
-    #[inline]
-    pub(crate) fn remove(&mut self, id: BlobId) {
+    /// Returns the lengths of its name and its data.
+    #[inline(always)]
+    pub(crate) fn remove(&mut self, id: BlobId) -> (usize, usize) {
+        let blob = self.get(id);
+        let (lengths, units) = ((blob.name.len(), blob.data.map_or(0, <[u8]>::len)), blob.units());
         if id & LARGE != 0 {
             self.large.remove(id & !LARGE);
-            return;
+            return lengths;
         }
-        let units = self.get(id).units();
         if self.vacant.len() <= units {
             self.vacant.resize_with(units + 1, Vec::new);
         }
         self.vacant[units].push(id);
         self.vacant_units += units;
+        lengths
     }
 
     /// Whether so much is vacant, in sizes that nobody asks for, that repacking the blobs of

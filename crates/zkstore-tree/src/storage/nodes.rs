@@ -212,11 +212,11 @@ impl Nodes {
         (slot.parent, slot.next, slot.previous) = (parent, first, last);
     }
 
-    /// Removes a node that has no children.
+    /// Removes a node that has no children, and returns the length of its value.
     #[inline]
-    pub(crate) fn remove(&mut self, id: NodeId) {
+    pub(crate) fn remove(&mut self, id: NodeId) -> usize {
         let slot = self.slots.remove(id);
-        self.blobs.remove(slot.blob);
+        let (_, data_len) = self.blobs.remove(slot.blob);
         if slot.extra != NONE {
             let path = self.extras.remove(slot.extra).path;
             if path != NONE {
@@ -234,6 +234,7 @@ impl Nodes {
             self.slots[slot.next].previous = slot.previous;
         }
         self.len -= 1;
+        data_len
     }
 
     #[inline(always)]
@@ -253,12 +254,13 @@ impl Nodes {
         }
     }
 
-    /// `name` must be the node's own.
-    #[inline]
-    pub(crate) fn set_data(&mut self, id: NodeId, name: &[u8], data: Option<&[u8]>) {
+    /// Returns the length of the old value. `path` must end with the node's name.
+    #[inline(always)]
+    pub(crate) fn set_data(&mut self, id: NodeId, path: &[u8], data: Option<&[u8]>) -> usize {
         let blob = &mut self.slots[id].blob;
-        self.blobs.remove(*blob);
-        *blob = self.blobs.insert(Blob { name, data });
+        let (name_len, old_len) = self.blobs.remove(*blob);
+        *blob = self.blobs.insert(Blob { name: &path[path.len() - name_len..], data });
+        old_len
     }
 
     pub(crate) fn set_acl(&mut self, id: NodeId, acl: u32) {
