@@ -90,7 +90,7 @@ impl Write for AtomicFile<'_> {
         self.len += bytes.len() as u64;
         let whole_steps = self.len - self.len % WRITEBACK_STEP;
         if whole_steps > self.written_back {
-            self.file.start_sync(self.written_back, whole_steps - self.written_back);
+            self.file.start_sync(self.written_back, whole_steps - self.written_back)?;
             self.written_back = whole_steps;
         }
         Ok(bytes.len())

@@ -2,6 +2,7 @@ use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{Error, sys};
 
@@ -31,7 +32,10 @@ pub trait DiskFile: Debug + Send {
     /// Makes its bytes and its length durable.
     fn sync(&mut self) -> io::Result<()>;
     /// Hints that these bytes are final, so that a later sync may find less to do.
-    fn start_sync(&mut self, _offset: u64, _len: u64) {}
+    /// An error counts as a failed sync.
+    fn start_sync(&mut self, _offset: u64, _len: u64) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl dyn Disk + '_ {
@@ -95,6 +99,9 @@ impl Disk for RealDisk {
     }
 }
 
+/// Whether this process has synced a file since a large one last took a step.
+static SYNCED_LATELY: AtomicBool = AtomicBool::new(false);
+
 impl DiskFile for File {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         sys::write_at(self, bytes, offset)
@@ -105,10 +112,16 @@ impl DiskFile for File {
     }
 
     fn sync(&mut self) -> io::Result<()> {
+        SYNCED_LATELY.store(true, Ordering::Relaxed);
         self.sync_data()
     }
 
-    fn start_sync(&mut self, offset: u64, len: u64) {
+    fn start_sync(&mut self, offset: u64, len: u64) -> io::Result<()> {
+        // A commit waits for all that is in the disk's cache. So while there are any, leave little.
+        if SYNCED_LATELY.swap(false, Ordering::Relaxed) {
+            return self.sync_data();
+        }
         sys::start_writeback(self, offset, len);
+        Ok(())
     }
 }

@@ -27,14 +27,16 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let mut rows = Vec::new();
     for (sync_every, count) in LOADS {
         let load = Load { sync_every, count, path: &path };
-        let (mut java, mut ours, mut bare) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut java, mut ours, mut bare, mut again] = [const { Vec::new() }; 4];
         // In turns, since a disk's speed drifts.
         for _ in 0..ROUNDS {
             if let Some(jvm) = &bench.java {
                 java.push(load.time_java(jvm, bench.scratch()?.path())?);
             }
             ours.push(load.time_ours(bench.scratch()?.path())?);
-            bare.push(load.time_bare_loop(bench.scratch()?.path())?);
+            let file = tempfile::tempfile_in(&bench.dir)?;
+            bare.push(load.time_bare_loop(&file)?);
+            again.push(load.time_bare_loop(&file)?);
         }
         let (java, ours, bare) = (
             (!java.is_empty()).then(|| measure::middle(java)),
@@ -49,11 +51,16 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
             table::ratio(java, ours),
             rate(bare),
             format!("{:.0}%", 100.0 * bare / ours),
+            rate(measure::middle(again)),
         ]);
     }
-    table::print(["Append", "ZooKeeper", "zkstore", "Ratio", "Bare loop", "Of the loop"], &rows);
+    table::print(
+        ["Append", "ZooKeeper", "zkstore", "Ratio", "Bare loop", "Of the loop", "Overwriting"],
+        &rows,
+    );
     println!(
-        "Medians of {ROUNDS} rounds. The JVM is warmed up first. The bare loop writes into a sparse file."
+        "Medians of {ROUNDS} rounds. The JVM is warmed up first. The bare loop writes into a sparse \
+         file, and then overwrites it, which no log can do without writing its blocks twice."
     );
     Ok(())
 }
@@ -84,10 +91,10 @@ impl Load<'_> {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    fn time_bare_loop(&self, dir: &Path) -> Result<f64> {
+    fn time_bare_loop(&self, file: &File) -> Result<f64> {
         let mut batch = Vec::new();
         (0..self.sync_every).for_each(|zxid| frame::encode(&self.txn(zxid), &mut batch));
-        let (batches, file) = (self.count / self.sync_every, File::create(dir.join("bare"))?);
+        let batches = self.count / self.sync_every;
         file.set_len(batches * batch.len() as u64)?;
         let start = Instant::now();
         for index in 0..batches {
