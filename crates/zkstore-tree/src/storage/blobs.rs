@@ -123,9 +123,8 @@ impl Blobs {
 
     /// Starts to repack: returns the packed blobs, each of which must then be [kept](Self::keep).
     pub(crate) fn take_packed(&mut self) -> Blobs {
-        let mut old = std::mem::take(self);
-        std::mem::swap(&mut self.large, &mut old.large);
-        old
+        let (pages, large) = (self.pages.successor(), std::mem::take(&mut self.large));
+        std::mem::replace(self, Blobs { pages, large, ..Blobs::default() })
     }
 
     pub(crate) fn keep(&mut self, old: &Blobs, id: BlobId) -> BlobId {

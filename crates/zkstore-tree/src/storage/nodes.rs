@@ -267,7 +267,7 @@ impl Nodes {
         self.slots[id].acl = acl;
     }
 
-    /// Gives back the memory of freed blobs, once that is most of it.
+    /// Makes the room of freed blobs fit for any size again, once that is most of it.
     #[inline]
     pub(crate) fn tidy(&mut self) {
         if self.blobs.is_mostly_vacant(self.slots.ids().len()) {

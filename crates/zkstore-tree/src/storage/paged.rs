@@ -53,6 +53,11 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
         Paged::of(self.directories.clone(), self.len, Arc::clone(&self.pool))
     }
 
+    /// An empty list that will use the memory of this one's pages again, once they are dropped.
+    pub(crate) fn successor(&self) -> Self {
+        Paged::of(Vec::new(), 0, Arc::clone(&self.pool))
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len
@@ -108,5 +113,42 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
             *way = Shortcut { items, unshared_at: *self.times_shared.get_mut() };
         }
         items
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_copy_keeps_its_items_and_every_item_is_dropped() {
+        let (token, pages) = (Arc::new(()), PAGES_PER_DIRECTORY + 2);
+        let (mut paged, mut copies) = (Paged::<(usize, Option<Arc<()>>), 2>::default(), Vec::new());
+        for round in 1..=3 {
+            (0..pages).for_each(|_| paged.push());
+            for index in 0..paged.len() {
+                paged.page_mut(index)[1] = (round, Some(Arc::clone(&token)));
+            }
+            copies.push((round, paged.share()));
+        }
+        copies[0].1.push();
+        copies[0].1.page_mut(pages)[1].0 = 1;
+        paged.page_mut(0)[1].0 = 4;
+        drop(paged);
+        for (round, copy) in copies {
+            assert!((0..copy.len()).all(|index| copy.page(index)[1].0 == round));
+        }
+        assert_eq!(Arc::strong_count(&token), 1);
+    }
+
+    #[test]
+    fn a_successor_uses_dropped_pages_again() {
+        let mut first = Paged::<u8, 64>::default();
+        first.push();
+        first.page_mut(0)[0] = 7;
+        let (address, mut second) = (first.page(0).as_ptr(), first.successor());
+        drop(first);
+        second.push();
+        assert_eq!((second.page(0).as_ptr(), second.page(0)[0]), (address, 0));
     }
 }
