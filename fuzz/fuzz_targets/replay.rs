@@ -46,7 +46,7 @@ fuzz_target!(|input: &[u8]| {
         }
     } else if let Ok(salvaged) = source.restore(&options.recovery(Recovery::BestEffort)) {
         let loss = salvaged.report.loss.expect("a state that is not exact says so");
-        assert_eq!(check_tree(&salvaged.tree).zxid, loss.reached);
+        assert_eq!(check_tree(&salvaged.tree).zxid, loss.kept);
     }
     assert_eq!(dir.contents(), before);
 });

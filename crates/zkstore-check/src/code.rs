@@ -139,6 +139,9 @@ codes! {
     /// A file could not be read.
     FileUnreadable = "file-unreadable",
         "run as the server's user or as root, and look at the disk's health";
+    /// A file is past one of the limits by which it is read, and may be sound.
+    OverLimit = "over-limit",
+        "raise that limit, with one of the --max options that `zkstore check --help` lists";
     /// The restore fails for a reason that has no code of its own.
     Unrestorable = "unrestorable",
         "`zkstore repair` shows what can be saved";

@@ -16,6 +16,9 @@ pub enum Error {
     /// No repair is planned around this file, since it may be sound.
     #[error("cannot plan a repair without reading {}: {}", Printable::path(.0), .1)]
     Unreadable(PathBuf, String),
+    /// Nor around this one, which is past a limit.
+    #[error("cannot plan a repair without reading {}: {}", Printable::path(.0), .1)]
+    OverLimit(PathBuf, String),
     /// There is this evidence of a running server. Nothing was changed.
     #[error("a server seems to be running: {0}")]
     Running(String),

@@ -84,7 +84,7 @@ impl RepairOptions {
 }
 
 pub(crate) fn buffered(limits: Limits) -> ReadOptions {
-    ReadOptions::default().mode(ReadMode::Buffered).limits(limits)
+    ReadOptions::default().limits(limits)
 }
 
 pub(crate) fn restoring(limits: Limits) -> zkstore_restore::Options {

@@ -14,8 +14,11 @@ const ZERO_SCAN_BYTES: usize = 64 << 10;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReadMode {
-    /// Mapped while the kernel guarantees that nobody can change the file, and buffered otherwise:
-    /// beside a writer, for another user's file, on tmpfs or a network file system, or off Linux.
+    /// Mapped while the kernel holds writers back, and buffered otherwise: beside a writer, for
+    /// another user's file, on tmpfs or a network file system, under `ulimit -v`, or off Linux.
+    ///
+    /// It is for readers that keep moving. A writer waits until the next read and until every
+    /// [`Chunk`] is dropped. After 45 seconds it goes ahead, and this is as unsafe as `Mapped`.
     #[default]
     Auto,
     /// Always mapped. The process dies of `SIGBUS` if the file is cut short meanwhile.
@@ -47,6 +50,8 @@ impl Input {
     pub fn open(path: &Path, mode: ReadMode) -> Result<Input, Error> {
         let file = open_regular(path)?;
         let mapping = match mode {
+            // A mapping would take the place of memory that the tree may need.
+            ReadMode::Auto if sys::is_address_space_limited() => None,
             ReadMode::Auto => {
                 Lease::take(&file).and_then(|lease| Mapping::new(&file, Some(lease)).ok())
             }
@@ -147,6 +152,7 @@ enum Bytes {
 
 impl Chunk {
     /// The first `len` bytes of `buffer`.
+    #[doc(hidden)]
     pub fn of_buffer(buffer: Buffer, len: usize) -> Chunk {
         Chunk { range: 0..len.min(buffer.len()), bytes: Bytes::Buffered(buffer) }
     }
@@ -155,6 +161,7 @@ impl Chunk {
     ///
     /// A parser learns where each record is from the one before, and so waits for memory one line at
     /// a time. These loads do not depend on each other, and overlap.
+    #[doc(hidden)]
     pub fn warm(&self) {
         std::hint::black_box(self.iter().step_by(64).fold(0, |any, byte| any | byte));
     }

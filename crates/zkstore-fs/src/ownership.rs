@@ -42,7 +42,7 @@ impl Ownership {
     }
 
     /// Gives a file the owner and mode, as far as this process may.
-    pub fn give_file(&self, path: &Path) {
+    pub(crate) fn give_file(&self, path: &Path) {
         self.file.inspect(|access| access.give(path));
     }
 

@@ -38,6 +38,7 @@ impl Block {
     }
 
     /// Brings it into this core's cache, which pays if another thread read it.
+    #[doc(hidden)]
     pub fn warm(&self) {
         self.chunk.warm();
     }

@@ -28,7 +28,7 @@ pub fn truncate_after(disk: &dyn Disk, logs: &[DataFile], zxid: Zxid) -> Result<
 
 fn first_after(log: &DataFile, zxid: Zxid) -> Result<Option<Location>, Error> {
     let mut has_passed = false;
-    for event in Segment::open(&log.path, &ReadOptions::default().mode(ReadMode::Buffered))? {
+    for event in Segment::open(&log.path, &ReadOptions::default())? {
         match event? {
             Event::Records(block) => {
                 for record in block.records() {

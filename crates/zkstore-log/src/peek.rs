@@ -56,7 +56,7 @@ pub fn last_logged_zxid(logs: &[DataFile], options: &ReadOptions) -> Result<Opti
 }
 
 fn first_block(path: &Path) -> Result<Option<Block>, Error> {
-    for event in Segment::open(path, &ReadOptions::default().mode(ReadMode::Buffered))? {
+    for event in Segment::open(path, &ReadOptions::default())? {
         if let Event::Records(block) = event? {
             return Ok(Some(block));
         }

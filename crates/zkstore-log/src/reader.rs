@@ -7,13 +7,19 @@ use crate::sequence::Sequence;
 use crate::{Block, Error, ErrorKind, Event, Note, Segment, logs_after};
 
 /// How logs are read.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct ReadOptions {
-    /// Whether they are mapped.
+    /// Whether they are mapped. By default they are not, since the caller may dawdle.
     pub mode: ReadMode,
     /// How large a record may be.
     pub limits: Limits,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        ReadOptions { mode: ReadMode::Buffered, limits: Limits::default() }
+    }
 }
 
 impl ReadOptions {

@@ -3,6 +3,8 @@ use zkstore_log::Record;
 use zkstore_tree::Tree;
 
 /// Watches a restore, on the caller's thread. `()` is the listener that does nothing.
+///
+/// One that may block for seconds needs [`ReadMode::Buffered`](zkstore_fs::ReadMode).
 #[allow(unused_variables)]
 pub trait Listener {
     /// Replay starts from `tree`.

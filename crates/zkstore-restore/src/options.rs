@@ -18,7 +18,7 @@ pub enum Recovery {
 }
 
 /// What to restore, and how. The default is the latest state, with every check on.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub struct Options {
     pub(crate) recovery: Recovery,
     pub(crate) target: Option<Zxid>,
@@ -26,6 +26,19 @@ pub struct Options {
     pub(crate) ignore_digests: bool,
     pub(crate) read: ReadOptions,
     pub(crate) threads: Option<NonZeroUsize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            recovery: Recovery::default(),
+            target: None,
+            trust_empty: false,
+            ignore_digests: false,
+            read: ReadOptions::default().mode(ReadMode::Auto),
+            threads: None,
+        }
+    }
 }
 
 impl Options {
@@ -54,7 +67,8 @@ impl Options {
         Options { ignore_digests, ..self }
     }
 
-    /// Sets whether logs are mapped.
+    /// Sets whether files are mapped. The default is [`ReadMode::Auto`], which needs a
+    /// [`Listener`](crate::Listener) that does not block.
     #[must_use]
     pub fn read_mode(self, mode: ReadMode) -> Self {
         Options { read: self.read.mode(mode), ..self }

@@ -117,19 +117,19 @@ impl fmt::Display for Skipped {
 pub struct Loss {
     /// Why an exact restore failed.
     pub cause: Error,
-    /// The state that was reached instead.
-    pub reached: Zxid,
+    /// The last transaction that is kept.
+    pub kept: Zxid,
     /// The latest transaction of which the directory shows a trace.
     pub last_known: Zxid,
 }
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Loss { cause, reached, last_known } = self;
-        if last_known > reached {
-            write!(f, "lost every transaction after {reached}, up to {last_known} at least")?;
+        let Loss { cause, kept, last_known } = self;
+        if last_known > kept {
+            write!(f, "lost every transaction after {kept}, up to {last_known} at least")?;
         } else {
-            write!(f, "the state at {reached} may be incomplete, and anything later is lost")?;
+            write!(f, "the state at {kept} may be incomplete, and anything later is lost")?;
         }
         write!(f, ": {}", cause.kind)
     }

@@ -35,7 +35,7 @@ pub(crate) fn restore(
     let named = listing.snapshots.last().map(|snapshot| snapshot.zxid);
     let last_known = logged.max(named).unwrap_or(Zxid::ZERO).max(reach);
     let last_known = options.target.map_or(last_known, |target| target.min(last_known));
-    restored.report.loss = Some(Loss { cause, reached, last_known });
+    restored.report.loss = Some(Loss { cause, kept: reached, last_known });
     Ok(restored)
 }
 

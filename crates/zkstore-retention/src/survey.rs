@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use zkstore_format::{Limits, Zxid};
-use zkstore_fs::{DataFile, Listing, ReadMode};
+use zkstore_fs::{DataFile, Listing};
 use zkstore_log::{
     Block, EndKind, Event, LogReader, ReadOptions, Segment, last_logged_zxid, logs_after,
 };
@@ -84,7 +84,7 @@ impl Survey<'_> {
 
     /// A mapping is held under a lease, for which a server that opens the log would have to wait.
     fn read_options(&self) -> ReadOptions {
-        ReadOptions::default().mode(ReadMode::Buffered).limits(self.limits)
+        ReadOptions::default().limits(self.limits)
     }
 
     fn check_stop(&self) -> Result<(), Error> {

@@ -17,8 +17,9 @@ impl Tree {
     }
 
     /// Like [`Tree::apply`], using up what this tree's [`Hinter`](crate::Hinter) worked out.
+    #[doc(hidden)]
     pub fn apply_hinted(&mut self, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
-        Tree::check_applicable(txn)?;
+        Tree::check_applicable(txn).inspect_err(|_| *hints = Hints::default())?;
         txn.op.for_each_effect(|op| {
             self.prefetch_ahead(hints);
             let hint = hints.take().unwrap_or_else(|| self.hinter.for_op(&txn.header, op));

@@ -24,6 +24,8 @@ pub struct TreeBuilder {
     lineage: Vec<(usize, NodeId)>,
     /// The hashes of the last nodes added. The index is built late, when its size is known.
     unindexed: Vec<u32>,
+    /// A duplicate is found only once it is in the tree, which then cannot be finished.
+    duplicate: Option<Vec<u8>>,
 }
 
 impl TreeBuilder {
@@ -36,6 +38,7 @@ impl TreeBuilder {
             last_path: Vec::new(),
             lineage: Vec::new(),
             unindexed: Vec::new(),
+            duplicate: None,
         }
     }
 
@@ -50,11 +53,12 @@ impl TreeBuilder {
     }
 
     /// What other threads need to work ahead of [`TreeBuilder::add_hinted`].
+    #[doc(hidden)]
     pub fn hinter(&self) -> Hinter {
         self.tree.hinter()
     }
 
-    /// Adds the next node.
+    /// Adds the next node. After a duplicate, this and [`TreeBuilder::finish`] always fail.
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
         self.add_hinted(node, &mut Hints::default())?;
         self.index_new_nodes()
@@ -63,6 +67,7 @@ impl TreeBuilder {
     /// Like [`TreeBuilder::add`], using up what this builder's [`Hinter`] worked out.
     /// A duplicate may go unnoticed until a later call.
     #[inline]
+    #[doc(hidden)]
     pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hints: &mut Hints) -> Result<(), Error> {
         let path = path::stored(node.path);
         let hint =
@@ -146,10 +151,11 @@ impl TreeBuilder {
                 nodes.parent(other) == nodes.parent(id) && nodes.name(other) == nodes.name(id)
             };
             if !index.insert(hash, id, is_same) {
-                return Err(Error::Duplicate(nodes.path(id)));
+                self.duplicate.get_or_insert_with(|| nodes.path(id));
+                break;
             }
         }
-        Ok(())
+        self.duplicate.clone().map_or(Ok(()), |path| Err(Error::Duplicate(path)))
     }
 }
 

@@ -41,6 +41,7 @@ fn last_slash(path: &[u8]) -> u32 {
 /// That is about half the work of loading and replay, which is all that this type is for:
 /// [`Tree::apply`](crate::Tree::apply) and [`TreeBuilder::add`](crate::TreeBuilder::add) need none.
 #[derive(Debug, Clone, Default)]
+#[doc(hidden)]
 pub struct Hinter {
     /// Clients choose the paths, so the seed is random.
     seed: RandomState,
@@ -51,6 +52,7 @@ pub struct Hinter {
 /// They must then be given, in the same order, to the tree or builder that the hinter came from.
 /// Anything else makes a wrong tree.
 #[derive(Debug, Clone, Default)]
+#[doc(hidden)]
 pub struct Hints {
     hints: Vec<Hint>,
     taken: usize,

@@ -161,6 +161,9 @@ pub enum Reason {
     /// The request is malformed, for the reason given.
     #[error("{0}")]
     BadArguments(&'static str),
+    /// The transaction, a path or a value is past this one of the [`Limits`](zkstore_format::Limits).
+    #[error("{0}")]
+    TooLarge(zkstore_format::Error),
 }
 
 impl Reason {

@@ -109,6 +109,7 @@ impl Tree {
     }
 
     /// What other threads need to work ahead of [`Tree::apply_hinted`].
+    #[doc(hidden)]
     pub fn hinter(&self) -> Hinter {
         self.hinter.clone()
     }

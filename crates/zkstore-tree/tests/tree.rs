@@ -143,6 +143,10 @@ fn nodes_that_make_no_tree_are_refused() {
         build(&[root, record("/a", -1), record("/a", -1)]).unwrap_err(),
         Error::Duplicate("/a".into())
     );
+    let mut builder = TreeBuilder::new();
+    let added = ["", "/a", "/a", "/b"].map(|path| builder.add(&record(path, -1)).is_ok());
+    assert_eq!(added, [true, true, false, false]);
+    assert_eq!(builder.finish(Zxid(1)).unwrap_err(), Error::Duplicate("/a".into()));
 }
 
 #[test]
@@ -186,4 +190,9 @@ fn an_unknown_operation_changes_nothing() {
     let txn = Txn::new(TxnHeader::default(), Op::Multi(List::build(parts, &mut buffer)));
     assert_eq!(tree.apply(&txn), Err(Error::UnknownOp(OpCode(77))));
     assert_eq!(Model::of(&tree), Model::fresh());
+
+    let (next, mut hints) = (Txn::new(TxnHeader::default(), create("/b", b"")), Hints::default());
+    [txn, next].iter().for_each(|txn| tree.hinter().hint_txn(txn, &mut hints));
+    assert_eq!([txn, next].map(|txn| tree.apply_hinted(&txn, &mut hints).is_ok()), [false, true]);
+    assert!(tree.get("/b").is_some());
 }

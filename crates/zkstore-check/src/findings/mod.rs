@@ -14,9 +14,9 @@ pub(crate) use tree::in_tree;
 
 /// All that shows without a restore.
 pub(crate) fn in_files(inventory: &Inventory, options: &Options) -> Vec<Finding> {
-    let unreadable = inventory.unreadable().map(|(path, reason)| {
-        Finding::new(Severity::Error, Code::FileUnreadable, reason).at(path, None)
-    });
+    let unreadable = inventory
+        .unreadable()
+        .map(|(path, code, reason)| Finding::new(Severity::Error, code, reason).at(path, None));
     let mut found = Vec::from_iter(unreadable);
     snapshots::find(inventory, options, &mut found);
     logs::find(inventory, options, &mut found);

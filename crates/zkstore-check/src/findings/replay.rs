@@ -4,6 +4,7 @@ use zkstore_format::Zxid;
 use zkstore_restore::{ErrorKind, Note, Report, SkipReason, restore};
 
 use crate::Severity::{Error, Warning};
+use crate::inventory::is_over_limit;
 use crate::options::restoring;
 use crate::startup::NO_SNAPSHOT;
 use crate::{Code, Condition, Finding, Inventory};
@@ -87,6 +88,8 @@ pub(crate) fn in_failure(
     let finding = match &error.kind {
         ErrorKind::Fs(_) if inventory.unreadable().next().is_some() => return,
         ErrorKind::Fs(cause) => new(Code::FileUnreadable, cause.to_string()),
+        ErrorKind::Log(cause) if is_over_limit(&cause.kind) => return,
+        ErrorKind::OverLimit(_, cause) => new(Code::OverLimit, cause.to_string()),
         ErrorKind::Log(cause) => match cause.kind {
             zkstore_log::ErrorKind::Gap { found, .. } => {
                 new(Code::LogGap, cause.kind.to_string()).about(after_last_good(found.previous()))

@@ -25,7 +25,7 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
                 add(Finding { server_error, ..finding }, Some(*offset));
                 continue;
             }
-            Condition::Unreadable(_) => continue,
+            Condition::Unreadable(_) | Condition::OverLimit(_) => continue,
         };
         if let Some(finding) = too_large("its longest value", snapshot.longest, options) {
             add(finding, None);

@@ -24,6 +24,8 @@ pub struct LogFile {
     pub runs: Vec<Run>,
     /// Why it could not be read to its end, if it could not.
     pub failure: Option<String>,
+    /// Whether that is a limit.
+    pub(crate) is_over_limit: bool,
     /// Where its bytes are: elsewhere than `path` while a repair is rehearsed.
     pub(crate) content: PathBuf,
     /// Every end but a clean one.
@@ -96,13 +98,17 @@ impl LogFile {
             records: 0,
             runs: Vec::new(),
             failure: None,
+            is_over_limit: false,
             content: file.path.clone(),
             stops: Vec::new(),
             longest: None,
             types: Vec::new(),
             undecodable: None,
         };
-        log.failure = log.scan(limits).err().map(|error| error.kind.to_string());
+        if let Err(error) = log.scan(limits) {
+            log.failure = Some(error.kind.to_string());
+            log.is_over_limit = is_over_limit(&error.kind);
+        }
         log
     }
 
@@ -196,4 +202,8 @@ fn look(input: &Input, offset: u64) -> Result<Sight, zkstore_fs::Error> {
     let marker_at = offset + FrameHead::LEN as u64 + u64::from(length.unsigned_abs());
     let has_marker = length > 0 && input.read_at(marker_at, &mut [0])? == [END_MARKER];
     Ok(Sight::Frame { length, has_marker })
+}
+
+pub(crate) fn is_over_limit(kind: &zkstore_log::ErrorKind) -> bool {
+    matches!(kind, zkstore_log::ErrorKind::Unreadable(zkstore_format::Error::OverLimit { .. }))
 }

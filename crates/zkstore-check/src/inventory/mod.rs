@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
 
-use crate::Error;
-use crate::epochs::Epochs;
+use crate::epochs::{Epochs, Value};
+use crate::{Code, Error};
 
 pub use log::{LogFile, Run};
-pub(crate) use log::{Sight, Spot, Stop};
+pub(crate) use log::{Sight, Spot, Stop, is_over_limit};
 pub use snapshot::{Condition, SnapshotFile};
 pub(crate) use stamp::Stamp;
 pub(crate) use stray::{Posing, Stray};
@@ -82,15 +82,19 @@ impl Inventory {
         self.sound_snapshots().next_back().map_or(Zxid::ZERO, |snapshot| snapshot.zxid)
     }
 
-    /// The files that could not be read, each with the reason.
-    pub(crate) fn unreadable(&self) -> impl Iterator<Item = (&Path, &str)> {
-        let snapshots = self.snapshots.iter().filter_map(|snapshot| match &snapshot.condition {
-            Condition::Unreadable(reason) => Some((&*snapshot.path, reason.as_str())),
+    /// The files that could not be read, each with the kind of reason and the reason.
+    pub(crate) fn unreadable(&self) -> impl Iterator<Item = (&Path, Code, &str)> {
+        let snapshots = self.snapshots.iter().filter_map(|file| match &file.condition {
+            Condition::Unreadable(reason) => Some((&*file.path, Code::FileUnreadable, &**reason)),
+            Condition::OverLimit(reason) => Some((&*file.path, Code::OverLimit, &**reason)),
             _ => None,
         });
-        let logs = self.logs.iter().filter_map(|log| Some((&*log.path, log.failure.as_deref()?)));
+        let logs = self.logs.iter().filter_map(|log| {
+            let code = if log.is_over_limit { Code::OverLimit } else { Code::FileUnreadable };
+            Some((&*log.path, code, log.failure.as_deref()?))
+        });
         let epochs = self.epochs.slots().into_iter().filter_map(|slot| match &slot.value {
-            crate::epochs::Value::Unreadable(reason) => Some((&*slot.path, reason.as_str())),
+            Value::Unreadable(reason) => Some((&*slot.path, Code::FileUnreadable, &**reason)),
             _ => None,
         });
         snapshots.chain(logs).chain(epochs)

@@ -47,6 +47,8 @@ pub enum Condition {
     },
     /// It could not be read, for this reason, and may be sound.
     Unreadable(String),
+    /// It is past this one of the limits that were set, and may be sound.
+    OverLimit(String),
 }
 
 impl SnapshotFile {
@@ -56,7 +58,10 @@ impl SnapshotFile {
         let condition = match read_nodes(&file.path, limits, &mut longest) {
             Ok(summary) => Condition::Sound(summary),
             Err(error) if !is_sealed && stops_short(&error.kind) => Condition::Unfinished,
-            // The limits are so far above what servers write that a length past one is damage.
+            // The default limits are so far above what servers write that only damage passes one.
+            Err(error) if is_over_limit(&error.kind) && limits != Limits::default() => {
+                Condition::OverLimit(error.kind.to_string())
+            }
             Err(error) if error.is_damage() || matches!(error.kind, ErrorKind::Malformed(_)) => {
                 is_misnamed = matches!(error.kind, ErrorKind::Misnamed(_));
                 let reason = match error.kind {
@@ -119,4 +124,8 @@ fn stops_short(kind: &ErrorKind) -> bool {
         ErrorKind::Decompress(cause) => cause.kind() == io::ErrorKind::UnexpectedEof,
         _ => matches!(kind, ErrorKind::Truncated),
     }
+}
+
+fn is_over_limit(kind: &ErrorKind) -> bool {
+    matches!(kind, ErrorKind::Malformed(zkstore_format::Error::OverLimit { .. }))
 }

@@ -6,7 +6,7 @@ use super::folders::Half;
 use super::{Loss, Step, correct, cut, misfits, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
-use crate::{Error, Inventory, Options, RepairOptions, Report};
+use crate::{Code, Error, Inventory, Options, RepairOptions, Report};
 
 /// A repair that has been rehearsed, and can be carried out.
 ///
@@ -31,8 +31,10 @@ impl Plan {
     pub fn new(layout: &Layout, options: &RepairOptions) -> Result<Plan, Error> {
         let stamp = Stamp::of(layout)?;
         let inventory = Inventory::read(layout, options.server.limits)?;
-        if let Some((path, reason)) = inventory.unreadable().next() {
-            return Err(Error::Unreadable(path.to_owned(), reason.to_owned()));
+        if let Some((path, code, reason)) = inventory.unreadable().next() {
+            let refusal =
+                if code == Code::OverLimit { Error::OverLimit } else { Error::Unreadable };
+            return Err(refusal(path.to_owned(), reason.to_owned()));
         }
         let found = Draft::new(layout, inventory);
         let mut draft = found.clone();

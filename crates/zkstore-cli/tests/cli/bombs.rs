@@ -16,9 +16,14 @@ const MIB: usize = 1 << 20;
 const HUGE: [u8; 4] = i32::MAX.to_be_bytes();
 
 fn capped(subcommand: &str, source: &Path) -> Run {
+    Run::of(&mut capped_command(subcommand, source))
+}
+
+fn capped_command(subcommand: &str, source: &Path) -> assert_cmd::Command {
     let mut shell = assert_cmd::Command::new("sh");
     shell.args(["-c", r#"ulimit -v 1048576 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_zkstore")]);
-    Run::of(shell.arg(subcommand).arg(source))
+    shell.arg(subcommand).arg(source);
+    shell
 }
 
 /// Both compressions may be streams one after another, so a run of zeros is compressed once.
@@ -107,6 +112,14 @@ fn a_sound_tree_larger_than_memory_is_refused_but_can_be_streamed() {
 #[test]
 fn a_tree_that_fits_is_restored() {
     capped("restore", Bomb::of_tree(Compression::Gzip, 150, 4).path()).exits(0).prints("151");
+}
+
+#[test]
+fn no_mapping_uses_up_a_capped_address_space() {
+    let scratch = Scratch::of_fixture("tiny");
+    truncate(&scratch.logs().pop().unwrap(), 1000 << 20);
+    let mut shell = capped_command("restore", scratch.path());
+    assert_eq!(Run::of(shell.arg("--json")).exits(0).json()[0]["mapped_logs"], 0);
 }
 
 #[test]

@@ -91,3 +91,14 @@ fn help_gives_the_defaults_of_the_library() {
         assert!(after.starts_with(&format!("{default}]")), "{flag}");
     }
 }
+
+#[test]
+fn a_limit_is_not_called_damage() {
+    let scratch = Scratch::of_fixture("plain");
+    for (flag, limit) in [("--max-record", "60"), ("--max-value", "1")] {
+        let checked = zkstore!("check", scratch.path(), flag, limit).exits(1).prints("over-limit");
+        let printed = checked.prints("no verdict").stdout;
+        assert!(!printed.contains("damaged") && !printed.contains("file-unreadable"));
+        zkstore!("repair", scratch.path(), flag, limit).exits(1).says(flag);
+    }
+}

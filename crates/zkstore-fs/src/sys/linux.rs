@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 
 use rustix::fs::SeekFrom;
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
 /// Where a mapping is unsafe even under a lease: tmpfs allocates the holes that are read through
 /// one, and the files of NFS, FUSE, SMB, 9p and Ceph can change behind this kernel's back.
@@ -54,6 +55,10 @@ fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Resu
         -1 => Err(io::Error::last_os_error()),
         result => Ok(result),
     }
+}
+
+pub(crate) fn is_address_space_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
 }
 
 /// The first offset from `offset` on that is not in a hole, if there is one.

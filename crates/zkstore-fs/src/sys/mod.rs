@@ -4,4 +4,6 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
-pub(crate) use platform::{Lease, next_data, read_at, start_writeback, write_at};
+pub(crate) use platform::{
+    Lease, is_address_space_limited, next_data, read_at, start_writeback, write_at,
+};

@@ -31,3 +31,7 @@ pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result
 }
 
 pub(crate) fn start_writeback(_: &File, _offset: u64, _len: u64) {}
+
+pub(crate) fn is_address_space_limited() -> bool {
+    false
+}

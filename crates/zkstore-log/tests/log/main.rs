@@ -36,5 +36,6 @@ fn read_after(scratch: &Scratch, zxid: u64) -> Result<(Vec<u64>, Vec<Note>), Err
     for block in &mut reader {
         zxids.extend(block?.records().map(|record| record.zxid().0));
     }
+    assert_eq!(reader.mapped_logs(), 0, "a caller who dawdles would hold up a writer");
     Ok((zxids, reader.notes().to_vec()))
 }

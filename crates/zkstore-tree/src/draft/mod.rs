@@ -122,13 +122,13 @@ impl<'t> Draft<'t> {
         let mut payload = Vec::new();
         let txn = Txn { digest, ..Txn::new(header, op) };
         txn.encode(&mut payload);
-        if self.limits.check_record(payload.len() as u64).and(self.limits.check_txn(&txn)).is_err()
-        {
+        let within =
+            self.limits.check_record(payload.len() as u64).and(self.limits.check_txn(&txn));
+        if let Err(cause) = within {
             let subject = op
                 .path()
                 .map_or(op.code().to_string(), |path| String::from_utf8_lossy(path).into());
-            return Err(Reason::BadArguments("the transaction, a path or a value is too large")
-                .about(subject));
+            return Err(Reason::TooLarge(cause).about(subject));
         }
         Ok(payload)
     }

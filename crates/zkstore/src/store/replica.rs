@@ -4,7 +4,7 @@
 use std::sync::atomic::Ordering;
 
 use zkstore_format::{Txn, Zxid};
-use zkstore_fs::{EpochFile, ReadMode};
+use zkstore_fs::EpochFile;
 use zkstore_log::{LogReader, ReadOptions};
 use zkstore_tree::Tree;
 
@@ -52,8 +52,7 @@ impl Store {
         if let Some(start) = names.find(|&name| name.counter() == 0 && name > zxid) {
             return Err(Error::NotInLog(start));
         }
-        let options =
-            ReadOptions::default().mode(ReadMode::Buffered).limits(self.engine.options.limits);
+        let options = ReadOptions::default().limits(self.engine.options.limits);
         Ok(LogReader::new(&listing, zxid, options).through(last))
     }
 

@@ -41,10 +41,10 @@ fn zookeepers_checks_refuse_and_leave_no_trace() {
         NodeSpec::new("b", ""),
         NodeSpec::new("/a/", ""),
         NodeSpec::new("/b", "").ttl(Duration::ZERO),
-        NodeSpec::new("/b", vec![0; 2 << 20]),
     ] {
         assert!(matches!(create(bad), Reason::BadArguments(_)));
     }
+    assert!(matches!(create(NodeSpec::new("/b", vec![0; 2 << 20])), Reason::TooLarge(_)));
     assert_eq!(reason(store.set_data("/a", "", Some(1))), Reason::BadVersion);
     assert_eq!(reason(store.set_acl("/a", Acl::OPEN, Some(1))), Reason::BadVersion);
     assert_eq!(reason(store.delete("/a", None)), Reason::NotEmpty);

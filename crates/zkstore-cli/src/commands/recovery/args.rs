@@ -82,6 +82,7 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
         ),
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
+        Error::OverLimit(..) => Failure::bad_data(message),
         Error::Unverified => Failure::bad_data(message).advise("look at the disk's health"),
         Error::Interrupted(..) => Failure::usage(message)
             .advise("remove the cause and run it again, or follow UNDO.txt in that folder"),

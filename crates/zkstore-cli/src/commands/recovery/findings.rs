@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use zkstore::Zxid;
-use zkstore::check::{Finding, Outlook, Report, Severity, Start};
+use zkstore::check::{Code, Finding, Outlook, Report, Severity, Start};
 use zkstore::format::Printable;
 
 use super::args::ServerArgs;
@@ -53,6 +53,10 @@ pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Outp
         });
     }
     out.line(format_args!("{errors} error(s), {warnings} warning(s), {notes} note(s)"))?;
+    if report.errors().any(|finding| finding.code == Code::OverLimit) {
+        return out
+            .line("There is no verdict, since a limit kept some of the data from being read.");
+    }
     match verdict.state {
         Some(state) if verdict.restorable => out.line(format_args!(
             "The state at {} can be restored: {} nodes, {} session(s).",
