@@ -37,8 +37,13 @@ impl Mapping {
 
     /// Stops counting these bytes against the process's memory. They stay readable.
     pub(crate) fn release(&self, range: Range<usize>) {
-        // One fault maps up to a huge page, which may bring back what was released just before.
-        let range = range.start.saturating_sub(2 << 20)..range.end;
+        // Each release interrupts the other cores, and one fault may map a whole huge page. So only
+        // whole ones are released, by the range that passes their end.
+        const STEP: usize = 2 << 20;
+        let range = range.start / STEP * STEP..range.end / STEP * STEP;
+        if range.is_empty() {
+            return;
+        }
         #[cfg(target_os = "linux")]
         // SAFETY: on a read-only file mapping, dropped pages come back with the same bytes.
         let _ = unsafe {
