@@ -10,17 +10,17 @@ final class DumpTree {
     private static final int SETTLE_MILLIS = 300;
 
     public static void main(String[] args) throws Exception {
-        try (ZooKeeper client = Clients.connect(args[0])) {
-            List<String> previous = null;
-            List<String> lines = readTree(client);
-            // Reading a tree is not atomic, so trust it only once it holds still.
-            while (!lines.equals(previous)) {
-                Thread.sleep(SETTLE_MILLIS);
-                previous = lines;
-                lines = readTree(client);
-            }
-            lines.forEach(System.out::println);
+        ZooKeeper client = Clients.connect(args[0]);
+        List<String> previous = null;
+        List<String> lines = readTree(client);
+        // Reading a tree is not atomic, so trust it only once it holds still.
+        while (!lines.equals(previous)) {
+            Thread.sleep(SETTLE_MILLIS);
+            previous = lines;
+            lines = readTree(client);
         }
+        lines.forEach(System.out::println);
+        client.close();
     }
 
     private static List<String> readTree(ZooKeeper client) throws Exception {
@@ -33,7 +33,7 @@ final class DumpTree {
         try {
             Stat stat = new Stat();
             byte[] data = client.getData(path, false, stat);
-            lines.add(JsonLines.node(path, data, client.getACL(path, null), stat).toString());
+            lines.add(JsonLines.node(path, data, client.getACL(path, new Stat()), stat).toString());
             for (String child : JsonLines.childPaths(path, client.getChildren(path, false))) {
                 readSubtree(client, child, lines);
             }

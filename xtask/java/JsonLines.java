@@ -1,8 +1,5 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Base64;
@@ -13,24 +10,18 @@ import org.apache.zookeeper.data.Stat;
 
 /** The lines of `zkstore export`. */
 final class JsonLines {
-    static ObjectNode line(String kind) {
-        return JsonNodeFactory.instance.objectNode().put("kind", kind);
+    static JsonObject line(String kind) {
+        return new JsonObject().put("kind", kind);
     }
 
     static String hex(long value) {
         return "0x" + Long.toHexString(value);
     }
 
-    static ObjectNode node(String path, byte[] data, List<ACL> acl, Stat stat) {
-        ObjectNode line = line("node").put("path", path);
+    static JsonObject node(String path, byte[] data, List<ACL> acl, Stat stat) {
+        JsonObject line = line("node").put("path", path);
         putData(line, data);
-        ArrayNode grants = line.putArray("acl");
-        for (ACL grant : acl) {
-            grants.addObject()
-                .put("perms", grant.getPerms())
-                .put("scheme", grant.getId().getScheme())
-                .put("id", grant.getId().getId());
-        }
+        line.put("acl", acl == null ? null : acl.stream().map(JsonLines::grant).toList());
         return line.put("czxid", hex(stat.getCzxid()))
             .put("mzxid", hex(stat.getMzxid()))
             .put("pzxid", hex(stat.getPzxid()))
@@ -48,9 +39,16 @@ final class JsonLines {
         return names.stream().sorted().map(name -> prefix + name).toList();
     }
 
-    private static void putData(ObjectNode line, byte[] data) {
+    private static JsonObject grant(ACL grant) {
+        return new JsonObject()
+            .put("perms", grant.getPerms())
+            .put("scheme", grant.getId().getScheme())
+            .put("id", grant.getId().getId());
+    }
+
+    private static void putData(JsonObject line, byte[] data) {
         if (data == null) {
-            line.putNull("data");
+            line.put("data", null);
             return;
         }
         try {

@@ -6,12 +6,10 @@ import org.apache.zookeeper.txn.TxnHeader;
 /** ListTxns LOG_DIR: prints the zxid, type, session and time of each logged transaction. */
 final class ListTxns {
     public static void main(String[] args) throws Exception {
-        try (TxnIterator txns = new FileTxnLog(new File(args[0], "version-2")).read(0)) {
-            for (boolean more = txns.getHeader() != null; more; more = txns.next()) {
-                TxnHeader txn = txns.getHeader();
-                System.out.printf(
-                    "0x%x\t%d\t0x%x\t%d\n", txn.getZxid(), txn.getType(), txn.getClientId(), txn.getTime());
-            }
+        TxnIterator txns = new FileTxnLog(new File(args[0], "version-2")).read(0);
+        for (boolean more = txns.getHeader() != null; more; more = txns.next()) {
+            TxnHeader txn = txns.getHeader();
+            System.out.printf("0x%x\t%d\t0x%x\t%d\n", txn.getZxid(), txn.getType(), txn.getClientId(), txn.getTime());
         }
     }
 }

@@ -11,7 +11,7 @@ import org.apache.zookeeper.server.quorum.QuorumPeer;
 final class LoadMember {
     public static void main(String[] args) throws Exception {
         FileTxnSnapLog files = new FileTxnSnapLog(new File(args[1]), new File(args[0]));
-        QuorumPeer peer = new QuorumPeer();
+        QuorumPeer peer = QuorumPeer.testingQuorumPeer();
         peer.setTxnFactory(files);
         peer.setZKDatabase(new ZKDatabase(files));
         Method load = QuorumPeer.class.getDeclaredMethod("loadDataBase");

@@ -13,7 +13,7 @@ import org.apache.zookeeper.Op;
 import org.apache.zookeeper.ZooKeeper;
 
 /**
- * RandomWorkload ADDRESS SEED REQUESTS: sends every kind of write to a fresh server.
+ * RandomWorkload ADDRESS SEED REQUESTS: sends every kind of write that the release knows.
  * Requests are pipelined over several sessions, which is what makes snapshots fuzzy. So the seed
  * fixes the requests but not their order, and some of them fail, as in real logs.
  */
@@ -21,10 +21,6 @@ final class RandomWorkload {
     private static final int SESSIONS = 3;
     private static final int IN_FLIGHT = 16;
     private static final int ANY_VERSION = -1;
-    private static final long DAY_MILLIS = 86_400_000;
-    private static final List<CreateMode> MODES = List.of(
-        PERSISTENT, PERSISTENT, PERSISTENT, PERSISTENT_SEQUENTIAL, EPHEMERAL, EPHEMERAL,
-        EPHEMERAL_SEQUENTIAL, CONTAINER, PERSISTENT_WITH_TTL, PERSISTENT_SEQUENTIAL_WITH_TTL);
 
     private final String address;
     private final RandomValues random;
@@ -52,7 +48,9 @@ final class RandomWorkload {
         }
         // Not pipelined: racing with changes to the root's children, it makes 3.8.0 log a wrong digest.
         sessions.get(0).setData("/", random.data(), ANY_VERSION);
-        setQuota(sessions.get(0), "/limited");
+        if (sessions.get(0).exists("/limited", false) == null) {
+            setQuota(sessions.get(0), "/limited");
+        }
         int sessionLength = Math.min(100, requests * 2 / 3);
         for (int sent = 1; sent <= requests; sent++) {
             window.acquire();
@@ -106,15 +104,9 @@ final class RandomWorkload {
     }
 
     private void create(ZooKeeper client) {
-        CreateMode mode = random.oneOf(MODES);
+        CreateMode mode = random.oneOf(Dialect.MODES);
         String node = newPath(mode);
-        // The type of the callback chooses between the two plain kinds, create and create2.
-        if (!mode.isTTL() && random.below(2) == 0) {
-            client.create(node, random.data(), random.acl(), mode, (code, path, context, name) -> created(code, path, mode), null);
-        } else {
-            long ttl = mode.isTTL() ? random.oneOf(List.of(20L, DAY_MILLIS)) : -1;
-            client.create(node, random.data(), random.acl(), mode, (code, path, context, name, stat) -> created(code, path, mode), null, ttl);
-        }
+        Dialect.create(client, node, mode, random, code -> created(code, node, mode));
     }
 
     private List<Op> multi() {
@@ -127,7 +119,7 @@ final class RandomWorkload {
             return ops;
         }
         ops.add(Op.delete(forgetNode(), ANY_VERSION));
-        CreateMode mode = random.oneOf(List.of(PERSISTENT, EPHEMERAL, CONTAINER));
+        CreateMode mode = random.oneOf(Dialect.MODES_IN_A_MULTI);
         ops.add(Op.create(newPath(mode), random.data(), random.acl(), mode));
         return ops;
     }
@@ -142,7 +134,7 @@ final class RandomWorkload {
 
     /** Without this, missing parents breed missing children until nearly every request fails. */
     private void created(int code, String path, CreateMode mode) {
-        if (code == Code.OK.intValue() && (mode == PERSISTENT || mode == CONTAINER)) {
+        if (code == Code.OK.intValue() && Dialect.mayHaveChildren(mode)) {
             lessons.add(() -> parents.add(path));
         } else if (code == Code.NONODE.intValue()) {
             lessons.add(() -> {

@@ -2,14 +2,9 @@ import java.io.File;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Arrays;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.zookeeper.server.DataNode;
 import org.apache.zookeeper.server.DataTree;
 import org.apache.zookeeper.server.persistence.FileTxnSnapLog;
 
@@ -51,15 +46,7 @@ final class RestoreFlipped {
     private static Object restore(File dir) throws Exception {
         DataTree tree = new DataTree();
         Map<Long, Integer> sessions = new ConcurrentHashMap<>();
-        long zxid = new FileTxnSnapLog(dir, dir).restore(tree, sessions, (header, txn, digest) -> {});
-        Map<String, Object> nodes = new TreeMap<>();
-        Deque<String> pending = new ArrayDeque<>(List.of("/"));
-        while (!pending.isEmpty()) {
-            String path = pending.pop();
-            DataNode node = tree.getNode(path);
-            nodes.put(path, Arrays.asList(Arrays.toString(node.getData()), node.stat, tree.getACL(node)));
-            JsonLines.childPaths(path, node.getChildren()).forEach(pending::push);
-        }
-        return List.of(zxid, sessions, nodes);
+        long zxid = Dialect.restore(new FileTxnSnapLog(dir, dir), tree, sessions);
+        return List.of(zxid, sessions, StoredNode.allIn(tree).map(node -> node.line().toString()).toList());
     }
 }

@@ -1,6 +1,7 @@
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.zookeeper.server.DataTree;
 import org.apache.zookeeper.server.persistence.FileTxnSnapLog;
@@ -10,19 +11,24 @@ record Restored(long zxid, DataTree tree, Map<Long, Integer> sessions) {
     /** Restores as a starting server does, but fails on a digest mismatch, which that only logs. */
     static Restored from(FileTxnSnapLog files) throws IOException {
         DataTree tree = new DataTree();
-        tree.addDigestWatcher(zxid -> {
-            throw new IllegalStateException("digest mismatch at " + JsonLines.hex(zxid));
-        });
+        Dialect.failOnDigestMismatch(tree);
         Map<Long, Integer> sessions = new ConcurrentHashMap<>();
-        long zxid = files.restore(tree, sessions, (header, txn, digest) -> {});
-        return new Restored(zxid, tree, sessions);
+        return new Restored(Dialect.restore(files, tree, sessions), tree, sessions);
     }
 
-    ObjectNode stateLine() {
+    JsonObject stateLine() {
         return JsonLines.line("state")
             .put("zxid", JsonLines.hex(zxid))
             .put("nodes", tree.getNodeCount() - 1) // The root is in there as both "" and "/".
             .put("sessions", sessions.size())
-            .put("digest", JsonLines.hex(tree.getTreeDigest()));
+            .put("digest", JsonLines.hex(Dialect.digest(tree)));
+    }
+
+    /** Prints what `zkstore export` would. */
+    void export(PrintStream out) {
+        out.println(stateLine());
+        new TreeMap<>(sessions).forEach((id, timeout) -> out.println(
+            JsonLines.line("session").put("id", JsonLines.hex(id)).put("timeout", timeout)));
+        StoredNode.allIn(tree).forEach(node -> out.println(node.line()));
     }
 }

@@ -114,12 +114,12 @@ final class SampleStory {
     }
 
     private void cleanUpTooMuch() throws Exception {
-        try (ZooKeeper script = Clients.connect(address, 10_000)) {
-            script.multi(List.of(
-                Op.delete("/app/config.old", -1),
-                Op.delete("/app/config", -1),
-                Op.setData("/app/last-cleanup", bytes("cleanup.sh@ops-1"), -1)));
-        }
+        ZooKeeper script = Clients.connect(address, 10_000);
+        script.multi(List.of(
+            Op.delete("/app/config.old", -1),
+            Op.delete("/app/config", -1),
+            Op.setData("/app/last-cleanup", bytes("cleanup.sh@ops-1"), -1)));
+        script.close();
     }
 
     private static String config(int poolSize) {

@@ -2,7 +2,6 @@ import java.io.File;
 import org.apache.zookeeper.ZooDefs;
 import org.apache.zookeeper.server.persistence.FileTxnLog;
 import org.apache.zookeeper.txn.SetDataTxn;
-import org.apache.zookeeper.txn.TxnDigest;
 import org.apache.zookeeper.txn.TxnHeader;
 
 /** TimeAppend DIR COUNT SYNC_EVERY PATH VALUE_BYTES: prints the seconds that a warm JVM takes. */
@@ -19,13 +18,13 @@ final class TimeAppend {
 
     private static void append(File dir, SetDataTxn txn, int count, int syncEvery) throws Exception {
         dir.mkdir();
-        try (FileTxnLog log = new FileTxnLog(dir)) {
-            for (int zxid = 1; zxid <= count; zxid++) {
-                log.append(new TxnHeader(1, zxid, zxid, 0, ZooDefs.OpCode.setData), txn, new TxnDigest(2, zxid));
-                if (zxid % syncEvery == 0) {
-                    log.commit();
-                }
+        FileTxnLog log = new FileTxnLog(dir);
+        for (int zxid = 1; zxid <= count; zxid++) {
+            Dialect.append(log, new TxnHeader(1, zxid, zxid, 0, ZooDefs.OpCode.setData), txn);
+            if (zxid % syncEvery == 0) {
+                log.commit();
             }
         }
+        log.close();
     }
 }

@@ -17,7 +17,7 @@ use zkstore_format::frame::Frame;
 use zkstore_testkit::{Model, Scratch, flip_bit};
 
 use crate::process;
-use crate::zookeeper::Java;
+use crate::zookeeper::{Jars, Java};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,6 +28,9 @@ pub(crate) struct Args {
     /// The seed that picks the bits
     #[arg(long, default_value_t = 2181)]
     seed: u64,
+
+    #[command(flatten)]
+    jars: Jars,
 }
 
 /// A log's name, and the bytes of one of its records.
@@ -37,7 +40,7 @@ type Record = (String, Range<u64>);
 type Flip = (String, u64, u32);
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let java = Java::prepare()?;
+    let java = args.jars.prepare()?;
     // With only its first two snapshots, a restore reads every log and starts from a fuzzy one.
     let source = Scratch::of_fixture("plain");
     source.snapshots()[2..].iter().try_for_each(fs::remove_file)?;
@@ -129,6 +132,5 @@ fn zookeeper(java: &Java, source: &Scratch, trials: &[Vec<Flip>]) -> Result<Stri
     let copy = Scratch::copy_of(source.path());
     let list = copy.path().join("trials");
     fs::write(&list, trials.iter().map(line).collect::<String>())?;
-    let quiet = java.with_options(["-Dorg.slf4j.simpleLogger.defaultLogLevel=off"]);
-    process::stdout_of(quiet.command("RestoreFlipped").arg(copy.path()).arg(list))
+    process::stdout_of(java.command("RestoreFlipped").arg(copy.path()).arg(list))
 }

@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Development tasks for zkstore. Those that involve ZooKeeper need a JDK and Debian's package.
+/// Development tasks for zkstore. Those that involve ZooKeeper need a JDK and its jars.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {

@@ -22,7 +22,7 @@ use clap::ValueEnum;
 
 use crate::binary::{self, Zkstore};
 use crate::project;
-use crate::zookeeper::Java;
+use crate::zookeeper::{Jars, Java};
 use workload::{Shape, Workload};
 
 #[derive(clap::Args)]
@@ -44,6 +44,8 @@ pub(crate) struct Args {
     /// Leave ZooKeeper out
     #[arg(long)]
     no_java: bool,
+    #[command(flatten)]
+    jars: Jars,
     #[command(flatten)]
     zkstore: binary::Choice,
 }
@@ -94,7 +96,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
 
     let zkstore = Zkstore::prepare(&args.zkstore)?;
-    let java = (!args.no_java).then(Java::prepare).transpose()?;
+    let java = (!args.no_java).then(|| args.jars.prepare()).transpose()?;
     generate_in_another_process()?;
     let bench = Bench { zkstore, java, big, long, dir };
     let sections =

@@ -20,7 +20,7 @@ use anyhow::Result;
 
 use crate::binary::{self, Zkstore};
 use crate::project;
-use crate::zookeeper::Java;
+use crate::zookeeper::{Java, Releases};
 use case::Case;
 use tally::Tally;
 
@@ -59,6 +59,8 @@ pub(crate) struct Args {
     #[arg(long, value_parser = ["restore", "store", "retention", "recovery", "inspect"])]
     only: Option<String>,
     #[command(flatten)]
+    releases: Releases,
+    #[command(flatten)]
     zkstore: binary::Choice,
 }
 
@@ -71,7 +73,7 @@ struct Tools {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let tools = Tools {
-        java: Java::prepare()?,
+        java: args.releases.prepare()?.remove(0),
         zkstore: Zkstore::prepare(&args.zkstore)?,
         seed: args.seed.unwrap_or_else(|| fastrand::u32(..)),
     };

@@ -8,7 +8,7 @@ use super::{Java, Server};
 use crate::process;
 use crate::state::State;
 
-/// The command that sends `requests` pipelined writes of every kind to a fresh server.
+/// The command that sends `requests` pipelined writes of every kind to a server.
 /// Run it to its end, or in the background. It leaves sessions open.
 pub(crate) fn random_workload(java: &Java, server: &Server, seed: u32, requests: u32) -> Command {
     let mut command = java.command("RandomWorkload");

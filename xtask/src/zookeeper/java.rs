@@ -1,49 +1,48 @@
-//! Finding Debian's ZooKeeper, and running the programs in `xtask/java` against it.
+//! Running the programs in `xtask/java` against one release of ZooKeeper.
 
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
+use zkstore::check::Release;
 
 use crate::{data_dir, process, project};
-
-/// The manifest of the first brings in the rest, Jackson among them.
-const JARS: [&str; 3] = [
-    "/usr/share/java/zookeeper.jar",
-    "/usr/share/java/snappy-java.jar",
-    "/usr/share/java/slf4j-simple.jar",
-];
-
-const HOW_TO_INSTALL: &str =
-    "apt-get install --no-install-recommends libzookeeper-java libsnappy-java default-jdk-headless";
 
 /// A JVM that can run ZooKeeper's classes and ours.
 #[derive(Debug, Clone)]
 pub(crate) struct Java {
-    class_path: String,
+    release: Release,
+    class_path: OsString,
     options: Vec<String>,
 }
 
 impl Java {
-    /// Compiles our programs, unless they are unchanged. Fails if Java or ZooKeeper is missing.
-    pub(crate) fn prepare() -> Result<Java> {
-        for jar in JARS {
-            ensure!(Path::new(jar).exists(), "{jar} is missing; run: {HOW_TO_INSTALL}");
-        }
-        let jars = JARS.join(":");
-        let classes = compile(&jars)?;
-        let java = Java { class_path: format!("{jars}:{}", classes.display()), options: vec![] };
-        Ok(java.with_options([
+    /// Compiles our programs against `jars`, unless that has been done.
+    pub(super) fn prepare(jars: &[PathBuf]) -> Result<Java> {
+        let theirs = env::join_paths(jars)?;
+        let release = ask_release(&theirs)?;
+        // Ours come first, so that those in `logging` hide SLF4J's.
+        let class_path = env::join_paths([&compile(&theirs, release)?].into_iter().chain(jars))?;
+        let hosts = project::root().join("xtask/java/before-3.6/hosts");
+        let hosts = (release < Release::new(3, 5, 0)).then_some(hosts.display());
+        let options = Vec::from_iter(hosts.map(|file| format!("-Djdk.net.hosts.file={file}")));
+        Ok(Java { release, class_path, options }.with_options([
             // Digests hash paths in the default charset.
             "-Dfile.encoding=UTF-8",
-            &format!("-Djava.library.path=/usr/lib/{}-linux-gnu/jni", std::env::consts::ARCH),
-            "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+            &format!("-Djava.library.path=/usr/lib/{}-linux-gnu/jni", env::consts::ARCH),
+            "-Dzookeeper.admin.enableServer=false",
             "-Dzookeeper.extendedTypesEnabled=true",
+            "-Dzookeeper.jmx.log4j.disable=true",
             "-Dzookeeper.sasl.client=false",
         ]))
+    }
+
+    pub(crate) fn release(&self) -> Release {
+        self.release
     }
 
     /// The same with more options for the JVM. A later property overrides an earlier one.
@@ -56,26 +55,44 @@ impl Java {
     /// Runs the `main` of `class`; add its arguments.
     pub(crate) fn command(&self, class: &str) -> Command {
         let mut command = Command::new("java");
-        command.env("LC_ALL", "C.UTF-8").args(&self.options).args(["-cp", &self.class_path, class]);
+        command.env("LC_ALL", "C.UTF-8").args(&self.options);
+        command.arg("-cp").arg(&self.class_path).arg(class);
         command
     }
 }
 
-fn compile(jars: &str) -> Result<PathBuf> {
-    let sources = data_dir::entries(&project::root().join("xtask/java"))?;
+fn ask_release(jars: &OsStr) -> Result<Release> {
+    let mut java = Command::new("java");
+    java.arg("-cp").arg(jars).args(["org.apache.zookeeper.Version", "--short"]);
+    let answer = process::stdout_of(&mut java).context("asking for its release")?;
+    // A qualifier may follow, as in 3.5.4-beta.
+    let numbers = answer.trim().split('-').next().unwrap_or_default();
+    numbers.parse().map_err(|why| anyhow!("it calls itself {answer:?}, but {why}"))
+}
+
+fn compile(jars: &OsStr, release: Release) -> Result<PathBuf> {
+    let dialect = if release >= Release::new(3, 6, 0) { "from-3.6" } else { "before-3.6" };
+    let mut sources = Vec::new();
+    for folder in ["", "logging", dialect] {
+        let entries = data_dir::entries(&project::root().join("xtask/java").join(folder))?;
+        sources
+            .extend(entries.into_iter().filter(|path| path.extension() == Some("java".as_ref())));
+    }
     let mut fingerprint = DefaultHasher::new();
+    jars.hash(&mut fingerprint);
     for source in &sources {
         fs::read(source)?.hash(&mut fingerprint);
     }
+
     let cache = project::cache("java");
-    let classes = cache.join(format!("{:016x}", fingerprint.finish()));
+    let classes = cache.join(format!("{release}-{:016x}", fingerprint.finish()));
     if !classes.exists() {
         fs::create_dir_all(&cache)?;
         let staging = TempDir::new_in(&cache)?;
         let mut javac = Command::new("javac");
-        javac.args(["-encoding", "UTF-8", "-cp", jars, "-d"]).arg(staging.path()).args(&sources);
-        process::stdout_of(&mut javac)
-            .with_context(|| format!("compiling xtask/java, which needs: {HOW_TO_INSTALL}"))?;
+        javac.args(["-encoding", "UTF-8", "-proc:none", "-cp"]).arg(jars);
+        process::stdout_of(javac.arg("-d").arg(staging.path()).args(&sources))
+            .context("compiling xtask/java, which needs a JDK of version 17 or later")?;
         fs::rename(staging.path(), &classes)?;
     }
     Ok(classes)

@@ -1,7 +1,8 @@
 //! A standalone server on loopback.
 
 use std::fs;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,8 +14,8 @@ use super::Java;
 use crate::data_dir::DataDir;
 use crate::process::Background;
 
-/// The class that logs last in a start-up, once the port is bound and the tree is loaded.
-const LAST_TO_START: &str = "ContainerManager";
+/// What every release logs as it takes its client port.
+const BINDING: &str = "binding to port";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How a server writes its files.
@@ -43,7 +44,7 @@ impl Settings {
             "-Dzookeeper.forceSync=no".to_owned(),
             // The default of a minute would leave every expired container and TTL node in place.
             "-Dznode.container.checkIntervalMs=50".to_owned(),
-            "-Dorg.slf4j.simpleLogger.defaultLogLevel=info".to_owned(),
+            "-Dxtask.log=true".to_owned(),
         ]
     }
 }
@@ -95,15 +96,27 @@ impl Server {
         Ok(())
     }
 
-    /// Watches the output and not the port, which another process could have taken meanwhile.
+    /// Whether it is "standalone", a "leader" or a "follower". `None` while it does not serve.
+    fn mode(&self) -> Option<String> {
+        let mut stream = TcpStream::connect(self.address).ok()?;
+        stream.set_read_timeout(Some(Duration::from_secs(2))).ok()?;
+        stream.write_all(b"srvr").ok()?;
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).ok()?;
+        answer.lines().find_map(|line| line.strip_prefix("Mode: ")).map(str::to_owned)
+    }
+
+    /// Looks at the output before the port, which until then could be another process's.
     fn wait_until_serving(&mut self) -> Result<()> {
         let deadline = Instant::now() + START_TIMEOUT;
-        while !self.output()?.contains(LAST_TO_START) {
+        loop {
             let starting = self.process.is_running()? && Instant::now() < deadline;
             ensure!(starting, "ZooKeeper did not start:\n{}", self.output()?);
-            thread::sleep(Duration::from_millis(20));
+            if self.output()?.contains(BINDING) && self.mode().is_some() {
+                return Ok(());
+            }
+            thread::sleep(Duration::from_millis(50));
         }
-        Ok(())
     }
 }
 

@@ -16,8 +16,6 @@ use crate::zookeeper::{Java, Server, Settings, client, offline};
 use crate::{process, project};
 use faults::{FAULTS, Fault, Kind};
 
-/// Debian's release, as far as the rules of starting go.
-const RELEASE: &str = "3.8.0";
 /// Test data of the Apache ZooKeeper project that is damaged on purpose.
 const DAMAGED_CASE: &str = "apache-invalidsnap";
 /// ZooKeeper 3.4 left it, and later releases refuse it.
@@ -58,8 +56,10 @@ fn try_fault(tools: &Tools, java: &Java, sound: &DataDir, fault: &Fault) -> Resu
     let dir = &copy.dir;
     (fault.inflict)(&dir.data.join("version-2"))?;
 
-    let (code, lines) =
-        run(tools.zkstore.command("check", dir).args(["--server-version", RELEASE]))?;
+    let (code, lines) = run(tools
+        .zkstore
+        .command("check", dir)
+        .args(["--server-version", &java.release().to_string()]))?;
     let is_expected = |line: &Value| line["code"] == fault.code && line["severity"] == "error";
     ensure!(code == 1 && lines.iter().any(is_expected), "check exits {code}: {lines:?}");
     let outlook = &lines.last().context("no verdict")?["servers"][0];
