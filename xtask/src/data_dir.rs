@@ -58,6 +58,9 @@ impl DataDir {
     /// Copies every file to `target`. The copies are writable even if the originals are not.
     pub(crate) fn copy_to(&self, target: &DataDir) -> Result<()> {
         copy_files(&self.data.join("version-2"), &target.data.join("version-2"))?;
+        if self.data.join("myid").exists() {
+            fs::write(target.data.join("myid"), fs::read(self.data.join("myid"))?)?;
+        }
         if self.is_split() {
             copy_files(&self.log.join("version-2"), &target.log.join("version-2"))?;
         }

@@ -1,6 +1,6 @@
 //! Running other programs.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -26,6 +26,14 @@ impl Background {
     pub(crate) fn spawn(command: &mut Command) -> Result<Background> {
         let child = command.stdin(Stdio::null()).spawn();
         child.map(Background).with_context(|| format!("cannot run {:?}", command.get_program()))
+    }
+
+    /// With pipes to its input and from its output.
+    pub(crate) fn spawn_piped(command: &mut Command) -> Result<(Self, ChildStdin, ChildStdout)> {
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        Ok((Background(child), input, output))
     }
 
     pub(crate) fn is_running(&mut self) -> Result<bool> {

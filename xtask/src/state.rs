@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use zkstore_format::{Lifetime, SessionId};
 
+const CONFIG: &str = "/zookeeper/config";
+
 /// JSON Lines: at least one.
 pub(crate) struct State {
     text: String,
@@ -35,6 +37,18 @@ impl State {
         &self.lines[0]
     }
 
+    pub(crate) fn lines(&self) -> &[Value] {
+        &self.lines
+    }
+
+    /// Without `/zookeeper/config`, which each member of an ensemble rewrites with no transaction.
+    /// The summary stays as it is.
+    pub(crate) fn without_config(&self) -> State {
+        let kept = self.lines.iter().filter(|line| line["path"] != CONFIG);
+        let lines = Vec::from_iter(kept.cloned());
+        State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
+    }
+
     /// Compares as parsed JSON. The error shows the first line that differs.
     pub(crate) fn must_equal(&self, expected: &State) -> Result<()> {
         same_lines(&self.lines, &expected.lines)
@@ -52,6 +66,13 @@ impl State {
     /// Compares the nodes with those that a client read from a live server.
     pub(crate) fn must_look_like(&self, dump: &State) -> Result<()> {
         same_lines(&self.nodes_as_clients_see_them().context("a malformed node")?, &dump.lines)
+    }
+
+    /// The same for an ensemble, whose members need not agree on `/zookeeper/config`.
+    pub(crate) fn must_look_like_ensemble(&self, dump: &State) -> Result<()> {
+        let mut nodes = self.nodes_as_clients_see_them().context("a malformed node")?;
+        nodes.retain(|node| node["path"] != CONFIG);
+        same_lines(&nodes, &dump.without_config().lines)
     }
 
     fn nodes_as_clients_see_them(&self) -> Option<Vec<Value>> {

@@ -16,6 +16,8 @@ import org.slf4j.helpers.NOPLogger;
 public final class LoggerFactory {
     private static final Set<String> PRINTED = Set.of("info", "warn", "error");
     private static final Set<String> ENABLED = Set.of("isInfoEnabled", "isWarnEnabled", "isErrorEnabled");
+    /** A server logs between naming a snapshot and writing it, which is the place to hold it up. */
+    private static final long SNAPSHOT_DELAY_MILLIS = Long.getLong("xtask.snapshotDelayMs", 0);
 
     public static Logger getLogger(Class<?> owner) {
         return getLogger(owner.getSimpleName());
@@ -40,6 +42,9 @@ public final class LoggerFactory {
         if (PRINTED.contains(method.getName())) {
             Object[] values = method.isVarArgs() ? (Object[]) args[1] : Arrays.copyOfRange(args, 1, args.length);
             print(method.getName(), name, MessageFormatter.arrayFormat(String.valueOf(args[0]), values));
+            if (String.valueOf(args[0]).startsWith("Snapshotting")) {
+                Thread.sleep(SNAPSHOT_DELAY_MILLIS);
+            }
             return null;
         }
         return method.invoke(NOPLogger.NOP_LOGGER, args);

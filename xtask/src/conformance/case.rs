@@ -17,6 +17,9 @@ use zkstore_format::Zxid;
 use crate::data_dir::{self, DataDir};
 use crate::state::State;
 
+/// A folder of directories that zkstore is meant to refuse, which are no cases.
+const REFUSED: &str = "unknown-charset";
+
 pub(super) struct Case {
     /// Its path from the folder that was searched, that folder's name included.
     pub(super) name: String,
@@ -35,7 +38,8 @@ impl Case {
                 cases.push(Case { name: name.to_string(), dir: data_dir_in(&folder), folder });
             } else {
                 let entries = data_dir::entries(&folder)?.into_iter();
-                pending.extend(entries.filter(|path| path.is_dir()).rev());
+                pending
+                    .extend(entries.filter(|path| path.is_dir() && !path.ends_with(REFUSED)).rev());
             }
         }
         ensure!(!cases.is_empty(), "{} holds no case", root.display());

@@ -9,7 +9,7 @@ use zkstore_format::frame::Frame;
 use zkstore_format::{Compression, FileHeader, FileName, Zxid};
 
 use super::Target;
-use crate::project;
+use crate::{data_dir, project};
 
 /// One of a fixture's logs or snapshots, without its padding.
 struct File {
@@ -20,10 +20,15 @@ struct File {
 /// Adds the seeds to `corpus`, and leaves what earlier runs found.
 pub(super) fn plant(target: Target, corpus: &Path) -> Result<()> {
     fs::create_dir_all(corpus)?;
-    for fixture in fs::read_dir(project::fixtures())? {
-        let fixture = fixture?;
-        for (number, seed) in seeds(target, &fixture.path())?.iter().enumerate() {
-            fs::write(corpus.join(format!("{}-{number}", fixture.file_name().display())), seed)?;
+    let mut pending = vec![project::fixtures()];
+    while let Some(folder) = pending.pop() {
+        if !folder.join("data").exists() {
+            pending.extend(data_dir::entries(&folder)?);
+            continue;
+        }
+        let name = folder.strip_prefix(project::fixtures())?.to_string_lossy().replace('/', "-");
+        for (number, seed) in seeds(target, &folder)?.iter().enumerate() {
+            fs::write(corpus.join(format!("{name}-{number}")), seed)?;
         }
     }
     Ok(())
@@ -75,7 +80,8 @@ fn seeds(target: Target, fixture: &Path) -> Result<Vec<Vec<u8>>> {
         Target::Import => {
             let state = fs::read(fixture.join("state.jsonl"))?;
             let lines: Vec<&[u8]> = state.split_inclusive(|&byte| byte == b'\n').collect();
-            seeds.extend([8, 16, lines.len()].map(|count| lines[..count].concat()));
+            seeds
+                .extend([8, 16, lines.len()].map(|count| lines[..count.min(lines.len())].concat()));
         }
     }
     Ok(seeds)

@@ -11,8 +11,13 @@ use crate::state::State;
 /// The command that sends `requests` pipelined writes of every kind to a server.
 /// Run it to its end, or in the background. It leaves sessions open.
 pub(crate) fn random_workload(java: &Java, server: &Server, seed: u32, requests: u32) -> Command {
+    random_workload_at(java, &server.address(), seed, requests)
+}
+
+/// The same for any of several servers, whose addresses have commas between them.
+pub(super) fn random_workload_at(java: &Java, servers: &str, seed: u32, requests: u32) -> Command {
     let mut command = java.command("RandomWorkload");
-    command.args([server.address(), seed.to_string(), requests.to_string()]);
+    command.args([servers.to_owned(), seed.to_string(), requests.to_string()]);
     command
 }
 

@@ -1,11 +1,15 @@
 //! The real ZooKeeper: a server, clients of it, and its persistence classes run offline.
 
 pub(crate) mod client;
+mod ensemble;
 mod jars;
 mod java;
+mod loader;
 pub(crate) mod offline;
 mod server;
 
+pub(crate) use ensemble::Ensemble;
 pub(crate) use jars::{Jars, Releases};
 pub(crate) use java::Java;
+pub(crate) use loader::{Loaded, Loader};
 pub(crate) use server::{Server, Settings};

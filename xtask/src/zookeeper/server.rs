@@ -1,12 +1,14 @@
-//! A standalone server on loopback.
+//! A server on loopback.
 
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 use zkstore_format::Compression;
 
@@ -16,6 +18,8 @@ use crate::process::Background;
 
 /// What every release logs as it takes its client port.
 const BINDING: &str = "binding to port";
+const TXN_MISMATCH: &str = "digest mismatch";
+const ANY_MISMATCH: &str = "Digests are not matching";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How a server writes its files.
@@ -26,20 +30,28 @@ pub(crate) struct Settings {
     pub(crate) prealloc_kib: u32,
     pub(crate) compression: Compression,
     pub(crate) digests: bool,
+    /// How long it dawdles over each snapshot. A small tree is otherwise seldom fuzzy.
+    pub(crate) snapshot_delay_ms: u32,
 }
 
 impl Settings {
     /// Many small files from little work.
-    pub(crate) const SMALL: Settings =
-        Settings { snap_count: 80, prealloc_kib: 1, compression: Compression::None, digests: true };
+    pub(crate) const SMALL: Settings = Settings {
+        snap_count: 80,
+        prealloc_kib: 1,
+        compression: Compression::None,
+        digests: true,
+        snapshot_delay_ms: 0,
+    };
 
-    fn properties(&self) -> [String; 7] {
+    fn properties(&self) -> [String; 8] {
         let method = self.compression.suffix().trim_start_matches('.');
         [
             format!("-Dzookeeper.snapCount={}", self.snap_count),
             format!("-Dzookeeper.preAllocSize={}", self.prealloc_kib),
             format!("-Dzookeeper.snapshot.compression.method={method}"),
             format!("-Dzookeeper.digest.enabled={}", self.digests),
+            format!("-Dxtask.snapshotDelayMs={}", self.snapshot_delay_ms),
             // SIGKILL loses nothing unsynced, and a snapshot would be done before a sync is.
             "-Dzookeeper.forceSync=no".to_owned(),
             // The default of a minute would leave every expired container and TTL node in place.
@@ -54,25 +66,37 @@ pub(crate) struct Server {
     process: Background,
     address: SocketAddr,
     output: NamedTempFile,
+    _config: NamedTempFile,
 }
 
 impl Server {
     /// Starts on `dir` and waits until it serves. If it refuses, the error has all that it logged.
     pub(crate) fn start(java: &Java, dir: &DataDir, settings: Settings) -> Result<Server> {
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let config = NamedTempFile::new()?;
-        fs::write(&config, zoo_cfg(dir, address))?;
-
-        let output = NamedTempFile::new()?;
-        let mut command = java
-            .with_options(settings.properties())
-            .command("org.apache.zookeeper.server.ZooKeeperServerMain");
-        command.arg(config.path());
-        command.stdout(output.as_file().try_clone()?).stderr(output.as_file().try_clone()?);
-
-        let mut server = Server { process: Background::spawn(&mut command)?, address, output };
+        let mut server = Server::launch(java, dir, settings, "")?;
         server.wait_until_serving()?;
         Ok(server)
+    }
+
+    /// Starts without waiting. `ensemble` is more lines for `zoo.cfg`; with none it is standalone.
+    pub(super) fn launch(
+        java: &Java,
+        dir: &DataDir,
+        settings: Settings,
+        ensemble: &str,
+    ) -> Result<Server> {
+        let address = free_address()?;
+        let config = NamedTempFile::new()?;
+        fs::write(&config, format!("{}\n{ensemble}", zoo_cfg(dir, address)))?;
+
+        let output = NamedTempFile::new()?;
+        let main =
+            if ensemble.is_empty() { "ZooKeeperServerMain" } else { "quorum.QuorumPeerMain" };
+        let mut command = java
+            .with_options(settings.properties())
+            .command(&format!("org.apache.zookeeper.server.{main}"));
+        command.arg(config.path());
+        command.stdout(output.as_file().try_clone()?).stderr(output.as_file().try_clone()?);
+        Ok(Server { process: Background::spawn(&mut command)?, address, output, _config: config })
     }
 
     pub(crate) fn address(&self) -> String {
@@ -85,14 +109,22 @@ impl Server {
     }
 
     /// Sends SIGKILL. Fails if it had died before, or had logged a digest mismatch.
-    pub(crate) fn kill(mut self) -> Result<()> {
+    pub(crate) fn kill(self) -> Result<()> {
+        self.kill_unless_logged(&[TXN_MISMATCH, ANY_MISMATCH])
+    }
+
+    /// The same, but it lets the digest at the end of a snapshot be off. A member reports that now
+    /// and then of a fuzzy snapshot of its own, and yet every transaction after it matches.
+    pub(super) fn kill_member(self) -> Result<()> {
+        self.kill_unless_logged(&[TXN_MISMATCH])
+    }
+
+    fn kill_unless_logged(mut self, alarms: &[&str]) -> Result<()> {
         let output = self.output()?;
         ensure!(self.process.is_running()?, "ZooKeeper died:\n{output}");
-        let is_mismatch = |line: &&str| {
-            line.contains("digest mismatch") || line.contains("Digests are not matching")
-        };
-        let mismatches: Vec<_> = output.lines().filter(is_mismatch).collect();
-        ensure!(mismatches.is_empty(), "ZooKeeper logged:\n{}", mismatches.join("\n"));
+        let is_alarm = |line: &&str| alarms.iter().any(|alarm| line.contains(alarm));
+        let logged: Vec<_> = output.lines().filter(is_alarm).collect();
+        ensure!(logged.is_empty(), "ZooKeeper logged:\n{}", logged.join("\n"));
         Ok(())
     }
 
@@ -106,18 +138,30 @@ impl Server {
         answer.lines().find_map(|line| line.strip_prefix("Mode: ")).map(str::to_owned)
     }
 
-    /// Looks at the output before the port, which until then could be another process's.
-    fn wait_until_serving(&mut self) -> Result<()> {
+    /// Returns its mode. It looks at the output before the port, which until then could be another
+    /// process's.
+    pub(super) fn wait_until_serving(&mut self) -> Result<String> {
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             let starting = self.process.is_running()? && Instant::now() < deadline;
             ensure!(starting, "ZooKeeper did not start:\n{}", self.output()?);
-            if self.output()?.contains(BINDING) && self.mode().is_some() {
-                return Ok(());
+            if self.output()?.contains(BINDING)
+                && let Some(mode) = self.mode()
+            {
+                return Ok(mode);
             }
             thread::sleep(Duration::from_millis(50));
         }
     }
+}
+
+/// A port on loopback that is free, and that this process has not named before. It lies below
+/// those that Linux gives to outgoing connections, so it stays free while its member is down.
+pub(super) fn free_address() -> Result<SocketAddr> {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(20_000..30_000).into());
+    let mut ports = (0..100).map(|_| NEXT.fetch_add(1, Ordering::Relaxed));
+    let listener = ports.find_map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok());
+    Ok(listener.context("no port is free")?.local_addr()?)
 }
 
 fn zoo_cfg(dir: &DataDir, address: SocketAddr) -> String {

@@ -12,7 +12,7 @@ use zkstore::fs::Layout;
 use super::{Case, Tally, Tools};
 use crate::data_dir::DataDir;
 use crate::state::State;
-use crate::zookeeper::{Java, Server, Settings, client, offline};
+use crate::zookeeper::{Java, Loader, Server, Settings, client, offline};
 use crate::{process, project};
 use faults::{FAULTS, Fault, Kind};
 
@@ -122,8 +122,7 @@ fn swapped(tools: &Tools, java: &Java) -> Result<()> {
 /// Starts ZooKeeper on `dir`, and stops it again.
 fn start(java: &Java, dir: &DataDir, kind: Kind) -> Result<()> {
     if kind == Kind::Member {
-        return process::stdout_of(java.command("LoadMember").args([&dir.data, &dir.log]))
-            .map(drop);
+        return Loader::start(java)?.load(dir)?.started().map(drop);
     }
     Server::start(java, dir, Settings::SMALL)?.kill()
 }

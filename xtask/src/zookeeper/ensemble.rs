@@ -1,0 +1,126 @@
+//! Three servers on loopback, which can be killed and started again one by one.
+
+use std::fs;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::server::{Server, Settings, free_address};
+use super::{Java, client};
+use crate::data_dir::{DataDir, Scratch};
+use crate::process;
+use crate::state::State;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Members are counted from 0, so each one's `myid` is one more. Dropping it kills them all.
+pub(crate) struct Ensemble {
+    java: Java,
+    settings: Settings,
+    /// The lines of `zoo.cfg` that all members share.
+    config: String,
+    servers: [Option<Server>; 3],
+    dirs: [Scratch; 3],
+}
+
+impl Ensemble {
+    pub(crate) const ALL: [usize; 3] = [0, 1, 2];
+
+    /// Starts every member on an empty directory.
+    pub(crate) fn found(java: &Java, settings: Settings) -> Result<Ensemble> {
+        let dirs = [Scratch::new(false)?, Scratch::new(false)?, Scratch::new(false)?];
+        let mut config = "initLimit=10\nsyncLimit=5\n".to_owned();
+        for (id, Scratch { dir, .. }) in (1..).zip(&dirs) {
+            fs::create_dir(&dir.data)?;
+            fs::write(dir.data.join("myid"), format!("{id}\n"))?;
+            config += &format!("server.{id}={}:{}\n", free_address()?, free_address()?.port());
+        }
+        let servers = [None, None, None];
+        let mut ensemble = Ensemble { java: java.clone(), settings, config, servers, dirs };
+        ensemble.start(&Ensemble::ALL)?;
+        Ok(ensemble)
+    }
+
+    pub(crate) fn dir(&self, member: usize) -> &DataDir {
+        &self.dirs[member].dir
+    }
+
+    /// Starts `members`, and waits until all that run are serving.
+    pub(crate) fn start(&mut self, members: &[usize]) -> Result<()> {
+        for &member in members {
+            let server = Server::launch(&self.java, self.dir(member), self.settings, &self.config)?;
+            self.servers[member] = Some(server);
+        }
+        self.leader().map(drop)
+    }
+
+    /// Sends SIGKILL. Fails if it had died before, or had met a transaction with another digest.
+    pub(crate) fn kill(&mut self, member: usize) -> Result<()> {
+        self.servers[member].take().context("that member is not running")?.kill_member()
+    }
+
+    /// Kills the leader and waits for the next. Returns the member that was killed.
+    pub(crate) fn kill_leader(&mut self) -> Result<usize> {
+        let leader = self.leader()?;
+        self.kill(leader)?;
+        self.leader()?;
+        Ok(leader)
+    }
+
+    /// Kills all that run, the leader last so that no other is elected.
+    pub(crate) fn stop(&mut self) -> Result<()> {
+        let leader = self.leader()?;
+        // A member answers clients before it has logged all, and writes snapshots on the side.
+        let mut before = Vec::new();
+        while before != self.files()? {
+            before = self.files()?;
+            thread::sleep(Duration::from_millis(300));
+        }
+        let followers = Vec::from_iter(self.running().filter(|&member| member != leader));
+        followers.into_iter().chain([leader]).try_for_each(|member| self.kill(member))
+    }
+
+    /// Waits until one member leads and all others that run are serving.
+    pub(crate) fn leader(&mut self) -> Result<usize> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let mut modes = Vec::new();
+            for server in &mut self.servers {
+                modes.push(server.as_mut().map(Server::wait_until_serving).transpose()?);
+            }
+            if let Some(leader) = modes.iter().position(|mode| mode.as_deref() == Some("leader")) {
+                return Ok(leader);
+            }
+            ensure!(Instant::now() < deadline, "no leader was elected: {modes:?}");
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// Runs the random workload to its end, with sessions on any of the members that run.
+    pub(crate) fn work(&self, seed: u32, requests: u32) -> Result<()> {
+        let addresses = Vec::from_iter(self.servers.iter().flatten().map(Server::address));
+        let mut command =
+            client::random_workload_at(&self.java, &addresses.join(","), seed, requests);
+        process::stdout_of(&mut command).map(drop)
+    }
+
+    /// Every node as a client of `member` sees it.
+    pub(crate) fn dump_tree(&self, member: usize) -> Result<State> {
+        let server = self.servers[member].as_ref().context("that member is not running")?;
+        client::dump_tree(&self.java, server)
+    }
+
+    fn running(&self) -> impl Iterator<Item = usize> {
+        Ensemble::ALL.into_iter().filter(|&member| self.servers[member].is_some())
+    }
+
+    /// The bytes of every log and snapshot.
+    fn files(&self) -> Result<Vec<Vec<u8>>> {
+        let mut files = Vec::new();
+        for Scratch { dir, .. } in &self.dirs {
+            files.extend(dir.logs()?.into_iter().chain(dir.snapshots()?));
+        }
+        files.iter().map(|file| Ok(fs::read(&file.path)?)).collect()
+    }
+}
