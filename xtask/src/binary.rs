@@ -19,6 +19,7 @@ pub(crate) struct Choice {
     binary: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Zkstore(PathBuf);
 
 impl Zkstore {

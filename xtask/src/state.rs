@@ -42,10 +42,13 @@ impl State {
     }
 
     /// Without `/zookeeper/config`, which each member of an ensemble rewrites with no transaction.
-    /// The summary stays as it is.
+    /// A summary no longer counts it.
     pub(crate) fn without_config(&self) -> State {
         let kept = self.lines.iter().filter(|line| line["path"] != CONFIG);
-        let lines = Vec::from_iter(kept.cloned());
+        let mut lines = Vec::from_iter(kept.cloned());
+        if let Some(count) = self.summary()["nodes"].as_u64() {
+            lines[0]["nodes"] = (count - (self.lines.len() - lines.len()) as u64).into();
+        }
         State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
     }
 

@@ -3,6 +3,7 @@
 //! Each kind of check is a module. To add one, list it in [`CASE_CHECKS`] or [`LIVE_CHECKS`].
 
 mod case;
+mod ensemble;
 mod inspect;
 mod killed_server;
 mod recovery;
@@ -14,11 +15,12 @@ mod takeover;
 mod tally;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
 use crate::binary::{self, Zkstore};
+use crate::data_dir::DataDir;
 use crate::project;
 use crate::zookeeper::{Java, Releases};
 use case::Case;
@@ -37,16 +39,25 @@ const CASE_CHECKS: &[(&str, CaseCheck)] = &[
     ("inspect", inspect::case),
 ];
 
-/// Run once each, with servers of their own.
+/// Run with servers of their own.
 type LiveCheck = fn(&Tools, &mut Tally) -> Result<()>;
-const LIVE_CHECKS: &[(&str, LiveCheck)] = &[
-    ("restore", killed_server::check),
-    ("store", takeover::in_turns),
-    ("store", takeover::of_rewritten_directories),
-    ("retention", retention::live),
-    ("recovery", recovery::live),
-    ("inspect", inspect::live),
+const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
+    ("restore", On::FirstRelease, killed_server::check),
+    ("store", On::EveryRelease, takeover::in_turns),
+    ("store", On::EveryRelease, takeover::of_rewritten_directories),
+    ("retention", On::FirstRelease, retention::live),
+    ("recovery", On::EveryRelease, recovery::live),
+    ("inspect", On::FirstRelease, inspect::live),
+    ("ensemble", On::FirstRelease, ensemble::check),
 ];
+
+enum On {
+    FirstRelease,
+    EveryRelease,
+}
+
+/// Most of these JVMs live for a second or two.
+const QUICK_START: [&str; 2] = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -56,7 +67,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "retention", "recovery", "inspect"])]
+    #[arg(long, value_parser = ["restore", "store", "retention", "recovery", "inspect", "ensemble"])]
     only: Option<String>,
     #[command(flatten)]
     releases: Releases,
@@ -71,23 +82,44 @@ struct Tools {
     seed: u32,
 }
 
+impl Tools {
+    /// `check` or `repair`, told which release will run on `dir`.
+    fn for_this_release(&self, subcommand: &str, dir: &DataDir) -> Command {
+        let mut command = self.zkstore.command(subcommand, dir);
+        command.args(["--server-version", &self.java.release().to_string()]);
+        command
+    }
+}
+
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let tools = Tools {
-        java: args.releases.prepare()?.remove(0),
-        zkstore: Zkstore::prepare(&args.zkstore)?,
-        seed: args.seed.unwrap_or_else(|| fastrand::u32(..)),
+    let releases = args.releases.prepare()?;
+    let zkstore = Zkstore::prepare(&args.zkstore)?;
+    let seed = args.seed.unwrap_or_else(|| fastrand::u32(..));
+    let equip = |java: &Java| Tools {
+        zkstore: zkstore.clone(),
+        java: java.with_options(QUICK_START),
+        seed,
     };
+    let toolsets = Vec::from_iter(releases.iter().map(equip));
+
     let is_wanted = |topic: &str| args.only.as_ref().is_none_or(|only| only == topic);
     let mut tally = Tally::default();
     for folder in [project::fixtures(), project::sample()].iter().chain(&args.corpus) {
         for case in Case::find_all(folder)? {
             for (_, check) in CASE_CHECKS.iter().filter(|(topic, _)| is_wanted(topic)) {
-                tally.group(&case.name, |tally| check(&tools, &case, tally));
+                tally.group(&case.name, |tally| check(&toolsets[0], &case, tally));
             }
         }
     }
-    for (_, check) in LIVE_CHECKS.iter().filter(|(topic, _)| is_wanted(topic)) {
-        tally.group(&format!("live (--seed {})", tools.seed), |tally| check(&tools, tally));
+    for (_, on, check) in LIVE_CHECKS.iter().filter(|(topic, ..)| is_wanted(topic)) {
+        let toolsets = match on {
+            On::FirstRelease => &toolsets[..1],
+            On::EveryRelease => &toolsets[..],
+        };
+        for tools in toolsets {
+            let name = format!("live {} (--seed {seed})", tools.java.release());
+            tally.group(&name, |tally| check(tools, tally));
+        }
     }
     Ok(tally.finish())
 }

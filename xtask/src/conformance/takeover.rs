@@ -15,13 +15,18 @@ use crate::{process, project};
 const DAY: Duration = Duration::from_secs(86_400);
 
 pub(super) fn in_turns(tools: &Tools, tally: &mut Tally) -> Result<()> {
-    for compression in [Compression::None, Compression::Gzip, Compression::Snappy] {
-        let scratch = Scratch::new(compression == Compression::Gzip)?;
+    let rounds: &[_] = if tools.java.is_from_3_6() {
+        &[(Compression::None, false), (Compression::Gzip, true), (Compression::Snappy, false)]
+    } else {
+        &[(Compression::None, true)]
+    };
+    for &(compression, split) in rounds {
+        let scratch = Scratch::new(split)?;
         let (dir, settings) = (&scratch.dir, Settings { compression, ..Settings::SMALL });
         let mut record =
             |what: &str, outcome| tally.record(format!("{compression:?}: {what}"), outcome);
 
-        write_every_kind(&open(dir, compression)?, "/first")?;
+        write_every_kind(tools, &open(dir, compression)?, "/first")?;
         record("a server shows what we wrote", serves_our_state(tools, dir, settings));
 
         let server = Server::start(&tools.java, dir, settings)?;
@@ -31,7 +36,7 @@ pub(super) fn in_turns(tools: &Tools, tally: &mut Tally) -> Result<()> {
             (open(dir, compression)?, offline::replay_history(&tools.java, dir, None)?);
         record("we open what it wrote next", tools.zkstore.export(dir, None)?.must_equal(&theirs));
 
-        write_every_kind(&store, "/second")?;
+        write_every_kind(tools, &store, "/second")?;
         store.close()?;
         let ours = tools.zkstore.export(dir, None)?;
         record(
@@ -45,12 +50,19 @@ pub(super) fn in_turns(tools: &Tools, tally: &mut Tally) -> Result<()> {
 
 pub(super) fn of_rewritten_directories(tools: &Tools, tally: &mut Tally) -> Result<()> {
     let fixture = |name| DataDir::inside(&project::fixtures().join(name), false);
-    let rewrites: [(&str, &[&str]); 3] = [
-        ("plain", &["--compress", "gz", "--at", "0x80", "--bump-epoch"]),
-        ("gzip", &["--compress", "snappy", "--drop-sessions", "--exclude", "/limited"]),
-        ("no-digest", &[]),
-    ];
-    for (name, options) in rewrites {
+    let rewrites: &[(&str, &[&str])] = if tools.java.is_from_3_6() {
+        &[
+            ("plain", &["--compress", "gz", "--at", "0x80", "--bump-epoch"]),
+            ("gzip", &["--compress", "snappy", "--drop-sessions", "--exclude", "/limited"]),
+            ("no-digest", &[]),
+        ]
+    } else {
+        &[
+            ("standalone-3.4", &["--at", "0x80", "--bump-epoch"]),
+            ("standalone-3.4", &["--drop-sessions", "--exclude", "/limited"]),
+        ]
+    };
+    for &(name, options) in rewrites {
         let out = tempfile::tempdir()?;
         process::stdout_of(
             tools
@@ -88,7 +100,7 @@ fn open(dir: &DataDir, compression: Compression) -> Result<Store> {
 }
 
 /// Half before a snapshot and half after, so that the server must both load and replay each kind.
-fn write_every_kind(store: &Store, top: &str) -> Result<()> {
+fn write_every_kind(tools: &Tools, store: &Store, top: &str) -> Result<()> {
     store.create(NodeSpec::new(top, "top"))?;
     for half in ["loaded", "replayed"] {
         let path = |name: &str| format!("{top}/{half}{name}");
@@ -96,9 +108,14 @@ fn write_every_kind(store: &Store, top: &str) -> Result<()> {
         store.create(NodeSpec::new(path(""), vec![0xff; 70_000]))?;
         store.create(NodeSpec::new(path("/锁-"), "").sequential().ephemeral(staying))?;
         store.create(NodeSpec::new(path("/lock-"), "").sequential().ephemeral(leaving))?;
+        let (mut container, mut ttl) =
+            (NodeSpec::new(path("/box"), ""), NodeSpec::new(path("/box/ttl"), ""));
+        if tools.java.is_from_3_6() {
+            (container, ttl) = (container.container(), ttl.ttl(DAY));
+        }
         store.multi([
-            Request::Create(NodeSpec::new(path("/box"), "").container()),
-            Request::Create(NodeSpec::new(path("/box/ttl"), "").ttl(DAY)),
+            Request::Create(container),
+            Request::Create(ttl),
             Request::Create(NodeSpec::new(path("/gone"), "")),
             Request::Check { path: path(""), version: Some(0) },
             Request::SetData { path: path("/box"), data: None, version: None },

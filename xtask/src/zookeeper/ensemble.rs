@@ -13,6 +13,9 @@ use crate::process;
 use crate::state::State;
 
 const PATIENCE: Duration = Duration::from_secs(60);
+/// No session may expire between a client's last look at the tree and the end of the servers.
+const SHARED_CONFIG: &str =
+    "initLimit=10\nsyncLimit=5\nminSessionTimeout=600000\nmaxSessionTimeout=600000\n";
 
 /// Members are counted from 0, so each one's `myid` is one more. Dropping it kills them all.
 pub(crate) struct Ensemble {
@@ -30,7 +33,7 @@ impl Ensemble {
     /// Starts every member on an empty directory.
     pub(crate) fn found(java: &Java, settings: Settings) -> Result<Ensemble> {
         let dirs = [Scratch::new(false)?, Scratch::new(false)?, Scratch::new(false)?];
-        let mut config = "initLimit=10\nsyncLimit=5\n".to_owned();
+        let mut config = SHARED_CONFIG.to_owned();
         for (id, Scratch { dir, .. }) in (1..).zip(&dirs) {
             fs::create_dir(&dir.data)?;
             fs::write(dir.data.join("myid"), format!("{id}\n"))?;
@@ -99,16 +102,24 @@ impl Ensemble {
 
     /// Runs the random workload to its end, with sessions on any of the members that run.
     pub(crate) fn work(&self, seed: u32, requests: u32) -> Result<()> {
-        let addresses = Vec::from_iter(self.servers.iter().flatten().map(Server::address));
-        let mut command =
-            client::random_workload_at(&self.java, &addresses.join(","), seed, requests);
+        let mut command = client::random_workload_at(&self.java, &self.addresses(), seed, requests);
         process::stdout_of(&mut command).map(drop)
+    }
+
+    /// Sets one new node's value `count` times, one write at a time.
+    pub(crate) fn write_plainly(&self, count: u32) -> Result<()> {
+        let mut command = self.java.command("PlainWrites");
+        process::stdout_of(command.args([self.addresses(), count.to_string()])).map(drop)
     }
 
     /// Every node as a client of `member` sees it.
     pub(crate) fn dump_tree(&self, member: usize) -> Result<State> {
         let server = self.servers[member].as_ref().context("that member is not running")?;
         client::dump_tree(&self.java, server)
+    }
+
+    fn addresses(&self) -> String {
+        Vec::from_iter(self.servers.iter().flatten().map(Server::address)).join(",")
     }
 
     fn running(&self) -> impl Iterator<Item = usize> {

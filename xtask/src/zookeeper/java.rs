@@ -12,6 +12,8 @@ use zkstore::check::Release;
 
 use crate::{data_dir, process, project};
 
+const V3_6: Release = Release::new(3, 6, 0);
+
 /// A JVM that can run ZooKeeper's classes and ours.
 #[derive(Debug, Clone)]
 pub(crate) struct Java {
@@ -45,6 +47,11 @@ impl Java {
         self.release
     }
 
+    /// Whether it has digests and compression. We treat any release before that as 3.4.
+    pub(crate) fn is_from_3_6(&self) -> bool {
+        self.release >= V3_6
+    }
+
     /// The same with more options for the JVM. A later property overrides an earlier one.
     pub(crate) fn with_options(&self, options: impl IntoIterator<Item = impl ToString>) -> Java {
         let mut java = self.clone();
@@ -71,7 +78,7 @@ fn ask_release(jars: &OsStr) -> Result<Release> {
 }
 
 fn compile(jars: &OsStr, release: Release) -> Result<PathBuf> {
-    let dialect = if release >= Release::new(3, 6, 0) { "from-3.6" } else { "before-3.6" };
+    let dialect = if release >= V3_6 { "from-3.6" } else { "before-3.6" };
     let mut sources = Vec::new();
     for folder in ["", "logging", dialect] {
         let entries = data_dir::entries(&project::root().join("xtask/java").join(folder))?;

@@ -1,20 +1,24 @@
 //! `check` predicts what ZooKeeper does, and `repair` leaves what it starts on.
 
 mod faults;
+mod trial;
 
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use zkstore::check::{Activity, activity};
 use zkstore::fs::Layout;
 
 use super::{Case, Tally, Tools};
-use crate::data_dir::DataDir;
+use crate::data_dir::{DataDir, Scratch};
 use crate::state::State;
-use crate::zookeeper::{Java, Loader, Server, Settings, client, offline};
+use crate::zookeeper::{Java, Server, Settings, client};
 use crate::{process, project};
-use faults::{FAULTS, Fault, Kind};
+use faults::FAULTS;
+use trial::Trials;
 
 /// Test data of the Apache ZooKeeper project that is damaged on purpose.
 const DAMAGED_CASE: &str = "apache-invalidsnap";
@@ -40,104 +44,50 @@ pub(super) fn case(tools: &Tools, case: &Case, tally: &mut Tally) -> Result<()> 
 }
 
 pub(super) fn live(tools: &Tools, tally: &mut Tally) -> Result<()> {
-    // These JVMs live for a second or two.
-    let java = tools.java.with_options(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]);
-    let sound = DataDir::inside(&project::fixtures().join("plain"), false);
+    let name = if tools.java.is_from_3_6() { "plain" } else { "standalone-3.4" };
+    let sound = DataDir::inside(&project::fixtures().join(name), false);
+    let mut trials = Trials::on(tools, &sound)?;
     for fault in FAULTS {
-        tally.record(fault.name, try_fault(tools, &java, &sound, fault));
+        tally.record(fault.name, trials.run(fault));
     }
-    tally.record("swapped directories", swapped(tools, &java));
-    tally.record("check and repair beside a running server", beside_a_server(tools, &java, &sound));
+    tally.record("swapped directories", swapped(tools));
+    tally.record("check and repair beside a running server", beside_a_server(tools, &sound));
     Ok(())
 }
 
-fn try_fault(tools: &Tools, java: &Java, sound: &DataDir, fault: &Fault) -> Result<()> {
-    let copy = sound.scratch_copy()?;
-    let dir = &copy.dir;
-    (fault.inflict)(&dir.data.join("version-2"))?;
-
-    let (code, lines) = run(tools
-        .zkstore
-        .command("check", dir)
-        .args(["--server-version", &java.release().to_string()]))?;
-    let is_expected = |line: &Value| line["code"] == fault.code && line["severity"] == "error";
-    ensure!(code == 1 && lines.iter().any(is_expected), "check exits {code}: {lines:?}");
-    let outlook = &lines.last().context("no verdict")?["servers"][0];
-    let before = tools.zkstore.export(sound, None)?;
-    match outlook["server_error"].as_str() {
-        Some(text) => {
-            let Err(refusal) = start(java, dir, fault.kind) else {
-                bail!("it starts, against {outlook}")
-            };
-            ensure!(format!("{refusal:#}").contains(text), "no {text:?} in: {refusal:#}");
-        }
-        None => {
-            ensure!(outlook["start"] == "wrong", "check predicts {outlook}");
-            let unchecked = java.with_options(["-Dzookeeper.digest.enabled=false"]);
-            let reached = offline::restore(&unchecked, dir)?;
-            let nodes =
-                |state: &State| (state.summary()["zxid"].clone(), state.summary()["nodes"].clone());
-            ensure!(nodes(&reached) != nodes(&before), "ZooKeeper lost nothing");
-        }
-    }
-
-    let mut repair = tools.zkstore.command("repair", dir);
-    match fault.kind {
-        Kind::NeedsPeer => repair.arg("--peer").arg(&sound.data),
-        Kind::Loses => repair.arg("--accept-loss"),
-        Kind::Lossless | Kind::Appends | Kind::Member => &mut repair,
-    };
-    process::stdout_of(repair.arg("--apply"))?;
-    let after = tools.zkstore.export(dir, None)?;
-    match fault.kind {
-        Kind::Loses => {
-            let kept = after.summary()["zxid"].as_str().context("no zxid")?.parse()?;
-            after.must_equal(&tools.zkstore.export(sound, Some(kept))?)?;
-        }
-        Kind::Appends | Kind::Member => {
-            ensure!(after.summary()["digest"] == before.summary()["digest"], "the tree changed")
-        }
-        _ => after.must_equal(&before)?,
-    }
-    if fault.kind == Kind::Member {
-        return start(java, dir, fault.kind);
-    }
-    // A running server expires nodes at once, so its tree is compared as it loads it.
-    offline::restore(java, dir)?.must_equal(&after)?;
-    start(java, dir, fault.kind)
-}
-
-fn swapped(tools: &Tools, java: &Java) -> Result<()> {
+fn swapped(tools: &Tools) -> Result<()> {
     let copy = DataDir::inside(&project::fixtures().join("split-dirs"), true).scratch_copy()?;
     let dir = DataDir { data: copy.dir.log.clone(), log: copy.dir.data.clone() };
-    let (code, lines) = run(&mut tools.zkstore.command("check", &dir))?;
+    let (code, lines) = run(&mut tools.for_this_release("check", &dir))?;
     let text = lines.first().and_then(|finding| finding["server_error"].as_str());
     let text =
         text.filter(|_| code == 1).with_context(|| format!("check exits {code}: {lines:?}"))?;
-    let refusal = start(java, &dir, Kind::Lossless).err().context("it starts")?;
+    refuses_with(&tools.java, &dir, text)
+}
+
+/// A real server does not start on `dir`, and says `text`.
+fn refuses_with(java: &Java, dir: &DataDir, text: &str) -> Result<()> {
+    let refusal = Server::start(java, dir, Settings::SMALL).err().context("it starts")?;
     ensure!(format!("{refusal:#}").contains(text), "no {text:?} in: {refusal:#}");
     Ok(())
 }
 
-/// Starts ZooKeeper on `dir`, and stops it again.
-fn start(java: &Java, dir: &DataDir, kind: Kind) -> Result<()> {
-    if kind == Kind::Member {
-        return Loader::start(java)?.load(dir)?.started().map(drop);
-    }
-    Server::start(java, dir, Settings::SMALL)?.kill()
-}
-
-fn beside_a_server(tools: &Tools, java: &Java, sound: &DataDir) -> Result<()> {
-    let copy = crate::data_dir::Scratch::new(false)?;
+fn beside_a_server(tools: &Tools, sound: &DataDir) -> Result<()> {
+    let java = &tools.java;
+    let copy = Scratch::new(false)?;
     let server = Server::start(java, &copy.dir, Settings::SMALL)?;
     let mut workload =
         process::Background::spawn(&mut client::random_workload(java, &server, tools.seed, 2000))?;
+    // Until its first write, 3.4 has no file at all.
+    while workload.is_running()? && copy.dir.logs()?.is_empty() {
+        thread::sleep(Duration::from_millis(10));
+    }
     while workload.is_running()? {
-        let (code, lines) = run(&mut tools.zkstore.command("check", &copy.dir))?;
+        let (code, lines) = run(&mut tools.for_this_release("check", &copy.dir))?;
         ensure!(code == 0, "check exits {code} beside a server: {lines:?}");
     }
     let stray = copy.dir.data.join("version-2/snapshot.0.bak");
-    std::fs::copy(sound.data.join("version-2/snapshot.0"), &stray)?;
+    std::fs::copy(&sound.snapshots()?[0].path, &stray)?;
     // A server that has just rolled its log has none open until its next write.
     if !matches!(activity(&Layout::new(&copy.dir.data, None)), Activity::Running(_)) {
         client::dump_tree(java, &server)?;
@@ -145,7 +95,7 @@ fn beside_a_server(tools: &Tools, java: &Java, sound: &DataDir) -> Result<()> {
     let (code, _) = run(tools.zkstore.command("repair", &copy.dir).arg("--apply"))?;
     ensure!(code == 1 && stray.exists(), "repair exits {code} beside a server");
     server.kill()?;
-    process::stdout_of(&mut tools.zkstore.command("check", &copy.dir)).map(drop)
+    process::stdout_of(&mut tools.for_this_release("check", &copy.dir)).map(drop)
 }
 
 /// The exit code and the JSON lines of a command that may well exit 1.
