@@ -41,6 +41,7 @@ type Flip = (String, u64, u32);
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let java = args.jars.prepare()?;
+    ensure!(java.is_from_3_6(), "the damaged fixture needs ZooKeeper 3.6 or later");
     // With only its first two snapshots, a restore reads every log and starts from a fuzzy one.
     let source = Scratch::of_fixture("plain");
     source.snapshots()[2..].iter().try_for_each(fs::remove_file)?;

@@ -31,7 +31,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         let compared = restore.compare(workload.name, &mut settings)?;
         rows.push([compared, restore.variations()?].concat());
     }
-    for compression in ["gz", "snappy"] {
+    let reads_compressed = bench.java.as_ref().is_none_or(Java::is_from_3_6);
+    for compression in ["gz", "snappy"].into_iter().filter(|_| reads_compressed) {
         let copy = compressed_copy(bench, &bench.big, compression)?;
         let restore =
             Restore { bench, dir: &DataDir::single(copy.path()), expected: bench.big.expected()? };

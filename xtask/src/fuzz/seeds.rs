@@ -137,3 +137,23 @@ fn directory(flags: u8, files: &[File]) -> Vec<u8> {
     }
     out
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+
+    #[test]
+    fn every_target_gets_seeds_from_nested_fixtures_too() {
+        for &target in Target::value_variants() {
+            let corpus = tempfile::tempdir().unwrap();
+            plant(target, corpus.path()).unwrap();
+            assert!(
+                ["plain-0", "ensemble-member-2-0"]
+                    .iter()
+                    .all(|seed| corpus.path().join(seed).exists())
+            );
+        }
+    }
+}
