@@ -10,6 +10,17 @@ use crate::storage::{NONE, NodeId};
 use crate::tree::NewNode;
 use crate::{Error, Hints, Tree};
 
+/// How a change can fail to fit the tree that it is applied to. The graver kind is the greater.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
+pub enum Misfit {
+    /// Its node or parent is missing, or its ACL was set already. A snapshot can hold a later delete
+    /// or `setACL` with no zxid to show it.
+    MaybeAhead,
+    /// Its node exists, or a version or a parent's counter is not the next one.
+    Clash,
+}
+
 impl Tree {
     /// Applies a transaction, whatever its zxid. After an error nothing has changed.
     pub fn apply(&mut self, txn: &Txn<'_>) -> Result<(), Error> {
@@ -52,10 +63,7 @@ impl Tree {
             Op::SetData(set) | Op::Reconfig(set) => self.set_data(header, set, hint),
             Op::SetAcl { path, acl, version } => {
                 let path = path::stored(path);
-                if let Some(id) = self.find_hashed(path, hint.hash) {
-                    self.replace_acl(id, *acl);
-                    self.restamp(id, path, |stat| stat.aversion = *version);
-                }
+                self.set_acl(path, hint, *acl, *version);
             }
             Op::CreateSession { timeout } => {
                 Arc::make_mut(&mut self.view.sessions).insert(header.session, *timeout);
@@ -69,17 +77,24 @@ impl Tree {
     fn create(&mut self, header: &TxnHeader, create: &Create<'_>, hint: Hint) {
         let Some((parent_path, name)) = hint.split(create.path) else { return };
         let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else {
-            return self.misfits += 1;
+            self.misfits += 1;
+            return self.note_misfit(create.path, Misfit::MaybeAhead);
         };
+        let mut is_next = true;
         self.restamp(parent, parent_path, |stat| {
-            let cversion = create.parent_cversion.filter(|&given| given != -1);
-            let cversion = cversion.unwrap_or(stat.cversion.wrapping_add(1));
+            let next = stat.cversion.wrapping_add(1);
+            let cversion = create.parent_cversion.filter(|&given| given != -1).unwrap_or(next);
+            is_next = cversion == next;
             if cversion > stat.cversion {
                 (stat.cversion, stat.pzxid) = (cversion, header.zxid);
             }
         });
+        if !is_next {
+            self.note_misfit(create.path, Misfit::Clash);
+        }
         if let Some(existing) = self.find_hashed(create.path, hint.hash) {
             self.misfits += 1;
+            self.note_misfit(create.path, Misfit::Clash);
             return self.replace_acl(existing, create.acl);
         }
         let stat = &Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
@@ -98,12 +113,12 @@ impl Tree {
         if let Some(parent) = parent {
             self.restamp(parent, parent_path, |stat| stat.pzxid = stat.pzxid.max(zxid));
         }
-        if let Some(id) = found {
-            if self.view.nodes.children(id).0 != NONE {
-                self.delete_descendants(id, path);
-            }
-            self.delete_leaf(id, path, hint.hash);
+        let Some(id) = found else { return self.note_misfit(path, Misfit::MaybeAhead) };
+        if self.view.nodes.children(id).0 != NONE {
+            self.note_misfit(path, Misfit::Clash);
+            self.delete_descendants(id, path);
         }
+        self.delete_leaf(id, path, hint.hash);
     }
 
     /// Only a fuzzy snapshot gives a deleted node children. Later transactions bring them back.
@@ -137,14 +152,41 @@ impl Tree {
     #[inline]
     fn set_data(&mut self, header: &TxnHeader, set: &SetData<'_>, hint: Hint) {
         let path = path::stored(set.path);
-        let Some(id) = self.find_hashed(path, hint.hash) else { return self.misfits += 1 };
+        let Some(id) = self.find_hashed(path, hint.hash) else {
+            self.misfits += 1;
+            return self.note_misfit(path, Misfit::MaybeAhead);
+        };
         let (old, old_crc) = self.view.nodes.stat(id);
+        if set.version != old.version.wrapping_add(1) {
+            self.note_misfit(path, Misfit::Clash);
+        }
         let stat = Stat { version: set.version, mzxid: header.zxid, mtime: header.time, ..old };
         let crc = if digest::covers(path) { hint.crc.with_stat(&stat) } else { old_crc };
         let old_len = self.view.nodes.set_data(id, path, set.data);
         self.view.nodes.set_stat(id, &stat, crc);
         self.view.digest.replace(old_crc, crc);
         self.count_resized(path, old_len, set.data.map_or(0, <[u8]>::len));
+    }
+
+    fn set_acl(&mut self, path: &[u8], hint: Hint, acl: Acl<'_>, version: i32) {
+        let Some(id) = self.find_hashed(path, hint.hash) else {
+            return self.note_misfit(path, Misfit::MaybeAhead);
+        };
+        match version.wrapping_sub(self.view.nodes.stat(id).0.aversion) {
+            1 => {}
+            ..=0 => self.note_misfit(path, Misfit::MaybeAhead),
+            _ => self.note_misfit(path, Misfit::Clash),
+        }
+        self.replace_acl(id, acl);
+        self.restamp(id, path, |stat| stat.aversion = version);
+    }
+
+    #[cold]
+    fn note_misfit(&mut self, path: &[u8], misfit: Misfit) {
+        // A server changes its own nodes with no transaction.
+        if digest::covers(path) {
+            self.worst_misfit = self.worst_misfit.max(Some(misfit));
+        }
     }
 
     fn close_session(&mut self, header: &TxnHeader, listed: List<'_, &[u8]>) {

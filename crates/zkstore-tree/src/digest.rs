@@ -2,28 +2,18 @@
 
 use crc32fast::Hasher;
 use zkstore_format::Stat;
-use zkstore_format::digest::{ascii_path, stat_bytes};
+use zkstore_format::digest::stat_bytes;
 
+use crate::DigestForm;
 use crate::storage::Crc;
 
 const SHORT_NODE: usize = 384;
 
-/// The two ways in which servers hash paths. They differ only if some path is not ASCII.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DigestForm {
-    /// As UTF-8.
-    #[default]
-    Utf8,
-    /// With `?` for each other character, as Java before 18 does in the C locale.
-    Ascii,
-}
-
-/// The tree's digest, in both forms.
+/// The tree's digest in UTF-8, and in one other form.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Digest {
     utf8: u64,
-    ascii: u64,
+    legacy: u64,
 }
 
 impl Digest {
@@ -31,26 +21,26 @@ impl Digest {
     pub(crate) fn get(&self, form: DigestForm) -> u64 {
         match form {
             DigestForm::Utf8 => self.utf8,
-            DigestForm::Ascii => self.ascii,
+            _ => self.legacy,
         }
     }
 
     #[inline]
     pub(crate) fn replace(&mut self, old: Crc, new: Crc) {
         self.utf8 = self.utf8.wrapping_sub(old.utf8.into()).wrapping_add(new.utf8.into());
-        self.ascii = self.ascii.wrapping_sub(old.ascii.into()).wrapping_add(new.ascii.into());
+        self.legacy = self.legacy.wrapping_sub(old.legacy.into()).wrapping_add(new.legacy.into());
     }
 }
 
 impl Crc {
     /// The complete CRC of the node at a stored path.
     #[inline]
-    pub(crate) fn of_node(path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Crc {
+    pub(crate) fn of_node(path: &[u8], data: Option<&[u8]>, stat: &Stat, other: DigestForm) -> Crc {
         let (data, mut buffer) = (data.unwrap_or_default(), [0; SHORT_NODE]);
         let Some(start) =
             SHORT_NODE.checked_sub(path.len() + data.len() + 60).filter(|_| is_ascii(path))
         else {
-            return Crc::of_content(path, Some(data)).with_stat(stat);
+            return Crc::of_content(path, Some(data), other).with_stat(stat);
         };
         // One pass over whole blocks is far quicker than three with ragged ends. Zeros in front
         // change nothing if the CRC starts from zero, so its usual start goes into the message.
@@ -60,25 +50,28 @@ impl Crc {
         buffer[SHORT_NODE - 60..].copy_from_slice(&stat_bytes(stat));
         buffer[start..start + 4].iter_mut().for_each(|byte| *byte = !*byte);
         let crc = extend(!0, &buffer[start - start % 64..]);
-        Crc { utf8: crc, ascii: crc }
+        Crc { utf8: crc, legacy: crc }
     }
 
     /// The CRC of a stored path and a value, which [`Crc::with_stat`] completes.
     #[inline]
-    pub(crate) fn of_content(path: &[u8], data: Option<&[u8]>) -> Crc {
+    pub(crate) fn of_content(path: &[u8], data: Option<&[u8]>, other: DigestForm) -> Crc {
         let of = |path: &[u8]| {
             let crc = extend(0, path);
             data.filter(|data| !data.is_empty()).map_or(crc, |data| extend(crc, data))
         };
         let utf8 = of(path);
-        Crc { utf8, ascii: if is_ascii(path) { utf8 } else { of(&ascii_path(path)) } }
+        Crc { utf8, legacy: if is_ascii(path) { utf8 } else { of(&other.encode(path)) } }
     }
 
     #[inline]
     pub(crate) fn with_stat(self, stat: &Stat) -> Crc {
         let bytes = stat_bytes(stat);
         let utf8 = extend(self.utf8, &bytes);
-        Crc { utf8, ascii: if self.ascii == self.utf8 { utf8 } else { extend(self.ascii, &bytes) } }
+        Crc {
+            utf8,
+            legacy: if self.legacy == self.utf8 { utf8 } else { extend(self.legacy, &bytes) },
+        }
     }
 
     /// The complete CRC after a change of stat alone.
@@ -91,7 +84,7 @@ impl Crc {
             std::array::from_fn(|at| at.checked_sub(4).map_or(0, |at| old[at] ^ new[at]));
         // The inversions undo those with which a CRC-32 starts and ends.
         let flips = !extend(!0, &changed);
-        Crc { utf8: self.utf8 ^ flips, ascii: self.ascii ^ flips }
+        Crc { utf8: self.utf8 ^ flips, legacy: self.legacy ^ flips }
     }
 }
 

@@ -6,6 +6,7 @@ use foldhash::quality::RandomState;
 use zkstore_format::snapshot::NodeRecord;
 use zkstore_format::{Op, Stat, Txn, TxnHeader, digest, path};
 
+use crate::DigestForm;
 use crate::storage::Crc;
 
 /// What is worked out ahead for one node or one operation.
@@ -40,17 +41,24 @@ fn last_slash(path: &[u8]) -> u32 {
 ///
 /// That is about half the work of loading and replay, which is all that this type is for:
 /// [`Tree::apply`](crate::Tree::apply) and [`TreeBuilder::add`](crate::TreeBuilder::add) need none.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[doc(hidden)]
 pub struct Hinter {
     /// Clients choose the paths, so the seed is random.
     seed: RandomState,
+    pub(crate) other_form: DigestForm,
+}
+
+impl Default for Hinter {
+    fn default() -> Hinter {
+        Hinter { seed: RandomState::default(), other_form: DigestForm::Ascii }
+    }
 }
 
 /// What a [`Hinter`] worked out for a run of nodes or transactions.
 ///
 /// They must then be given, in the same order, to the tree or builder that the hinter came from.
-/// Anything else makes a wrong tree.
+/// Anything else makes a wrong tree, and so does a change of the digest's form in between.
 #[derive(Debug, Clone, Default)]
 #[doc(hidden)]
 pub struct Hints {
@@ -99,8 +107,11 @@ impl Hinter {
 
     #[inline]
     pub(crate) fn for_node(&self, path: &[u8], data: Option<&[u8]>, stat: &Stat) -> Hint {
-        let crc =
-            if digest::covers(path) { Crc::of_node(path, data, stat) } else { Crc::default() };
+        let crc = if digest::covers(path) {
+            Crc::of_node(path, data, stat, self.other_form)
+        } else {
+            Crc::default()
+        };
         Hint { hash: self.hash(path), slash: last_slash(path), crc, ..Hint::default() }
     }
 
@@ -122,7 +133,7 @@ impl Hinter {
             }
             Op::SetData(set) | Op::Reconfig(set) => Hint {
                 hash: self.hash(path),
-                crc: Crc::of_content(path, set.data),
+                crc: Crc::of_content(path, set.data, self.other_form),
                 ..Hint::default()
             },
             Op::Delete { .. } | Op::DeleteContainer { .. } => self.for_delete(path),

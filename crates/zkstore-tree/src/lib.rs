@@ -27,6 +27,7 @@
 mod acls;
 mod apply;
 mod builder;
+mod charset;
 mod digest;
 mod draft;
 mod error;
@@ -41,8 +42,9 @@ mod tree;
 mod view;
 mod walk;
 
+pub use apply::Misfit;
 pub use builder::TreeBuilder;
-pub use digest::DigestForm;
+pub use charset::DigestForm;
 pub use draft::{Draft, Planned};
 pub use error::Error;
 pub use hint::{Hinter, Hints};

@@ -9,7 +9,7 @@ use crate::hint::Hint;
 use crate::index::Index;
 use crate::quota::Quotas;
 use crate::storage::{Crc, NONE, NodeId, Nodes};
-use crate::{Hinter, Node, View};
+use crate::{DigestForm, Hinter, Misfit, Node, View};
 
 /// The state of a ZooKeeper server. It dereferences to a [`View`], which has the other reads.
 pub struct Tree {
@@ -20,6 +20,7 @@ pub struct Tree {
     pub(crate) owned: HashMap<i64, HashSet<NodeId>>,
     pub(crate) quotas: Quotas,
     pub(crate) misfits: u64,
+    pub(crate) worst_misfit: Option<Misfit>,
 }
 
 /// A node about to be added.
@@ -63,6 +64,7 @@ impl Tree {
             acls,
             sessions: Default::default(),
             digest: Default::default(),
+            other_form: DigestForm::Ascii,
         };
         Tree {
             view,
@@ -71,6 +73,7 @@ impl Tree {
             owned: HashMap::default(),
             quotas: Quotas::default(),
             misfits: 0,
+            worst_misfit: None,
         }
     }
 
@@ -95,6 +98,13 @@ impl Tree {
     #[inline]
     pub fn misfit_count(&self) -> u64 {
         self.misfits
+    }
+
+    /// The worst way in which a change has not fitted the tree since the last call.
+    #[inline]
+    #[doc(hidden)]
+    pub fn take_misfit(&mut self) -> Option<Misfit> {
+        self.worst_misfit.take()
     }
 
     /// The state as it is now, which later changes do not reach. Its cost is one reference count

@@ -20,6 +20,8 @@ pub struct View {
     pub(crate) acls: Acls,
     pub(crate) sessions: Arc<HashMap<SessionId, i32>>,
     pub(crate) digest: Digest,
+    /// The form besides UTF-8 in which the digest is kept.
+    pub(crate) other_form: DigestForm,
 }
 
 impl View {
@@ -54,15 +56,24 @@ impl View {
     }
 
     /// The digest as a server that hashes paths in this form computes it.
+    ///
+    /// It walks the whole tree, unless the digest is [kept](crate::Tree::keep_digest_in) in that form.
     #[inline]
     pub fn digest_in(&self, form: DigestForm) -> u64 {
-        self.digest.get(form)
+        let is_kept = form == DigestForm::Utf8 || form == self.other_form;
+        if is_kept { self.digest.get(form) } else { self.compute_digest(form) }
     }
 
-    /// Whether `digest` is the tree's, in either form.
+    /// The two forms in which the digest is kept.
+    #[inline]
+    pub fn digest_forms(&self) -> [DigestForm; 2] {
+        [DigestForm::Utf8, self.other_form]
+    }
+
+    /// Whether `digest` is the tree's, in either of the forms in which it is kept.
     #[inline]
     pub fn has_digest(&self, digest: u64) -> bool {
-        digest == self.digest() || digest == self.digest_in(DigestForm::Ascii)
+        digest == self.digest() || digest == self.digest.get(self.other_form)
     }
 
     /// How many sessions are open.

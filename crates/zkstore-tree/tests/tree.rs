@@ -196,3 +196,34 @@ fn an_unknown_operation_changes_nothing() {
     assert_eq!([txn, next].map(|txn| tree.apply_hinted(&txn, &mut hints).is_ok()), [false, true]);
     assert!(tree.get("/b").is_some());
 }
+
+#[test]
+fn prefetching_needs_no_small_value() {
+    let (mut builder, large) = (TreeBuilder::new(), [7; 2000]);
+    for path in ["", "/a"] {
+        builder.add(&NodeRecord { data: Some(&large), ..record(path, -1) }).unwrap();
+    }
+    let (mut tree, mut hints) = (builder.finish(Zxid(1)).unwrap(), Hints::default());
+    let txn = Txn::new(TxnHeader { zxid: Zxid(2), ..TxnHeader::default() }, create("/b", &large));
+    tree.hinter().hint_txn(&txn, &mut hints);
+    tree.apply_hinted(&txn, &mut hints).unwrap();
+    assert_eq!(tree.node_count(), 3);
+}
+
+#[test]
+fn the_digest_is_kept_in_the_charset_that_is_asked_for() {
+    let forms = [(DigestForm::Windows1252, b"/\xe9\x80?"), (DigestForm::Latin1, b"/\xe9??")];
+    for (form, hashed) in forms {
+        let mut tree = Tree::new();
+        apply(&mut tree, create("/é€锁", b"old"));
+        let expected = |tree: &Tree| {
+            let node = tree.get("/é€锁").unwrap();
+            let share = |path: &[u8]| u64::from(digest::of_node(path, node.data(), &node.stat()));
+            tree.digest() - share(&node.path()) + share(hashed)
+        };
+        assert_eq!(tree.form_of_digest(expected(&tree)), Some(form));
+        tree.keep_digest_in(form);
+        apply(&mut tree, Op::SetData(SetData { path: "/é€锁".as_bytes(), data: None, version: 1 }));
+        assert!(tree.has_digest(expected(&tree)));
+    }
+}

@@ -4,7 +4,7 @@ use zkstore_format::{
     Acl, AclBuf, Create, CreateKind, Lifetime, Op, SetData, Stat, TxnHeader, Zxid, path,
 };
 
-use super::overlay::{Overlay, Sketch};
+use super::overlay::{DraftNode, Overlay};
 use crate::{NodeSpec, Outcome, Reason, Refusal, Request};
 
 /// A request on one node that has passed its checks.
@@ -38,7 +38,7 @@ impl Overlay<'_> {
                     (self.existing(path, *version, |stat| stat.version)?, data.as_deref());
                 let version = old.stat.version.wrapping_add(1);
                 let stat = Stat { version, mzxid: header.zxid, mtime: header.time, ..old.stat };
-                let node = Sketch::new(stored(path), data, stat, old.lifetime, old.children);
+                let node = self.node(stored(path), data, stat, old.lifetime, old.children);
                 self.set(stored(path), Some(node));
                 (Op::SetData(SetData { path: path.as_bytes(), data, version }), path, node)
             }
@@ -127,7 +127,7 @@ impl Overlay<'_> {
         self.set(parent_path, Some(parent));
         let (data, stat) =
             (spec.data.as_deref(), Stat::created(header.zxid, header.time, spec.lifetime));
-        let node = Sketch::new(path.as_bytes(), data, stat, spec.lifetime, 0);
+        let node = self.node(path.as_bytes(), data, stat, spec.lifetime, 0);
         self.set(path.as_bytes(), Some(node));
 
         let op = Op::Create(Create { path: b"", data, acl, kind, parent_cversion: Some(cversion) });
@@ -155,7 +155,7 @@ impl Overlay<'_> {
         path: &str,
         required: Option<i32>,
         version_of: fn(&Stat) -> i32,
-    ) -> Result<Sketch, Refusal> {
+    ) -> Result<DraftNode, Refusal> {
         path::validate(path.as_bytes()).map_err(|rule| Reason::BadArguments(rule).about(path))?;
         let node = self.get(stored(path)).ok_or_else(|| Reason::NoNode.about(path))?;
         // To ZooKeeper's clients, -1 is any version.

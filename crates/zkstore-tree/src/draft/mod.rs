@@ -35,6 +35,8 @@ pub struct Planned {
 impl<'t> Draft<'t> {
     /// Starts from `tree`. Transactions will carry a digest in this form, if one is given, and be
     /// refused if they are past the `limits`.
+    ///
+    /// The tree must [keep](Tree::keep_digest_in) its digest in that form.
     pub fn new(tree: &'t Tree, digest: Option<DigestForm>, limits: Limits) -> Self {
         Draft { overlay: Overlay::new(tree), digest, limits }
     }

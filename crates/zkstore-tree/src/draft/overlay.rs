@@ -9,7 +9,7 @@ use crate::{ClientStat, Tree};
 
 /// All that a check or the digest needs to know of a node.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Sketch {
+pub(super) struct DraftNode {
     pub(super) stat: Stat,
     pub(super) lifetime: Lifetime,
     pub(super) children: usize,
@@ -17,20 +17,9 @@ pub(super) struct Sketch {
     crc: Crc,
 }
 
-impl Sketch {
-    pub(super) fn new(
-        path: &[u8],
-        data: Option<&[u8]>,
-        stat: Stat,
-        lifetime: Lifetime,
-        children: usize,
-    ) -> Sketch {
-        let crc = Crc::of_node(path, data, &stat);
-        Sketch { stat, lifetime, children, data_len: data.map_or(0, <[u8]>::len), crc }
-    }
-
-    pub(super) fn with_stat(self, stat: Stat) -> Sketch {
-        Sketch { stat, crc: self.crc.restamped(&self.stat, &stat), ..self }
+impl DraftNode {
+    pub(super) fn with_stat(self, stat: Stat) -> DraftNode {
+        DraftNode { stat, crc: self.crc.restamped(&self.stat, &stat), ..self }
     }
 
     pub(super) fn client_stat(&self) -> ClientStat {
@@ -42,11 +31,11 @@ impl Sketch {
 #[derive(Debug)]
 pub(super) struct Overlay<'t> {
     tree: &'t Tree,
-    nodes: HashMap<Vec<u8>, Option<Sketch>>,
+    nodes: HashMap<Vec<u8>, Option<DraftNode>>,
     pub(super) sessions: HashMap<SessionId, bool>,
     pub(super) digest: Digest,
     /// What each change since the last [`Overlay::keep`] replaced.
-    undo: Vec<(Vec<u8>, Option<Sketch>)>,
+    undo: Vec<(Vec<u8>, Option<DraftNode>)>,
 }
 
 impl<'t> Overlay<'t> {
@@ -60,11 +49,24 @@ impl<'t> Overlay<'t> {
         }
     }
 
-    pub(super) fn get(&self, path: &[u8]) -> Option<Sketch> {
+    /// A node with this content, which is not yet [set](Self::set).
+    pub(super) fn node(
+        &self,
+        path: &[u8],
+        data: Option<&[u8]>,
+        stat: Stat,
+        lifetime: Lifetime,
+        children: usize,
+    ) -> DraftNode {
+        let crc = Crc::of_node(path, data, &stat, self.tree.other_form);
+        DraftNode { stat, lifetime, children, data_len: data.map_or(0, <[u8]>::len), crc }
+    }
+
+    pub(super) fn get(&self, path: &[u8]) -> Option<DraftNode> {
         self.nodes.get(path).copied().unwrap_or_else(|| {
             let node = self.tree.get(path)?;
             let (stat, crc) = self.tree.nodes.stat(node.id);
-            Some(Sketch {
+            Some(DraftNode {
                 stat,
                 lifetime: node.lifetime(),
                 children: node.children().len(),
@@ -74,7 +76,7 @@ impl<'t> Overlay<'t> {
         })
     }
 
-    pub(super) fn set(&mut self, path: &[u8], node: Option<Sketch>) {
+    pub(super) fn set(&mut self, path: &[u8], node: Option<DraftNode>) {
         let old = self.replace(path, node);
         self.undo.push((path.to_vec(), old));
     }
@@ -95,7 +97,7 @@ impl<'t> Overlay<'t> {
 
     /// The paths of a session's ephemerals, sorted.
     pub(super) fn ephemerals(&self, session: SessionId) -> Vec<Vec<u8>> {
-        let is_owned = |node: &Sketch| node.lifetime == Lifetime::Ephemeral(session);
+        let is_owned = |node: &DraftNode| node.lifetime == Lifetime::Ephemeral(session);
         let drafted = self.nodes.iter().filter(|(_, node)| node.as_ref().is_some_and(is_owned));
         let applied = self
             .tree
@@ -108,10 +110,10 @@ impl<'t> Overlay<'t> {
         paths
     }
 
-    fn replace(&mut self, path: &[u8], node: Option<Sketch>) -> Option<Sketch> {
+    fn replace(&mut self, path: &[u8], node: Option<DraftNode>) -> Option<DraftNode> {
         let old = self.get(path);
         if digest::covers(path) {
-            let crc = |node: Option<Sketch>| node.map(|node| node.crc).unwrap_or_default();
+            let crc = |node: Option<DraftNode>| node.map(|node| node.crc).unwrap_or_default();
             self.digest.replace(crc(old), crc(node));
         }
         self.nodes.insert(path.to_vec(), node);

@@ -74,7 +74,11 @@ impl Blobs {
 
     #[inline]
     pub(crate) fn prefetch(&self, id: BlobId) {
-        // For a large one, or none, the first page will do and spares a branch.
+        // If every blob is large, there is no page at all.
+        if self.pages.len() == 0 {
+            return;
+        }
+        // For a large one, or none, the first page will do and spares a branch that is hard to predict.
         let bytes = self.packed(if id & LARGE == 0 { id } else { NONE });
         prefetch(&bytes[0]);
         prefetch(&bytes[64.min(bytes.len() - 1)]);

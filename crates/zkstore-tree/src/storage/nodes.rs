@@ -18,8 +18,8 @@ const CHILDREN_TO_KEEP_PATH: u32 = 8;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Crc {
     pub(crate) utf8: u32,
-    /// With `?` for each character of the path that is not ASCII.
-    pub(crate) ascii: u32,
+    /// With the path in the tree's other [form](crate::DigestForm).
+    pub(crate) legacy: u32,
 }
 
 /// What every node has: 64 bytes.
@@ -53,7 +53,7 @@ struct Extra {
     /// The whole path, as the data of a blob.
     path: BlobId,
     /// The bits in which the two forms of the CRC differ.
-    ascii_flips: u32,
+    legacy_flips: u32,
 }
 
 #[derive(Default)]
@@ -125,7 +125,7 @@ impl Nodes {
             ephemeral_owner: extra.owner,
             pzxid: Zxid(slot.czxid.0.wrapping_add(extra.pzxid_lead)),
         };
-        (stat, Crc { utf8: slot.crc, ascii: slot.crc ^ extra.ascii_flips })
+        (stat, Crc { utf8: slot.crc, legacy: slot.crc ^ extra.legacy_flips })
     }
 
     /// The stored path: the root's is empty.
@@ -246,10 +246,10 @@ impl Nodes {
 
         let pzxid_lead = stat.pzxid.0.wrapping_sub(stat.czxid.0);
         let rare =
-            (pzxid_lead, stat.ephemeral_owner, stat.cversion, stat.aversion, crc.utf8 ^ crc.ascii);
+            (pzxid_lead, stat.ephemeral_owner, stat.cversion, stat.aversion, crc.utf8 ^ crc.legacy);
         if slot.extra != NONE || rare != (0, 0, 0, 0, 0) {
             let extra = self.extra_mut(id);
-            (extra.pzxid_lead, extra.owner, extra.cversion, extra.aversion, extra.ascii_flips) =
+            (extra.pzxid_lead, extra.owner, extra.cversion, extra.aversion, extra.legacy_flips) =
                 rare;
         }
     }

@@ -37,13 +37,14 @@ pub(super) struct Engine {
 impl Engine {
     pub(super) fn new(
         mut options: Options,
-        tree: Tree,
+        mut tree: Tree,
         report: &OpenReport,
     ) -> (Engine, Receiver<WakeUp>) {
-        // A server in the C locale must find the digests that it would compute itself.
+        // A server with another charset must find the digests that it would compute itself.
         if report.restore.digest_form != DigestForm::default() {
             options.snapshot.digest = options.snapshot.digest.and(Some(report.restore.digest_form));
         }
+        tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
         let (wake_snapshots, wake_ups) = crossbeam_channel::bounded(1);
         let engine = Engine {
             saving: Mutex::default(),

@@ -19,7 +19,8 @@ pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Resu
     let listing = engine.layout.list()?;
     let applied = engine.tree.read().zxid();
     if applied > zxid {
-        let earlier = restore_up_to(engine, &listing, zxid)?;
+        let mut earlier = restore_up_to(engine, &listing, zxid)?;
+        earlier.tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
         refuse_unproven(&earlier.report)?;
         engine.fatal(retire_snapshots(engine, &listing, &earlier))?;
         // The old tree is freed once readers have the new one.
@@ -34,7 +35,8 @@ pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Resu
     Ok(last)
 }
 
-pub(super) fn install(engine: &Engine, log: &mut LogWriter, tree: Tree) -> Result<(), Error> {
+pub(super) fn install(engine: &Engine, log: &mut LogWriter, mut tree: Tree) -> Result<(), Error> {
+    tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
     engine.fatal(log.roll())?;
     // After a failure either state may be the one on disk, so the old one cannot go on.
     engine.fatal(replace_files(engine, &tree))?;
