@@ -92,6 +92,8 @@ impl Lifetime {
     /// The longest time to live that an owner field can hold, in milliseconds.
     pub const MAX_TTL: i64 = (1 << 40) - 1;
     const TTL_MARK: i64 = 0xff << 56;
+    /// ZooKeeper 3.5.3 alone marked a time to live with the sign bit.
+    const TTL_MARK_OF_3_5_3: i64 = i64::MIN;
 
     /// Reads [`Stat::ephemeral_owner`].
     ///
@@ -100,7 +102,9 @@ impl Lifetime {
         match owner {
             0 => Lifetime::Persistent,
             i64::MIN => Lifetime::Container,
-            _ if owner & !Self::MAX_TTL == Self::TTL_MARK => Lifetime::Ttl(owner & Self::MAX_TTL),
+            _ if [Self::TTL_MARK, Self::TTL_MARK_OF_3_5_3].contains(&(owner & !Self::MAX_TTL)) => {
+                Lifetime::Ttl(owner & Self::MAX_TTL)
+            }
             _ => Lifetime::Ephemeral(SessionId(owner)),
         }
     }

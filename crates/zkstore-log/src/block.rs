@@ -1,9 +1,10 @@
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use zkstore_format::frame::Frame;
-use zkstore_format::{OpCode, Reader, Txn, TxnHeader, Zxid};
+use zkstore_format::{Op, OpCode, Reader, Txn, TxnHeader, Zxid};
 use zkstore_fs::Chunk;
 
 use crate::{Error, ErrorKind, Location};
@@ -44,7 +45,8 @@ impl Block {
     }
 
     /// The part between two file offsets, each at the edge of a record in this block.
-    pub(crate) fn between(&self, offsets: Range<u64>) -> Block {
+    #[doc(hidden)]
+    pub fn between(&self, offsets: Range<u64>) -> Block {
         let index = |offset: u64| self.range.start + (offset - self.start.offset) as usize;
         Block {
             chunk: Arc::clone(&self.chunk),
@@ -53,7 +55,8 @@ impl Block {
         }
     }
 
-    pub(crate) fn end_offset(&self) -> u64 {
+    /// The offset just after its last record.
+    pub fn end_offset(&self) -> u64 {
         self.start.offset + self.range.len() as u64
     }
 }
@@ -107,6 +110,25 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn txn(&self) -> Result<Txn<'a>, Error> {
         Txn::decode(self.frame.payload).map_err(|cause| self.unreadable(cause))
+    }
+
+    /// A hash that is the same for one transaction in the logs of any member.
+    #[doc(hidden)]
+    pub fn fingerprint(&self, scratch: &mut Vec<u8>) -> u64 {
+        scratch.clear();
+        match self.txn() {
+            Ok(txn) => txn.identity().encode(scratch),
+            Err(_) => scratch.extend_from_slice(self.frame.payload),
+        }
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(scratch)
+    }
+
+    /// Whether it is what a server logs for a request that it cannot parse. From 3.9 on, that has the
+    /// zxid of the transaction before it.
+    #[doc(hidden)]
+    pub fn is_unparsable_request(&self) -> bool {
+        const MARSHALLING_ERROR: Op<'_> = Op::Error { code: -5 };
+        self.code == OpCode::ERROR && self.txn().is_ok_and(|txn| txn.op == MARSHALLING_ERROR)
     }
 
     /// The error for this record, whose payload failed to decode or broke a limit.

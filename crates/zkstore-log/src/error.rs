@@ -70,7 +70,15 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn at(location: Location, kind: ErrorKind) -> Error {
+    /// The error for transactions that are missing from `missing` on, where history goes on at `found`.
+    #[doc(hidden)]
+    pub fn gap(location: Location, missing: Zxid, found: Zxid) -> Error {
+        Error::at(location, ErrorKind::Gap { missing, found })
+    }
+
+    /// An error about one place.
+    #[doc(hidden)]
+    pub fn at(location: Location, kind: ErrorKind) -> Error {
         Error { kind, location: Some(location), last_good: None }
     }
 }

@@ -24,6 +24,11 @@ pub enum Note {
 }
 
 impl Note {
+    #[doc(hidden)]
+    pub fn repeated(location: Location, zxid: Zxid, count: u64) -> Note {
+        Note::Repeated { location, zxid, count }
+    }
+
     /// Where it is.
     pub fn location(&self) -> &Location {
         match self {

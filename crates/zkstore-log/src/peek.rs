@@ -2,13 +2,10 @@
 
 use std::path::Path;
 
-use zkstore_format::{FileHeader, Op, Zxid};
+use zkstore_format::{FileHeader, Zxid};
 use zkstore_fs::{DataFile, Input, ReadMode};
 
 use crate::{Block, Error, Event, ReadOptions, Segment};
-
-/// What a server logs for a request that it cannot parse.
-const MARSHALLING_ERROR: Op<'_> = Op::Error { code: -5 };
 
 /// Whether the file at `path` starts as a log does, whatever its name.
 pub fn is_log(path: &Path) -> Result<bool, zkstore_fs::Error> {
@@ -28,10 +25,7 @@ pub fn logs_after(logs: &[DataFile], zxid: Zxid) -> &[DataFile] {
 /// previous zxid, whose real transaction is then in the log before.
 fn may_repeat_previous(log: &DataFile) -> bool {
     let Ok(Some(block)) = first_block(&log.path) else { return false };
-    block
-        .records()
-        .next()
-        .is_some_and(|record| record.txn().is_ok_and(|txn| txn.op == MARSHALLING_ERROR))
+    block.records().next().is_some_and(|record| record.is_unparsable_request())
 }
 
 /// The zxid of the first valid record in the log at `path`, which its name should agree with.

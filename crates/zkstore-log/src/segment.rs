@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub struct Segment {
     limits: Limits,
     search: Search,
     offset: u64,
+    /// Nothing is given from here on.
+    limit: u64,
     block_len: usize,
     /// Found once, so that each of many damaged places does not read the rest of the file.
     data_end: Option<u64>,
@@ -47,10 +50,28 @@ impl Segment {
             limits: options.limits,
             search: Search::default(),
             offset: 0,
+            limit: u64::MAX,
             block_len: SMALLEST_BLOCK,
             data_end: None,
             finished: false,
         })
+    }
+
+    /// Keeps to these bytes, which must start and end where a record or the file does.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn within(self, bytes: Range<u64>) -> Segment {
+        Segment { offset: bytes.start, limit: bytes.end, ..self }
+    }
+
+    /// Keeps to the records that start in these bytes, which may start anywhere.
+    ///
+    /// A value can look like a record, so what this finds is a hint and no proof.
+    #[doc(hidden)]
+    pub fn near(mut self, bytes: Range<u64>) -> Result<Segment, Error> {
+        let start = self.search.first_record(&self.input, bytes.clone())?;
+        self.data_end = Some(bytes.end);
+        Ok(self.within(start.unwrap_or(bytes.end)..bytes.end))
     }
 
     /// Whether it is read through a mapping.
@@ -97,7 +118,8 @@ impl Segment {
 
     /// The valid records at the current offset, if there are any.
     fn read_block(&mut self) -> Result<Option<Block>, Error> {
-        let mut chunk = self.input.chunk(self.offset, self.block_len)?;
+        let wanted = self.limit.saturating_sub(self.offset).min(self.block_len as u64);
+        let mut chunk = self.input.chunk(self.offset, (wanted as usize).max(FrameHead::LEN))?;
         let mut len = valid_prefix(&chunk, &self.limits);
         if len == 0 {
             // The record may be sound, yet longer than a block or than the limit.
@@ -142,7 +164,7 @@ impl Iterator for Segment {
     type Item = Result<Event, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.finished {
+        if self.finished || self.offset >= self.limit {
             return None;
         }
         let event = self.read();

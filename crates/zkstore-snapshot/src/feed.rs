@@ -2,7 +2,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use zkstore_format::{Compression, FileHeader};
+use zkstore_format::snapshot::Trailer;
+use zkstore_format::{Compression, FileHeader, Limits};
 use zkstore_fs::{BufferPool, Chunk, Input, ReadMode};
 
 use crate::ErrorKind;
@@ -76,13 +77,12 @@ impl Feed {
 
 #[cfg_attr(not(any(feature = "gzip", feature = "snappy")), allow(unused_variables))]
 fn decompress(file: File, compression: Compression) -> Result<Box<dyn Read + Send>, ErrorKind> {
+    let file = io::BufReader::with_capacity(128 << 10, file);
     match compression {
         #[cfg(feature = "gzip")]
-        Compression::Gzip => Ok(Box::new(flate2::read::MultiGzDecoder::new(file))),
+        Compression::Gzip => Ok(Box::new(crate::gzip::Decoder::new(file))),
         #[cfg(feature = "snappy")]
-        Compression::Snappy => {
-            Ok(Box::new(crate::snappy::Decoder::new(io::BufReader::with_capacity(128 << 10, file))))
-        }
+        Compression::Snappy => Ok(Box::new(crate::snappy::Decoder::new(file))),
         _ => Err(ErrorKind::Unsupported(compression)),
     }
 }
@@ -102,5 +102,32 @@ pub fn is_snapshot(path: &Path) -> Result<bool, zkstore_fs::Error> {
         Ok(start) => Ok(*start == FileHeader::SNAPSHOT.magic),
         Err(ErrorKind::Fs(error)) => Err(error),
         Err(_) => Ok(false),
+    }
+}
+
+/// The trailer of the snapshot at `path`, if it is sound in itself. The rest may be damaged.
+///
+/// Of an uncompressed file it reads only the last bytes.
+pub fn read_trailer(path: &Path, limits: Limits) -> Option<Trailer> {
+    let Feed { input, decompressor, compression } = Feed::open(path, ReadMode::Buffered).ok()?;
+    let Some(Decompressor { mut stream, .. }) = decompressor else {
+        let start = input.size().ok()?.saturating_sub(Trailer::MAX_LEN as u64);
+        return Trailer::decode_detached(input.read_at(start, &mut [0; Trailer::MAX_LEN]).ok()?);
+    };
+    /// Snappy blocks stand alone, so reading can go on after a few bad ones.
+    const MOST_BAD_BLOCKS: usize = 16;
+    let mut bad_blocks = 0..if compression == Compression::Snappy { MOST_BAD_BLOCKS } else { 0 };
+    let (mut end, mut buffer, mut total) = (Vec::new(), vec![0; 64 << 10], 0);
+    loop {
+        match stream.read(&mut buffer) {
+            Ok(len @ 1..) => {
+                total += len as u64;
+                limits.check_decompressed(total).ok()?;
+                end.extend_from_slice(&buffer[len.saturating_sub(Trailer::MAX_LEN)..len]);
+                end.drain(..end.len().saturating_sub(Trailer::MAX_LEN));
+            }
+            Err(_) if bad_blocks.next().is_some() => {}
+            _ => return Trailer::decode_detached(&end),
+        }
     }
 }

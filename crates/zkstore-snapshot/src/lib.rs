@@ -28,6 +28,8 @@
 mod compress;
 mod error;
 mod feed;
+#[cfg(feature = "gzip")]
+mod gzip;
 mod reader;
 #[cfg(feature = "snappy")]
 mod snappy;
@@ -36,7 +38,7 @@ mod window;
 mod writer;
 
 pub use error::{Error, ErrorKind};
-pub use feed::is_snapshot;
+pub use feed::{is_snapshot, read_trailer};
 pub use reader::{NodeBlock, SnapshotReader, Tables, verify};
 pub use summary::Summary;
 pub use writer::SnapshotWriter;

@@ -2,6 +2,9 @@ use super::END_MARK;
 use crate::jute::Put;
 use crate::{Adler32, Error, Reader, Zxid, digest};
 
+const SEAL_LEN: usize = 13;
+/// A digest of the current version and its seal.
+const DIGEST_LEN: usize = 33;
 /// A zxid and its seal.
 const LAST_ZXID_LEN: usize = 21;
 
@@ -97,6 +100,21 @@ impl Trailer {
             return Err(Error::BadTrailer);
         }
         Ok(trailer)
+    }
+
+    /// Reads the trailer from the last bytes of a snapshot whose body may be damaged. Each addition
+    /// is checked against the seal before it, which stands for the body.
+    pub fn decode_detached(end: &[u8]) -> Option<Trailer> {
+        [DIGEST_LEN + LAST_ZXID_LEN, DIGEST_LEN, LAST_ZXID_LEN].into_iter().find_map(|additions| {
+            let bytes = end.get(end.len().checked_sub(SEAL_LEN + additions)?..)?;
+            let body = u32::try_from(Reader::new(bytes).u64().ok()?).ok()?;
+            Trailer::decode(bytes, &Adler32::resume(body)).ok()
+        })
+    }
+
+    /// The latest zxid that it names.
+    pub fn latest_zxid(&self) -> Option<Zxid> {
+        self.last_zxid.max(self.digest.as_ref().map(|digest| digest.zxid))
     }
 
     /// Appends the trailer and its seals. `before` is the checksum of the file up to there.

@@ -29,6 +29,20 @@ impl<'a> Txn<'a> {
         Txn { header, op, digest: None, spare: &[] }
     }
 
+    /// Whether both are one transaction, as two members of an ensemble may have logged it.
+    ///
+    /// A member may have digests switched off. And a server marks the parts of a failed multi as
+    /// errors while it logs them, so healthy members log such a multi with different bytes.
+    pub fn is_same_as(&self, other: &Txn<'_>) -> bool {
+        let digests_agree = self.digest.zip(other.digest).is_none_or(|(one, two)| one == two);
+        self.identity() == other.identity() && digests_agree
+    }
+
+    /// The part of it that every member logs alike: no digest, and no detail of a failure.
+    pub fn identity(&self) -> Txn<'a> {
+        Txn::new(self.header, if self.op.failed() { Op::Error { code: 0 } } else { self.op })
+    }
+
     /// The digest of the tree after it, if it has one of the version that can be compared.
     #[inline]
     pub fn tree_digest(&self) -> Option<u64> {
