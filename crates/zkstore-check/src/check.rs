@@ -2,16 +2,13 @@
 
 use std::cmp::Reverse;
 
-use zkstore_format::Zxid;
 use zkstore_fs::Layout;
 use zkstore_restore::{Recovery, restore};
 
 use crate::inventory::Stamp;
 use crate::options::restoring;
-use crate::startup::{NO_SNAPSHOT, Startup};
-use crate::{
-    Code, Error, Finding, Inventory, Options, Report, Severity, Start, State, Verdict, findings,
-};
+use crate::server::{Goal, Model, NO_SNAPSHOT};
+use crate::{Code, Error, Finding, Inventory, Options, Report, Severity, State, Verdict, findings};
 
 /// How often a check starts over because it saw errors in a directory that was changing.
 const RETRIES: usize = 2;
@@ -29,7 +26,8 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
         let inventory = Inventory::read(layout, options.limits)?;
         let mut report = examine(&inventory, options);
         if report.is_healthy() || retries.next().is_none() || Stamp::of(layout)? == stamp {
-            if report.verdict.restorable {
+            let is_explained = report.findings.iter().any(|found| found.code == Code::TreeReplaced);
+            if report.verdict.restorable && !is_explained {
                 report.findings.extend(findings::older_history(&inventory));
             }
             report.findings.extend(findings::foreign_owners(&inventory));
@@ -43,40 +41,34 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
 pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
     let mut found = findings::in_files(inventory, options);
     let best_effort = restoring(inventory.limits).recovery(Recovery::BestEffort);
-    let mut is_in_doubt = false;
-    let (state, present) = match restore(&inventory.listing(), &best_effort, &mut ()) {
+    let (mut state, mut goal, mut is_restorable) = (None, None, false);
+    match restore(&inventory.listing(), &best_effort, &mut ()) {
         Ok(restored) => {
-            let report = &restored.report;
-            findings::in_restore(report, inventory, &mut found);
-            is_in_doubt = findings::is_in_doubt(report, inventory);
+            findings::in_restore(&restored, inventory, &mut found);
             found.extend(findings::in_tree(&restored, inventory, options));
-            let base = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
-            // Beside a live server the restore has come further than the inventory.
-            let present = report.loss.is_none().then(|| inventory.leads_to(base));
-            (Some(State::of(&restored.tree)), present)
+            (state, is_restorable) =
+                (Some(State::of(&restored.tree)), restored.report.loss.is_none());
+            let is_known = is_restorable && !findings::is_in_doubt(&restored, inventory);
+            goal = is_known.then(|| Goal::of(&restored, inventory));
         }
-        Err(error) => {
-            findings::in_failure(&error, inventory, &mut found);
-            (None, None)
-        }
-    };
+        Err(error) => findings::in_failure(&error, inventory, &mut found),
+    }
+    // This comes once the tree is dropped, since it may build another.
+    findings::replacements(inventory, &mut found);
 
-    // The state that a server must reach to be right.
-    let in_strays = inventory.newer_strays().map(|(_, zxid)| zxid).max();
-    let goal = present.filter(|_| !is_in_doubt).map(|zxid| zxid.max(in_strays.unwrap_or(zxid)));
-    let startup = |release| Startup::run(inventory, release, options.max_buffer);
+    let model = Model::new(inventory, options.max_buffer, goal);
     for release in options.judged() {
-        let startup = startup(release);
-        let is_wrong = startup.outcome(goal) == Start::Wrong;
-        startup.obstacles.into_iter().for_each(|obstacle| merge(obstacle, &mut found));
-        if is_wrong && found.iter().all(|finding| finding.severity < Severity::Error) {
-            let message =
-                format!("ZooKeeper {release} starts, but skips transactions that are here");
-            found.push(Finding::new(Severity::Error, Code::ServerFails, message));
-        }
+        let outcome = model.outcome(release);
+        outcome.obstacles.into_iter().for_each(|obstacle| merge(obstacle, &mut found));
+        let is_explained = |cause: &Finding| {
+            let says_it =
+                |known: &Finding| known.code == cause.code || cause.code == Code::ServerFails;
+            found.iter().any(|known| known.severity == Severity::Error && says_it(known))
+        };
+        found.extend(outcome.cause.filter(|cause| !is_explained(cause)));
     }
     let verdict =
-        Verdict::new(present.is_some(), state, options, |release| startup(release).outcome(goal));
+        Verdict::new(is_restorable, state, options, |release| model.outcome(release).start);
     found.sort_by_key(|finding| Reverse(finding.severity));
     Report { findings: found, verdict }
 }
@@ -90,13 +82,18 @@ fn merge(obstacle: Finding, found: &mut Vec<Finding>) {
         Code::ServerFails if finding.file == obstacle.file => match finding.code {
             Code::StrayFile | Code::StrayNewer => true,
             Code::SnapshotDamaged | Code::SnapshotUnfinished => true,
-            Code::LogMisnamed | Code::LogOverlap => false,
+            Code::LogMisnamed | Code::LogOverlap | Code::SnapshotStranded | Code::Unproven => false,
             _ => finding.offset == obstacle.offset,
         },
         Code::ServerFails => false,
         _ => finding.code == obstacle.code && finding.file == obstacle.file,
     };
     match found.iter_mut().find(|finding| explains(finding)) {
+        // The first release that it stops stands for the others.
+        Some(finding)
+            if finding.code == obstacle.code
+                && finding.severity == Severity::Error
+                && finding.server_error.is_some() => {}
         // It has the first thing that a server says there.
         Some(finding) if finding.code == Code::LogDamaged && finding.server_error.is_some() => {}
         Some(finding) => {

@@ -48,10 +48,10 @@ codes! {
         "nothing: a member that was sent a snapshot has such a gap";
     /// A log repeats zxids that came before it.
     LogOverlap = "log-overlap",
-        "find out whether a log was copied in from elsewhere";
+        "find out whether a log was copied in from elsewhere; `zkstore repair` cuts an overlap that would mislead a server";
     /// Two logs hold different transactions under one zxid.
     LogConflict = "log-conflict",
-        "move away the log that belongs to another history; `zkstore log` shows what each holds";
+        "move away the log that belongs to another history; give each log alone to `zkstore log` to see what it holds";
     /// A log is not named after its first transaction.
     LogMisnamed = "log-misnamed",
         "`zkstore repair` gives it the right name";
@@ -148,6 +148,24 @@ codes! {
     /// A server would not reach the state, for a reason that has no code of its own.
     ServerFails = "server-fails",
         "`zkstore repair` writes a snapshot that it can start from";
+    /// Records in a log are no part of this history.
+    LogForeign = "log-foreign",
+        "`zkstore repair` sets them aside; give that log alone to `zkstore log` to see what it holds";
+    /// The suffix of a snapshot does not say how it is compressed, so no server reads it.
+    SnapshotSuffix = "snapshot-suffix",
+        "`zkstore repair` gives it the right name; do that before a server starts or purges";
+    /// A snapshot follows the end of the logs, but lacks what they built.
+    TreeReplaced = "tree-replaced",
+        "keep the older files; `zkstore restore --at ZXID --out NEW --bump-epoch` brings the old tree back, and then every member needs it";
+    /// The state can be restored, but nothing proves that it is the true one.
+    Unproven = "unproven",
+        "compare with another member: `zkstore diff`";
+    /// The files are sound, but a server's own replay of them goes wrong.
+    ServerReplay = "server-replay",
+        "before a server starts on these files, run `zkstore repair`; it loses nothing";
+    /// The tree has kinds of node that the release would delete.
+    NodesUnsupported = "nodes-unsupported",
+        "run a release that knows these nodes, or delete them with a client before the downgrade";
 }
 
 impl fmt::Display for Code {

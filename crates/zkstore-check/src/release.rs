@@ -1,9 +1,12 @@
 //! How ZooKeeper's releases differ in what they start on.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use zkstore_format::OpCode;
+
+use crate::server::{Habits, NodeKind};
 
 /// A release of ZooKeeper. It prints as, and parses from, `3.8.4`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,21 +18,31 @@ const fn v3(minor: u16, patch: u16) -> Release {
 
 impl Release {
     /// Each release that may behave otherwise than the one before it.
-    pub(crate) const TURNING_POINTS: [Release; 16] = [
+    pub(crate) const TURNING_POINTS: [Release; 26] = [
         v3(4, 0),
         v3(4, 6),
+        v3(4, 9),
         v3(4, 12),
         v3(5, 0),
         v3(5, 1),
+        v3(5, 2),
         v3(5, 3),
         v3(5, 4),
+        v3(5, 5),
         v3(5, 7),
         v3(5, 10),
         v3(6, 0),
         v3(6, 3),
         v3(7, 0),
         v3(7, 1),
+        v3(7, 2),
         v3(8, 0),
+        v3(8, 1),
+        v3(8, 2),
+        v3(8, 4),
+        v3(8, 5),
+        v3(9, 0),
+        v3(9, 2),
         v3(9, 3),
         v3(9, 4),
     ];
@@ -43,10 +56,52 @@ impl Release {
         Self::TURNING_POINTS.into_iter().filter(|&release| release >= v3(8, 0))
     }
 
-    /// The greatest length that it reads from a file.
-    pub(crate) fn length_limit(self, max_buffer: u32) -> u64 {
-        let margin = if self >= v3(5, 7) { max_buffer.max(1024) } else { 1024 };
-        u64::from(max_buffer) + u64::from(margin)
+    /// The greatest length that it reads from a file. With `None` the limit overflows, and it reads none.
+    pub(crate) fn length_limit(self, max_buffer: u32) -> Option<u64> {
+        const LARGEST: u64 = i32::MAX as u64;
+        let margin = match self {
+            _ if self < v3(4, 6) => 0,
+            _ if self < v3(5, 7) => 1024,
+            _ => max_buffer.max(1024),
+        };
+        let limit = u64::from(max_buffer) + u64::from(margin);
+        let is_capped = self.is_in(v3(8, 5)..v3(9, 0)) || self >= v3(9, 3);
+        (limit <= LARGEST || is_capped).then_some(limit.min(LARGEST))
+    }
+
+    /// At any other type, it drops the rest of the multi without a word.
+    pub(crate) fn replays_in_multi(self, code: OpCode) -> bool {
+        match code {
+            OpCode::CREATE2 => self.is_in(v3(7, 2)..v3(8, 0)) || self >= v3(8, 2),
+            OpCode::SET_ACL | OpCode::RECONFIG => false,
+            OpCode::CHECK => true,
+            _ => self.reads_type(code),
+        }
+    }
+
+    /// Whether it knows what this owner of a node means. Otherwise it takes the node for an ephemeral
+    /// whose session has ended, and deletes it.
+    pub(crate) fn keeps(self, kind: NodeKind) -> bool {
+        match kind {
+            NodeKind::Container => self >= v3(5, 1),
+            NodeKind::Ttl => self >= v3(5, 4),
+            NodeKind::TtlOf353 => self == v3(5, 3),
+        }
+    }
+
+    pub(crate) fn replay_habits(self) -> Habits {
+        Habits {
+            counts_acl_users: self.is_in(v3(4, 9)..v3(5, 0)) || self >= v3(5, 2),
+            marks_parent_on_any_delete: self >= v3(5, 5),
+            expects_fuzzy_creates: self >= v3(6, 0),
+            // Debian builds 3.8.0 with the later fix that brought this.
+            fetches_acls: self == v3(8, 0) || self.is_in(v3(8, 4)..v3(9, 0)) || self >= v3(9, 2),
+            reuses_existing_nodes: self.is_in(v3(8, 5)..v3(9, 0)) || self >= v3(9, 4),
+        }
+    }
+
+    fn is_in(self, range: Range<Release>) -> bool {
+        range.contains(&self)
     }
 
     pub(crate) fn reads_type(self, code: OpCode) -> bool {
@@ -69,7 +124,7 @@ impl Release {
     }
 
     pub(crate) fn refuses_mixed_folders(self) -> bool {
-        (v3(4, 12)..v3(5, 0)).contains(&self) || self >= v3(5, 4)
+        self.is_in(v3(4, 12)..v3(5, 0)) || self >= v3(5, 4)
     }
 
     pub(crate) fn deletes_empty_last_log(self) -> bool {
@@ -81,12 +136,11 @@ impl Release {
     }
 
     pub(crate) fn reads_pending_epoch(self) -> bool {
-        [v3(5, 10)..v3(6, 0), v3(6, 3)..v3(7, 0)].iter().any(|range| range.contains(&self))
-            || self >= v3(7, 1)
+        self.is_in(v3(5, 10)..v3(6, 0)) || self.is_in(v3(6, 3)..v3(7, 0)) || self >= v3(7, 1)
     }
 
     pub(crate) fn heeds_updating_epoch(self) -> bool {
-        (v3(4, 6)..v3(5, 0)).contains(&self)
+        self.is_in(v3(4, 6)..v3(5, 0))
     }
 }
 

@@ -1,7 +1,7 @@
 use zkstore_format::Zxid;
 use zkstore_tree::View;
 
-use crate::{Code, Finding, Release, Severity, startup};
+use crate::{Code, Finding, Release, Severity, server};
 
 /// All that a [`check`](crate::check) found.
 #[derive(Debug, Clone)]
@@ -80,8 +80,8 @@ impl Report {
     /// is what `error` says.
     pub fn of_mixed_folders(error: &zkstore_fs::Error, options: &crate::Options) -> Option<Report> {
         let (path, text) = match error {
-            zkstore_fs::Error::Swapped { log_dir, .. } => (log_dir, startup::SNAPSHOTS_AMONG_LOGS),
-            zkstore_fs::Error::Misplaced { file, .. } => (file, startup::misplaced(file)),
+            zkstore_fs::Error::Swapped { log_dir, .. } => (log_dir, server::SNAPSHOTS_AMONG_LOGS),
+            zkstore_fs::Error::Misplaced { file, .. } => (file, server::misplaced(file)),
             _ => return None,
         };
         let finding = Finding::new(Severity::Error, Code::DirectoriesMixed, error.to_string());

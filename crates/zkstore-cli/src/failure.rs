@@ -92,6 +92,12 @@ fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
         return judge_fs(cause);
     }
     let advice = match &error.kind {
+        DigestMismatch(mismatch) if mismatch.may_be_charset => {
+            "--ignore-digests gives the state without comparing digests"
+        }
+        restore::ErrorKind::Contradicted { .. } | restore::ErrorKind::Misnamed(_) => {
+            "`zkstore check` shows which file does not belong"
+        }
         DigestMismatch(_) => {
             "--best-effort stops before the mismatch; --ignore-digests goes on past it, as ZooKeeper does"
         }

@@ -30,6 +30,14 @@ impl Compression {
         }
     }
 
+    /// The compression that a server assumes for a file with this name. It goes by the suffix alone.
+    pub fn by_suffix(name: &std::path::Path) -> Compression {
+        let is_it = |kind: &Compression| {
+            name.extension().is_some_and(|found| found.eq_ignore_ascii_case(&kind.suffix()[1..]))
+        };
+        [Compression::Gzip, Compression::Snappy].into_iter().find(is_it).unwrap_or_default()
+    }
+
     /// What it adds to a file's name, with the dot.
     pub fn suffix(self) -> &'static str {
         match self {

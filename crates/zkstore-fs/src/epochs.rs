@@ -1,5 +1,5 @@
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{AtomicFile, Disk, Error, Layout, Ownership, open_regular};
 
@@ -33,15 +33,20 @@ impl EpochFile {
 
     /// Its epoch, or `None` if the file is missing. Like ZooKeeper, it reads the first line only.
     pub fn read(self, layout: &Layout) -> Result<Option<u32>, Error> {
-        let path = self.path(layout);
+        EpochFile::read_at(&self.path(layout))
+    }
+
+    /// Like [`EpochFile::read`], for the file at `path`.
+    #[doc(hidden)]
+    pub fn read_at(path: &Path) -> Result<Option<u32>, Error> {
         let mut bytes = Vec::new();
-        match open_regular(&path) {
+        match open_regular(path) {
             Err(error) if error.is_not_found() => return Ok(None),
-            file => file?.take(64).read_to_end(&mut bytes).map_err(Error::io("read", &path))?,
+            file => file?.take(64).read_to_end(&mut bytes).map_err(Error::io("read", path))?,
         };
         let epoch =
             String::from_utf8_lossy(&bytes).lines().next().and_then(|line| line.parse().ok());
-        epoch.map(Some).ok_or(Error::BadEpoch(path))
+        epoch.map(Some).ok_or_else(|| Error::BadEpoch(path.to_owned()))
     }
 
     /// Replaces it, atomically and durably.

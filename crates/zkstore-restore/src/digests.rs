@@ -4,7 +4,7 @@ use std::fmt;
 
 use zkstore_format::Zxid;
 use zkstore_log::{Location, Record};
-use zkstore_tree::{DigestForm, Tree};
+use zkstore_tree::Tree;
 
 use crate::{Error, ErrorKind, Note, Report};
 
@@ -20,17 +20,29 @@ pub struct Mismatch {
     pub logged: u64,
     /// The tree's.
     pub computed: u64,
+    /// Whether the likely cause is that the server hashes paths in a charset that is not known here.
+    pub may_be_charset: bool,
+}
+
+impl Mismatch {
+    /// What to say when [`Mismatch::may_be_charset`] is set.
+    pub const CHARSET_HINT: &str = "the likely cause is not damage: a path is not ASCII, and the \
+        server hashes paths in a charset that zkstore does not know";
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Mismatch { location, zxid, logged, computed } = self;
+        let Mismatch { location, zxid, logged, computed, may_be_charset } = self;
         write!(
             f,
             "{location}: digest mismatch at {zxid}: the log has {logged:#x}, the tree {computed:#x}"
-        )
+        )?;
+        if *may_be_charset { write!(f, "; {}", Mismatch::CHARSET_HINT) } else { Ok(()) }
     }
 }
+
+/// Each search for the server's charset walks the tree.
+const MOST_CHARSET_SEARCHES: u8 = 4;
 
 pub(crate) struct Digests {
     /// Before this the tree is fuzzy, and no digest can match.
@@ -41,6 +53,11 @@ pub(crate) struct Digests {
     trailer: Option<(Zxid, u64)>,
     /// The first mismatch since the last match, and the zxid before it.
     mismatch: Option<(Mismatch, Zxid)>,
+    /// The last transaction whose logged digest matched.
+    pub(crate) last_match: Option<Zxid>,
+    /// Whether a digest has matched in one form and not in the other.
+    is_charset_known: bool,
+    charset_searches: u8,
     ignore: bool,
 }
 
@@ -50,44 +67,54 @@ impl Digests {
         let reach = report.reach();
         let unsure_until =
             if summary.is_none_or(|summary| summary.is_bounded()) { reach } else { Zxid(u64::MAX) };
-        let trailer =
-            summary.and_then(|summary| summary.digest()).filter(|&(zxid, _)| zxid == reach);
-        Digests { reach, unsure_until, trailer, mismatch: None, ignore }
+        Digests {
+            reach,
+            unsure_until,
+            trailer: summary
+                .and_then(|summary| summary.digest())
+                .filter(|&(zxid, _)| zxid == reach),
+            mismatch: None,
+            last_match: None,
+            is_charset_known: false,
+            charset_searches: 0,
+            ignore,
+        }
     }
 
     /// Compares the snapshot's own digest, if the tree has just come to its zxid.
     #[inline(always)]
-    pub(crate) fn check_trailer(&mut self, tree: &Tree, report: &mut Report) {
+    pub(crate) fn check_trailer(&mut self, tree: &mut Tree, report: &mut Report) {
         if let Some((_, digest)) = self.trailer.take_if(|(zxid, _)| *zxid == tree.zxid()) {
-            compare_trailer(tree, digest, report);
+            self.compare_trailer(tree, digest, report);
         }
     }
 
     /// Compares the digest of the transaction that has just taken the tree on from `before`.
+    /// `fits` says whether its changes fitted the tree.
     #[inline]
     pub(crate) fn check(
         &mut self,
-        tree: &Tree,
-        record: &Record<'_>,
-        logged: u64,
-        before: Zxid,
+        tree: &mut Tree,
+        (record, logged): (&Record<'_>, u64),
+        (before, fits): (Zxid, bool),
         report: &mut Report,
     ) -> Result<(), Error> {
         let zxid = record.zxid();
         if zxid < self.reach {
             return Ok(());
         }
-        if matches(tree, logged, report) {
-            (self.unsure_until, self.mismatch) = (Zxid::ZERO, None);
+        if self.matches(tree, logged, report) {
+            (self.unsure_until, self.mismatch, self.last_match) = (Zxid::ZERO, None, Some(zxid));
             return Ok(());
         }
-        let mismatch = || {
-            (
-                Mismatch { location: record.location(), zxid, logged, computed: tree.digest() },
-                before,
-            )
-        };
-        self.mismatch.get_or_insert_with(mismatch);
+        if self.mismatch.is_none() {
+            let is_ordinary =
+                (fits || zxid == self.reach) && tree.session(record.header.session).is_some();
+            let may_be_charset = is_ordinary && !self.is_charset_known && depends_on_charset(tree);
+            let (location, computed) = (record.location(), tree.digest());
+            self.mismatch =
+                Some((Mismatch { location, zxid, logged, computed, may_be_charset }, before));
+        }
         if zxid <= self.unsure_until { Ok(()) } else { self.settle(report) }
     }
 
@@ -101,25 +128,49 @@ impl Digests {
         self.reach = Zxid(u64::MAX);
         Ok(())
     }
-}
 
-#[cold]
-fn compare_trailer(tree: &Tree, digest: u64, report: &mut Report) {
-    if !matches(tree, digest, report) {
-        let base = report.base.as_ref();
-        report.notes.extend(base.map(|base| Note::SnapshotDigest(base.path.clone())));
+    #[cold]
+    fn compare_trailer(&mut self, tree: &mut Tree, digest: u64, report: &mut Report) {
+        if !self.matches(tree, digest, report) {
+            let base = report.base.as_ref();
+            report.notes.extend(base.map(|base| Note::SnapshotDigest(base.path.clone())));
+        }
+    }
+
+    /// Either form is accepted each time, since a server may be restarted in another locale.
+    #[inline]
+    fn matches(&mut self, tree: &mut Tree, digest: u64, report: &mut Report) -> bool {
+        let forms = tree.digest_forms();
+        let form = match forms.map(|form| tree.digest_in(form) == digest) {
+            [true, true] => None,
+            [true, false] => Some(forms[0]),
+            [false, true] => Some(forms[1]),
+            [false, false] if self.find_charset(tree, digest) => Some(tree.digest_forms()[1]),
+            [false, false] => return false,
+        };
+        if let Some(form) = form {
+            (report.digest_form, self.is_charset_known) = (form, true);
+        }
+        report.digests_verified += 1;
+        true
+    }
+
+    #[cold]
+    fn find_charset(&mut self, tree: &mut Tree, digest: u64) -> bool {
+        self.charset_searches = self.charset_searches.saturating_add(1);
+        self.charset_searches <= MOST_CHARSET_SEARCHES && has_digest_in_any_form(tree, digest)
     }
 }
 
-/// Either form is accepted each time, since a server may be restarted in another locale.
-#[inline]
-fn matches(tree: &Tree, digest: u64, report: &mut Report) -> bool {
-    match [DigestForm::Utf8, DigestForm::Ascii].map(|form| tree.digest_in(form) == digest) {
-        [false, false] => return false,
-        [true, false] => report.digest_form = DigestForm::Utf8,
-        [false, true] => report.digest_form = DigestForm::Ascii,
-        [true, true] => {}
+/// Whether the tree has this digest in some charset, in which it is then kept.
+pub(crate) fn has_digest_in_any_form(tree: &mut Tree, digest: u64) -> bool {
+    if !tree.has_digest(digest) && depends_on_charset(tree) {
+        tree.form_of_digest(digest).into_iter().for_each(|form| tree.keep_digest_in(form));
     }
-    report.digests_verified += 1;
-    true
+    tree.has_digest(digest)
+}
+
+fn depends_on_charset(tree: &Tree) -> bool {
+    let [one, other] = tree.digest_forms().map(|form| tree.digest_in(form));
+    one != other
 }

@@ -69,6 +69,31 @@ pub enum ErrorKind {
     /// Something that only a strict restore refuses.
     #[error("{0}")]
     NotClean(zkstore_log::Note),
+    /// A snapshot is not the state that the logs give at its zxid.
+    #[error(
+        "{}: it is not the state that the logs give at {zxid}, so it or {} is misnamed or of another history",
+        Printable::path(snapshot),
+        Printable::path(&location.file)
+    )]
+    #[non_exhaustive]
+    Contradicted {
+        /// The snapshot.
+        snapshot: PathBuf,
+        /// Where the transaction with that zxid is.
+        location: Location,
+        /// The zxid.
+        zxid: Zxid,
+        /// Whether a digest showed it, and not a change that the snapshot lacks.
+        by_digest: bool,
+    },
+    /// This snapshot is named after a later zxid than the logs have, but lacks what they built.
+    #[error("{}: it is misnamed, since it lacks what the logs before it built; it would replace the tree with an older one", Printable::path(.0))]
+    Misnamed(PathBuf),
+    /// From the transaction at this place on, changes with no digest do not fit the tree.
+    #[error(
+        "{0}: this change does not fit the tree, so a file is missing or is of another history"
+    )]
+    Misfit(Location),
 }
 
 impl Error {
@@ -82,6 +107,8 @@ impl Error {
             ErrorKind::Snapshot(error) => Some(&error.file),
             ErrorKind::NotATree(file, _)
             | ErrorKind::EndsEarly(file, _)
+            | ErrorKind::Contradicted { snapshot: file, .. }
+            | ErrorKind::Misnamed(file)
             | ErrorKind::MissingStart(file) => Some(file),
             _ => self.location().map(|location| &*location.file),
         }
@@ -111,9 +138,9 @@ impl Error {
     fn location(&self) -> Option<&Location> {
         match &self.kind {
             ErrorKind::Log(error) => error.location.as_ref(),
-            ErrorKind::Unapplicable(location, _) | ErrorKind::OverLimit(location, _) => {
-                Some(location)
-            }
+            ErrorKind::Unapplicable(location, _)
+            | ErrorKind::OverLimit(location, _)
+            | ErrorKind::Misfit(location) => Some(location),
             ErrorKind::DigestMismatch(mismatch) => Some(&mismatch.location),
             ErrorKind::NotClean(note) => Some(note.location()),
             _ => None,

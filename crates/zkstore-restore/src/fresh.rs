@@ -1,44 +1,66 @@
 //! Starting from no snapshot at all.
 
-use zkstore_format::Zxid;
-use zkstore_fs::Listing;
-use zkstore_log::LogReader;
+use zkstore_format::{Op, Txn, Zxid, path};
+use zkstore_history::History;
 use zkstore_tree::Tree;
 
+use crate::digests::has_digest_in_any_form;
 use crate::{Error, ErrorKind, Note, Options, Report, Restored};
 
 /// The tree to replay all the logs over, and the options to do it with. Unless an empty tree is
 /// trusted, the logs must provably start history.
 pub(crate) fn fresh_base(
-    listing: &Listing,
+    history: &History,
     options: &Options,
 ) -> Result<(Restored, Options), Error> {
-    let first = listing.logs.first().ok_or(ErrorKind::NothingUsable)?;
+    let first = history.first_logged().ok_or(ErrorKind::NothingUsable)?;
     let mut base = Restored { tree: Tree::new(), report: Report::default() };
-    if first.zxid == Zxid(1) || first_digest_is_fresh(listing, options) {
+    if history.may_start_history() && (first.zxid.epoch() == 0 || logs_fit_a_fresh_tree(history)) {
         base.report.notes.push(Note::NoSnapshot);
         return Ok((base, *options));
     }
     if !options.trust_empty || options.is_past_target(first.zxid) {
-        return Err(ErrorKind::MissingStart(first.path.clone()).into());
+        return Err(ErrorKind::MissingStart(first.file).into());
     }
     base.report.notes.push(Note::MissingStart(first.zxid));
     base.tree.advance_to(first.zxid.previous());
     Ok((base, options.ignore_digests(true)))
 }
 
-/// Whether the logs begin an epoch, as an ensemble's do, with a digest that a fresh tree leads to.
-fn first_digest_is_fresh(listing: &Listing, options: &Options) -> bool {
-    let mut tree = Tree::new();
-    for block in LogReader::new(listing, Zxid::ZERO, options.read).map_while(Result::ok) {
-        for record in block.records() {
+/// An ensemble's logs begin an epoch, and so their zxids do not show that nothing came before.
+///
+/// The first digest does. With no digests, every change in the first log must fit, and one must be a
+/// create below the root: the root's counter then shows that it never had another child.
+fn logs_fit_a_fresh_tree(history: &History) -> bool {
+    let (mut tree, mut is_root_proven) = (Tree::new(), false);
+    for stretch in history.read_after(Zxid::ZERO).map_while(Result::ok) {
+        if is_root_proven && stretch.boundary.is_some() {
+            break;
+        }
+        for record in stretch.block.records() {
             let Some(txn) = record.txn().ok().filter(|txn| tree.apply(txn).is_ok()) else {
                 return false;
             };
-            if !txn.op.failed() {
-                return txn.tree_digest() == Some(tree.digest());
+            if let Some(digest) = txn.tree_digest() {
+                return has_digest_in_any_form(&mut tree, digest);
             }
+            if tree.take_misfit().is_some() {
+                return false;
+            }
+            is_root_proven |= counts_child_of_root(&txn);
         }
     }
-    false
+    is_root_proven
+}
+
+fn counts_child_of_root(txn: &Txn<'_>) -> bool {
+    let mut found = false;
+    txn.op.for_each_effect(|op| {
+        if let Op::Create(create) = op {
+            let is_below_root =
+                path::split(create.path).is_some_and(|(parent, _)| parent.is_empty());
+            found |= is_below_root && create.parent_cversion.is_some_and(|counter| counter > 0);
+        }
+    });
+    found
 }

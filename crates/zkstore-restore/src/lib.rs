@@ -1,7 +1,7 @@
 //! From a ZooKeeper data directory to its state: **the exact one, or a precise error**.
 //!
-//! A restore loads the newest snapshot that is sound, replays the logs after it, and compares the
-//! tree with every digest on the way. It changes no file. With the tree comes a [`Report`] of what
+//! A restore loads the newest snapshot that is sound and belongs with the logs, replays the logs after
+//! it, and compares the tree with every digest on the way. It changes no file. With the tree comes a [`Report`] of what
 //! was used, what was skipped, and why.
 //!
 //! ```
@@ -27,9 +27,12 @@
 //! What no restore can notice is the loss of the newest transactions when nothing else in the
 //! directory mentions them, as when the last log is deleted.
 
+mod base;
 mod digests;
+mod doubts;
 mod error;
 mod exact;
+mod extent;
 mod fresh;
 #[cfg(feature = "serde")]
 mod import;
@@ -39,15 +42,18 @@ mod misfits;
 mod note;
 mod options;
 mod pipeline;
+mod proof;
 mod replay;
 mod report;
 pub mod rewrite;
 mod salvage;
 mod save;
+mod search;
 mod source;
 
 pub use digests::Mismatch;
 pub use error::{Error, ErrorKind};
+pub use extent::restorable;
 #[cfg(feature = "serde")]
 pub use import::import;
 pub use listener::{Listener, Phase, Progress};

@@ -1,8 +1,10 @@
-//! With no digests, the only sign of a wrong snapshot is that the logs do not fit it.
+//! With no digests, the only sign of a wrong or missing file is that changes do not fit the tree.
 
-use zkstore_format::{Txn, Zxid};
+use std::collections::HashSet;
+
+use zkstore_format::{Op, SessionId, Txn, Zxid};
 use zkstore_log::{Location, Record};
-use zkstore_tree::Tree;
+use zkstore_tree::{Misfit, Tree};
 
 use crate::{Note, Report};
 
@@ -11,38 +13,85 @@ use crate::{Note, Report};
 const EXCUSED_IF_UNBOUNDED: u64 = 10;
 
 pub(crate) struct Misfits {
+    /// Up to here nothing needs to fit.
     reach: Zxid,
+    is_bounded: bool,
+    /// The sessions that were open when the log with the snapshot's reach ended. The snapshot can
+    /// be ahead of their changes only.
+    old_sessions: Option<HashSet<SessionId>>,
+    /// The tree's count of changes that missed their node, when last seen.
+    missed: u64,
     excused: u64,
-    /// The tree's own count, when last seen.
-    seen: u64,
-    found: Option<(u64, Location)>,
+    count: u64,
+    /// The first transaction that does not fit.
+    pub(crate) first: Option<(Zxid, Location)>,
+    /// Whether some change after the reach has fitted.
+    pub(crate) has_fit: bool,
 }
 
 impl Misfits {
     pub(crate) fn new(tree: &Tree, report: &Report) -> Misfits {
-        let is_bounded = report.base.as_ref().is_none_or(|base| base.summary.is_bounded());
         let lacks_start = report.notes.iter().any(|note| matches!(note, Note::MissingStart(_)));
-        let excused = match (lacks_start, is_bounded) {
-            (true, _) => u64::MAX,
-            (_, true) => 0,
-            (_, false) => EXCUSED_IF_UNBOUNDED,
-        };
-        Misfits { reach: report.reach(), excused, seen: tree.misfit_count(), found: None }
-    }
-
-    /// Takes in the transaction that was just applied.
-    #[inline]
-    pub(crate) fn watch(&mut self, tree: &Tree, record: &Record<'_>, txn: &Txn<'_>) {
-        if tree.misfit_count() != self.seen {
-            self.seen = tree.misfit_count();
-            if record.zxid() > self.reach && txn.digest.is_none() {
-                self.found.get_or_insert_with(|| (0, record.location())).0 += 1;
-            }
+        Misfits {
+            reach: if lacks_start { Zxid(u64::MAX) } else { report.reach() },
+            is_bounded: report.base.as_ref().is_none_or(|base| base.summary.is_bounded()),
+            old_sessions: None,
+            missed: tree.misfit_count(),
+            excused: 0,
+            count: 0,
+            first: None,
+            has_fit: false,
         }
     }
 
+    /// Takes in that history goes on in another log or epoch.
+    pub(crate) fn meet_boundary(&mut self, tree: &Tree) {
+        if !self.is_bounded && tree.zxid() >= self.reach {
+            self.old_sessions
+                .get_or_insert_with(|| tree.sessions().iter().map(|session| session.id).collect());
+        }
+    }
+
+    /// Takes in a transaction with no digest that was just applied.
+    #[inline]
+    pub(crate) fn watch(
+        &mut self,
+        tree: &Tree,
+        record: &Record<'_>,
+        txn: &Txn<'_>,
+        misfit: Option<Misfit>,
+    ) {
+        match misfit {
+            Some(misfit) => self.judge(tree, record, txn, misfit),
+            None if self.has_fit => {}
+            None => self.has_fit = record.zxid() > self.reach && txn.op.path().is_some(),
+        }
+    }
+
+    #[cold]
+    fn judge(&mut self, tree: &Tree, record: &Record<'_>, txn: &Txn<'_>, misfit: Misfit) {
+        let misses_node = std::mem::replace(&mut self.missed, tree.misfit_count()) != self.missed;
+        if record.zxid() <= self.reach {
+            return;
+        }
+        let session = txn.header.session;
+        let is_old_session = match (&txn.op, &self.old_sessions) {
+            // The server deletes containers with no session, and a closed one is gone by now.
+            (Op::DeleteContainer { .. } | Op::CloseSession { .. }, _) => true,
+            (_, Some(old)) => old.contains(&session),
+            (_, None) => tree.session(session).is_some(),
+        };
+        if misfit == Misfit::MaybeAhead && !self.is_bounded && is_old_session {
+            self.excused += u64::from(misses_node);
+            if !misses_node || self.excused <= EXCUSED_IF_UNBOUNDED {
+                return;
+            }
+        }
+        self.count += 1;
+        self.first.get_or_insert_with(|| (record.zxid(), record.location()));
+    }
+
     pub(crate) fn to_note(&self) -> Option<Note> {
-        let (count, first) = self.found.clone().filter(|(count, _)| *count > self.excused)?;
-        Some(Note::Misfits(count, first))
+        self.first.as_ref().map(|(_, location)| Note::Misfits(self.count, location.clone()))
     }
 }

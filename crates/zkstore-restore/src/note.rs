@@ -2,9 +2,10 @@ use std::fmt;
 use std::path::PathBuf;
 
 use zkstore_format::{Printable, Zxid};
+use zkstore_history::LeftOut;
+use zkstore_log::Location;
 
 use crate::Mismatch;
-use zkstore_log::Location;
 
 /// Something that a restore met and went on from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,12 +36,50 @@ pub enum Note {
     Stray(PathBuf),
     /// This many transactions with no digest met a tree that they do not fit, the first of them here.
     Misfits(u64, Location),
+    /// These records are no part of the history, and were not replayed.
+    LeftOut(LeftOut),
+    /// The snapshot that was used comes after the end of earlier logs, but lacks what they built.
+    #[non_exhaustive]
+    Replaced {
+        /// The snapshot.
+        snapshot: PathBuf,
+        /// Where those logs end. Restoring at this zxid gives the tree that was replaced.
+        logs_end: Zxid,
+        /// Whether it has part of what they built, as when only their last transactions were dropped.
+        is_related: bool,
+    },
+    /// This log contradicts this snapshot, which the digests of later logs confirm.
+    ForeignLog(PathBuf, PathBuf),
+    /// Nothing ties this snapshot, which was used, to the logs.
+    UnprovenSnapshot(PathBuf),
+    /// The logs were replayed from the start of history, but this snapshot is of another one.
+    UnprovenStart(PathBuf),
+    /// After this zxid a new epoch starts at this place, and nothing shows that the old one is whole.
+    UnprovenEpochEnd(Zxid, Location),
+    /// This snapshot could not be used, but shows that history came to this later zxid.
+    LaterInSnapshot(PathBuf, Zxid),
 }
 
 impl Note {
     /// Whether it calls for attention, as opposed to being something that healthy servers leave.
     pub fn is_warning(&self) -> bool {
         !matches!(self, Note::Log(note) if !note.is_damage())
+    }
+
+    /// Whether it says that the state may not be the true and latest one. Whatever is made of such a
+    /// state, such as a backup, is in the same doubt.
+    pub fn is_doubt(&self) -> bool {
+        !matches!(
+            self,
+            Note::Log(_)
+                | Note::NoSnapshot
+                | Note::NoLogs
+                | Note::Stray(_)
+                | Note::LeftOut(_)
+                | Note::ForeignLog(..)
+                | Note::SnapshotDigest(_)
+                | Note::MissingAcls(_)
+        )
     }
 }
 
@@ -91,8 +130,43 @@ impl fmt::Display for Note {
             ),
             Note::Misfits(count, first) => write!(
                 f,
-                "{first}: the first of {count} change(s) to a missing node, or creates of an existing one; \
-                 the snapshot may be misnamed or from another history, and there is no digest to tell"
+                "{first}: this change does not fit the tree ({count} in all); a file may be missing, \
+                 misnamed or of another history, and there is no digest to tell"
+            ),
+            Note::LeftOut(records) => records.fmt(f),
+            Note::Replaced { snapshot, logs_end, is_related } => write!(
+                f,
+                "{} replaced the tree: it lacks {} the logs built up to {logs_end}; \
+                 the state at {logs_end} is the tree from before",
+                Printable::path(snapshot),
+                if *is_related { "some of what" } else { "what" }
+            ),
+            Note::ForeignLog(log, snapshot) => write!(
+                f,
+                "{} does not lead to {}, which later logs confirm; it may be of another history",
+                Printable::path(log),
+                Printable::path(snapshot)
+            ),
+            Note::UnprovenSnapshot(path) => write!(
+                f,
+                "exactness is unproven: nothing shows that {} is of the same history as the logs",
+                Printable::path(path)
+            ),
+            Note::UnprovenStart(path) => write!(
+                f,
+                "exactness is unproven: the first log and {} are of different histories",
+                Printable::path(path)
+            ),
+            Note::UnprovenEpochEnd(last, location) => write!(
+                f,
+                "exactness is unproven: a new epoch starts in {}, and no digest or snapshot shows \
+                 that the one before it ended at {last}",
+                Printable::path(&location.file)
+            ),
+            Note::LaterInSnapshot(path, zxid) => write!(
+                f,
+                "transactions are missing: {} shows that history reached {zxid}, but the logs end earlier",
+                Printable::path(path)
             ),
             Note::MissingAcls(nodes) => {
                 write!(f, "{nodes} node(s) name an ACL that the snapshot lacks")

@@ -6,13 +6,15 @@ use std::path::Path;
 use crossbeam_utils::CachePadded;
 use zkstore_format::{Limits, Txn};
 use zkstore_fs::Listing;
-use zkstore_log::{Block, LogReader, Record, logs_after};
-use zkstore_tree::{Hints, Tree};
+use zkstore_history::{Boundary, History, Stretch};
+use zkstore_log::{Record, logs_after};
+use zkstore_tree::{DigestForm, Hints, Tree};
 
 use crate::digests::Digests;
 use crate::misfits::Misfits;
+use crate::proof::Proof;
 use crate::{
-    Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, pipeline,
+    Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, doubts, pipeline,
 };
 
 /// Brings a tree that holds a true state up to date with the logs, or up to the options' zxid.
@@ -25,9 +27,12 @@ pub fn fast_forward(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Report, Error> {
-    let mut report = Report::default();
-    replay(tree, &mut report, listing, options, listener)?;
-    crate::exact::check_arrival(tree.zxid(), listing, options)?;
+    let (mut report, history) = (Report::default(), History::new(listing, options.read));
+    let (proof, outcome) = replay(tree, &mut report, &history, options, listener);
+    outcome?;
+    doubts::check_arrival(tree.zxid(), &history, options)?;
+    report.notes.extend(proof.unproven_epoch_ends());
+    report.notes.extend(history.left_out().into_iter().map(Note::LeftOut));
     Ok(report)
 }
 
@@ -35,63 +40,69 @@ pub fn fast_forward(
 pub(crate) fn replay(
     tree: &mut Tree,
     report: &mut Report,
-    listing: &Listing,
+    history: &History,
     options: &Options,
     listener: &mut dyn Listener,
-) -> Result<(), Error> {
+) -> (Proof, Result<(), Error>) {
     let mut total = 0;
     let mut bytes_before: HashMap<&Path, u64> = HashMap::new();
-    for log in logs_after(&listing.logs, tree.zxid()) {
+    for log in logs_after(&history.listing().logs, tree.zxid()) {
         bytes_before.insert(&log.path, total);
         total += log.size();
     }
-    let mut reader = LogReader::new(listing, tree.zxid(), options.read);
-    if let Some(target) = options.target {
-        reader = reader.until(target);
-    }
+    let mut reader = CachePadded::new(history.read_after(tree.zxid()).until(options.target));
 
     listener.started(tree);
-    let (mut reader, hinter) = (CachePadded::new(reader), CachePadded::new(tree.hinter()));
     let mut digests = Digests::new(report, options.ignore_digests);
     digests.check_trailer(tree, report);
-    let misfits = Misfits::new(tree, report);
-    let mut replay =
-        Replay { misfits, tree, report, digests, limits: options.read.limits, listener };
+    // Whatever did not fit before this replay is not its concern.
+    tree.take_misfit();
+    let hinter = CachePadded::new(tree.hinter());
+    let mut replay = Replay {
+        misfits: Misfits::new(tree, report),
+        proof: Proof::new(report.reach().max(tree.zxid())),
+        hinted_forms: tree.digest_forms(),
+        limits: options.read.limits,
+        tree,
+        report,
+        digests,
+        listener,
+    };
     let replayed = pipeline::run(
         options.cores_for(total),
         &mut *reader,
-        |block| {
-            let (block, mut hints) = (block?, Hints::default());
+        |stretch| {
+            let (stretch, mut hints) = (stretch?, Hints::default());
             // A record that does not decode is reported when its turn comes.
-            for record in block.records() {
+            for record in stretch.block.records() {
                 let Ok(txn) = &Txn::decode(record.frame.payload) else { break };
                 hinter.hint_txn(txn, &mut hints);
             }
-            Ok::<_, Error>((block, hints))
+            Ok::<_, Error>((stretch, hints))
         },
         |prepared| {
-            let (block, hints) = prepared?;
-            let done =
-                bytes_before.get(&*block.location().file).unwrap_or(&0) + block.location().offset;
+            let (stretch, hints) = prepared?;
+            let start = stretch.block.location();
+            let done = (bytes_before.get(&*start.file).unwrap_or(&0) + start.offset).min(total);
             replay.listener.progress(Progress { phase: Phase::Replaying, done, total });
-            replay.block(&block, hints)
+            replay.stretch(stretch, hints)
         },
     );
-    let misfits = replay.misfits.to_note();
     // An open mismatch came before whatever ended the replay.
     let replayed = replay.digests.settle(replay.report).and(replayed);
+    let Replay { mut proof, digests, misfits, .. } = replay;
+    proof.finish(tree.zxid(), &digests, &misfits, replayed.as_ref().err());
 
-    report.notes.extend(misfits);
+    let notes = reader.notes();
+    let unclean = notes.iter().find(|note| matches!(note, zkstore_log::Note::Passed(_)));
+    let refusal = unclean.filter(|_| options.recovery == Recovery::Strict).cloned();
+    report.notes.extend(misfits.to_note());
+    report.notes.extend(notes.into_iter().map(Note::Log));
     report.mapped_logs = reader.mapped_logs();
-    report.notes.extend(reader.notes().iter().cloned().map(Note::Log));
+    report.choices = history.choices().clone();
     tracing::info!(transactions = report.transactions, zxid = %tree.zxid(), "replayed the logs");
-    replayed?;
-    match reader.notes().iter().find(|note| matches!(note, zkstore_log::Note::Passed(_))) {
-        Some(note) if options.recovery == Recovery::Strict => {
-            Err(Error::after(tree.zxid(), ErrorKind::NotClean(note.clone())))
-        }
-        _ => Ok(()),
-    }
+    let refuse = |note| Err(Error::after(tree.zxid(), ErrorKind::NotClean(note)));
+    (proof, replayed.and_then(|()| refusal.map_or(Ok(()), refuse)))
 }
 
 struct Replay<'a> {
@@ -100,17 +111,27 @@ struct Replay<'a> {
     digests: Digests,
     limits: Limits,
     misfits: Misfits,
+    proof: Proof,
+    /// The forms of the digest that hints are made for.
+    hinted_forms: [DigestForm; 2],
     listener: &'a mut dyn Listener,
 }
 
 impl Replay<'_> {
-    fn block(&mut self, block: &Block, mut hints: Hints) -> Result<(), Error> {
+    fn stretch(&mut self, stretch: Stretch, mut hints: Hints) -> Result<(), Error> {
+        let Stretch { block, boundary, .. } = stretch;
+        boundary.into_iter().for_each(|boundary| self.meet_boundary(boundary));
         let file = &*block.location().file;
         if self.report.logs.last().is_none_or(|last| last != file) {
             self.report.logs.push(file.to_owned());
         }
         block.warm();
         block.records().try_for_each(|record| self.record(&record, &mut hints))
+    }
+
+    fn meet_boundary(&mut self, boundary: Boundary) {
+        self.proof.meet_boundary(self.tree.zxid(), boundary);
+        self.misfits.meet_boundary(self.tree);
     }
 
     #[inline]
@@ -126,6 +147,9 @@ impl Replay<'_> {
                 .check_txn(txn)
                 .map_err(|cause| fail(ErrorKind::OverLimit(record.location(), cause)))?;
         }
+        if self.tree.digest_forms() != self.hinted_forms {
+            *hints = Hints::default();
+        }
 
         self.listener.replaying(txn, self.tree);
         self.tree
@@ -133,10 +157,14 @@ impl Replay<'_> {
             .map_err(|cause| fail(ErrorKind::Unapplicable(record.location(), cause)))?;
         self.report.transactions += 1;
         self.digests.check_trailer(self.tree, self.report);
-        if let Some(logged) = txn.tree_digest() {
-            self.digests.check(self.tree, record, logged, before, self.report)?;
+        let misfit = self.tree.take_misfit();
+        match txn.tree_digest() {
+            Some(logged) => {
+                let step = (before, misfit.is_none());
+                self.digests.check(self.tree, (record, logged), step, self.report)?;
+            }
+            None => self.misfits.watch(self.tree, record, txn, misfit),
         }
-        self.misfits.watch(self.tree, record, txn);
         self.listener.replayed(record, txn, self.tree);
         Ok(())
     }

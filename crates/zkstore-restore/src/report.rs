@@ -1,7 +1,8 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zkstore_format::{Printable, Zxid};
+use zkstore_history::Choices;
 use zkstore_snapshot::Summary;
 use zkstore_tree::{DigestForm, Tree};
 
@@ -39,9 +40,28 @@ pub struct Report {
     pub notes: Vec<Note>,
     /// What a best-effort restore had to leave behind.
     pub loss: Option<Loss>,
+    /// How it read logs that can be read in more than one way.
+    #[doc(hidden)]
+    pub choices: Choices,
 }
 
 impl Report {
+    /// The notes which say that the state may not be the true and latest one.
+    pub fn doubts(&self) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(|note| note.is_doubt())
+    }
+
+    /// Whether it says all that this snapshot shows: the snapshot was used, or skipped for what it holds.
+    #[doc(hidden)]
+    pub fn has_judged(&self, snapshot: &Path) -> bool {
+        let mut sound = self
+            .skipped
+            .iter()
+            .filter(|skipped| !matches!(skipped.reason, SkipReason::Unusable(_)));
+        self.base.as_ref().is_some_and(|base| base.path == snapshot)
+            || sound.any(|skipped| skipped.path == snapshot)
+    }
+
     /// The zxid from which on the tree is a true state.
     pub(crate) fn reach(&self) -> Zxid {
         self.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.reach)
@@ -84,6 +104,8 @@ pub enum SkipReason {
     },
     /// It holds, or may hold, transactions after the one asked for.
     PastTarget,
+    /// It is sound, but the logs contradict it. The error tells how.
+    Contradicted(Error),
 }
 
 impl Skipped {
@@ -105,6 +127,12 @@ impl fmt::Display for Skipped {
                     f,
                     "skipped {path}: it is fuzzy up to {reach}, but the logs end at {logs_end}"
                 )
+            }
+            SkipReason::Contradicted(error) if error.file() == Some(&self.path) => {
+                write!(f, "skipped {}", error.kind)
+            }
+            SkipReason::Contradicted(error) => {
+                write!(f, "skipped {path}: replay from it fails: {}", error.kind)
             }
             SkipReason::PastTarget => write!(f, "skipped {path}: it may hold later transactions"),
         }

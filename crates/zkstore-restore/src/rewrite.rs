@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::{Lifetime, Op, SessionId, Txn, TxnHeader, Zxid, path};
 use zkstore_fs::{Disk, EpochFile, Layout, NewDataDir};
-use zkstore_log::{ReadOptions, last_logged_zxid};
+use zkstore_history::History;
+use zkstore_log::ReadOptions;
 use zkstore_tree::{Tree, View};
 
 use crate::{Error, Restored, SaveOptions, Source, save};
@@ -51,14 +52,10 @@ impl HighWater {
     /// Looks at `source`, from which `restored` is the state that was reached.
     pub fn of(source: &Source, restored: &Restored) -> Result<HighWater, Error> {
         let listing = source.list()?;
-        let names = listing
-            .snapshots
-            .iter()
-            .map(|file| file.zxid)
-            .chain(listing.logs.iter().map(|log| log.zxid.previous()));
-        let logged = last_logged_zxid(&listing.logs, &ReadOptions::default())?;
-        let zxid =
-            names.chain(logged).fold(restored.tree.zxid().max(restored.report.reach()), Zxid::max);
+        let history = History::new(&listing, ReadOptions::default());
+        let reached = restored.tree.zxid().max(restored.report.reach());
+        let shown = history.shown_after(reached, |_| false).map(|trace| trace.zxid);
+        let zxid = reached.max(history.last_known()).max(shown.unwrap_or_default());
         let in_files =
             if let Source::Directory(layout) = source { stored_epoch(layout)? } else { None };
         Ok(HighWater { zxid, epoch: zxid.epoch().max(in_files.unwrap_or(0)) })

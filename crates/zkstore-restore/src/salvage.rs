@@ -1,79 +1,121 @@
 //! Best effort: the latest state that can still be had once an exact restore has failed.
+//!
+//! A true earlier state beats a later one that never existed. The one exception is the empty tree,
+//! which is true of every history and of no use to anyone.
 
 use zkstore_format::Zxid;
-use zkstore_fs::Listing;
-use zkstore_log::last_logged_zxid;
+use zkstore_history::{Choices, History};
 
+use crate::base::load_and_tie;
+use crate::exact::Failure;
+use crate::extent::Extent;
 use crate::fresh::fresh_base;
-use crate::load::load;
 use crate::replay::replay;
 use crate::{
-    Error, ErrorKind, Listener, Loss, Note, Options, Restored, SkipReason, Skipped, exact,
+    Error, ErrorKind, Listener, Loss, Note, Options, Recovery, Restored, SkipReason, Skipped,
+    doubts, exact,
 };
 
 pub(crate) fn restore(
-    cause: Error,
-    listing: &Listing,
+    Failure { error: mut cause, alternatives }: Failure,
+    history: &History,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    let Ok(mut restored) = up_to_the_damage(listing, options, listener) else { return Err(cause) };
-    let (reached, reach) = (restored.tree.zxid(), restored.report.reach());
-    if reached < reach {
-        // An older snapshot may lead to the same zxid without being fuzzy there.
-        match exact::restore(listing, &options.at(reached), listener) {
-            Ok(exact) => restored = exact,
-            Err(_) => {
-                drop(restored);
-                // Once more, so that the listener's last story is the one that is returned.
-                restored = up_to_the_damage(listing, options, listener)?;
-                restored.report.notes.push(Note::Fuzzy(reach));
-            }
+    let options = &options.recovery(Recovery::TolerateTornTail);
+    let readings =
+        [Choices::default()].into_iter().chain(alternatives).map(|choices| history.with(choices));
+    let candidates =
+        readings.filter_map(|history| Some((latest_true_state(&history, options)?, history)));
+    // Of equals the first is the most likely, and this takes the last.
+    let best = Vec::from_iter(candidates).into_iter().rev().max_by_key(|&(rank, _)| rank);
+    let mut exact_at =
+        |zxid: Zxid, history: &History| exact::restore(history, &options.at(zxid), listener).ok();
+    let found = best.and_then(|((_, zxid), history)| exact_at(zxid, &history));
+    let Some(mut restored) = found.or_else(|| up_to_the_damage(history, options, listener).ok())
+    else {
+        return Err(cause);
+    };
+
+    let (kept, report) = (restored.tree.zxid(), &mut restored.report);
+    let is_new = |skipped: &mut Skipped| {
+        skipped.is_warning() && report.skipped.iter().all(|known| known.path != skipped.path)
+    };
+    let newer = Vec::from_iter(cause.skipped.extract_if(.., is_new));
+    report.skipped.splice(..0, newer);
+    let shown = history.shown_after(kept, |path| report.has_judged(path)).map(|trace| trace.zxid);
+    let reaches = report.skipped.iter().filter_map(|skipped| match skipped.reason {
+        SkipReason::LogsEndEarly { reach, .. } => Some(reach),
+        _ => None,
+    });
+    let last_known = reaches.chain(shown).fold(history.last_known().max(report.reach()), Zxid::max);
+    let last_known = options.target.map_or(last_known, |target| target.min(last_known));
+    report.loss = Some(Loss { cause, kept, last_known });
+    Ok(restored)
+}
+
+/// The zxid of the latest true state, and before that whether it is sure to be one of this history.
+fn latest_true_state(history: &History, options: &Options) -> Option<(bool, Zxid)> {
+    let snapshots =
+        history.listing().snapshots.iter().rev().filter(|file| !options.is_past_target(file.zxid));
+    let mut in_doubt = None;
+    for base in snapshots.map(Some).chain([None]) {
+        let Some(extent) = Extent::of(base, history, options) else { continue };
+        match Some(*extent.zxids.end()).filter(|&end| end > Zxid::ZERO && !extent.zxids.is_empty())
+        {
+            Some(end) if extent.is_sure => return Some((true, end)),
+            end => in_doubt = in_doubt.or(end),
         }
     }
-    let logged = last_logged_zxid(&listing.logs, &options.read).ok().flatten();
-    let named = listing.snapshots.last().map(|snapshot| snapshot.zxid);
-    let last_known = logged.max(named).unwrap_or(Zxid::ZERO).max(reach);
-    let last_known = options.target.map_or(last_known, |target| target.min(last_known));
-    restored.report.loss = Some(Loss { cause, kept: reached, last_known });
-    Ok(restored)
+    in_doubt.map(|end| (false, end))
 }
 
 /// The newest snapshot that loads, fuzzy or not, and as much of the logs as follows unbroken.
 fn up_to_the_damage(
-    listing: &Listing,
+    history: &History,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    let (mut restored, replay_options) = any_base(listing, options, listener)?;
-    match replay(&mut restored.tree, &mut restored.report, listing, &replay_options, listener) {
-        // A mismatch shows only once its transaction has been applied.
-        Err(Error { kind: ErrorKind::DigestMismatch(_), last_good, .. }) => {
-            drop(restored);
-            return up_to_the_damage(listing, &options.at(last_good), listener);
-        }
-        Err(error @ Error { kind: ErrorKind::Fs(_), .. }) => return Err(error),
-        Err(_) | Ok(()) => {}
+    let (mut restored, replay_options) = any_base(history, options, listener)?;
+    let (mut proof, outcome) =
+        replay(&mut restored.tree, &mut restored.report, history, &replay_options, listener);
+    if let Err(error @ Error { kind: ErrorKind::Fs(_), .. }) = outcome {
+        return Err(error);
     }
-    exact::note_doubts(&mut restored, listing);
+    // A mismatch shows only once its transaction has been applied.
+    if proof.holds_until < restored.tree.zxid() {
+        drop(restored);
+        let (base, replay_options) = any_base(history, options, listener)?;
+        restored = base;
+        let until = replay_options.at(proof.holds_until).ignore_digests(true);
+        (proof, _) = replay(&mut restored.tree, &mut restored.report, history, &until, listener);
+    }
+    let reach = restored.report.reach();
+    restored.report.notes.extend((restored.tree.zxid() < reach).then_some(Note::Fuzzy(reach)));
+    doubts::note_all(&mut restored, &proof, history, &options.at(proof.holds_until));
     Ok(restored)
 }
 
 fn any_base(
-    listing: &Listing,
+    history: &History,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<(Restored, Options), Error> {
     let mut skipped = Vec::new();
     for snapshot in
-        listing.snapshots.iter().rev().filter(|snapshot| !options.is_past_target(snapshot.zxid))
+        history.listing().snapshots.iter().rev().filter(|file| !options.is_past_target(file.zxid))
     {
-        let reason = match load(&snapshot.path, options, listener) {
+        let reason = match load_and_tie(&snapshot.path, history, options, listener) {
             // Even a best effort never shows what came after the moment asked for.
-            Ok(restored) if options.is_past_target(restored.report.reach()) => {
+            Ok((restored, _)) if options.is_past_target(restored.report.reach()) => {
                 SkipReason::PastTarget
             }
-            Ok(mut restored) => {
+            Ok((mut restored, tie)) => {
+                let is_untied = tie.is_broken();
+                restored
+                    .report
+                    .notes
+                    .extend(is_untied.then(|| Note::UnprovenSnapshot(snapshot.path.clone())));
                 restored.report.skipped = skipped;
                 return Ok((restored, *options));
             }
@@ -81,7 +123,7 @@ fn any_base(
         };
         skipped.push(Skipped { path: snapshot.path.clone(), reason });
     }
-    let (mut restored, options) = fresh_base(listing, &options.trust_empty(true))?;
+    let (mut restored, options) = fresh_base(history, &options.trust_empty(true))?;
     restored.report.skipped = skipped;
     Ok((restored, options))
 }

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::{FileName, Zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_history::History;
 use zkstore_log::first_logged_zxid;
 
 use crate::digests::Digests;
@@ -87,14 +88,13 @@ pub fn restore(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    match exact::restore(listing, options, listener) {
-        Err(error)
-            if options.recovery == Recovery::BestEffort
-                && !matches!(error.kind, ErrorKind::Fs(_)) =>
-        {
-            salvage::restore(error, listing, options, listener)
+    let history = History::new(listing, options.read);
+    let is_best_effort = options.recovery == Recovery::BestEffort;
+    match exact::restore(&history, options, listener) {
+        Err(failure) if is_best_effort && !matches!(failure.error.kind, ErrorKind::Fs(_)) => {
+            salvage::restore(failure, &history, options, listener)
         }
-        outcome => outcome,
+        outcome => outcome.map_err(|failure| failure.error),
     }
 }
 
@@ -103,9 +103,9 @@ fn lone_snapshot(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
-    let Restored { tree, mut report } = load(path, options, listener)?;
+    let Restored { mut tree, mut report } = load(path, options, listener)?;
     let reach = report.reach();
-    Digests::new(&report, true).check_trailer(&tree, &mut report);
+    Digests::new(&report, true).check_trailer(&mut tree, &mut report);
     // With no name to say where it began, only its digest can show that it is not fuzzy.
     let is_named = path.file_name().and_then(|name| FileName::parse(name.to_str()?));
     let is_named = matches!(is_named, Some(FileName::Snapshot(..)));

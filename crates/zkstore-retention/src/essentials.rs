@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicBool;
 
 use zkstore_format::{FileHeader, Limits, Zxid};
 use zkstore_fs::{DataFile, Listing};
-use zkstore_log::{Block, LogReader};
+use zkstore_history::History;
+use zkstore_log::Block;
 
-use crate::evidence::{Evidence, note_failure};
 use crate::survey::Survey;
 use crate::{Error, Note};
 
@@ -42,26 +42,60 @@ impl Essentials {
     /// Chooses as a restore does. It fails rather than settle for a state older than one of which
     /// the directory has proof.
     pub fn find(listing: &Listing, limits: Limits) -> Result<Essentials, Error> {
-        let survey = Survey { listing, limits, stop: &AtomicBool::new(false) };
+        let never = AtomicBool::new(false);
+        let survey = Survey::new(listing, limits, &never);
         let mut found = Essentials::choose(&survey)?;
-        for stray in &listing.strays {
-            let newer = survey.last_in_stray(stray)?.filter(|&zxid| zxid > found.zxid);
-            found.notes.extend(newer.map(|zxid| Note::NewerStray(stray.clone(), zxid)));
+        found.note_newer_strays(&survey.history);
+        Ok(found)
+    }
+
+    /// The files that a restore used: `snapshot`, and the logs from there up to `zxid`.
+    #[doc(hidden)]
+    pub fn between(
+        history: History,
+        snapshot: Option<&DataFile>,
+        zxid: Zxid,
+    ) -> Result<Essentials, Error> {
+        let never = AtomicBool::new(false);
+        let survey = Survey { history, stop: &never };
+        let mut found = Essentials::after(&survey.history, snapshot, Some(zxid))?;
+        for newer in
+            survey.listing().snapshots.iter().rev().take_while(|&file| Some(file) != snapshot)
+        {
+            let uncovered =
+                |reach| Note::Uncovered { snapshot: newer.path.clone(), reach, logs_end: zxid };
+            found.notes.push(match survey.examine(newer)? {
+                Ok(summary) if summary.reach > zxid => uncovered(summary.reach),
+                Ok(summary) => Note::ForeignSnapshot(newer.path.clone(), summary.reach),
+                Err(note) => note,
+            });
         }
+        found.notes.extend(survey.listing().logs.is_empty().then_some(Note::NoLogs));
+        found.note_newer_strays(&survey.history);
         Ok(found)
     }
 
     fn choose(survey: &Survey<'_>) -> Result<Essentials, Error> {
-        let (listing, mut notes) = (survey.listing, Vec::new());
+        let (history, listing, mut notes) = (&survey.history, survey.listing(), Vec::new());
+        let to_the_end = |snapshot: Option<&DataFile>| {
+            let found = Essentials::after(history, snapshot, None)?;
+            // Even one named after the start of an epoch may hold what a leader sent in place of logs.
+            match listing.snapshots.last().filter(|newest| newest.zxid > found.zxid) {
+                Some(newest) => {
+                    Err(Error::EndsEarly { snapshot: newest.path.clone(), logs_end: found.zxid })
+                }
+                None => Ok(found),
+            }
+        };
         for snapshot in listing.snapshots.iter().rev() {
-            let reach = match survey.verify(snapshot)? {
+            let reach = match survey.examine(snapshot)? {
                 Ok(summary) => summary.reach,
-                Err(error) => {
-                    notes.push(note_failure(listing, error));
+                Err(note) => {
+                    notes.push(note);
                     continue;
                 }
             };
-            let found = Essentials::after(survey, Some(snapshot))
+            let found = to_the_end(Some(snapshot))
                 .map_err(|error| blame_unreadable(&mut notes).unwrap_or(error))?;
             if found.zxid >= reach {
                 notes.extend(listing.logs.is_empty().then_some(Note::NoLogs));
@@ -70,29 +104,31 @@ impl Essentials {
             let (snapshot, logs_end) = (snapshot.path.clone(), found.zxid);
             notes.push(Note::Uncovered { snapshot, reach, logs_end });
         }
-        let starts_history = listing.logs.first().is_some_and(|log| log.zxid.follows(Zxid::ZERO));
-        if !starts_history {
+        if !history.may_start_history() {
             return Err(blame_unreadable(&mut notes).unwrap_or(Error::NothingUsable));
         }
-        Ok(Essentials { notes, ..Essentials::after(survey, None)? })
+        Ok(Essentials { notes, ..to_the_end(None)? })
     }
 
-    fn after(survey: &Survey<'_>, snapshot: Option<&DataFile>) -> Result<Essentials, Error> {
+    fn after(
+        history: &History,
+        snapshot: Option<&DataFile>,
+        until: Option<Zxid>,
+    ) -> Result<Essentials, Error> {
         let zxid = snapshot.map_or(Zxid::ZERO, |snapshot| snapshot.zxid);
         let mut found =
             Essentials { snapshot: snapshot.cloned(), logs: Vec::new(), zxid, notes: Vec::new() };
-        let mut reader = survey.reader(zxid);
-        for block in &mut reader {
-            found.add(&block?);
+        for stretch in history.read_after(zxid).until(until) {
+            found.add(&stretch?.block);
         }
-        found.keep_clean_starts(survey.listing, &reader);
+        found.keep_clean_start(history);
+        Ok(found)
+    }
 
-        // Even one named after the start of an epoch may hold what a leader sent in place of logs.
-        match survey.listing.snapshots.last().filter(|newest| newest.zxid > found.zxid) {
-            Some(newest) => {
-                Err(Error::EndsEarly { snapshot: newest.path.clone(), logs_end: found.zxid })
-            }
-            None => Ok(found),
+    fn note_newer_strays(&mut self, history: &History) {
+        for stray in history.suspect_strays(self.zxid) {
+            let newer = history.in_stray(stray).filter(|&zxid| zxid > self.zxid);
+            self.notes.extend(newer.map(|zxid| Note::NewerStray(stray.clone(), zxid)));
         }
     }
 
@@ -115,17 +151,16 @@ impl Essentials {
         }
     }
 
-    /// Takes a log from its start if nothing is wrong there, so that the copy has the same name and
-    /// offsets. ZooKeeper would refuse damage even in records that the snapshot covers.
-    fn keep_clean_starts(&mut self, listing: &Listing, reader: &LogReader) {
-        for log in &mut self.logs {
-            let Some(first) = log.ranges.first_mut() else { continue };
-            let mut oddities = reader.notes().iter().map(zkstore_log::Note::location);
-            if !oddities.any(|at| *at.file == *log.source && at.offset < first.start)
-                && let Some(listed) = listing.logs.iter().find(|file| file.path == log.source)
-            {
-                (log.zxid, first.start) = (listed.zxid, FileHeader::LEN as u64);
-            }
+    /// Takes the first log from its start if nothing is wrong there, so that the copy has the same name
+    /// and offsets. ZooKeeper would refuse damage even in records that the snapshot covers.
+    fn keep_clean_start(&mut self, history: &History) {
+        let Some(log) = self.logs.first_mut() else { return };
+        let mut listed = history.listing().logs.iter().enumerate();
+        if let Some((index, file)) = listed.find(|(_, file)| file.path == log.source)
+            && let Some(first) = log.ranges.first_mut()
+            && history.log_if_read(index).is_none_or(|read| read.is_clean_before(first.start))
+        {
+            (log.zxid, first.start) = (file.zxid, FileHeader::LEN as u64);
         }
     }
 }

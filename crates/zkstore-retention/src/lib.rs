@@ -1,8 +1,8 @@
 //! Deleting Apache ZooKeeper's old snapshots and logs, **never one that a restore needs**.
 //!
 //! On a healthy directory a purge deletes what ZooKeeper's `PurgeTxnLog` would. The difference is
-//! in which snapshots count towards a [`Policy`]: only those that verify to the last byte, whose
-//! digest is the logs', and whose fuzzy range the logs cover. And a log goes only once it has been
+//! in which snapshots count towards a [`Policy`]: only those that verify to the last byte, that
+//! belong with the logs, that a server can read, and whose fuzzy range the logs cover. And a log goes only once it has been
 //! read and found old. So damage makes a purge keep more, and say why.
 //!
 //! A [`Plan`] gives every file a [`Verdict`] and a [`Reason`], and changes nothing until it is
@@ -31,7 +31,7 @@
 //!
 //! [`Essentials`] is the opposite question: the least of a directory that a backup must copy.
 //!
-//! This crate checks seals, checksums and the order of zxids, and builds no tree. A snapshot that a
+//! This crate asks `zkstore-history` what the files hold, and builds no tree. A snapshot that a
 //! faulty server wrote wrong but sealed right does count, which is one reason to keep several.
 //!
 //! The features `gzip` and `snappy` are on by default. Without one, snapshots so compressed cannot
@@ -41,7 +41,6 @@ mod cleaner;
 mod clock;
 mod error;
 mod essentials;
-mod evidence;
 mod note;
 mod plan;
 mod policy;

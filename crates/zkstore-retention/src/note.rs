@@ -21,7 +21,7 @@ pub enum Note {
         /// Where they end or break.
         logs_end: Zxid,
     },
-    /// This snapshot and the logs have different digests at this zxid.
+    /// This snapshot is not the state that the logs give at this zxid.
     ForeignSnapshot(PathBuf, Zxid),
     /// This log is named as an old one, but holds this transaction, which a kept snapshot lacks.
     NewerLog(PathBuf, Zxid),
@@ -41,6 +41,10 @@ pub enum Note {
     NoSnapshot,
     /// There are snapshots but no log.
     NoLogs,
+    /// This snapshot is named as an old one, but shows this transaction, which no other file has.
+    NewerSnapshot(PathBuf, Zxid),
+    /// The suffix of this snapshot does not say how it is compressed, so no server reads it.
+    WrongSuffix(PathBuf),
 }
 
 impl Note {
@@ -71,7 +75,18 @@ impl fmt::Display for Note {
             ),
             Note::ForeignSnapshot(snapshot, zxid) => write!(
                 f,
-                "passed over {}: its digest at {zxid} is not the one in the logs; is it another server's?",
+                "passed over {}: it does not have the digest or the changes that the logs have at {zxid}; is it another server's?",
+                Printable::path(snapshot)
+            ),
+            Note::NewerSnapshot(snapshot, zxid) => write!(
+                f,
+                "kept {}: it shows {zxid}, which is later than any other file; is it misnamed?",
+                Printable::path(snapshot)
+            ),
+            Note::WrongSuffix(snapshot) => write!(
+                f,
+                "passed over {}: its suffix does not say how it is compressed, so no server can read it; \
+                 `zkstore repair` renames it",
                 Printable::path(snapshot)
             ),
             Note::NewerLog(log, zxid) => write!(

@@ -47,14 +47,14 @@ impl Plan {
         stop: &AtomicBool,
     ) -> Result<Plan, Error> {
         let listing = layout.list()?;
-        let survey = Survey { listing: &listing, limits: policy.limits, stop };
+        let survey = Survey::new(&listing, policy.limits, stop);
         let horizon = match policy.period {
             Some(period) => {
                 survey.zxid_at(now.checked_sub(period).unwrap_or(SystemTime::UNIX_EPOCH))?
             }
             None => None,
         };
-        let decision = rules::decide(&listing, policy.count(), horizon, &survey)?;
+        let decision = rules::decide(&survey, policy.count(), horizon)?;
         // Looked at only now, since a server may have finished a snapshot as it was being read.
         let paths = listing.snapshots.iter().chain(&listing.logs).map(|file| &file.path);
         let mut files: Vec<_> =

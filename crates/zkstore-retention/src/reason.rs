@@ -27,7 +27,7 @@ pub enum Reason {
     Unreadable,
     /// A sound snapshot whose fuzzy range the logs do not cover.
     Uncovered,
-    /// A sound snapshot whose digest is not the one that the logs have at its zxid.
+    /// A sound snapshot that the logs contradict.
     Foreign,
     /// A log that may hold transactions after the oldest snapshot kept.
     Needed,
@@ -39,6 +39,8 @@ pub enum Reason {
     Superseded,
     /// A log whose transactions every kept snapshot holds.
     Covered,
+    /// A sound snapshot that no server reads, since its suffix does not say how it is compressed.
+    WrongSuffix,
 }
 
 impl Reason {
@@ -64,7 +66,10 @@ impl Reason {
             Reason::Damaged => ("damaged", "damaged; not counted"),
             Reason::Unreadable => ("unreadable", "cannot be read here; not counted"),
             Reason::Uncovered => ("uncovered", "fuzzy past what the logs hold; not counted"),
-            Reason::Foreign => ("foreign", "its digest is not the logs'; not counted"),
+            Reason::Foreign => ("foreign", "the logs contradict it; not counted"),
+            Reason::WrongSuffix => {
+                ("wrong-suffix", "a server cannot read it under this name; not counted")
+            }
             Reason::Needed => ("needed", "may hold transactions after a kept snapshot"),
             Reason::Precaution => ("precaution", "not proved to be spare"),
             Reason::NotData => ("not-data", "not a snapshot or a log"),

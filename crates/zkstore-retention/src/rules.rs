@@ -1,15 +1,16 @@
-//! The rules of retention: a function of a listing and of evidence, which touches no file.
+//! The rules of retention: what a purge keeps, given what the history says of each file.
 //!
 //! They look for the *floor*, the newest good snapshot that satisfies the policy. Everything from
 //! it on is kept, good or not. Without a floor nothing is deleted. Names say which logs lie below
 //! the floor, but only its content condemns one.
 
-use zkstore_format::Zxid;
+use zkstore_format::{Compression, Zxid};
 use zkstore_fs::{DataFile, Listing};
+use zkstore_history::Age;
 use zkstore_log::ErrorKind;
 use zkstore_snapshot::Summary;
 
-use crate::evidence::{Age, Evidence, note_failure};
+use crate::survey::Survey;
 use crate::{Error, Note, Reason};
 
 /// A reason for each snapshot and each log, in the listing's order.
@@ -23,31 +24,33 @@ pub(crate) struct Decision {
 
 /// Keeps `count` good snapshots, and every state from the zxid `horizon` on.
 pub(crate) fn decide(
-    listing: &Listing,
+    survey: &Survey<'_>,
     count: usize,
     horizon: Option<Zxid>,
-    evidence: &dyn Evidence,
 ) -> Result<Decision, Error> {
+    let listing = survey.listing();
     let decision = Decision {
         snapshots: vec![Reason::Precaution; listing.snapshots.len()],
         logs: vec![Reason::Precaution; listing.logs.len()],
         good: Vec::new(),
         notes: Vec::new(),
     };
-    let mut search = Search { listing, count, horizon, evidence, decision, is_broken: false };
+    let mut search = Search { listing, count, horizon, survey, decision, is_broken: false };
     let floor = search.find_floor()?;
     let mut decision = search.decision;
     if let Some(floor) = floor {
         let older = listing.snapshots.partition_point(|snapshot| snapshot.zxid < floor);
         decision.snapshots[..older].fill(Reason::Superseded);
+        keep_later_content(survey, older, &mut decision);
         decision.logs.fill(Reason::Needed);
-        for (log, reason) in logs_below(listing, floor).iter().zip(&mut decision.logs) {
-            let note = match evidence.age(log, floor)? {
+        for (index, log) in logs_below(listing, floor).iter().enumerate() {
+            let note = match survey.age(index, floor)? {
                 Age::Older => None,
                 Age::Newer(zxid) => Some(Note::NewerLog(log.path.clone(), zxid)),
                 Age::Unknown => Some(Note::UndatedLog(log.path.clone())),
             };
-            *reason = if note.is_some() { Reason::Precaution } else { Reason::Covered };
+            decision.logs[index] =
+                if note.is_some() { Reason::Precaution } else { Reason::Covered };
             decision.notes.extend(note);
         }
     }
@@ -57,6 +60,18 @@ pub(crate) fn decide(
         _ => {}
     }
     Ok(decision)
+}
+
+/// Keeps those of the `older` snapshots that hold more than the logs and the newer snapshots do.
+fn keep_later_content(survey: &Survey<'_>, older: usize, decision: &mut Decision) {
+    let newest_good = decision.good.first().map(|snapshot| snapshot.zxid);
+    let present = survey.history.timeline().last().max(newest_good).unwrap_or_default();
+    for (index, snapshot) in survey.listing().snapshots[..older].iter().enumerate() {
+        if let Some(zxid) = survey.history.shown_by(index, present) {
+            decision.snapshots[index] = Reason::Precaution;
+            decision.notes.push(Note::NewerSnapshot(snapshot.path.clone(), zxid));
+        }
+    }
 }
 
 /// The logs before the one in which ZooKeeper starts to replay after `floor`.
@@ -73,7 +88,7 @@ struct Search<'a> {
     listing: &'a Listing,
     count: usize,
     horizon: Option<Zxid>,
-    evidence: &'a dyn Evidence,
+    survey: &'a Survey<'a>,
     decision: Decision,
     /// Whether history has a break somewhere after the snapshot last looked at.
     is_broken: bool,
@@ -114,23 +129,29 @@ impl Search<'_> {
 
     /// The snapshot's summary if it leads to a true state. If not, records why.
     fn examine(&mut self, index: usize, snapshot: &DataFile) -> Result<Option<Summary>, Error> {
-        let summary = match self.evidence.verify(snapshot)? {
+        let summary = match self.survey.examine(snapshot)? {
             Ok(summary) => summary,
-            Err(error) => {
-                let note = note_failure(self.listing, error);
+            Err(note) => {
                 let reason = match &note {
                     Note::BadSnapshot(error) if error.is_damage() => Reason::Damaged,
                     Note::BadSnapshot(_) => Reason::Unreadable,
+                    Note::ForeignSnapshot(..) => Reason::Foreign,
                     _ => Reason::Unfinished,
                 };
                 return Ok(self.reject(index, reason, note));
             }
         };
-        if let Some((zxid, digest)) = summary.digest()
-            && self.evidence.logged_digest(zxid)?.is_some_and(|logged| logged != digest)
-        {
-            let note = Note::ForeignSnapshot(snapshot.path.clone(), zxid);
-            return Ok(self.reject(index, Reason::Foreign, note));
+        if summary.compression != Compression::by_suffix(&snapshot.path) {
+            self.decision.snapshots[index] = Reason::WrongSuffix;
+            let has_twin = self
+                .listing
+                .snapshots
+                .iter()
+                .any(|other| other.zxid == snapshot.zxid && other != snapshot);
+            self.decision
+                .notes
+                .extend((!has_twin).then(|| Note::WrongSuffix(snapshot.path.clone())));
+            return Ok(None);
         }
         let logs_end = self.follow_logs(&summary)?;
         if logs_end < summary.reach {
@@ -152,15 +173,13 @@ impl Search<'_> {
     fn follow_logs(&mut self, summary: &Summary) -> Result<Zxid, Error> {
         let next_good = self.decision.good.last().map(|next| next.zxid);
         let goal = next_good.map(|next| next.max(summary.reach));
-        let trail = self.evidence.follow(summary.zxid, goal)?;
+        let trail = self.survey.follow(summary.zxid, goal)?;
         let note = match trail.broken {
             Some(error) if next_good.is_some() && matches!(error.kind, ErrorKind::Gap { .. }) => {
                 Some(Note::CoveredGap(error))
             }
             Some(error) => Some(Note::BrokenLogs(error)),
-            // Counter 0 names the start of an epoch, which is no transaction.
-            None if next_good.is_none() => (self.listing.snapshots.iter())
-                .rfind(|later| later.zxid > trail.end && later.zxid.counter() != 0)
+            None if next_good.is_none() => (self.survey.history.named_after(trail.end, None))
                 .map(|later| Note::EndsEarly(later.path.clone())),
             None => None,
         };
@@ -178,22 +197,32 @@ impl Search<'_> {
     /// Whether a snapshot is known to hold nothing after the horizon.
     fn serves_period(&self, summary: &Summary) -> bool {
         let Some(horizon) = self.horizon else { return true };
-        // One that does not say where it ends was finished before the next was begun.
-        let next = self.listing.snapshots.iter().find(|next| next.zxid > summary.zxid);
-        summary.reach <= horizon
-            && (summary.is_bounded() || next.is_some_and(|next| next.zxid <= horizon))
+        let bound = self.survey.history.upper_bound(summary);
+        summary.reach <= horizon && bound.is_some_and(|bound| bound <= horizon)
     }
 
-    /// The name of the oldest log that `floor` would condemn though it may lead past a break. Only
-    /// a log that overlaps later ones can: any other route runs into the same break.
+    /// The name of the oldest log below `floor` that may lead past a break in the later logs. A server
+    /// goes by names, and reads that log only when it starts from a snapshot that is as old.
     fn detour(&self, floor: Zxid) -> Result<Option<Zxid>, Error> {
-        if self.is_broken {
-            for log in logs_below(self.listing, floor) {
-                if self.evidence.age(log, floor)? != Age::Older {
-                    return Ok(Some(log.zxid));
-                }
+        let older = logs_below(self.listing, floor);
+        for (index, log) in older.iter().enumerate() {
+            let leads_past = match self.survey.age(index, floor)? {
+                Age::Older => false,
+                _ if self.is_broken => true,
+                Age::Newer(_) => self.has_damage_after(older.len()),
+                Age::Unknown => false,
+            };
+            if leads_past {
+                return Ok(Some(log.zxid));
             }
         }
         Ok(None)
+    }
+
+    /// Logs that overlap have been read whole, so this reads nothing.
+    fn has_damage_after(&self, first: usize) -> bool {
+        let read =
+            (first..self.listing.logs.len()).filter_map(|log| self.survey.history.log_if_read(log));
+        read.into_iter().any(|log| log.damaged_places() > 0)
     }
 }

@@ -59,7 +59,8 @@ fn random_multi(rng: &mut Rng, model: &Model, header: TxnHeader) -> Vec<u8> {
     let mut draft = model.clone();
     let mut payloads = Vec::new();
     for _ in 0..rng.u8(1..5) {
-        let payload = random_change(rng, &draft, header);
+        let mut changes = std::iter::repeat_with(|| random_change(rng, &draft, header));
+        let payload = changes.find_map(|payload| as_part_of_multi(&payload)).unwrap();
         draft.apply_op(&header, &Txn::decode(&payload).unwrap().op);
         payloads.push(payload);
     }
@@ -71,6 +72,18 @@ fn random_multi(rng: &mut Rng, model: &Model, header: TxnHeader) -> Vec<u8> {
         _ => {}
     }
     encode(header, Op::Multi(List::build(ops.into_iter().map(Part::from), &mut Vec::new())))
+}
+
+/// The change in a form that every server replays in a multi, if there is one.
+fn as_part_of_multi(payload: &[u8]) -> Option<Vec<u8>> {
+    let txn = Txn::decode(payload).unwrap();
+    match txn.op {
+        Op::SetAcl { .. } => None,
+        Op::Create(create @ Create { kind: CreateKind::Create2 { ephemeral }, .. }) => {
+            Some(encode(txn.header, Op::Create(Create { kind: CreateKind::Create { ephemeral }, ..create })))
+        }
+        _ => Some(payload.to_vec()),
+    }
 }
 
 fn random_change(rng: &mut Rng, model: &Model, header: TxnHeader) -> Vec<u8> {

@@ -37,6 +37,7 @@ pub use zkstore_check as check;
 pub use zkstore_format as format;
 pub use zkstore_format::{SessionId, Zxid};
 pub use zkstore_fs as fs;
+pub use zkstore_history as history;
 pub use zkstore_inspect as inspect;
 pub use zkstore_log as log;
 pub use zkstore_restore as restore;

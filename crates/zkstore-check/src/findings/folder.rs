@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use zkstore_history::FileKind;
+
 use crate::epochs::Value;
-use crate::inventory::Posing;
+use crate::server::{TakenFor, taken_for};
 use crate::{Code, Finding, Inventory, Severity};
 
 pub(super) fn find(inventory: &Inventory, found: &mut Vec<Finding>) {
@@ -17,11 +19,12 @@ pub(super) fn find(inventory: &Inventory, found: &mut Vec<Finding>) {
     }
     let is_newer = |path: &Path| newer.iter().any(|&(other, _)| other == path);
     for stray in inventory.strays.iter().filter(|stray| !is_newer(&stray.path)) {
-        let message = match &stray.posing {
-            Posing::Log(_) => "it is not named as a log is, yet a server may replay it as one",
-            Posing::Snapshot(_) => "it is not named as a snapshot is, yet a server may load it",
-            Posing::Misplaced => "by its name a server takes it for data in the wrong folder",
-            Posing::Nothing => "it is not data, yet a server's purge may delete it",
+        let message = match taken_for(stray, &inventory.layout) {
+            TakenFor::Log(_) => "it is not named as a log is, yet a server may replay it as one",
+            TakenFor::Snapshot(_) => "it is not named as a snapshot is, yet a server may load it",
+            TakenFor::Misplaced => "by its name a server takes it for data in the wrong folder",
+            TakenFor::Nothing if FileKind::by_name(&stray.path).is_none() => continue,
+            TakenFor::Nothing => "it is not data, yet a server's purge may delete it",
         };
         found.push(Finding::new(Severity::Warning, Code::StrayFile, message).at(&stray.path, None));
     }

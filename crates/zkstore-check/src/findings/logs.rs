@@ -1,19 +1,25 @@
 use zkstore_format::{FileHeader, FileName, OpCode, Zxid};
+use zkstore_history::{Exclusion, History, LeftOut, RawStart, RecordAt, Stop};
 use zkstore_log::{Damage, EndKind};
 
 use super::{length_limit, too_large};
 use crate::Severity::{Error, Note, Warning};
 use crate::finding::span;
-use crate::inventory::{Sight, Spot, Stop};
-use crate::startup::{UNSUPPORTED, reaction};
+use crate::server::{UNSUPPORTED, reaction};
 use crate::{Code, Finding, Inventory, LogFile, Options};
 
-pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Finding>) {
+pub(super) fn find(
+    inventory: &Inventory,
+    history: &History,
+    options: &Options,
+    found: &mut Vec<Finding>,
+) {
     let (covered, limit) = (inventory.covered(), length_limit(options));
+    let left_out = history.left_out();
     for (index, log) in inventory.logs.iter().enumerate() {
         let next_log = inventory.logs.get(index + 1).map(|next| next.zxid);
         for stop in &log.stops {
-            let finding = match stop.kind {
+            let finding = match stop.end.kind {
                 EndKind::Damaged(damage) => damaged(log, stop, damage, next_log, covered),
                 EndKind::Torn { len, .. } => {
                     let message =
@@ -26,13 +32,18 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
                     Finding::new(Warning, Code::LogHeaderless, message)
                 }
             };
-            let server_error = reaction(log, stop.sight, limit).or(finding.server_error.clone());
+            let server_error = reaction(log, stop.raw, limit).or(finding.server_error.clone());
             found.push(Finding { server_error, ..finding }.at(&log.path, stop.offset));
         }
-        found.extend(misnamed(log, inventory));
+        if left_out.iter().all(|records| records.log != index) {
+            found.extend(misnamed(log, inventory));
+        }
         records(log, options, found);
     }
-    seams(inventory, found);
+    for records in left_out.iter().filter(|records| records.reason != Exclusion::Unreadable) {
+        found.push(foreign(records, inventory));
+    }
+    joins(inventory, history, found);
 }
 
 fn damaged(
@@ -65,36 +76,41 @@ fn damaged(
         format!("{count} valid record(s) follow, from {} at offset {}", run.first, run.bytes.start)
     });
     let finding = Finding::new(Error, Code::LogDamaged, format!("{damage}: {meaning}; {rest}"));
-    match stop.sight {
-        Sight::Frame { length: 1.., .. } => finding.server_says("Last transaction was partial."),
+    match stop.raw {
+        RawStart::Frame { length: 1.., .. } => finding.server_says("Last transaction was partial."),
         _ => finding,
     }
     .about(zxids)
 }
 
+pub(super) fn foreign(records: &LeftOut, inventory: &Inventory) -> Finding {
+    let message = format!("{} are left out: {}", span(&records.zxids), records.reason);
+    let finding = Finding::new(Warning, Code::LogForeign, message).about(records.zxids.clone());
+    finding.at(&inventory.path_of(&records.location.file), records.location.offset)
+}
+
 fn misnamed(log: &LogFile, inventory: &Inventory) -> Option<Finding> {
     let zxid = log.right_name()?;
-    let mut runs = inventory.logs.iter().flat_map(|other| &other.runs);
-    // Under this name nothing reads it in its turn, though history goes on in it.
-    let is_missed = inventory.out_of_place().any(|other| other.path == log.path)
-        && zxid > inventory.covered()
-        && runs.any(|run| run.last.next() == zxid);
+    // A server starts with the last log that is named before its snapshot, and goes by names from there.
+    let covered = inventory.covered();
+    let is_missed = log.last_zxid() > Some(covered)
+        && inventory.logs.iter().any(|other| log.zxid < other.zxid && other.zxid <= covered);
     let message = format!("it starts at {zxid}, so its name should be {}", FileName::Log(zxid));
     let finding = Finding::new(if is_missed { Error } else { Warning }, Code::LogMisnamed, message);
     Some(finding.at(&log.path, FileHeader::LEN as u64).about(zxid..=zxid))
 }
 
 fn records(log: &LogFile, options: &Options, found: &mut Vec<Finding>) {
-    let mut add = |finding: Finding, Spot { offset, zxid }| {
+    let mut add = |finding: Finding, RecordAt { offset, zxid }| {
         found.push(finding.at(&log.path, offset).about(zxid..=zxid));
     };
-    if let Some((spot, length)) = log.longest
+    if let Some((place, length)) = log.longest
         && let Some(finding) = too_large("its longest record", length, options)
     {
-        add(finding, spot);
+        add(finding, place);
     }
     let judged = options.judged();
-    for &(spot, code) in &log.types {
+    for &(place, code) in &log.types {
         if let Some(release) = judged.iter().find(|release| !release.reads_type(code)) {
             let message = match code {
                 OpCode::CHECK => {
@@ -106,18 +122,18 @@ fn records(log: &LogFile, options: &Options, found: &mut Vec<Finding>) {
             };
             add(
                 Finding::new(Warning, Code::RecordUnsupported, message).server_says(UNSUPPORTED),
-                spot,
+                place,
             );
         }
     }
-    if let Some((spot, cause)) = log.undecodable {
+    if let Some((place, cause)) = log.undecodable {
         let message = format!("a record passes its checksum, but is no transaction: {cause}");
-        add(Finding::new(Warning, Code::RecordUnsupported, message), spot);
+        add(Finding::new(Warning, Code::RecordUnsupported, message), place);
     }
 }
 
-fn seams(inventory: &Inventory, found: &mut Vec<Finding>) {
-    for gap in inventory.gaps().into_iter().filter(|gap| !gap.is_damage) {
+fn joins(inventory: &Inventory, history: &History, found: &mut Vec<Finding>) {
+    for gap in history.gaps(inventory.covered()).into_iter().filter(|gap| !gap.is_damage) {
         let lack = format!("the logs lack {}", span(&gap.zxids));
         let finding = match gap.is_covered {
             true => {
@@ -127,14 +143,14 @@ fn seams(inventory: &Inventory, found: &mut Vec<Finding>) {
         };
         found.push(finding.at(&gap.file, gap.offset).about(gap.zxids));
     }
-    for seam in inventory.seams() {
-        let (Some(before), Some(after)) = (seam.before, seam.after) else { continue };
-        if after.run.first <= before.run.last {
-            let zxids = after.run.first..=after.run.last.min(before.run.last);
-            let message =
-                format!("it has {} again, after {}", span(&zxids), FileName::Log(before.log.zxid));
+    for join in history.timeline().joins() {
+        let (Some(before), Some(after)) = (join.before, join.after) else { continue };
+        if after.first <= before.last {
+            let zxids = after.first..=after.last.min(before.last);
+            let earlier = FileName::Log(inventory.logs[before.log].zxid);
+            let message = format!("it has {} again, after {earlier}", span(&zxids));
             let finding = Finding::new(Warning, Code::LogOverlap, message).about(zxids);
-            found.push(finding.at(&after.log.path, after.run.bytes.start));
+            found.push(finding.at(&inventory.logs[after.log].path, after.bytes.start));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod folder;
 mod logs;
+mod replaced;
 mod replay;
 mod snapshots;
 mod tree;
@@ -9,6 +10,7 @@ mod tree;
 use crate::{Code, Finding, Inventory, Options, Severity};
 
 pub(crate) use folder::foreign_owners;
+pub(crate) use replaced::replacements;
 pub(crate) use replay::{in_failure, in_restore, is_in_doubt, older_history};
 pub(crate) use tree::in_tree;
 
@@ -18,8 +20,9 @@ pub(crate) fn in_files(inventory: &Inventory, options: &Options) -> Vec<Finding>
         .unreadable()
         .map(|(path, code, reason)| Finding::new(Severity::Error, code, reason).at(path, None));
     let mut found = Vec::from_iter(unreadable);
-    snapshots::find(inventory, options, &mut found);
-    logs::find(inventory, options, &mut found);
+    let history = inventory.history();
+    snapshots::find(inventory, &history, options, &mut found);
+    logs::find(inventory, &history, options, &mut found);
     folder::find(inventory, &mut found);
     found
 }
@@ -31,12 +34,12 @@ fn too_large(what: &str, length: u64, options: &Options) -> Option<Finding> {
             "{what} is sound, but has {length} bytes: a server reads it with -Djute.maxbuffer={length}"
         );
         Finding::new(Severity::Warning, Code::RecordTooLarge, message)
-            .server_says(crate::startup::too_long(length))
+            .server_says(crate::server::too_long(length))
     })
 }
 
 fn length_limit(options: &Options) -> u64 {
     let limits =
-        options.judged().into_iter().map(|release| release.length_limit(options.max_buffer));
+        options.judged().into_iter().filter_map(|release| release.length_limit(options.max_buffer));
     limits.min().unwrap_or(u64::MAX)
 }

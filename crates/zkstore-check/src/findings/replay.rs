@@ -1,80 +1,120 @@
 //! What only a restore shows.
 
 use zkstore_format::Zxid;
-use zkstore_restore::{ErrorKind, Note, Report, SkipReason, restore};
+use zkstore_history::{Exclusion, Trace, is_over_limit};
+use zkstore_restore::{ErrorKind, Mismatch, Note, Restored, SkipReason, Skipped, restore};
 
+use super::logs::foreign;
 use crate::Severity::{Error, Warning};
-use crate::inventory::is_over_limit;
 use crate::options::restoring;
-use crate::startup::NO_SNAPSHOT;
+use crate::server::NO_SNAPSHOT;
 use crate::{Code, Condition, Finding, Inventory};
 
 const DIGEST_MISMATCH: &str = "First digest mismatch on txn";
 const NOT_COVERING: &str = "is not covering the snapshot digest zxid";
 
-pub(crate) fn in_restore(report: &Report, inventory: &Inventory, found: &mut Vec<Finding>) {
+pub(crate) fn in_restore(restored: &Restored, inventory: &Inventory, found: &mut Vec<Finding>) {
+    let report = &restored.report;
     if let Some(loss) = &report.loss {
         in_failure(&loss.cause, inventory, found);
     }
-    for skipped in &report.skipped {
-        let finding = match &skipped.reason {
-            SkipReason::LogsEndEarly { reach, logs_end, .. } => {
-                let message = format!("it is fuzzy up to {reach}, but the logs end at {logs_end}");
-                let finding = Finding::new(Error, Code::LogsEndEarly, message);
-                finding.about(logs_end.next()..=*reach).server_says(NOT_COVERING)
-            }
-            SkipReason::Unusable(error) => match &error.kind {
-                ErrorKind::NotATree(_, cause) => {
-                    Finding::new(Error, Code::SnapshotDamaged, cause.to_string())
-                }
-                _ => continue,
-            },
-            _ => continue,
-        };
-        found.push(finding.at(&inventory.path_of(&skipped.path), None));
-    }
-    for note in &report.notes {
-        let about = |code, path| {
-            Finding::new(Warning, code, note.to_string()).at(&inventory.path_of(path), None)
-        };
-        found.push(match note {
-            Note::NoSnapshot => {
-                let message =
-                    "there is no usable snapshot, but the logs run from the start of history";
-                Finding::new(Warning, Code::NoSnapshot, message).server_says(NO_SNAPSHOT)
-            }
-            Note::SnapshotDigest(path) => {
-                about(Code::SnapshotDigest, path).server_says("Digests are not matching")
-            }
-            Note::UnprovenEpoch(path) => about(Code::LogsEndEarly, path),
-            Note::Misfits(count, first) => {
-                let message = format!(
-                    "from here on, {count} transaction(s) change a missing node or create an existing \
-                     one: the snapshot may be misnamed or from another history"
-                );
-                let severity = if must_fit(report) { Error } else { Warning };
-                Finding::new(severity, Code::LogMisfits, message)
-                    .at(&inventory.path_of(&first.file), first.offset)
-            }
-            _ => continue,
-        });
+    let about_skipped = report.skipped.iter().filter_map(|skipped| {
+        Some(why_skipped(skipped)?.at(&inventory.path_of(&skipped.path), None))
+    });
+    let about_notes = report.notes.iter().filter_map(|note| from_note(note, inventory));
+    let later = inventory.later_in_snapshots(restored).filter(|_| report.loss.is_none()).map(
+        |Trace { file, zxid }| {
+            let message = format!("it shows that history reached {zxid}, but the logs end earlier");
+            let finding = Finding::new(Error, Code::LogsEndEarly, message)
+                .about(restored.tree.zxid().next()..=zxid);
+            finding.at(&inventory.path_of(&file), None)
+        },
+    );
+    for finding in about_skipped.chain(about_notes).chain(later) {
+        if !found.iter().any(|known| (known.code, &known.file) == (finding.code, &finding.file)) {
+            found.push(finding);
+        }
     }
 }
 
-/// Whether a restore that passed every check shows that its state may still be wrong.
-pub(crate) fn is_in_doubt(report: &Report, inventory: &Inventory) -> bool {
-    report.notes.iter().any(|note| match note {
-        Note::Misfits(..) => must_fit(report),
-        // One that is only unfinished is what a server leaves as it starts an epoch.
-        Note::UnprovenEpoch(path) => (inventory.snapshots.iter())
-            .any(|file| file.content == *path && !matches!(file.condition, Condition::Unfinished)),
-        _ => false,
+fn why_skipped(skipped: &Skipped) -> Option<Finding> {
+    let foreign = "so it is misnamed or of another history; the state is restored without it";
+    Some(match &skipped.reason {
+        SkipReason::LogsEndEarly { reach, logs_end, .. } => {
+            let message = format!("it is fuzzy up to {reach}, but the logs end at {logs_end}");
+            let finding = Finding::new(Error, Code::LogsEndEarly, message);
+            finding.about(logs_end.next()..=*reach).server_says(NOT_COVERING)
+        }
+        SkipReason::Unusable(error) | SkipReason::Contradicted(error) => match &error.kind {
+            ErrorKind::NotATree(_, cause) => {
+                Finding::new(Error, Code::SnapshotDamaged, cause.to_string())
+            }
+            ErrorKind::Misnamed(_) => {
+                let message = "it is misnamed: it lacks what the logs before it built, so a server would replace the tree with an older one";
+                Finding::new(Error, Code::SnapshotDamaged, message)
+            }
+            ErrorKind::DigestMismatch(Mismatch { zxid, .. })
+            | ErrorKind::Contradicted { zxid, by_digest: true, .. } => {
+                let message =
+                    format!("it does not give the digest that the logs have at {zxid}, {foreign}");
+                Finding::new(Error, Code::DigestMismatch, message).about(*zxid..=*zxid)
+            }
+            ErrorKind::Contradicted { .. } | ErrorKind::Misfit(_) => {
+                Finding::new(Error, Code::LogMisfits, format!("the logs do not fit it, {foreign}"))
+            }
+            _ => return None,
+        },
+        _ => return None,
     })
 }
 
-/// A snapshot that does not say where it ends may rightly be ahead of some transactions.
-fn must_fit(report: &Report) -> bool {
-    report.base.as_ref().is_none_or(|base| base.summary.is_bounded())
+fn from_note(note: &Note, inventory: &Inventory) -> Option<Finding> {
+    let about = |code, path| {
+        Finding::new(Warning, code, note.to_string()).at(&inventory.path_of(path), None)
+    };
+    Some(match note {
+        Note::NoSnapshot => {
+            let message = "there is no usable snapshot, but the logs run from the start of history";
+            Finding::new(Warning, Code::NoSnapshot, message).server_says(NO_SNAPSHOT)
+        }
+        Note::SnapshotDigest(path) => {
+            about(Code::SnapshotDigest, path).server_says("Digests are not matching")
+        }
+        Note::UnprovenEpoch(path) => about(Code::LogsEndEarly, path),
+        Note::UnprovenSnapshot(path) | Note::UnprovenStart(path) => about(Code::Unproven, path),
+        Note::UnprovenEpochEnd(_, location) => about(Code::Unproven, &location.file),
+        Note::ForeignLog(log, _) => about(Code::LogForeign, log),
+        Note::LeftOut(records) if records.reason != Exclusion::Unreadable => {
+            foreign(records, inventory)
+        }
+        Note::Misfits(count, first) => {
+            let message = format!(
+                "from here on, changes do not fit the tree ({count} in all): a file may be missing, \
+                 misnamed or of another history"
+            );
+            Finding::new(Warning, Code::LogMisfits, message)
+                .at(&inventory.path_of(&first.file), first.offset)
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a restore that passed every check shows that its state may still be wrong or not the latest.
+pub(crate) fn is_in_doubt(restored: &Restored, inventory: &Inventory) -> bool {
+    let report = &restored.report;
+    let counts = |note: &Note| match note {
+        // One that is only unfinished is what a server leaves as it starts an epoch.
+        Note::UnprovenEpoch(path) => (inventory.snapshots.iter())
+            .any(|file| file.content == *path && !matches!(file.condition, Condition::Unfinished)),
+        _ => true,
+    };
+    report.doubts().any(counts)
+        || report
+            .skipped
+            .iter()
+            .any(|skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. }))
+        || restored.tree.missing_acl_count() > 0
+        || inventory.later_in_snapshots(restored).is_some()
 }
 
 /// Adds why the restore failed, unless the files have shown it already.
@@ -102,13 +142,20 @@ pub(crate) fn in_failure(
         },
         ErrorKind::Unapplicable(_, cause) => new(Code::RecordUnsupported, cause.to_string()),
         ErrorKind::DigestMismatch(mismatch) => {
-            let message = format!(
+            let mut message = format!(
                 "{} is the first zxid at which the digests differ: the log has {:#x}, the tree {:#x}",
                 mismatch.zxid, mismatch.logged, mismatch.computed
             );
+            if mismatch.may_be_charset {
+                message += &format!("; {}", Mismatch::CHARSET_HINT);
+            }
             new(Code::DigestMismatch, message)
                 .about(mismatch.zxid..=mismatch.zxid)
                 .server_says(DIGEST_MISMATCH)
+        }
+        ErrorKind::Misfit(_) => {
+            let message = "from here on, changes do not fit the tree: a file is missing, misnamed or of another history";
+            new(Code::LogMisfits, message.into())
         }
         // Its name is no proof of anything, and it has a finding of its own.
         ErrorKind::EndsEarly(path, _)
@@ -140,13 +187,20 @@ pub(crate) fn in_failure(
 /// Replays from the oldest snapshot that seems to lead to the newest, to see whether it does.
 pub(crate) fn older_history(inventory: &Inventory) -> Option<Finding> {
     let newest = inventory.covered();
-    let leads = |zxid| zxid < newest && inventory.leads_to(zxid) >= newest;
+    let timeline = inventory.history().timeline();
+    let leads = |zxid| zxid < newest && timeline.leads_to(zxid) >= newest;
     let oldest = inventory.sound_snapshots().find(|snapshot| leads(snapshot.zxid))?;
     let listing = inventory.listing_with(|snapshot| snapshot.path == oldest.path);
-    let error = restore(&listing, &restoring(inventory.limits), &mut ()).err()?;
-    // A purge may have taken the files meanwhile.
-    error.fs_cause().is_none().then(|| {
-        let message = format!("replay from this snapshot fails: {error}");
-        Finding::new(Warning, Code::SnapshotStranded, message).at(&oldest.path, None)
-    })
+    let cause = match restore(&listing, &restoring(inventory.limits), &mut ()) {
+        // A purge may have taken the files meanwhile.
+        Err(error) => error.fs_cause().is_none().then(|| error.to_string())?,
+        Ok(restored) => {
+            restored.report.skipped.iter().find_map(|skipped| match &skipped.reason {
+                SkipReason::Contradicted(error) => Some(error.to_string()),
+                _ => None,
+            })?
+        }
+    };
+    let message = format!("replay from this snapshot fails: {cause}");
+    Some(Finding::new(Warning, Code::SnapshotStranded, message).at(&oldest.path, None))
 }

@@ -1,10 +1,17 @@
-use zkstore_format::Zxid;
+use zkstore_format::{Compression, FileName, Zxid};
+use zkstore_history::History;
 
 use super::too_large;
 use crate::Severity::{Error, Note, Warning};
+use crate::server::NO_VALID_SNAPSHOT;
 use crate::{Code, Condition, Finding, Inventory, Options};
 
-pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Finding>) {
+pub(super) fn find(
+    inventory: &Inventory,
+    history: &History,
+    options: &Options,
+    found: &mut Vec<Finding>,
+) {
     let newest = inventory.covered();
     for snapshot in &inventory.snapshots {
         let mut add = |finding: Finding, offset: Option<u64>| {
@@ -17,7 +24,7 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
                 add(Finding::new(Warning, Code::SnapshotUnfinished, message), None);
                 continue;
             }
-            Condition::Damaged { offset, reason } => {
+            Condition::Damaged { offset, reason, .. } => {
                 let finding = Finding::new(Error, Code::SnapshotDamaged, reason);
                 // A server trusts the name, and so has no complaint about a wrong one.
                 let server_error =
@@ -25,13 +32,20 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
                 add(Finding { server_error, ..finding }, Some(*offset));
                 continue;
             }
-            Condition::Unreadable(_) | Condition::OverLimit(_) => continue,
+            _ => continue,
         };
+        if summary.compression != Compression::by_suffix(&snapshot.path) {
+            let right = FileName::Snapshot(snapshot.zxid, summary.compression);
+            let message = format!(
+                "a server goes by its suffix and cannot read it; by its content it is {right}"
+            );
+            add(Finding::new(Warning, Code::SnapshotSuffix, message), None);
+        }
         if let Some(finding) = too_large("its longest value", snapshot.longest, options) {
             add(finding, None);
         }
         if snapshot.zxid < newest {
-            let end = inventory.leads_to(snapshot.zxid);
+            let end = history.timeline().leads_to(snapshot.zxid);
             if end < newest && !(newest.counter() == 0 && newest.next().follows(end)) {
                 let message = format!("from this snapshot the logs lead only to {end}");
                 add(Finding::new(Warning, Code::SnapshotStranded, message), None);
@@ -40,7 +54,7 @@ pub(super) fn find(inventory: &Inventory, options: &Options, found: &mut Vec<Fin
             let message =
                 "it was written with digests off, and a server with them on misreads its end";
             let finding = Finding::new(Warning, Code::SnapshotTrailer, message);
-            add(finding.server_says("Not able to find valid snapshots in"), None);
+            add(finding.server_says(NO_VALID_SNAPSHOT), None);
         }
     }
 

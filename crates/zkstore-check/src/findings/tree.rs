@@ -80,7 +80,7 @@ pub(crate) fn in_tree(
              jute.maxbuffer is {max_buffer}"
         );
         let finding = Finding::new(Warning, Code::SessionNearLimit, message);
-        found.push(finding.server_says(crate::startup::too_long(bytes)));
+        found.push(finding.server_says(crate::server::too_long(bytes)));
     }
     if let Some(message) = without_acl.describe("node(s) name an ACL that is nowhere") {
         let file = restored.report.base.as_ref().map(|base| inventory.path_of(&base.path));

@@ -1,27 +1,21 @@
 //! Reading every file once, and keeping what the later questions need.
 
-mod log;
 mod parallel;
-mod snapshot;
 mod stamp;
-mod stray;
-mod timeline;
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_history::{History, Stray, Trace};
+use zkstore_restore::Restored;
 
 use crate::epochs::{Epochs, Value};
-use crate::{Code, Error};
+use crate::options::{buffered, restoring};
+use crate::{Code, Condition, Error, Gap, LogFile, SnapshotFile};
 
-pub use log::{LogFile, Run};
-pub(crate) use log::{Sight, Spot, Stop, is_over_limit};
-pub use snapshot::{Condition, SnapshotFile};
 pub(crate) use stamp::Stamp;
-pub(crate) use stray::{Posing, Stray};
-pub use timeline::Gap;
-pub(crate) use timeline::{Seam, Side};
 
 /// What the files of a directory hold. Making one reads them all, in parallel, but builds no tree.
 #[derive(Debug, Clone)]
@@ -33,6 +27,7 @@ pub struct Inventory {
     pub logs: Vec<LogFile>,
     pub(crate) strays: Vec<Stray>,
     pub(crate) epochs: Epochs,
+    pub(crate) layout: Layout,
     /// Those by which it was read, and by which its files are read again.
     pub(crate) limits: Limits,
 }
@@ -48,9 +43,50 @@ impl Inventory {
         let is_there = |path: &Path| path.symlink_metadata().is_ok();
         snapshots.retain(|snapshot| is_there(&snapshot.path));
         logs.retain(|log| is_there(&log.path));
-        let strays =
-            listing.strays.iter().filter_map(|path| Stray::read(path, layout, limits)).collect();
-        Ok(Inventory { snapshots, logs, strays, epochs: Epochs::read(layout), limits })
+        let strays = listing.strays.iter().filter_map(|path| Stray::read(path, limits)).collect();
+        Ok(Inventory {
+            snapshots,
+            logs,
+            strays,
+            epochs: Epochs::read(layout),
+            layout: layout.clone(),
+            limits,
+        })
+    }
+
+    /// The gaps, oldest first. The loss of an epoch's last transactions leaves none, unless a snapshot
+    /// is named after one of them.
+    pub fn gaps(&self) -> Vec<Gap> {
+        self.history().gaps(self.covered())
+    }
+
+    /// The ranges of zxids whose states can be restored, oldest first. It replays the whole history,
+    /// which takes the memory of one tree.
+    pub fn restorable(&self) -> Vec<RangeInclusive<Zxid>> {
+        zkstore_restore::restorable(&self.listing(), &restoring(self.limits))
+    }
+
+    /// The history in the files as they were read. Its logs have the same indices as ours.
+    pub(crate) fn history(&self) -> History {
+        History::of_files((&self.snapshots, &self.logs), self.epoch_files(), buffered(self.limits))
+    }
+
+    /// The strays that show a later transaction than the data files hold, each with its latest.
+    pub(crate) fn newer_strays(&self) -> impl Iterator<Item = (&Path, Zxid)> {
+        let logged = (!self.strays.is_empty()).then(|| self.history().timeline().last()).flatten();
+        let known = self.covered().max(logged.unwrap_or_default());
+        let dated = self.strays.iter().filter_map(|stray| Some((&*stray.path, stray.last_zxid()?)));
+        dated.filter(move |&(_, zxid)| zxid > known)
+    }
+
+    /// A transaction after `restored` that some snapshot shows. A restore looks for one only where that
+    /// is cheap, but here every snapshot has been read.
+    pub(crate) fn later_in_snapshots(&self, restored: &Restored) -> Option<Trace> {
+        self.history().shown_after(restored.tree.zxid(), |path| restored.report.has_judged(path))
+    }
+
+    fn epoch_files(&self) -> Vec<PathBuf> {
+        self.epochs.slots().map(|slot| slot.path.clone()).into()
     }
 
     /// The files to restore from.
@@ -60,10 +96,12 @@ impl Inventory {
 
     pub(crate) fn listing_with(&self, wanted: impl Fn(&SnapshotFile) -> bool) -> Listing {
         let snapshots = self.snapshots.iter().filter(|snapshot| wanted(snapshot));
-        Listing::new(
+        let mut listing = Listing::new(
             snapshots.map(|snapshot| DataFile::new(&snapshot.content, snapshot.zxid)).collect(),
             self.logs.iter().map(|log| DataFile::new(&log.content, log.zxid)).collect(),
-        )
+        );
+        listing.strays = self.epoch_files();
+        listing
     }
 
     /// The name in the directory of a file in the [listing](Self::listing).

@@ -45,13 +45,13 @@ impl Plan {
     pub fn apply(&self, disk: &dyn Disk) -> Result<Applied, Error> {
         self.fits_in_place()?;
         self.permitted()?;
-        let layout = &self.draft.layout;
+        let layout = &self.rehearsal.layout;
         let _lock = Lock::acquire(layout)?;
         let activity = activity(layout);
         if let Activity::Running(evidence) = activity {
             return Err(Error::Running(evidence));
         }
-        if self.draft.changes.is_empty() {
+        if self.rehearsal.changes.is_empty() {
             return Ok(Applied { report: self.outcome().clone(), undo: None, activity: None });
         }
         self.check_unchanged()?;
@@ -72,7 +72,7 @@ impl Plan {
     /// whole or not at all, and the source stays as it is.
     pub fn write_to(&self, disk: &dyn Disk, path: &Path) -> Result<Applied, Error> {
         self.permitted()?;
-        let (source, inventory) = (&self.draft.layout, &self.draft.inventory);
+        let (source, inventory) = (&self.rehearsal.layout, &self.rehearsal.inventory);
         let usual = Ownership::of_layout(source);
         let new = NewDataDir::create(disk, path, usual)?;
         let layout = new.layout();
@@ -80,7 +80,7 @@ impl Plan {
         let data = snapshots.chain(inventory.logs.iter().map(|log| log.path.clone()));
         let epochs = inventory.epochs.slots().map(|slot| slot.path.clone());
         for path in data.chain(epochs).chain([source.snapshot_dir().join(epochs::UPDATING)]) {
-            let change = self.draft.changes.iter().rfind(|change| change.path == path);
+            let change = self.rehearsal.changes.iter().rfind(|change| change.path == path);
             let content = change.and_then(|change| change.content.as_ref()).unwrap_or(&path);
             if let Some(name) = path.file_name().filter(|_| content.exists()) {
                 copy(disk, content, &layout.snapshot_dir().join(name), ownership(&path, usual))?;
@@ -99,7 +99,7 @@ impl Plan {
     }
 
     fn check_unchanged(&self) -> Result<(), Error> {
-        if Stamp::of(&self.draft.layout)? == self.stamp { Ok(()) } else { Err(Error::Changed) }
+        if Stamp::of(&self.rehearsal.layout)? == self.stamp { Ok(()) } else { Err(Error::Changed) }
     }
 
     fn keep_originals(
@@ -111,7 +111,7 @@ impl Plan {
         disk.create_dirs(folder)?;
         usual.give_dir(folder);
         let mut undo = Undo { folder: folder.to_owned(), originals: Vec::new(), added: Vec::new() };
-        for path in BTreeSet::from_iter(self.draft.changes.iter().map(|change| &change.path)) {
+        for path in BTreeSet::from_iter(self.rehearsal.changes.iter().map(|change| &change.path)) {
             if !path.exists() {
                 undo.added.push(path.clone());
                 continue;
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     fn change(&self, disk: &dyn Disk, usual: Ownership) -> Result<(), Error> {
-        for change in &self.draft.changes {
+        for change in &self.rehearsal.changes {
             match &change.content {
                 Some(content) => copy(disk, content, &change.path, ownership(&change.path, usual))?,
                 None => disk.remove_durably(&change.path)?,

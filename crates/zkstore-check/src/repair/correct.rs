@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use zkstore_format::Zxid;
 use zkstore_fs::{Input, ReadMode};
 
-use super::draft::Draft;
 use super::mend::{Fix, candidates};
 use super::proof::{Proof, prove};
+use super::rehearsal::Rehearsal;
 use super::{Action, Step};
 use crate::{Error, LogFile};
 
@@ -23,26 +23,26 @@ struct Place {
 
 /// Corrects what can be proved, or with `trust` what is not disproved. Returns the corrections that
 /// were left out for want of that.
-pub(super) fn correct(draft: &mut Draft, trust: bool) -> Result<Vec<Step>, Error> {
+pub(super) fn correct(rehearsal: &mut Rehearsal, trust: bool) -> Result<Vec<Step>, Error> {
     let (mut tried, mut unproven) = (BTreeSet::new(), Vec::<Step>::new());
     let mut budget = MOST_PLACES;
     // Mending one record can uncover the next.
     loop {
-        let places = new_places(draft, &mut tried, &mut budget)?;
+        let places = new_places(rehearsal, &mut tried, &mut budget)?;
         if places.is_empty() {
             return Ok(unproven);
         }
         // The digest that proves one fix may lie beyond the next, so all go in first.
         for place in &places {
-            edit(draft, place, &place.fixes[0], true)?;
+            edit(rehearsal, place, &place.fixes[0], true)?;
         }
         let mut changed = BTreeSet::new();
         for place in &places {
-            edit(draft, place, &place.fixes[0], false)?;
-            match choose(draft, place)? {
+            edit(rehearsal, place, &place.fixes[0], false)?;
+            match choose(rehearsal, place)? {
                 Some((fix, proof)) if trust || proof != Some(Proof::Unknown) => {
-                    edit(draft, place, fix, true)?;
-                    draft.steps.push(describe(place, fix, proof));
+                    edit(rehearsal, place, fix, true)?;
+                    rehearsal.steps.push(describe(place, fix, proof));
                     changed.insert(&place.log);
                 }
                 Some((fix, proof)) => unproven.push(describe(place, fix, proof)),
@@ -55,17 +55,17 @@ pub(super) fn correct(draft: &mut Draft, trust: bool) -> Result<Vec<Step>, Error
                 tried.remove(&(step.file, step.offset.unwrap_or(0)));
             }
         }
-        changed.into_iter().for_each(|log| draft.settle(log));
+        changed.into_iter().for_each(|log| rehearsal.settle(log));
     }
 }
 
 fn new_places(
-    draft: &Draft,
+    rehearsal: &Rehearsal,
     tried: &mut BTreeSet<(PathBuf, u64)>,
     budget: &mut usize,
 ) -> Result<Vec<Place>, Error> {
     let mut places = Vec::new();
-    for log in &draft.inventory.logs {
+    for log in &rehearsal.inventory.logs {
         for stop in &log.stops {
             if let Some(damage) = stop.damage()
                 && *budget > 0
@@ -96,15 +96,15 @@ fn fits(log: &LogFile, offset: u64, zxid: Zxid) -> bool {
 
 /// The fix that is proved or needs no proof, or else the only one that is not disproved.
 fn choose<'p>(
-    draft: &mut Draft,
+    rehearsal: &mut Rehearsal,
     place: &'p Place,
 ) -> Result<Option<(&'p Fix, Option<Proof>)>, Error> {
     let mut open = Vec::new();
     for fix in &place.fixes {
         let Some(zxid) = fix.guess else { return Ok(Some((fix, None))) };
-        edit(draft, place, fix, true)?;
-        let proof = prove(&draft.inventory, zxid);
-        edit(draft, place, fix, false)?;
+        edit(rehearsal, place, fix, true)?;
+        let proof = prove(&rehearsal.inventory, zxid);
+        edit(rehearsal, place, fix, false)?;
         match proof {
             Proof::Matches(_) => return Ok(Some((fix, Some(proof)))),
             Proof::Unknown => open.push((fix, Some(proof))),
@@ -114,9 +114,9 @@ fn choose<'p>(
     Ok(open.pop().filter(|_| open.is_empty()))
 }
 
-fn edit(draft: &mut Draft, place: &Place, fix: &Fix, forwards: bool) -> Result<(), Error> {
+fn edit(rehearsal: &mut Rehearsal, place: &Place, fix: &Fix, forwards: bool) -> Result<(), Error> {
     fix.edits.iter().try_for_each(|edit| {
-        draft.patch(&place.log, edit.offset, &[if forwards { edit.new } else { edit.old }])
+        rehearsal.patch(&place.log, edit.offset, &[if forwards { edit.new } else { edit.old }])
     })
 }
 
@@ -125,7 +125,11 @@ fn describe(place: &Place, fix: &Fix, proof: Option<Proof>) -> Step {
         .edits
         .iter()
         .map(|edit| format!("byte {} from {:#04x} to {:#04x}", edit.offset, edit.old, edit.new));
-    let (bytes, field) = (bytes.collect::<Vec<_>>().join(" and "), fix.field.name);
+    let bytes = match fix.edits.len() {
+        ..=2 => bytes.collect::<Vec<_>>().join(" and "),
+        count => format!("{count} bytes"),
+    };
+    let field = fix.field.name;
     let (evidence, caveat) = match proof {
         None => ("no transaction changes".to_owned(), None),
         Some(Proof::Matches(zxid)) => (

@@ -1,17 +1,16 @@
 //! The last resort: giving up all that comes after the damage.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
 
-use zkstore_format::{FileHeader, Limits, Op, OpCode, Zxid};
-use zkstore_log::{Event, Record, Segment, logs_after};
-use zkstore_restore::{Note, Recovery, restore};
+use zkstore_format::{Op, OpCode, Zxid};
+use zkstore_history::{History, Piece};
+use zkstore_log::{Event, Record, Segment};
+use zkstore_restore::{Note, Restored};
 
-use super::draft::Draft;
+use super::rehearsal::Rehearsal;
 use super::shortfall::Shortfall;
-use super::{Action, Step};
-use crate::options::{buffered, restoring};
-use crate::{Error, LogFile};
+use super::straighten::straighten;
+use crate::Error;
 
 /// What a repair gives up.
 #[derive(Debug, Clone)]
@@ -51,100 +50,97 @@ pub struct LostTxn {
     pub paths: Vec<Vec<u8>>,
 }
 
+impl Loss {
+    /// The loss of a reason for doubt: no transaction goes, but no file will show the doubt any more.
+    pub(super) fn of_doubt(doubt: &Note, present: Zxid, is_member: bool) -> Loss {
+        Loss {
+            cause: doubt.to_string(),
+            kept: present,
+            last_known: present,
+            transactions: Vec::new(),
+            unreadable: Vec::new(),
+            is_extent_known: false,
+            is_true_state: false,
+            is_member,
+        }
+    }
+}
+
 /// Cuts history back to what a best effort reaches. With `None` there is no such state.
-pub(super) fn cut(draft: &mut Draft) -> Result<Option<Loss>, Error> {
-    let listing = draft.inventory.listing();
-    let best_effort = restoring(draft.inventory.limits).recovery(Recovery::BestEffort);
-    let Ok(mut restored) = restore(&listing, &best_effort, &mut ()) else {
-        return Ok(None);
-    };
-    let Some(lost) = Shortfall::of(&restored, &draft.inventory) else { return Ok(None) };
-    let (kept, mut is_true_state, mut unreadable) = (restored.tree.zxid(), true, Vec::new());
-    let starts_before = |path: &Path, zxid| {
-        listing.snapshots.iter().any(|snapshot| snapshot.path == path && snapshot.zxid < zxid)
-    };
+pub(super) fn cut(rehearsal: &mut Rehearsal) -> Result<Option<Loss>, Error> {
+    let Ok(mut restored) = rehearsal.best_effort() else { return Ok(None) };
+    let Some(lost) = Shortfall::of(&restored, &rehearsal.inventory) else { return Ok(None) };
+    let (kept, mut unreadable) = (restored.tree.zxid(), Vec::new());
+    let is_true_state = is_true_state(&restored, rehearsal);
     for note in &restored.report.notes {
         match *note {
             // New transactions must not reuse zxids that the tree already shows.
             Note::Fuzzy(reach) => restored.tree.advance_to(reach),
             Note::MissingStart(first) => unreadable.push(Zxid(1)..=first.previous()),
-            // The hole, if there is one, lies within what is kept.
-            Note::UnprovenEpoch(ref path) if starts_before(path, kept) => {}
-            _ => continue,
+            _ => {}
         }
-        is_true_state = false;
     }
+    let history = rehearsal.inventory.history().with(restored.report.choices.clone());
+    let transactions = transactions_after(&history, kept)?;
+    let timeline = history.timeline();
+    let logged = timeline.last().unwrap_or(kept).max(kept);
+    let ends_in_damage = timeline.joins().last().is_some_and(|end| end.is_damaged);
+    let last_known = lost.last_known.max(if ends_in_damage { logged.next() } else { logged });
+    unreadable.extend(missing(kept, &transactions, last_known));
 
     // Newest first, so that a crash on the way leaves a prefix of history.
     let end = restored.tree.zxid();
-    draft.put_snapshot(&restored, "it holds the state that is kept", false)?;
-    for snapshot in draft.inventory.snapshots.clone().iter().rev().filter(|file| file.reach() > end)
+    let is_new_base = restored.report.base.as_ref().is_none_or(|base| base.summary.zxid != end);
+    rehearsal.put_snapshot(&restored, "it holds the state that is kept", is_new_base)?;
+    for snapshot in
+        rehearsal.inventory.snapshots.clone().iter().rev().filter(|file| file.reach() > end)
     {
-        draft.set_aside(&snapshot.path, format!("it holds transactions after {kept}"));
+        rehearsal.set_aside(&snapshot.path, format!("it holds transactions after {kept}"));
     }
-    let base = restored.report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
-    let first_needed = listing.logs.len() - logs_after(&listing.logs, base).len();
-    let logs = draft.inventory.logs[first_needed..].to_vec();
-    let mut sorter = Sorter { kept, has_passed: false, lost: Vec::new() };
-    let ends = logs
-        .iter()
-        .map(|log| sorter.sort(log, draft.inventory.limits))
-        .collect::<Result<Vec<_>, _>>()?;
-    for (log, end) in logs.iter().zip(ends).rev() {
-        match end {
-            None => {}
-            Some(0) => draft.set_aside(&log.path, format!("it has nothing to keep up to {kept}")),
-            Some(end) => {
-                draft.put_log(log.zxid, &[(log.content.clone(), FileHeader::LEN as u64..end)])?;
-                let step = Step::new(Action::Cut, &log.path, format!("drop all after {kept}"));
-                draft.steps.push(Step { offset: Some(end), ..step });
-            }
-        }
-    }
-
-    let ends_in_damage =
-        logs.last().and_then(|log| log.stops.last()?.damage()).is_some_and(|end| !end.resumes);
-    let logged = sorter.lost.iter().map(|txn| txn.zxid).max().unwrap_or(kept);
-    let last_known = lost.last_known.max(if ends_in_damage { logged.next() } else { logged });
-    unreadable.extend(missing(kept, &sorter.lost, last_known));
+    straighten(rehearsal, &restored.report.choices, kept)?;
     Ok(Some(Loss {
         cause: lost.cause,
         kept,
         last_known,
-        transactions: sorter.lost,
+        transactions,
         unreadable,
         is_true_state,
         is_extent_known: lost.is_extent_known,
-        is_member: draft.is_member(),
+        is_member: rehearsal.is_member(),
     }))
 }
 
-/// Sorts records, log by log, into those kept and those lost.
-struct Sorter {
-    kept: Zxid,
-    has_passed: bool,
-    lost: Vec<LostTxn>,
+fn is_true_state(Restored { tree, report, .. }: &Restored, rehearsal: &Rehearsal) -> bool {
+    let snapshots = &rehearsal.inventory.snapshots;
+    report.doubts().all(|note| match note {
+        // The hole, if there is one, lies after what is kept.
+        Note::UnprovenEpoch(path) => {
+            snapshots.iter().any(|file| file.content == *path && file.zxid >= tree.zxid())
+        }
+        Note::LaterInSnapshot(..) | Note::UnprovenMoment(_) => true,
+        _ => false,
+    })
 }
 
-impl Sorter {
-    /// The offset to cut `log` at, if it has anything to drop.
-    fn sort(&mut self, log: &LogFile, limits: Limits) -> Result<Option<u64>, Error> {
-        let (mut end, lost_before) = (0, self.lost.len());
-        for event in Segment::open(&log.content, &buffered(limits))? {
+fn transactions_after(history: &History, kept: Zxid) -> Result<Vec<LostTxn>, Error> {
+    let (timeline, mut lost) = (history.timeline(), Vec::new());
+    for Piece { span, first } in
+        timeline.pieces().into_iter().filter(|piece| piece.span.last > kept)
+    {
+        let wanted = first.max(kept.next())..=span.last;
+        for event in Segment::open(&history.log(span.log).content, &history.buffered())?
+            .within(span.bytes.clone())
+        {
             let Event::Records(block) = event? else { continue };
-            for record in block.records() {
-                if self.has_passed || record.zxid() > self.kept {
-                    self.lost.push(lost_txn(&record));
-                } else {
-                    end = record.end_offset();
-                }
-                self.has_passed |= record.zxid() >= self.kept;
-            }
+            lost.extend(
+                block
+                    .records()
+                    .filter(|record| wanted.contains(&record.zxid()))
+                    .map(|record| lost_txn(&record)),
+            );
         }
-        let ends_badly =
-            log.stops.last().is_some_and(|stop| stop.offset >= end && stop.damage().is_some());
-        Ok((end == 0 || ends_badly || self.lost.len() > lost_before).then_some(end))
     }
+    Ok(lost)
 }
 
 fn lost_txn(record: &Record<'_>) -> LostTxn {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use zkstore_fs::Layout;
 
 use super::Action;
-use super::draft::Draft;
+use super::rehearsal::Rehearsal;
 use crate::Error;
 
 /// What people put in the name of a `dataLogDir`.
@@ -21,9 +21,9 @@ pub(super) enum Half {
 }
 
 impl Half {
-    /// Judges a draft that has no step yet, given whether its repair loses data.
-    pub(super) fn of(found: &Draft, has_loss: bool) -> Option<Half> {
-        let Draft { layout, inventory, .. } = found;
+    /// Judges a rehearsal that has no step yet, given whether its repair loses data.
+    pub(super) fn of(found: &Rehearsal, has_loss: bool) -> Option<Half> {
+        let Rehearsal { layout, inventory, .. } = found;
         if inventory.logs.is_empty() && !layout.is_split() {
             return has_loss.then_some(Half::Snapshots);
         }
@@ -44,11 +44,11 @@ impl Half {
 
 /// Adds a caveat to a first snapshot among logs. Nothing in them tells a `dataLogDir` from a
 /// `dataDir` that has no snapshot.
-pub(super) fn caution(draft: &mut Draft) {
-    if may_be_log_dir(draft)
-        && draft.inventory.snapshots.len() == 1
+pub(super) fn caution(rehearsal: &mut Rehearsal) {
+    if may_be_log_dir(rehearsal)
+        && rehearsal.inventory.snapshots.len() == 1
         && let Some(step) =
-            draft.steps.iter_mut().rfind(|step| step.action == Action::WriteSnapshot)
+            rehearsal.steps.iter_mut().rfind(|step| step.action == Action::WriteSnapshot)
     {
         step.caveat = Some(
             "with only logs in it, this looks like a log directory: if the server has it as its \
@@ -58,8 +58,8 @@ pub(super) fn caution(draft: &mut Draft) {
     }
 }
 
-fn may_be_log_dir(draft: &Draft) -> bool {
-    !draft.layout.is_split() && !draft.is_member()
+fn may_be_log_dir(rehearsal: &Rehearsal) -> bool {
+    !rehearsal.layout.is_split() && !rehearsal.is_member()
 }
 
 /// Whether it is named as a `dataLogDir`, or lies in or beside a `dataDir` that has no logs.

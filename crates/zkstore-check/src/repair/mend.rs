@@ -34,7 +34,7 @@ pub(super) struct Edit {
 /// The fixes for the damage at `offset`, of which at most one is right.
 pub(super) fn candidates(input: &Input, offset: u64, damage: Damage) -> Result<Vec<Fix>, Error> {
     if offset == 0 {
-        return Ok(Vec::from_iter(header(input)?));
+        return Ok(Vec::from_iter(header(input, damage)?));
     }
     let stated = FrameHead::decode(input.read_at(offset, &mut [0; FrameHead::LEN])?)
         .and_then(|head| head.record_len())
@@ -75,15 +75,18 @@ fn differences(offset: u64, old: &[u8], new: &[u8]) -> Vec<Edit> {
     pairs.map(|(offset, (&old, &new))| Edit { offset, old, new }).collect()
 }
 
-fn header(input: &Input) -> Result<Option<Fix>, Error> {
+fn header(input: &Input, damage: Damage) -> Result<Option<Fix>, Error> {
     let mut right = Vec::new();
     FileHeader::LOG.encode(&mut right);
     let mut buffer = [0; FileHeader::LEN];
     let found = input.read_at(0, &mut buffer)?;
     let edits = differences(0, found, &right);
-    // More than this is another kind of file, or a zeroed block.
-    let is_slight = found.len() == FileHeader::LEN && (1..=2).contains(&edits.len());
-    Ok(is_slight.then_some(Fix { edits, field: Field::covered("header"), guess: None }))
+    // With more wrong and no record right after it, it may be another kind of file or a zeroed block.
+    let is_before_record = damage.resumes && damage.len == FileHeader::LEN as u64;
+    let is_header = found.len() == FileHeader::LEN
+        && !edits.is_empty()
+        && (edits.len() <= 2 || is_before_record);
+    Ok(is_header.then_some(Fix { edits, field: Field::covered("header"), guess: None }))
 }
 
 /// The fix for a record whose payload is sound, and only its frame is not.

@@ -1,21 +1,22 @@
 //! Planning a repair on temporary copies, and carrying it out.
 
+mod anchor;
 mod apply;
 mod correct;
 mod cut;
-mod draft;
 mod field;
 mod folders;
 mod mend;
-mod misfits;
+mod misleading;
 mod peer;
 mod plan;
 mod proof;
+mod rehearsal;
 mod shortfall;
 mod splice;
 mod step;
+mod straighten;
 mod tidy;
-mod witness;
 
 pub use apply::{Applied, Undo};
 pub use cut::{Loss, LostTxn};

@@ -1,9 +1,9 @@
 use zkstore_fs::Layout;
 use zkstore_restore::ErrorKind;
 
-use super::draft::Draft;
 use super::folders::Half;
-use super::{Loss, Step, correct, cut, misfits, peer, tidy};
+use super::rehearsal::Rehearsal;
+use super::{Loss, Step, correct, cut, misleading, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
 use crate::{Code, Error, Inventory, Options, RepairOptions, Report};
@@ -15,7 +15,7 @@ use crate::{Code, Error, Inventory, Options, RepairOptions, Report};
 /// temporary directory, and stay there until it is dropped.
 #[derive(Debug)]
 pub struct Plan {
-    pub(super) draft: Draft,
+    pub(super) rehearsal: Rehearsal,
     pub(super) stamp: Stamp,
     pub(super) server: Options,
     accept_loss: bool,
@@ -36,49 +36,66 @@ impl Plan {
                 if code == Code::OverLimit { Error::OverLimit } else { Error::Unreadable };
             return Err(refusal(path.to_owned(), reason.to_owned()));
         }
-        let found = Draft::new(layout, inventory);
-        let mut draft = found.clone();
-        misfits::misnamed(&mut draft)?;
-        let mut unproven = correct::correct(&mut draft, false)?;
-        let mut refused_peers = peer::fill(&mut draft, &options.peers)?;
+        let found = Rehearsal::new(layout, inventory);
+        let mut rehearsal = found.clone();
+        let mut unproven = correct::correct(&mut rehearsal, false)?;
+        misleading::overlooked_logs(&mut rehearsal)?;
+        misleading::misnamed_snapshots(&mut rehearsal);
+        let mut refused_peers = peer::fill(&mut rehearsal, &options.peers)?;
         if !unproven.is_empty() && (options.trust_checksum || !options.peers.is_empty()) {
-            unproven = correct::correct(&mut draft, options.trust_checksum)?;
+            unproven = correct::correct(&mut rehearsal, options.trust_checksum)?;
         }
-        misfits::empty_logs_between_epochs(&mut draft);
+        misleading::empty_logs_between_epochs(&mut rehearsal);
 
-        let (mut restored, mut loss) = (draft.restore(), None);
-        if restored.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::DigestMismatch(_)))
-        {
-            misfits::wrong_snapshots(&mut draft);
-            restored = draft.restore();
-        }
+        let (mut restored, mut loss) = (rehearsal.restore(), None);
         // A transaction past a limit is not damaged, and must not be offered for cutting.
         if let Err(error @ zkstore_restore::Error { kind: ErrorKind::OverLimit(..), .. }) = restored
         {
             return Err(error.into());
         }
-        if draft.is_whole(&restored) {
+        if rehearsal.is_whole(&restored) {
             refused_peers.clear();
-        } else {
+        } else if !restored.as_ref().is_err_and(may_be_charset) {
             // The cut builds a tree of its own.
             drop(restored);
-            loss = cut::cut(&mut draft)?;
-            restored = draft.restore();
+            loss = cut::cut(&mut rehearsal)?;
+            restored = rehearsal.restore();
         }
         let half = Half::of(&found, loss.is_some());
         match restored {
-            Ok(restored) => tidy::around(&mut draft, restored, options)?,
+            Ok(restored) => {
+                let (present, doubt) =
+                    (restored.tree.zxid(), restored.report.doubts().next().cloned());
+                tidy::around(&mut rehearsal, restored, options)?;
+                // A repair must not make a doubtful state look clean, unless that is accepted.
+                if let Some(doubt) =
+                    doubt.filter(|_| loss.is_none() && !rehearsal.changes.is_empty())
+                    && rehearsal.restore().is_ok_and(|after| after.report.doubts().next().is_none())
+                {
+                    loss = Some(Loss::of_doubt(&doubt, present, rehearsal.is_member()));
+                }
+            }
             Err(error) if error.fs_cause().is_some() => return Err(error.into()),
-            Err(_) => (draft, loss) = (found, None),
+            Err(_) => (rehearsal, loss) = (found, None),
         }
         let (server, accept_loss) = (options.server, options.accept_loss);
-        let outcome = examine(&draft.inventory, &server);
-        Ok(Plan { draft, stamp, server, accept_loss, half, loss, unproven, refused_peers, outcome })
+        let outcome = examine(&rehearsal.inventory, &server);
+        Ok(Plan {
+            rehearsal,
+            stamp,
+            server,
+            accept_loss,
+            half,
+            loss,
+            unproven,
+            refused_peers,
+            outcome,
+        })
     }
 
     /// What it does, in order. There are none if nothing is wrong, or nothing can be done.
     pub fn steps(&self) -> &[Step] {
-        &self.draft.steps
+        &self.rehearsal.steps
     }
 
     /// What it gives up, if anything.
@@ -105,7 +122,7 @@ impl Plan {
     /// Fails if the directory seems to be only the `dataDir` or only the `dataLogDir` of a server
     /// that has both, which a repair in place would spoil. A copy may still be written.
     pub fn fits_in_place(&self) -> Result<(), Error> {
-        self.half.map_or(Ok(()), |half| Err(half.refusal(&self.draft.layout)))
+        self.half.map_or(Ok(()), |half| Err(half.refusal(&self.rehearsal.layout)))
     }
 
     /// Fails if it must not be carried out, wherever the result would go.
@@ -118,4 +135,9 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// Nothing is damaged then, and a cut would throw away sound transactions.
+fn may_be_charset(error: &zkstore_restore::Error) -> bool {
+    matches!(&error.kind, ErrorKind::DigestMismatch(mismatch) if mismatch.may_be_charset)
 }

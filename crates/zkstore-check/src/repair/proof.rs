@@ -1,9 +1,9 @@
 //! Asking the server's own digests whether a transaction is what it logged.
 
 use zkstore_format::Zxid;
-use zkstore_log::LogReader;
+use zkstore_history::History;
 use zkstore_restore::Source;
-use zkstore_tree::{DigestForm, Tree};
+use zkstore_tree::Tree;
 
 use crate::options::{buffered, restoring};
 use crate::{Inventory, SnapshotFile};
@@ -36,17 +36,18 @@ fn replay(inventory: &Inventory, base: Option<&SnapshotFile>, wanted: Zxid) -> O
     };
     let reach = base.map_or(Zxid::ZERO, SnapshotFile::reach);
     let (mut has_passed, mut was_right) = (false, true);
-    for block in LogReader::new(&inventory.listing(), tree.zxid(), buffered(inventory.limits)) {
-        for record in block.ok()?.records() {
+    // The inventory does not yet show a patch that is on trial, so the files are read afresh.
+    let history = History::new(&inventory.listing(), buffered(inventory.limits));
+    for stretch in history.read_after(tree.zxid()) {
+        for record in stretch.ok()?.block.records() {
             let txn = record.txn().ok()?;
             tree.apply(&txn).ok()?;
             has_passed |= record.zxid() == wanted;
             let Some(logged) = txn.tree_digest().filter(|_| record.zxid() >= reach) else {
                 continue;
             };
-            let is_right = [DigestForm::Utf8, DigestForm::Ascii]
-                .map(|form| tree.digest_in(form))
-                .contains(&logged);
+            let is_right =
+                tree.has_digest(logged) || (was_right && is_in_other_charset(&mut tree, logged));
             match (has_passed, is_right) {
                 (false, _) => was_right = is_right,
                 (true, true) => return Some(Proof::Matches(record.zxid())),
@@ -56,4 +57,8 @@ fn replay(inventory: &Inventory, base: Option<&SnapshotFile>, wanted: Zxid) -> O
         }
     }
     None
+}
+
+fn is_in_other_charset(tree: &mut Tree, digest: u64) -> bool {
+    tree.form_of_digest(digest).map(|form| tree.keep_digest_in(form)).is_some()
 }

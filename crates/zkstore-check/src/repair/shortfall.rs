@@ -18,9 +18,14 @@ impl Shortfall {
         let report = &restored.report;
         let epoch = unproven_epoch(report, inventory, restored.tree.zxid());
         let is_extent_known = epoch.is_none();
-        let mut signs = [failure(report, inventory), fuzzy_past_logs(report, inventory), epoch]
-            .into_iter()
-            .flatten();
+        let mut signs = [
+            failure(report, inventory),
+            fuzzy_past_logs(report, inventory),
+            later_in_snapshot(restored, inventory),
+            epoch,
+        ]
+        .into_iter()
+        .flatten();
         let (cause, zxid) = signs.next()?;
         let last_known = signs.map(|(_, zxid)| zxid).fold(zxid, Zxid::max);
         Some(Shortfall { cause, last_known, is_extent_known })
@@ -49,6 +54,18 @@ fn fuzzy_past_logs(report: &Report, inventory: &Inventory) -> Option<Sign> {
         Some((format!("{path} is fuzzy up to {reach}, but the logs end at {logs_end}"), reach))
     });
     signs.max_by_key(|&(_, reach)| reach)
+}
+
+fn later_in_snapshot(restored: &Restored, inventory: &Inventory) -> Option<Sign> {
+    let trace = inventory.later_in_snapshots(restored)?;
+    let (path, zxid) = (inventory.path_of(&trace.file), trace.zxid);
+    Some((
+        format!(
+            "{} shows that history reached {zxid}, but the logs end earlier",
+            Printable::path(&path)
+        ),
+        zxid,
+    ))
 }
 
 /// A leader may send the snapshot that starts an epoch in place of any number of transactions.

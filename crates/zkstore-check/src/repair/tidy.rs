@@ -1,92 +1,116 @@
 //! The steps that lose nothing and guess nothing.
 
-use zkstore_format::{FileName, Zxid};
+use zkstore_format::{Compression, FileName, Zxid};
 use zkstore_fs::EpochFile;
-use zkstore_restore::{Restored, SkipReason, restore};
+use zkstore_restore::{Report, Restored, SaveOptions, SkipReason, restore};
+use zkstore_tree::Tree;
 
-use super::draft::Draft;
+use super::rehearsal::Rehearsal;
+use super::straighten::{self, straighten};
 use super::{Action, Step, folders};
 use crate::epochs::Value;
-use crate::inventory::Posing;
 use crate::options::restoring;
-use crate::startup::Startup;
-use crate::{Code, Condition, Error, LogFile, Options, RepairOptions, Start};
+use crate::server::{Goal, Model, TakenFor, taken_for};
+use crate::{Code, Error, Finding, Options, RepairOptions, Start};
 
 /// Clears away all that `restored` has shown to be needless, and whatever else stops a server.
 pub(super) fn around(
-    draft: &mut Draft,
+    rehearsal: &mut Rehearsal,
     restored: Restored,
     options: &RepairOptions,
 ) -> Result<(), Error> {
-    let restored = missing_acls(draft, restored)?;
+    let restored = missing_acls(rehearsal, restored)?;
     let (present, report) = (restored.tree.zxid(), &restored.report);
+    // A snapshot of the present would hide the doubt, so none is written that can be done without.
+    let is_in_doubt = report.doubts().next().is_some();
     if report.base.is_none() {
-        draft.put_snapshot(&restored, "a server needs one to start", false)?;
-        folders::caution(draft);
+        let fresh = Tree::new();
+        let view = if is_in_doubt { &fresh } else { &restored.tree };
+        rehearsal.put_view(view, SaveOptions::like(report), "a server needs one to start", true)?;
+        folders::caution(rehearsal);
     }
-    if draft.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
-        draft.put_snapshot(&restored, "it makes the old damage irrelevant", false)?;
+    if !is_in_doubt && rehearsal.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
+        let is_rejected = report.skipped.iter().any(|skipped| skipped.is_warning());
+        rehearsal.put_snapshot(
+            &restored,
+            "it makes the old damage irrelevant",
+            is_rejected && report.base.is_some(),
+        )?;
     }
-    for log in draft.inventory.logs.clone() {
-        if log.is_headerless() {
-            draft.set_aside(&log.path, "it has no header, and so no transaction");
-        } else if log.damaged_places() > 0 {
-            drop_damage(draft, &log)?;
+    if straighten::is_needed(rehearsal, &report.choices) {
+        straighten(rehearsal, &report.choices, present)?;
+    }
+    snapshots(rehearsal, report)?;
+    for stray in rehearsal.inventory.strays.clone() {
+        let misleads = !matches!(taken_for(&stray, &rehearsal.layout), TakenFor::Nothing);
+        if misleads && stray.path.is_file() && stray.last_zxid() <= Some(present) {
+            rehearsal.set_aside(&stray.path, "a server would take it for data");
         }
     }
-    let is_rejected = |path| {
-        let mut skipped = report.skipped.iter().filter(|skipped| skipped.path == path);
-        skipped.any(|skipped| matches!(skipped.reason, SkipReason::Unusable(_)))
-    };
-    for snapshot in &draft.inventory.snapshots.clone() {
-        if !matches!(snapshot.condition, Condition::Sound(_))
-            || is_rejected(snapshot.content.clone())
-        {
-            draft.set_aside(&snapshot.path, "it is unusable, and the state is restored without it");
-        }
+    epochs(rehearsal, present, &options.server)?;
+    // The files have changed, so what a server does with them is judged by a restore of the new ones.
+    if rehearsal.changes.is_empty() {
+        return bypass(rehearsal, &restored, &options.server);
     }
-    for stray in draft.inventory.strays.clone() {
-        let misleads = !matches!(stray.posing, Posing::Nothing) && stray.path.is_file();
-        if misleads && stray.last_zxid <= Some(present) {
-            draft.set_aside(&stray.path, "a server would take it for data");
-        }
-    }
-    epochs(draft, present, &options.server)?;
-    bypass(draft, &restored, &options.server)
+    drop(restored);
+    let restored = rehearsal.restore()?;
+    bypass(rehearsal, &restored, &options.server)
 }
 
-/// Keeps the valid records of a log whose damage holds nothing that is needed.
-fn drop_damage(draft: &mut Draft, log: &LogFile) -> Result<(), Error> {
-    let is_taken =
-        |zxid| zxid != log.zxid && draft.inventory.logs.iter().any(|other| other.zxid == zxid);
-    let Some(name) = log.runs.first().map(|run| run.first).filter(|&zxid| !is_taken(zxid)) else {
-        draft.set_aside(&log.path, "it is damaged, and holds nothing that is needed");
-        return Ok(());
-    };
-    let runs = log.runs.iter().map(|run| (log.content.clone(), run.bytes.clone()));
-    let mut why =
-        format!("keep its {} valid records; the rest holds nothing that is needed", log.records);
-    if draft.put_log(name, &Vec::from_iter(runs))? != log.path {
-        draft.remove(&log.path);
-        why += &format!("; call it {}", FileName::Log(name));
+/// Sets aside the snapshots that are unusable or wrong, and renames those that a server cannot read.
+fn snapshots(rehearsal: &mut Rehearsal, report: &Report) -> Result<(), Error> {
+    for snapshot in &rehearsal.inventory.snapshots.clone() {
+        let skipped = report.skipped.iter().find(|skipped| skipped.path == snapshot.content);
+        match (skipped.map(|skipped| &skipped.reason), snapshot.summary()) {
+            (Some(SkipReason::Contradicted(_)), _) => {
+                rehearsal.set_aside(
+                    &snapshot.path,
+                    "the logs contradict it, and give the state without it",
+                );
+            }
+            (Some(SkipReason::Unusable(_)), _) | (_, None) => {
+                rehearsal.set_aside(
+                    &snapshot.path,
+                    "it is unusable, and the state is restored without it",
+                );
+            }
+            (_, Some(summary)) if summary.compression != Compression::by_suffix(&snapshot.path) => {
+                let name = FileName::Snapshot(snapshot.zxid, summary.compression);
+                let path = snapshot.path.with_file_name(name.to_string());
+                let is_base =
+                    report.base.as_ref().is_some_and(|base| base.path == snapshot.content);
+                let is_taken =
+                    rehearsal.inventory.sound_snapshots().any(|other| other.path == path);
+                if is_taken && !is_base {
+                    rehearsal.set_aside(
+                        &snapshot.path,
+                        format!("a server cannot read it, and {name} is there"),
+                    );
+                } else {
+                    rehearsal.rename_snapshot(snapshot, &path)?;
+                    let why = format!("call it {name}, since a server goes by the suffix");
+                    rehearsal.steps.push(Step::new(Action::Rename, &snapshot.path, why));
+                }
+            }
+            _ => {}
+        }
     }
-    draft.steps.push(Step::new(Action::DropDamage, &log.path, why));
     Ok(())
 }
 
 /// An older snapshot may have the ACLs that the newest lacks, or its logs may bring them.
-fn missing_acls(draft: &mut Draft, restored: Restored) -> Result<Restored, Error> {
+fn missing_acls(rehearsal: &mut Rehearsal, restored: Restored) -> Result<Restored, Error> {
     if restored.tree.missing_acl_count() == 0 {
         return Ok(restored);
     }
     let state = |restored: &Restored| (restored.tree.zxid(), restored.tree.digest());
-    let older = draft.inventory.sound_snapshots().rev().skip(1).find_map(|base| {
-        let listing = draft.inventory.listing_with(|snapshot| snapshot.path == base.path);
-        let other = restore(&listing, &restoring(draft.inventory.limits), &mut ()).ok()?;
+    let older = rehearsal.inventory.sound_snapshots().rev().skip(1).find_map(|base| {
+        let listing = rehearsal.inventory.listing_with(|snapshot| snapshot.path == base.path);
+        let other = restore(&listing, &restoring(rehearsal.inventory.limits), &mut ()).ok()?;
         (other.tree.missing_acl_count() == 0 && state(&other) == state(&restored)).then_some(other)
     });
     let Some(older) = older else { return Ok(restored) };
-    draft.put_snapshot(
+    rehearsal.put_snapshot(
         &older,
         "it has the missing ACLs, from an older snapshot and the logs",
         true,
@@ -95,8 +119,8 @@ fn missing_acls(draft: &mut Draft, restored: Restored) -> Result<Restored, Error
 }
 
 /// Raises the epochs as little as lets a member start: a higher one could win it an election.
-fn epochs(draft: &mut Draft, last: Zxid, options: &Options) -> Result<(), Error> {
-    let epochs = draft.inventory.epochs.clone();
+fn epochs(rehearsal: &mut Rehearsal, last: Zxid, options: &Options) -> Result<(), Error> {
+    let epochs = rehearsal.inventory.epochs.clone();
     if options.judged().into_iter().all(|release| epochs.obstacles(release, last).is_empty()) {
         return Ok(());
     }
@@ -104,29 +128,44 @@ fn epochs(draft: &mut Draft, last: Zxid, options: &Options) -> Result<(), Error>
     let current = own.or(epochs.pending.epoch()).unwrap_or(0).max(last.epoch());
     let accepted = epochs.accepted.epoch().unwrap_or(0).max(current);
     if epochs.accepted.value != Value::Epoch(accepted) {
-        draft.put_epoch(EpochFile::Accepted, accepted)?;
+        rehearsal.put_epoch(EpochFile::Accepted, accepted)?;
     }
     if epochs.current.value != Value::Epoch(current) {
-        draft.put_epoch(EpochFile::Current, current)?;
+        rehearsal.put_epoch(EpochFile::Current, current)?;
     }
     Ok(())
 }
 
-/// Gets a server past sound files that it cannot read, if a snapshot of the present does that.
-fn bypass(draft: &mut Draft, restored: &Restored, options: &Options) -> Result<(), Error> {
-    let failing = |draft: &Draft| {
-        let run = |release| Startup::run(&draft.inventory, release, options.max_buffer);
-        let mut startups = options.judged().into_iter().map(run);
-        startups.find(|startup| startup.outcome(Some(restored.tree.zxid())) != Start::Right)
+/// Gets a server past sound files that it cannot read or replays wrongly: by cutting overlaps, or else
+/// with a snapshot of the present.
+fn bypass(rehearsal: &mut Rehearsal, restored: &Restored, options: &Options) -> Result<(), Error> {
+    // Gives whatever stops the first release that does not start rightly.
+    let trouble = |rehearsal: &Rehearsal, base_is_new: bool| -> Option<Vec<Finding>> {
+        let goal = Goal::of(restored, &rehearsal.inventory);
+        let goal =
+            if base_is_new { goal.based_on(rehearsal.inventory.snapshots.last()) } else { goal };
+        let model =
+            Model::new(&rehearsal.inventory, options.max_buffer, Some(goal.whatever_its_nodes()));
+        let mut outcomes = options.judged().into_iter().map(|release| model.outcome(release));
+        outcomes.find(|outcome| outcome.start != Start::Right).map(|outcome| outcome.obstacles)
     };
-    if failing(draft).is_none() {
+    if trouble(rehearsal, false).is_none() {
         return Ok(());
     }
-    let mut trial = draft.clone();
-    trial.put_snapshot(restored, "a server can start from it, past what it cannot read", true)?;
+    let mut trial = rehearsal.clone();
+    straighten(&mut trial, &restored.report.choices, restored.tree.zxid())?;
+    if trouble(&trial, false).is_none() {
+        *rehearsal = trial;
+        return Ok(());
+    }
+    trial.put_snapshot(
+        restored,
+        "a server can start from it, past what it cannot read or replay",
+        true,
+    )?;
     // A server reads the last log from its start, even if a snapshot covers all of it.
-    while let Some(startup) = failing(&trial) {
-        let first = startup.obstacles.first().filter(|first| first.code == Code::ServerFails);
+    while let Some(obstacles) = trouble(&trial, true) {
+        let first = obstacles.first().filter(|first| first.code == Code::ServerFails);
         let is_log = |path: &_| trial.inventory.logs.iter().any(|log| log.path == *path);
         let Some(log) = first.and_then(|first| first.file.clone()).filter(is_log) else {
             return Ok(());
@@ -136,8 +175,8 @@ fn bypass(draft: &mut Draft, restored: &Restored, options: &Options) -> Result<(
     // A server that falls back on an older snapshot, or on none, has not been helped.
     let limit =
         options.judged().into_iter().map(|release| release.length_limit(options.max_buffer)).min();
-    if trial.inventory.snapshots.last().is_some_and(|new| Some(new.longest) <= limit) {
-        *draft = trial;
+    if trial.inventory.snapshots.last().is_some_and(|new| Some(new.longest) <= limit.flatten()) {
+        *rehearsal = trial;
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
 use zkstore_format::Zxid;
-use zkstore_log::{Event, Segment};
+use zkstore_history::History;
 use zkstore_restore::{Options, Source};
 
 use crate::Error;
@@ -12,10 +12,11 @@ const MOST_ROUNDS: usize = 64;
 /// That need not be where the shortest ends: a member may have logged proposals that the others
 /// never saw. Zxid 0, which any two histories share, counts only if none has more.
 pub fn latest_common_zxid(sources: &[Source], options: &Options) -> Result<Option<Zxid>, Error> {
+    let pasts = sources.iter().map(|source| Past::of(source, options));
+    let pasts: Vec<Past> = pasts.collect::<Result<_, _>>()?;
     let mut limit = Zxid(u64::MAX);
     for round in 0..MOST_ROUNDS {
-        let latest = sources.iter().map(|source| latest_up_to(source, limit, options));
-        let latest: Vec<Option<Zxid>> = latest.collect::<Result<_, _>>()?;
+        let latest: Vec<Option<Zxid>> = pasts.iter().map(|past| past.latest_up_to(limit)).collect();
         let Some(&Some(least)) = latest.iter().min() else { break };
         if latest.iter().all(|&zxid| zxid == Some(least)) {
             return Ok(Some(least).filter(|&zxid| zxid > Zxid::ZERO || round == 0));
@@ -25,24 +26,43 @@ pub fn latest_common_zxid(sources: &[Source], options: &Options) -> Result<Optio
     Ok(None)
 }
 
-/// The greatest zxid up to `limit` that a transaction or a snapshot of `source` has.
-fn latest_up_to(source: &Source, limit: Zxid, options: &Options) -> Result<Option<Zxid>, Error> {
-    let read = options.read_options();
-    let within = |zxid: &Zxid| *zxid <= limit;
-    if let Source::Snapshot(file) = source {
-        return Ok(Some(zkstore_snapshot::verify(file, read.limits)?.zxid).filter(within));
+/// Whether a source rests at the start of an epoch. That zxid is no transaction, so an idle member
+/// can have the same state as the others, and yet no zxid in common with them.
+pub fn rests_at_epoch_start(source: &Source, options: &Options) -> Result<bool, Error> {
+    let latest = Past::of(source, options)?.latest_up_to(Zxid(u64::MAX));
+    Ok(latest.is_some_and(|zxid| zxid.counter() == 0 && zxid > Zxid::ZERO))
+}
+
+/// The zxids that one source has been at.
+enum Past {
+    Snapshot(Zxid),
+    Directory(History),
+}
+
+impl Past {
+    fn of(source: &Source, options: &Options) -> Result<Past, Error> {
+        let read = options.read_options();
+        Ok(match source {
+            Source::Snapshot(file) => {
+                Past::Snapshot(zkstore_snapshot::verify(file, read.limits)?.zxid)
+            }
+            _ => Past::Directory(History::new(&source.list()?, read)),
+        })
     }
-    let listing = source.list()?;
-    let mut logged = None;
-    for log in listing.logs.iter().rev().filter(|log| within(&log.zxid)) {
-        for event in Segment::open(&log.path, &read)? {
-            if let Event::Records(block) = event? {
-                logged = logged.max(block.records().map(|r| r.zxid()).filter(within).max());
+
+    /// The greatest zxid up to `limit` that a transaction or a snapshot has.
+    fn latest_up_to(&self, limit: Zxid) -> Option<Zxid> {
+        match self {
+            Past::Snapshot(zxid) => Some(*zxid).filter(|&zxid| zxid <= limit),
+            Past::Directory(history) => {
+                let named = history
+                    .listing()
+                    .snapshots
+                    .iter()
+                    .map(|file| file.zxid)
+                    .rfind(|&zxid| zxid <= limit);
+                named.max(history.last_logged_up_to(limit).map(|stamp| stamp.zxid))
             }
         }
-        if logged.is_some() {
-            break;
-        }
     }
-    Ok(logged.max(listing.snapshots.iter().map(|snapshot| snapshot.zxid).rfind(within)))
 }

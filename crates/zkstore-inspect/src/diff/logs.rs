@@ -47,14 +47,7 @@ impl Logged {
             return true;
         }
         match (self.txn(), other.txn()) {
-            // A server marks the other parts of a failed multi as errors when it applies it, in the
-            // same object that it is logging. So healthy members log such a multi differently.
-            (Some(a), Some(b)) if a.op.failed() && b.op.failed() => a.header == b.header,
-            // A member may have digests switched off.
-            (Some(a), Some(b)) => {
-                (a.header, a.op) == (b.header, b.op)
-                    && a.digest.zip(b.digest).is_none_or(|(a, b)| a == b)
-            }
+            (Some(a), Some(b)) => a.is_same_as(&b),
             (a, b) => a.is_none() && b.is_none(),
         }
     }
@@ -106,7 +99,8 @@ struct Head {
 impl Member {
     fn new(source: &Source, until: Option<Zxid>, options: &Options) -> Result<Member, Error> {
         Ok(Member {
-            scan: Scan::new(source, Filter::default().zxids(None, until), options)?,
+            scan: Scan::new(source, Filter::default().zxids(None, until), options)?
+                .without_proofs(),
             snapshots: source.list()?.snapshots.iter().map(|snapshot| snapshot.zxid).collect(),
             ahead: VecDeque::new(),
             latest: None,

@@ -15,10 +15,10 @@ pub fn advance(
     to: Option<Zxid>,
     options: &Options,
 ) -> Result<Option<Report>, Error> {
-    // Replay takes any change of epoch on trust, and there may be no digest to stop it.
+    // A scan also asks the later snapshots what is missing, which replay does not.
     let mut is_unbroken = true;
     let between = Filter::default().zxids(Some(tree.zxid()), to);
-    Scan::new(source, between, options)?.read(|entry| {
+    Scan::new(source, between, options)?.without_proofs().read(|entry| {
         is_unbroken &= !matches!(entry, Entry::Flaw(flaw) if flaw.hides_transactions());
         Ok::<_, Error>(())
     })?;

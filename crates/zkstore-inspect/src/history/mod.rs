@@ -6,9 +6,9 @@ mod change;
 mod tracker;
 
 use zkstore_format::{Zxid, path};
+use zkstore_history::History;
 use zkstore_restore::{Options, Source};
 
-use crate::logs::Evidence;
 use crate::{Entry, Error, Filter, Flaw, Mark, Scan, SessionLife};
 use cast::Cast;
 pub use change::{Action, Change, Value};
@@ -42,7 +42,7 @@ pub fn node_history<E: From<Error>>(
 ) -> Result<Trail, E> {
     let listing = source.list()?;
     let limits = options.read_options().limits;
-    let mut evidence = Evidence::new(listing.snapshots.clone(), limits);
+    let history = History::new(&listing, options.read_options());
     let mut snapshots = listing.snapshots.iter().peekable();
     let mut tracker = Tracker::new(path::stored(path));
     let (mut trail, mut cast) = (Trail::default(), Cast::default());
@@ -52,6 +52,8 @@ pub fn node_history<E: From<Error>>(
             Entry::Flaw(flaw) => {
                 if flaw.hides_transactions() {
                     tracker.forget();
+                }
+                if flaw.hides_transactions() || matches!(flaw, Flaw::UnprovenEpochEnd { .. }) {
                     trail.flaws.push(flaw);
                 }
                 return Ok(());
@@ -69,7 +71,7 @@ pub fn node_history<E: From<Error>>(
         (trail.first, trail.last) = (trail.first.or(Some(mark)), Some(mark));
         while let Some(snapshot) = snapshots.next_if(|snapshot| snapshot.zxid < mark.zxid) {
             if mark.zxid.follows(snapshot.zxid)
-                && !evidence.shows_any_between(snapshot.zxid, mark.zxid)
+                && history.shown_between(snapshot.zxid, mark.zxid).is_none()
             {
                 trail.is_from_start |= snapshot.zxid == Zxid::ZERO;
                 tracker.consult(snapshot, limits);

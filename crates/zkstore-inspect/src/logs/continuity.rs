@@ -1,20 +1,27 @@
 //! Noticing where zxids jump, and which flaws touch the range that was asked for.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
+use std::sync::Arc;
 
 use zkstore_format::Zxid;
+use zkstore_history::History;
 use zkstore_log::{Location, Record};
 
-use super::Evidence;
+use super::next_digest_holds;
 use crate::Flaw;
+
+/// A scan is meant to need little memory, so it proves nothing from a snapshot larger than this.
+const LARGEST_RESTORED: u64 = 256 << 20;
 
 #[derive(Debug)]
 pub(super) struct Continuity {
     wanted: RangeInclusive<Zxid>,
-    pub(super) evidence: Evidence,
-    next_log: Option<Zxid>,
-    /// Whether the present log has been reported for foreign records.
-    met_foreign: bool,
+    pub(super) history: History,
+    /// Whether a change of epoch that nothing vouches for is put to the test of a digest.
+    pub(super) seeks_proofs: bool,
+    /// The log that the previous record was in.
+    previous_log: Option<Arc<Path>>,
     previous: Option<Zxid>,
     /// The greatest zxid so far.
     latest: Option<Zxid>,
@@ -25,12 +32,12 @@ pub(super) struct Continuity {
 }
 
 impl Continuity {
-    pub(super) fn new(wanted: RangeInclusive<Zxid>, evidence: Evidence) -> Continuity {
+    pub(super) fn new(wanted: RangeInclusive<Zxid>, history: History) -> Continuity {
         Continuity {
             wanted,
-            evidence,
-            next_log: None,
-            met_foreign: false,
+            history,
+            seeks_proofs: true,
+            previous_log: None,
             previous: None,
             latest: None,
             interrupted: false,
@@ -48,22 +55,17 @@ impl Continuity {
         self.interrupted
     }
 
-    pub(super) fn enter_log(&mut self, next_log: Option<Zxid>) {
-        (self.next_log, self.met_foreign) = (next_log, false);
+    #[inline]
+    pub(super) fn meet_record(&mut self, record: &Record<'_>) {
+        self.meet_zxid(record.zxid(), || record.location());
+        if self.previous_log.as_ref().is_none_or(|log| !Arc::ptr_eq(log, record.file)) {
+            self.previous_log = Some(Arc::clone(record.file));
+        }
     }
 
-    /// Returns whether the record is part of this history.
-    #[inline]
-    pub(super) fn meet_record(&mut self, record: &Record<'_>) -> bool {
-        let found = record.zxid();
-        let is_foreign = self.next_log.is_some_and(|name| found > name)
-            && self.previous.is_none_or(|previous| found > previous.next());
-        if !is_foreign {
-            self.meet_zxid(found, || record.location());
-        } else if !std::mem::replace(&mut self.met_foreign, true) {
-            self.meet_flaw(Flaw::Foreign { location: record.location(), found });
-        }
-        !is_foreign
+    /// Takes in that the logs end.
+    pub(super) fn meet_end(&mut self) {
+        self.latest.into_iter().for_each(|after| _ = self.meet_snapshots(after, None));
     }
 
     pub(super) fn meet_flaw(&mut self, flaw: Flaw) {
@@ -78,11 +80,8 @@ impl Continuity {
         if let Some((previous, after)) = self.previous.zip(self.latest) {
             if found < previous {
                 self.meet_flaw(Flaw::Overlap { location: location(), found });
-            } else if found > after.next() && !self.interrupted && self.is_gap(after, found) {
-                let covers = |snapshot: Zxid| snapshot >= found || found.follows(snapshot);
-                let newest = self.evidence.snapshots.last();
-                let covered = newest.is_some_and(|s| s.zxid > after && covers(s.zxid));
-                self.meet_flaw(Flaw::Gap { location: location(), after, found, covered });
+            } else if found > after.next() && !self.interrupted {
+                self.meet_jump(after, found, location());
             }
         }
         if found <= *self.wanted.start() && *self.wanted.start() > Zxid::ZERO {
@@ -92,11 +91,39 @@ impl Continuity {
         self.latest = self.latest.max(Some(found));
     }
 
-    /// An epoch may end at any counter, so only a snapshot can show that it went further.
     #[cold]
-    fn is_gap(&mut self, after: Zxid, found: Zxid) -> bool {
-        let is_wanted = found > *self.wanted.start() && !self.has_arrived();
-        !found.follows(after) || (is_wanted && self.evidence.shows_any_between(after, found))
+    fn meet_jump(&mut self, after: Zxid, found: Zxid, location: Location) {
+        if found <= *self.wanted.start()
+            || self.has_arrived()
+            || self.meet_snapshots(after, Some(found))
+        {
+            return;
+        }
+        let history = &self.history;
+        let runs_across = self.previous_log.as_ref() == Some(&location.file);
+        let is_whole = match history.shown_between(after, found) {
+            Some(_) => Some(false),
+            None if !self.seeks_proofs || history.trusts_crossing(after, found, runs_across) => {
+                Some(true)
+            }
+            None => next_digest_holds(history, after, LARGEST_RESTORED),
+        };
+        let covers =
+            |snapshot: Zxid| snapshot > after && (snapshot >= found || found.follows(snapshot));
+        let covered = history.listing().snapshots.last().is_some_and(|newest| covers(newest.zxid));
+        match is_whole {
+            Some(true) => {}
+            Some(false) => self.meet_flaw(Flaw::Gap { location, after, found, covered }),
+            None => self.meet_flaw(Flaw::UnprovenEpochEnd { location, after }),
+        }
+    }
+
+    /// Returns whether a snapshot between these transactions replaced the tree.
+    fn meet_snapshots(&mut self, after: Zxid, found: Option<Zxid>) -> bool {
+        let first = self.history.replacements(after, found).first().map(|&(file, is_related)| {
+            Flaw::Replaced { snapshot: file.path.clone(), after, is_related }
+        });
+        first.map(|flaw| self.meet_flaw(flaw)).is_some()
     }
 
     /// The flaws met so far, which nothing has shown to lie outside the range.

@@ -1,8 +1,8 @@
 //! Noticing that the logs start or end short of the range asked for, or of a snapshot.
 
 use zkstore_format::Zxid;
+use zkstore_history::History;
 
-use super::Evidence;
 use crate::{Filter, Flaw, Mark};
 
 /// What to say of logs that start at `first`, whose time is known if its record was read.
@@ -28,7 +28,13 @@ pub(super) fn at_end(filter: &Filter, last: Mark) -> Option<Flaw> {
 }
 
 /// The transactions after `last` that a snapshot shows to have existed.
-pub(super) fn missing_tail(evidence: &mut Evidence, last: Zxid) -> Option<Flaw> {
-    let reach = evidence.reach().filter(|&reach| reach > last)?;
-    Some(Flaw::MissingTail { last, reach, restorable: !evidence.is_stranded(last) })
+pub(super) fn missing_tail(history: &History, last: Zxid) -> Option<Flaw> {
+    let reach = history.reach_of_snapshots().filter(|&reach| reach > last)?;
+    let newest = history.snapshot(history.listing().snapshots.len().checked_sub(1)?);
+    let stands_alone = newest.summary().is_some_and(|summary| !summary.is_fuzzy());
+    Some(Flaw::MissingTail {
+        last,
+        reach,
+        restorable: stands_alone || history.named_after(last, None).is_none(),
+    })
 }

@@ -28,8 +28,8 @@ pub enum Flaw {
         /// Whether a snapshot holds their outcome, as on a member that was sent one.
         covered: bool,
     },
-    /// Records that jump past the name of the next log, and so belong to another history. They are
-    /// left out, since all that follows would otherwise seem to repeat the past.
+    /// Records that fit nowhere in this history. They are left out, and show only in a scan of
+    /// their log alone.
     #[non_exhaustive]
     Foreign {
         /// Where the first of them in this log is.
@@ -68,6 +68,24 @@ pub enum Flaw {
         /// The last zxid in the logs.
         last: Zxid,
     },
+    /// A new epoch starts, and nothing shows that the logs have the last transactions of the old one.
+    #[non_exhaustive]
+    UnprovenEpochEnd {
+        /// Where the new epoch starts.
+        location: Location,
+        /// The last zxid before it.
+        after: Zxid,
+    },
+    /// A snapshot comes next that lacks what the logs have built so far.
+    #[non_exhaustive]
+    Replaced {
+        /// The snapshot.
+        snapshot: PathBuf,
+        /// The last zxid before it.
+        after: Zxid,
+        /// Whether it has part of what they built, as when only their last transactions were dropped.
+        is_related: bool,
+    },
 }
 
 impl Flaw {
@@ -79,6 +97,7 @@ impl Flaw {
                 | Flaw::Overlap { .. }
                 | Flaw::StartsLate { .. }
                 | Flaw::EndsEarly { .. }
+                | Flaw::UnprovenEpochEnd { .. }
         )
     }
 
@@ -87,7 +106,9 @@ impl Flaw {
         self.hides_transactions()
             && !matches!(
                 self,
-                Flaw::Gap { covered: true, .. } | Flaw::MissingTail { restorable: true, .. }
+                Flaw::Gap { covered: true, .. }
+                    | Flaw::MissingTail { restorable: true, .. }
+                    | Flaw::Replaced { is_related: true, .. }
             )
     }
 }
@@ -106,7 +127,19 @@ impl fmt::Display for Flaw {
             }
             Flaw::Foreign { location, found } => write!(
                 f,
-                "{location}: skipped records of another history: {found} is past the next log's start"
+                "{location}: skipped records of another history, from {found} on; give this log alone to see them"
+            ),
+            Flaw::UnprovenEpochEnd { location, after } => write!(
+                f,
+                "{location}: a new epoch starts, and nothing shows that the one before it ended at {after}; \
+                 transactions may be missing"
+            ),
+            Flaw::Replaced { snapshot, after, is_related } => write!(
+                f,
+                "{} replaced the tree after {after}: it lacks {} the logs built, so nodes that \
+                 they leave alive may be gone",
+                Printable::path(snapshot),
+                if *is_related { "some of what" } else { "what" }
             ),
             Flaw::Overlap { location, found } => {
                 write!(f, "{location}: the logs overlap: history goes back to {found}")

@@ -2,14 +2,14 @@
 
 mod continuity;
 mod ends;
+mod epoch_end;
 mod error_name;
-mod evidence;
 mod filter;
 mod flaw;
 mod scan;
 
+pub(crate) use epoch_end::next_digest_holds;
 pub use error_name::error_name;
-pub(crate) use evidence::Evidence;
 pub use filter::Filter;
 pub use flaw::Flaw;
 pub use scan::{Entry, Scan};

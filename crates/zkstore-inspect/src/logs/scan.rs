@@ -1,15 +1,13 @@
 use std::collections::VecDeque;
 
 use zkstore_format::{FileHeader, Txn, Zxid};
-use zkstore_fs::{DataFile, ReadMode};
-use zkstore_log::{
-    Block, EndKind, ErrorKind, Event, Location, ReadOptions, Record, Segment, last_logged_zxid,
-    logs_after,
-};
+use zkstore_fs::ReadMode;
+use zkstore_history::{History, LeftOut, Part};
+use zkstore_log::{Block, EndKind, ErrorKind, Event, Location, ReadOptions, Record, Segment};
 use zkstore_restore::{Options, Source};
 
 use super::continuity::Continuity;
-use super::{Evidence, ends};
+use super::ends;
 use crate::{Error, Filter, Flaw, Mark};
 
 /// What a [`Scan`] finds.
@@ -25,7 +23,8 @@ pub enum Entry<'a> {
 /// Reads every log of a source in order, in constant memory, and goes on past damage.
 ///
 /// At a change of epoch and at the end of the logs it reads a snapshot too, since nothing else
-/// shows what is missing there.
+/// shows what is missing there. Where an epoch starts in a new log, it may restore the state there, to
+/// compare it with the next digest.
 ///
 /// It never maps a log, since its caller may take for ever and the server may be writing.
 ///
@@ -52,7 +51,7 @@ pub struct Scan {
     filter: Filter,
     options: ReadOptions,
     follows: bool,
-    unread: VecDeque<DataFile>,
+    unread: VecDeque<Part>,
     /// The name of the newest log that was ever queued.
     newest: Option<Zxid>,
     current: Option<Segment>,
@@ -66,22 +65,34 @@ pub struct Scan {
 impl Scan {
     /// Lists the logs of `source`. Of the options, only the limits count.
     pub fn new(source: &Source, filter: Filter, options: &Options) -> Result<Scan, Error> {
-        let evidence = Evidence::new(Vec::new(), options.read_options().limits);
-        let mut scan = Scan {
+        let (listing, options) = (source.list()?, options.read_options().mode(ReadMode::Buffered));
+        let history = History::new(&listing, options);
+        let parts = history.parts();
+        let unread =
+            VecDeque::from_iter(Part::from_zxid_on(&parts, *filter.zxids.start()).cloned());
+        Ok(Scan {
             source: source.clone(),
-            continuity: Continuity::new(filter.zxids.clone(), evidence),
+            continuity: Continuity::new(filter.zxids.clone(), history),
             filter,
-            options: options.read_options().mode(ReadMode::Buffered),
+            options,
             follows: false,
-            unread: VecDeque::new(),
-            newest: None,
+            is_at_start: unread.len() == parts.len(),
+            unread,
+            newest: listing.logs.last().map(|log| log.zxid),
             current: None,
-            is_at_start: false,
             last: None,
             finished: false,
-        };
-        scan.queue_new_logs()?;
-        Ok(scan)
+        })
+    }
+
+    /// Takes each change of epoch on trust unless a snapshot shows a gap, and so never builds a tree.
+    pub(crate) fn without_proofs(mut self) -> Scan {
+        self.continuity.seeks_proofs = false;
+        self
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.continuity.history
     }
 
     /// Makes each later [`read`](Scan::read) give what a server has written since the one before.
@@ -139,6 +150,9 @@ impl Scan {
             }
             None if self.open_next(visit)? => {}
             None => {
+                if !(self.finished || self.follows || self.continuity.has_arrived()) {
+                    self.continuity.meet_end();
+                }
                 self.finished |= !self.follows || self.continuity.has_arrived();
                 self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
                 if let Some(flaw) = self.flaw_at_end()? {
@@ -159,9 +173,7 @@ impl Scan {
             if self.is_at_start {
                 self.meet_start(record.zxid(), Some(record.header.time), visit)?;
             }
-            if !self.continuity.meet_record(&record) {
-                continue;
-            }
+            self.continuity.meet_record(&record);
             self.last = Some(Mark::from(&record.header));
             self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
             if record.zxid() > *self.filter.zxids.end() {
@@ -196,15 +208,16 @@ impl Scan {
         if self.follows || self.continuity.has_arrived() || self.continuity.is_interrupted() {
             return Ok(None);
         }
-        let (seen, evidence) = (self.last.map(|last| last.zxid), &mut self.continuity.evidence);
-        if seen.is_some() && evidence.reach() <= seen {
+        let (seen, history) = (self.last.map(|last| last.zxid), &self.continuity.history);
+        if seen.is_some() && history.reach_of_snapshots() <= seen {
             return Ok(self.last.and_then(|last| ends::at_end(&self.filter, last)));
         }
         // A server may have logged more meanwhile, or the last record lie in a log that was skipped.
-        let logged = last_logged_zxid(&self.source.list()?.logs, &self.options).ok().flatten();
-        let Some(last) = logged.max(seen) else { return Ok(None) };
+        let logged =
+            History::new(&self.source.list()?, self.options).last_logged_up_to(Zxid(u64::MAX));
+        let Some(last) = logged.map(|stamp| stamp.zxid).max(seen) else { return Ok(None) };
         let is_before_range = last < *self.filter.zxids.start();
-        Ok(ends::missing_tail(evidence, last)
+        Ok(ends::missing_tail(history, last)
             .or(is_before_range.then_some(Flaw::EndsEarly { last })))
     }
 
@@ -213,7 +226,9 @@ impl Scan {
         &mut self,
         visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<bool, E> {
-        let Some(log) = self.unread.pop_front() else { return Ok(false) };
+        let Some(Part { file: log, bytes, left_out, .. }) = self.unread.pop_front() else {
+            return Ok(false);
+        };
         if log.zxid > *self.filter.zxids.end() {
             self.meet_start(log.zxid, None, visit)?;
             // Its name is enough to show a gap at the end of the range.
@@ -222,9 +237,12 @@ impl Scan {
             self.finished = true;
             return Ok(false);
         }
-        self.continuity.enter_log(self.unread.front().map(|next| next.zxid));
+        if let Some(LeftOut { location, zxids, .. }) = left_out {
+            self.continuity.meet_flaw(Flaw::Foreign { location, found: *zxids.start() });
+            return Ok(true);
+        }
         self.current = match Segment::open(&log.path, &self.options) {
-            Ok(segment) => Some(segment),
+            Ok(segment) => Some(segment.within(bytes)),
             Err(error) if matches!(&error.kind, ErrorKind::Fs(cause) if cause.is_not_found()) => {
                 self.continuity.meet_flaw(Flaw::Vanished(log.path));
                 None
@@ -236,17 +254,12 @@ impl Scan {
 
     fn queue_new_logs(&mut self) -> Result<(), Error> {
         let listing = self.source.list()?;
-        self.continuity.evidence.snapshots = listing.snapshots;
-        let logs = match (self.newest, *self.filter.zxids.start()) {
-            (Some(newest), _) => {
-                &listing.logs[listing.logs.partition_point(|l| l.zxid <= newest)..]
-            }
-            (None, Zxid::ZERO) => &listing.logs,
-            (None, from) => logs_after(&listing.logs, from.previous()),
-        };
-        self.is_at_start |= self.newest.is_none() && logs.len() == listing.logs.len();
-        self.newest = logs.last().map(|log| log.zxid).or(self.newest);
-        self.unread.extend(logs.iter().cloned());
+        if listing != *self.continuity.history.listing() {
+            let new = listing.logs.iter().filter(|log| Some(log.zxid) > self.newest);
+            self.unread.extend(new.map(Part::whole));
+            self.newest = self.newest.max(listing.logs.last().map(|log| log.zxid));
+            self.continuity.history = History::new(&listing, self.options);
+        }
         Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! Between the clock and zxids.
 
-mod boundary;
 mod moment;
 mod restorable;
 

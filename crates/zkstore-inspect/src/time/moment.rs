@@ -1,6 +1,6 @@
 use zkstore_restore::{Options, Source};
 
-use super::boundary::leads_to_digest;
+use crate::logs::next_digest_holds;
 use crate::{Entry, Error, Filter, Mark, Scan};
 
 /// Where a time falls in history.
@@ -26,16 +26,10 @@ pub struct Moment {
 /// epoch, it also restores that state, to compare it with the next digest.
 pub fn moment_at(source: &Source, time: i64, options: &Options) -> Result<Moment, Error> {
     let mut moment = Moment::default();
-    // The first transaction from `next` on that has a digest.
-    let mut witness = None;
-    Scan::new(source, Filter::default(), options)?.read(|entry| {
+    let mut scan = Scan::new(source, Filter::default(), options)?.without_proofs();
+    scan.read(|entry| {
         match entry {
-            Entry::Txn(txn, _) => {
-                moment.meet(Mark::from(&txn.header), time);
-                if moment.next.is_some() && txn.tree_digest().is_some() {
-                    witness.get_or_insert(txn.header.zxid);
-                }
-            }
+            Entry::Txn(txn, _) => moment.meet(Mark::from(&txn.header), time),
             Entry::Flaw(flaw) => {
                 moment.is_certain &= moment.next.is_some() || !flaw.hides_transactions();
             }
@@ -46,7 +40,7 @@ pub fn moment_at(source: &Source, time: i64, options: &Options) -> Result<Moment
         && moment.is_certain
         && next.zxid != last.zxid.next()
     {
-        match witness.and_then(|witness| leads_to_digest(source, last.zxid, witness, options)) {
+        match next_digest_holds(scan.history(), last.zxid, u64::MAX) {
             Some(agrees) => moment.is_certain = agrees,
             None => moment.is_unproven = true,
         }

@@ -63,7 +63,8 @@ fn logs_alone_must_provably_start_history() {
     for (digests, epochs, first, is_proved) in [
         (false, false, 0, true),
         (true, true, 0, true),
-        (false, true, 0, false),
+        (false, true, 0, true),
+        (false, true, 1, false),
         (true, false, 1, false),
     ] {
         let (history, scratch) =

@@ -1,15 +1,21 @@
 //! Filling the new directory.
 
-use zkstore_format::{FileHeader, FileName};
+use zkstore_format::{Compression, FileHeader, FileName};
 use zkstore_fs::{EpochFile, Error, Input, Layout, NewDataDir, ReadMode};
 use zkstore_retention::Essentials;
 
 /// What a member falls back on if it crashed while raising its `currentEpoch`.
 const PENDING_EPOCH: &str = "currentEpoch.tmp";
 
-pub(super) fn data_files(essentials: &Essentials, new: &NewDataDir<'_>) -> Result<(), Error> {
+pub(super) fn data_files(
+    essentials: &Essentials,
+    compression: Compression,
+    new: &NewDataDir<'_>,
+) -> Result<(), Error> {
     if let Some(snapshot) = &essentials.snapshot {
-        let mut file = new.create_file(snapshot.path.file_name().unwrap_or_default())?;
+        // A server goes by the suffix, which the source's name may have wrong.
+        let mut file =
+            new.create_file(FileName::Snapshot(snapshot.zxid, compression).to_string())?;
         file.append_from(&snapshot.path, 0..u64::MAX)?;
         file.publish()?;
     }

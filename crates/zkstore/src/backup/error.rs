@@ -8,7 +8,7 @@ pub enum Error {
     Fs(zkstore_fs::Error),
     /// The source has no latest state to copy.
     Source(zkstore_retention::Error),
-    /// The copy does not restore. Its files have the names of the source's.
+    /// The source does not restore, or the copy, whose files have the same names.
     Unproven(zkstore_restore::Error),
     /// A snapshot that was written for the copy does not read back as the same state.
     Differs,
@@ -47,7 +47,7 @@ impl fmt::Display for Error {
         match self {
             Error::Fs(error) => error.fmt(f),
             Error::Source(error) => error.fmt(f),
-            Error::Unproven(error) => write!(f, "the copy does not restore: {error}"),
+            Error::Unproven(error) => write!(f, "the files do not restore: {error}"),
             Error::Differs => f.write_str("the new snapshot does not read back as it was written"),
             Error::Unsettled => f.write_str("the directory kept changing its history or its epoch"),
         }

@@ -1,8 +1,9 @@
 //! A consistent, minimal copy of a directory that may be in use.
 //!
 //! The copy has one good snapshot, the logs after it without their padding, and an ensemble
-//! member's epoch files and `myid`. It appears only once it has been restored, which takes the
-//! memory of one tree. If ZooKeeper would stumble over those files, it has one exact snapshot of
+//! member's epoch files and `myid`. The source is restored first, so a backup succeeds exactly when a
+//! restore does, and has the same warnings. The copy appears only once it has been restored too. That
+//! takes the memory of one tree. If ZooKeeper would stumble over those files, it has one exact snapshot of
 //! their state in their place.
 //!
 //! ```
@@ -21,6 +22,7 @@
 mod copy;
 mod error;
 mod proof;
+mod source;
 
 use std::path::Path;
 use std::thread;
@@ -29,13 +31,13 @@ use std::time::Duration;
 use zkstore_check::{Finding, check_epochs};
 use zkstore_format::Limits;
 use zkstore_fs::{Disk, Layout, Listing, NewDataDir, Ownership};
-use zkstore_restore::{Note, Restored, SaveOptions, save};
+use zkstore_restore::{Note, Restored, SaveOptions, SkipReason, Skipped, save};
 use zkstore_retention::Essentials;
 use zkstore_tree::Tree;
 
 use copy::Epochs;
 pub use error::Error;
-use proof::{Proof, prove};
+use proof::{Proof, outline, prove};
 
 /// How often it starts over because the directory changed beneath it.
 const RETRIES: usize = 8;
@@ -61,6 +63,10 @@ impl Options {
     pub fn limits(self, limits: Limits) -> Self {
         Options { limits, ..self }
     }
+
+    fn for_restore(&self) -> zkstore_restore::Options {
+        zkstore_restore::Options::default().ignore_digests(self.ignore_digests).limits(self.limits)
+    }
 }
 
 /// A copy that was proved and published.
@@ -75,10 +81,27 @@ pub struct Backup {
     pub is_rewritten: bool,
     /// The size of its snapshot and logs.
     pub bytes: u64,
-    /// The warnings that its restore gave.
+    /// The warnings that a restore of the source gives.
     pub doubts: Vec<Note>,
+    /// The snapshots that this restore passed over.
+    pub skipped: Vec<Skipped>,
     /// What in its epoch files, which are as the source's, keeps an ensemble member from starting.
     pub epoch_faults: Vec<Finding>,
+}
+
+impl Backup {
+    /// Whether nothing suggests that its state is not the true and latest one of the source.
+    pub fn is_verified(&self) -> bool {
+        let is_behind =
+            |skipped: &Skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. });
+        !self.doubts.iter().any(Note::is_doubt)
+            && !self.skipped.iter().any(is_behind)
+            && !self
+                .copied
+                .notes
+                .iter()
+                .any(|note| matches!(note, zkstore_retention::Note::NewerStray(..)))
+    }
 }
 
 /// Copies `source` to `new_dir`, which must be missing or empty, and appears whole or not at all.
@@ -118,36 +141,42 @@ fn attempt(
     new_dir: &Path,
     options: &Options,
 ) -> Result<Backup, Error> {
-    let copied = Essentials::find(listing, options.limits)?;
+    let source::Chosen { copied, state, report: of_source } = source::choose(listing, options)?;
     let new = NewDataDir::create(disk, new_dir, Ownership::of_layout(source))?;
-    copy::data_files(&copied, &new)?;
+    let compression =
+        of_source.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
+    copy::data_files(&copied, compression, &new)?;
     // A member whose epoch is newer than its data could win an election, and undo commits.
     if Epochs::read(source)? != *epochs {
         return Err(Error::Unsettled);
     }
     let Proof { restored: Restored { mut tree, report, .. }, suits_zookeeper } =
         prove(&new, options)?;
-    if tree.zxid() != copied.zxid {
+    if outline(&tree) != state {
         return Err(Error::Unsettled);
     }
     if !suits_zookeeper {
         let mut like_source = SaveOptions::like(&report);
-        like_source.compression =
-            report.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
+        like_source.compression = compression;
         tree = rewrite(disk, &new, tree, &like_source, options)?;
     }
     let files = new.layout().list()?;
     let bytes = files.snapshots.iter().chain(&files.logs).map(|file| file.size()).sum();
-    // An exact snapshot of the present needs no log.
-    let is_doubt =
-        |note: &Note| note.is_warning() && !matches!(note, Note::NoLogs | Note::Stray(_));
-    let doubts = report.notes.into_iter().filter(is_doubt).collect();
+    let doubts = of_source.notes.into_iter().filter(Note::is_warning).collect();
 
     epochs.write(&new)?;
     new.copy_myid(source)?;
     new.publish()?;
     let epoch_faults = check_epochs(&Layout::new(new_dir, None), tree.zxid(), &Default::default());
-    Ok(Backup { tree, copied, is_rewritten: !suits_zookeeper, bytes, doubts, epoch_faults })
+    Ok(Backup {
+        tree,
+        copied,
+        is_rewritten: !suits_zookeeper,
+        bytes,
+        doubts,
+        skipped: of_source.skipped,
+        epoch_faults,
+    })
 }
 
 /// Replaces the copied files with one exact snapshot of `tree`, and proves that in its turn.
@@ -167,7 +196,6 @@ fn rewrite(
         .try_for_each(|old| disk.remove_durably(&old.path))?;
     save(disk, layout.snapshot_dir(), &tree, format).map_err(Error::Unproven)?;
 
-    let outline = |tree: &Tree| (tree.zxid(), tree.digest(), tree.session_count());
     let expected = outline(&tree);
     drop(tree);
     let tree = prove(new, options)?.restored.tree;

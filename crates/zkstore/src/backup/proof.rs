@@ -1,7 +1,8 @@
 //! Restoring the copy before anyone can see it.
 
+use zkstore_format::Zxid;
 use zkstore_fs::NewDataDir;
-use zkstore_restore::{self as restore, Listener, Note, Recovery, Report, Restored};
+use zkstore_restore::{self as restore, Listener, Note, Report, Restored};
 use zkstore_tree::Tree;
 
 use super::{Error, Options};
@@ -15,6 +16,13 @@ pub(super) struct Proof {
     pub(super) suits_zookeeper: bool,
 }
 
+/// The zxid, the digest and the number of sessions.
+pub(super) type Outline = (Zxid, u64, usize);
+
+pub(super) fn outline(tree: &Tree) -> Outline {
+    (tree.zxid(), tree.digest(), tree.session_count())
+}
+
 struct MissingAcls(usize);
 
 impl Listener for MissingAcls {
@@ -24,13 +32,9 @@ impl Listener for MissingAcls {
 }
 
 pub(super) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<Proof, Error> {
-    let strict = restore::Options::default()
-        .recovery(Recovery::Strict)
-        .ignore_digests(options.ignore_digests)
-        .limits(options.limits);
     let mut missing = MissingAcls(0);
-    let restored =
-        restore::restore(&new.layout().list()?, &strict, &mut missing).map_err(Error::Unproven)?;
+    let restored = restore::restore(&new.layout().list()?, &options.for_restore(), &mut missing)
+        .map_err(Error::Unproven)?;
     let report = &restored.report;
     let suits_zookeeper = report.base.is_some() && missing.0 == 0 && !has_false_alarm(report);
     Ok(Proof { restored, suits_zookeeper })

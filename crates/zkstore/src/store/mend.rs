@@ -1,5 +1,7 @@
 //! Mending what a crash left in a directory.
 
+use std::path::Path;
+
 use zkstore_fs::{Disk, Input, Listing, ReadMode, SetAside};
 use zkstore_log::{End, EndKind, Location, cut_at, first_logged_zxid, is_power_cut};
 use zkstore_restore::{ErrorKind, Note, Report, SkipReason};
@@ -57,13 +59,16 @@ pub(super) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAsid
     {
         kept.push(SetAside::move_file(disk, &skipped.path)?);
     }
+    for path in report.restore.notes.iter().filter_map(holds_other_history) {
+        kept.push(SetAside::move_file(disk, path)?);
+    }
     let torn_tails = report.restore.notes.iter().filter_map(|note| match note {
         Note::Log(zkstore_log::Note::Passed(End {
             location, kind: EndKind::Torn { .. }, ..
         })) => Some(location),
         _ => None,
     });
-    for location in torn_tails.chain(&report.power_cut) {
+    for location in torn_tails.chain(&report.power_cut).filter(|location| location.file.exists()) {
         kept.push(cut_tail(disk, location)?);
     }
     // ZooKeeper refuses a log with no header, and the next log may need this one's name.
@@ -74,6 +79,15 @@ pub(super) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAsid
         kept.push(SetAside::move_file(disk, &log.path)?);
     }
     Ok(kept)
+}
+
+/// The file that a note is about, if it holds transactions that are not ours under zxids to come.
+fn holds_other_history(note: &Note) -> Option<&Path> {
+    match note {
+        Note::LaterInSnapshot(path, _) => Some(path),
+        Note::LeftOut(records) if records.is_whole_log() => Some(&records.location.file),
+        _ => None,
+    }
 }
 
 fn cut_tail(disk: &dyn Disk, location: &Location) -> Result<SetAside, Error> {

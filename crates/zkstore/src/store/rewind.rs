@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Listing, SetAside};
-use zkstore_log::{LogWriter, truncate_after};
+use zkstore_history::History;
+use zkstore_log::{LogWriter, ReadOptions, truncate_after};
 use zkstore_restore::{ErrorKind, Restored, SkipReason, restore};
 use zkstore_tree::{Tree, View};
 
@@ -106,5 +107,11 @@ fn is_exact(engine: &Engine, snapshot: &DataFile) -> bool {
 }
 
 fn cut_logs(engine: &Engine, zxid: Zxid) -> Result<(), Error> {
-    Ok(truncate_after(engine.disk(), &engine.layout.list()?.logs, zxid)?)
+    let options = ReadOptions::default().limits(engine.options.limits);
+    let history = History::new(&engine.layout.list()?, options);
+    // Logs may overlap or be misnamed, so each is cut by what it holds, the latest first.
+    for log in history.logs_that_may_pass(zxid).into_iter().rev() {
+        truncate_after(engine.disk(), &[log], zxid)?;
+    }
+    Ok(())
 }

@@ -6,7 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use zkstore::Zxid;
 use zkstore::format::Printable;
-use zkstore::inspect::{advance, differences, first_disagreement, latest_common_zxid};
+use zkstore::inspect::{
+    advance, differences, first_disagreement, latest_common_zxid, rests_at_epoch_start,
+};
 use zkstore::restore::{Options, Restored, Source};
 use zkstore::tree::View;
 
@@ -151,7 +153,17 @@ impl Diff {
             };
             return sources.iter().zip(own).map(target).collect();
         }
-        let common = latest_common_zxid(sources, &self.state.options())?.ok_or_else(|| {
+        let options = self.state.options();
+        let common = latest_common_zxid(sources, &options)?;
+        let is_idle = |source| rests_at_epoch_start(source, &options).unwrap_or(false);
+        if common.is_none() && sources.iter().any(is_idle) {
+            say::note(
+                "the sources have no zxid in common, since one is idle at the start of an epoch; \
+                 their latest states are compared",
+            );
+            return Ok(vec![None; sources.len()]);
+        }
+        let common = common.ok_or_else(|| {
             Failure::bad_data("the sources have no zxid in common")
                 .advise("copy them closer in time, or choose the states with --at-a and --at-b")
         })?;

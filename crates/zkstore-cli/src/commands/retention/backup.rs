@@ -8,8 +8,9 @@ use zkstore::check::Finding;
 use zkstore::format::Printable;
 use zkstore::fs::RealDisk;
 use zkstore::restore::ErrorKind;
+use zkstore::retention::Note;
 
-use super::{judge, say_notes};
+use super::judge;
 use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::human::Size;
@@ -48,10 +49,8 @@ impl Backup {
         let made = backup::backup(&RealDisk, &layout, &self.out, &options).map_err(judge_backup)?;
         // Exiting frees the tree far sooner than dropping it would.
         let made = ManuallyDrop::new(made);
-        say_notes(&made.copied.notes);
-        let doubts = made.doubts.iter().map(ToString::to_string);
-        let doubts = Vec::from_iter(doubts.chain(made.epoch_faults.iter().map(epoch_warning)));
-        doubts.iter().for_each(say::warning);
+        let warnings = warnings(&made);
+        warnings.iter().for_each(say::warning);
 
         let snapshot = made.copied.snapshot.as_ref().map(|snapshot| snapshot.path.as_path());
         let logs = made.copied.logs.len();
@@ -61,8 +60,7 @@ impl Backup {
                 line.file("out", self.out.as_path()).file("snapshot", snapshot);
                 line.number("logs", logs).number("bytes", made.bytes);
                 line.boolean("rewritten", made.is_rewritten);
-                let notes = made.copied.notes.iter().filter(|note| note.is_warning());
-                line.texts("warnings", notes.map(ToString::to_string).chain(doubts));
+                line.boolean("verified", made.is_verified()).texts("warnings", &warnings);
             })?;
             return Ok(Exit::Done);
         }
@@ -76,9 +74,24 @@ impl Backup {
         }
         out.line(format_args!("  size      {}", Size(made.bytes)))?;
         let (nodes, digest) = (tree.node_count(), tree.digest());
-        out.line(format_args!("  verified  restores to {nodes} node(s), digest {digest:#x}"))?;
+        let state = format!("restores to {nodes} node(s), digest {digest:#x}");
+        match made.is_verified() {
+            true => out.line(format_args!("  verified  {state}"))?,
+            false => out.line(format_args!("  unproven  {state}, but see the warnings"))?,
+        }
         Ok(Exit::Done)
     }
+}
+
+/// Those that `restore` gives for the source, and then those that concern only a copy.
+fn warnings(made: &backup::Backup) -> Vec<String> {
+    let skipped = made.skipped.iter().filter(|skipped| skipped.is_warning());
+    let left_behind = made.copied.notes.iter().filter(|note| matches!(note, Note::NewerStray(..)));
+    (skipped.map(ToString::to_string))
+        .chain(made.doubts.iter().map(ToString::to_string))
+        .chain(left_behind.map(ToString::to_string))
+        .chain(made.epoch_faults.iter().map(epoch_warning))
+        .collect()
 }
 
 fn epoch_warning(fault: &Finding) -> String {

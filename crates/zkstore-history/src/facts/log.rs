@@ -4,9 +4,7 @@ use std::path::PathBuf;
 use zkstore_format::frame::{END_MARKER, FrameHead};
 use zkstore_format::{FileHeader, Limits, OpCode, Txn, Zxid};
 use zkstore_fs::{DataFile, Input, ReadMode};
-use zkstore_log::{Damage, End, EndKind, Event, Record, Segment};
-
-use crate::options::buffered;
+use zkstore_log::{Damage, End, EndKind, Event, Location, ReadOptions, Record, Segment};
 
 /// One log, read to its end, past any damage.
 #[derive(Debug, Clone)]
@@ -25,17 +23,26 @@ pub struct LogFile {
     /// Why it could not be read to its end, if it could not.
     pub failure: Option<String>,
     /// Whether that is a limit.
-    pub(crate) is_over_limit: bool,
+    #[doc(hidden)]
+    pub is_over_limit: bool,
     /// Where its bytes are: elsewhere than `path` while a repair is rehearsed.
-    pub(crate) content: PathBuf,
+    #[doc(hidden)]
+    pub content: PathBuf,
     /// Every end but a clean one.
-    pub(crate) stops: Vec<Stop>,
+    #[doc(hidden)]
+    pub stops: Vec<Stop>,
     /// Its longest record, and that one's length.
-    pub(crate) longest: Option<(Spot, u64)>,
+    #[doc(hidden)]
+    pub longest: Option<(RecordAt, u64)>,
     /// The first record of each type. Unknown types count as one.
-    pub(crate) types: Vec<(Spot, OpCode)>,
+    #[doc(hidden)]
+    pub types: Vec<(RecordAt, OpCode)>,
+    /// For each type, the last multi that took effect and has a part of that type.
+    #[doc(hidden)]
+    pub types_in_multis: Vec<(RecordAt, OpCode)>,
     /// The first record that passes its checksum and is no transaction.
-    pub(crate) undecodable: Option<(Spot, zkstore_format::Error)>,
+    #[doc(hidden)]
+    pub undecodable: Option<(RecordAt, zkstore_format::Error)>,
 }
 
 /// Adjacent valid records with consecutive zxids.
@@ -52,29 +59,37 @@ pub struct Run {
     pub last_time: i64,
     /// Where they are in the file.
     pub bytes: Range<u64>,
-    pub(crate) last_offset: u64,
-    pub(crate) records_before: u64,
+    #[doc(hidden)]
+    pub last_offset: u64,
+    #[doc(hidden)]
+    pub records_before: u64,
+    /// Whether the first may only repeat a zxid, as a request that could not be parsed does.
+    pub(crate) may_start_with_repeat: bool,
 }
 
+/// Where one record is.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Spot {
-    pub(crate) offset: u64,
-    pub(crate) zxid: Zxid,
+#[doc(hidden)]
+pub struct RecordAt {
+    pub offset: u64,
+    pub zxid: Zxid,
 }
 
 /// A place where valid records stop.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Stop {
-    pub(crate) offset: u64,
-    pub(crate) kind: EndKind,
-    pub(crate) sight: Sight,
+#[derive(Debug, Clone)]
+#[doc(hidden)]
+pub struct Stop {
+    pub offset: u64,
+    pub end: End,
+    pub raw: RawStart,
 }
 
-/// What a server sees at a [`Stop`].
+/// The first bytes at a [`Stop`], which are all that a server looks at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sight {
+#[doc(hidden)]
+pub enum RawStart {
     NoHeader,
-    /// The header's first four bytes, which are all that it looks at.
+    /// The header's first four bytes.
     Magic([u8; 4]),
     /// A record's length, and whether that leads to an end marker.
     Frame {
@@ -84,13 +99,14 @@ pub(crate) enum Sight {
 }
 
 impl Stop {
-    pub(crate) fn damage(&self) -> Option<Damage> {
-        if let EndKind::Damaged(damage) = self.kind { Some(damage) } else { None }
+    pub fn damage(&self) -> Option<Damage> {
+        if let EndKind::Damaged(damage) = self.end.kind { Some(damage) } else { None }
     }
 }
 
 impl LogFile {
-    pub(crate) fn read(file: &DataFile, limits: Limits) -> LogFile {
+    #[doc(hidden)]
+    pub fn read(file: &DataFile, limits: Limits) -> LogFile {
         let mut log = LogFile {
             path: file.path.clone(),
             zxid: file.zxid,
@@ -103,6 +119,7 @@ impl LogFile {
             stops: Vec::new(),
             longest: None,
             types: Vec::new(),
+            types_in_multis: Vec::new(),
             undecodable: None,
         };
         if let Err(error) = log.scan(limits) {
@@ -119,36 +136,72 @@ impl LogFile {
 
     /// Whether it is too short for a header.
     pub fn is_headerless(&self) -> bool {
-        self.stops.first().is_some_and(|stop| stop.kind == EndKind::NoHeader)
+        self.stops.first().is_some_and(|stop| stop.end.kind == EndKind::NoHeader)
     }
 
     /// The greatest zxid among its valid records.
-    pub(crate) fn last_zxid(&self) -> Option<Zxid> {
+    #[doc(hidden)]
+    pub fn last_zxid(&self) -> Option<Zxid> {
         self.runs.iter().map(|run| run.last).max()
     }
 
     /// The zxid that it should be named after, if it is not.
-    pub(crate) fn right_name(&self) -> Option<Zxid> {
+    #[doc(hidden)]
+    pub fn right_name(&self) -> Option<Zxid> {
         let first = self.runs.first().filter(|run| run.bytes.start == FileHeader::LEN as u64)?;
         (first.first != self.zxid).then_some(first.first)
     }
 
     /// The runs before and after the byte at `offset`.
-    pub(crate) fn around(&self, offset: u64) -> (Option<&Run>, Option<&Run>) {
+    #[doc(hidden)]
+    pub fn around(&self, offset: u64) -> (Option<&Run>, Option<&Run>) {
         let (before, after) =
             self.runs.split_at(self.runs.partition_point(|run| run.bytes.start < offset));
         (before.last(), after.first())
     }
 
+    /// Whether it has its right name, and up to `offset` only valid records, each following the last.
+    #[doc(hidden)]
+    pub fn is_clean_before(&self, offset: u64) -> bool {
+        let runs = &self.runs[..self.runs.partition_point(|run| run.bytes.start <= offset)];
+        self.right_name().is_none()
+            && self.stops.iter().all(|stop| stop.offset > offset)
+            && runs.windows(2).all(|pair| pair[1].first.follows(pair[0].last))
+    }
+
+    /// The place at `offset`.
+    #[doc(hidden)]
+    pub fn location(&self, offset: u64) -> Location {
+        Location { file: self.content.as_path().into(), offset }
+    }
+
+    /// For each run, a hash of each of its transactions. A run that can no longer be read has fewer.
+    pub(crate) fn fingerprints(&self, limits: Limits) -> Vec<Vec<u64>> {
+        let (mut hashes, mut scratch) = (vec![Vec::new(); self.runs.len()], Vec::new());
+        let segment = Segment::open(&self.content, &ReadOptions::default().limits(limits));
+        for event in segment.into_iter().flatten().map_while(Result::ok) {
+            let Event::Records(block) = event else { continue };
+            for record in block.records() {
+                let index = self.runs.partition_point(|run| run.bytes.end <= record.offset);
+                if let Some(run) = self.runs.get(index)
+                    && record.zxid().0.checked_sub(run.first.0) == Some(hashes[index].len() as u64)
+                {
+                    hashes[index].push(record.fingerprint(&mut scratch));
+                }
+            }
+        }
+        hashes
+    }
+
     fn scan(&mut self, limits: Limits) -> Result<(), zkstore_log::Error> {
         let input = Input::open(&self.content, ReadMode::Buffered)?;
-        for event in Segment::open(&self.content, &buffered(limits))? {
+        for event in Segment::open(&self.content, &ReadOptions::default().limits(limits))? {
             match event? {
                 Event::Records(block) => block.records().for_each(|record| self.add(&record)),
                 Event::End(End { kind: EndKind::Clean | EndKind::Padding, .. }) => {}
-                Event::End(End { location, kind, .. }) => {
-                    let offset = location.offset;
-                    self.stops.push(Stop { offset, kind, sight: look(&input, offset)? });
+                Event::End(end) => {
+                    let offset = end.location.offset;
+                    self.stops.push(Stop { offset, end, raw: look(&input, offset)? });
                 }
             }
         }
@@ -157,17 +210,21 @@ impl LogFile {
 
     fn add(&mut self, record: &Record<'_>) {
         let (offset, zxid, time) = (record.offset, record.zxid(), record.header.time);
-        let (spot, code, len) =
-            (Spot { offset, zxid }, record.code, record.frame.payload.len() as u64);
+        let (place, code, len) =
+            (RecordAt { offset, zxid }, record.code, record.frame.payload.len() as u64);
         if self.longest.is_none_or(|(_, longest)| len > longest) {
-            self.longest = Some((spot, len));
+            self.longest = Some((place, len));
         }
-        let is_alike = |other: OpCode| other == code || other.name().or(code.name()).is_none();
-        if !self.types.iter().any(|&(_, other)| is_alike(other)) {
-            self.types.push((spot, code));
+        if !self.types.iter().any(|&(_, other)| is_alike(other, code)) {
+            self.types.push((place, code));
         }
-        if let Err(cause) = Txn::decode(record.frame.payload) {
-            self.undecodable.get_or_insert((spot, cause));
+        match Txn::decode(record.frame.payload) {
+            Ok(txn) if code == OpCode::MULTI => txn.op.for_each_effect(|part| {
+                self.types_in_multis.retain(|&(_, other)| !is_alike(other, part.code()));
+                self.types_in_multis.push((place, part.code()));
+            }),
+            Ok(_) => {}
+            Err(cause) => _ = self.undecodable.get_or_insert((place, cause)),
         }
         // A request that cannot be parsed is logged as an error under the previous zxid.
         let carries_on =
@@ -185,25 +242,31 @@ impl LogFile {
                 bytes: offset..record.end_offset(),
                 last_offset: offset,
                 records_before: self.records,
+                may_start_with_repeat: record.is_unparsable_request(),
             }),
         }
         self.records += 1;
     }
 }
 
-fn look(input: &Input, offset: u64) -> Result<Sight, zkstore_fs::Error> {
+fn is_alike(one: OpCode, other: OpCode) -> bool {
+    one == other || one.name().or(other.name()).is_none()
+}
+
+fn look(input: &Input, offset: u64) -> Result<RawStart, zkstore_fs::Error> {
     let mut buffer = [0; FileHeader::LEN];
     let bytes = input.read_at(offset, &mut buffer)?;
     if offset == 0 {
         let magic = bytes.first_chunk().filter(|_| bytes.len() == FileHeader::LEN);
-        return Ok(magic.map_or(Sight::NoHeader, |&magic| Sight::Magic(magic)));
+        return Ok(magic.map_or(RawStart::NoHeader, |&magic| RawStart::Magic(magic)));
     }
     let length = FrameHead::decode(bytes).map_or(0, |head| head.length);
     let marker_at = offset + FrameHead::LEN as u64 + u64::from(length.unsigned_abs());
     let has_marker = length > 0 && input.read_at(marker_at, &mut [0])? == [END_MARKER];
-    Ok(Sight::Frame { length, has_marker })
+    Ok(RawStart::Frame { length, has_marker })
 }
 
-pub(crate) fn is_over_limit(kind: &zkstore_log::ErrorKind) -> bool {
+#[doc(hidden)]
+pub fn is_over_limit(kind: &zkstore_log::ErrorKind) -> bool {
     matches!(kind, zkstore_log::ErrorKind::Unreadable(zkstore_format::Error::OverLimit { .. }))
 }

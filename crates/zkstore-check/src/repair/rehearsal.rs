@@ -9,7 +9,8 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use zkstore_format::{Compression, FileHeader, FileName, Zxid};
 use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, open_regular};
-use zkstore_restore::{Restored, SaveOptions, restore, save};
+use zkstore_restore::{Note, Recovery, Restored, SaveOptions, restore, save};
+use zkstore_tree::View;
 
 use super::shortfall::Shortfall;
 use super::{Action, Step};
@@ -32,7 +33,7 @@ pub(super) struct Change {
 
 /// A clone can try something out, as long as it [patches](Self::patch) nothing.
 #[derive(Debug, Clone)]
-pub(super) struct Draft {
+pub(super) struct Rehearsal {
     pub(super) layout: Layout,
     pub(super) inventory: Inventory,
     pub(super) steps: Vec<Step>,
@@ -42,13 +43,24 @@ pub(super) struct Draft {
     staging: Option<Arc<TempDir>>,
 }
 
-impl Draft {
-    pub(super) fn new(layout: &Layout, inventory: Inventory) -> Draft {
-        Draft { layout: layout.clone(), inventory, steps: vec![], changes: vec![], staging: None }
+impl Rehearsal {
+    pub(super) fn new(layout: &Layout, inventory: Inventory) -> Rehearsal {
+        Rehearsal {
+            layout: layout.clone(),
+            inventory,
+            steps: vec![],
+            changes: vec![],
+            staging: None,
+        }
     }
 
     pub(super) fn restore(&self) -> Result<Restored, zkstore_restore::Error> {
         restore(&self.inventory.listing(), &restoring(self.inventory.limits), &mut ())
+    }
+
+    pub(super) fn best_effort(&self) -> Result<Restored, zkstore_restore::Error> {
+        let options = restoring(self.inventory.limits).recovery(Recovery::BestEffort);
+        restore(&self.inventory.listing(), &options, &mut ())
     }
 
     /// Whether the directory is an ensemble member's.
@@ -59,7 +71,13 @@ impl Draft {
 
     /// Whether this restore of it came as far as the files show history to have come.
     pub(super) fn is_whole(&self, restored: &Result<Restored, zkstore_restore::Error>) -> bool {
-        restored.as_ref().is_ok_and(|restored| Shortfall::of(restored, &self.inventory).is_none())
+        let Ok(restored) = restored else { return false };
+        // Only a best effort says whether changes that do not fit are grave enough to stop at.
+        let has_misfits =
+            restored.report.notes.iter().any(|note| matches!(note, Note::Misfits(..)));
+        let stops_early =
+            has_misfits && self.best_effort().is_ok_and(|other| other.report.loss.is_some());
+        !stops_early && Shortfall::of(restored, &self.inventory).is_none()
     }
 
     pub(super) fn set_aside(&mut self, path: &Path, why: impl Into<String>) {
@@ -83,7 +101,7 @@ impl Draft {
     }
 
     /// Overwrites bytes in a copy of `log`. The inventory's listing shows
-    /// the change at once, and the rest of it after [`Draft::settle`].
+    /// the change at once, and the rest of it after [`Rehearsal::settle`].
     pub(super) fn patch(&mut self, log: &Path, offset: u64, bytes: &[u8]) -> Result<(), Error> {
         let Some(index) = self.inventory.logs.iter().position(|known| known.path == log) else {
             return Err(Error::Changed);
@@ -114,26 +132,46 @@ impl Draft {
         why: &str,
         replace: bool,
     ) -> Result<(), Error> {
-        let zxid = restored.tree.zxid();
+        self.put_view(&restored.tree, SaveOptions::like(&restored.report), why, replace)
+    }
+
+    pub(super) fn put_view(
+        &mut self,
+        view: &View,
+        options: SaveOptions,
+        why: &str,
+        replace: bool,
+    ) -> Result<(), Error> {
+        let zxid = view.zxid();
         let is_exact = |snapshot: &SnapshotFile| snapshot.zxid == zxid && snapshot.reach() == zxid;
         if !replace && self.inventory.sound_snapshots().any(is_exact) {
             return Ok(());
         }
-        let options = SaveOptions::like(&restored.report);
-        let content = save(&RealDisk, &self.new_folder()?, &restored.tree, &options)?;
+        let content = save(&RealDisk, &self.new_folder()?, view, &options)?;
         let name = FileName::Snapshot(zxid, Compression::None).to_string();
         let path = self.layout.snapshot_dir().join(name);
         self.put(&path, &content);
         let rivals = self.inventory.snapshots.iter().filter(|snapshot| snapshot.zxid == zxid);
         let rivals: Vec<_> = rivals.map(|snapshot| snapshot.path.clone()).collect();
-        let snapshot = SnapshotFile::read(&DataFile::new(content, zxid), self.inventory.limits);
-        self.inventory.snapshots.push(SnapshotFile { path: path.clone(), ..snapshot });
-        self.inventory.snapshots.sort_by_key(|snapshot| snapshot.zxid);
+        self.add_snapshot(&path, zxid, content);
         self.steps.push(Step {
             zxids: Some(zxid..=zxid),
             ..Step::new(Action::WriteSnapshot, &path, why)
         });
         rivals.iter().for_each(|rival| self.set_aside(rival, "the new snapshot takes its place"));
+        Ok(())
+    }
+
+    /// Gives a snapshot another name with the same zxid.
+    pub(super) fn rename_snapshot(
+        &mut self,
+        snapshot: &SnapshotFile,
+        path: &Path,
+    ) -> Result<(), Error> {
+        let content = self.stage(path, &[], &[(snapshot.content.clone(), 0..snapshot.size)])?;
+        self.put(path, &content);
+        self.add_snapshot(path, snapshot.zxid, content);
+        self.remove(&snapshot.path);
         Ok(())
     }
 
@@ -150,10 +188,18 @@ impl Draft {
         Ok(())
     }
 
+    fn add_snapshot(&mut self, path: &Path, zxid: Zxid, content: PathBuf) {
+        let mut snapshot = SnapshotFile::read(&DataFile::new(content, zxid), self.inventory.limits);
+        path.clone_into(&mut snapshot.path);
+        self.inventory.snapshots.push(snapshot);
+        self.inventory.snapshots.sort_by_key(|snapshot| snapshot.zxid);
+    }
+
     fn add_log(&mut self, path: &Path, zxid: Zxid, content: PathBuf) {
         self.put(path, &content);
-        let log = LogFile::read(&DataFile::new(content, zxid), self.inventory.limits);
-        self.inventory.logs.push(LogFile { path: path.to_owned(), ..log });
+        let mut log = LogFile::read(&DataFile::new(content, zxid), self.inventory.limits);
+        path.clone_into(&mut log.path);
+        self.inventory.logs.push(log);
         self.inventory.logs.sort_by_key(|log| log.zxid);
     }
 

@@ -3,13 +3,13 @@
 use zkstore_format::frame::{Frame, FrameHead};
 use zkstore_format::{Limits, Txn, TxnHeader, Zxid};
 use zkstore_fs::{Input, ReadMode};
+use zkstore_history::Join;
 use zkstore_log::Record;
 
-use crate::inventory::{Seam, Side};
 use crate::{Error, Inventory, LogFile};
 
 /// What shows that a peer's history is ours at the end of a hole.
-pub(super) enum Witness {
+pub(super) enum Anchor {
     /// The payload of our next record.
     Record(Zxid, Vec<u8>),
     /// The digest in a snapshot that the logs fall short of, and the zxid at which that ends.
@@ -18,18 +18,21 @@ pub(super) enum Witness {
     Remains(Vec<u8>),
 }
 
-pub(super) fn witness(
+pub(super) fn anchor(
     inventory: &Inventory,
-    seam: Seam<'_>,
+    join: Join<'_>,
     start: Zxid,
-) -> Result<Option<Witness>, Error> {
-    if let Some(Side { log, run }) = seam.after {
-        return Ok(Some(Witness::Record(run.first, payload_at(log, run.bytes.start)?)));
+) -> Result<Option<Anchor>, Error> {
+    if let Some(span) = join.after {
+        return Ok(Some(Anchor::Record(
+            span.first,
+            payload_at(&inventory.logs[span.log], span.bytes.start)?,
+        )));
     }
     if let Some(summary) = inventory.sound_snapshots().next_back().and_then(|last| last.summary())
         && let Some((at, digest)) = summary.digest().filter(|&(at, _)| at > start)
     {
-        return Ok(Some(Witness::Digest { at, digest, reach: summary.reach }));
+        return Ok(Some(Anchor::Digest { at, digest, reach: summary.reach }));
     }
     let Some(log) = inventory.logs.last() else { return Ok(None) };
     let last = log.stops.last().and_then(|stop| Some((stop.offset, stop.damage()?)));
@@ -38,7 +41,7 @@ pub(super) fn witness(
         return Ok(None);
     };
     let len = damage.len.min(Limits::default().record_bytes) as usize;
-    Ok(Some(Witness::Remains(
+    Ok(Some(Anchor::Remains(
         Input::open(&log.content, ReadMode::Buffered)?.chunk(offset, len)?.to_vec(),
     )))
 }
@@ -58,11 +61,8 @@ pub(super) fn digest_after(record: &Record<'_>, before: Option<u64>) -> Option<u
     txn.tree_digest().or(before.filter(|_| txn.op.failed()))
 }
 
-/// Members may differ in whether they log digests, but in nothing else.
 pub(super) fn is_same(theirs: &Record<'_>, ours: &[u8]) -> bool {
-    let (Ok(theirs), Ok(ours)) = (theirs.txn(), Txn::decode(ours)) else { return false };
-    (theirs.header, theirs.op) == (ours.header, ours.op)
-        && theirs.digest.zip(ours.digest).is_none_or(|(theirs, ours)| theirs == ours)
+    matches!((theirs.txn(), Txn::decode(ours)), (Ok(theirs), Ok(ours)) if theirs.is_same_as(&ours))
 }
 
 /// Whether our damaged record has their length, and still their checksum or their header.

@@ -1,0 +1,17 @@
+//! A model of how a ZooKeeper server starts. It is a second question beside what the history is, with
+//! its own rules for each release, and its test is the real server.
+//!
+//! It assumes default settings but for `jute.maxbuffer`, nodes with a time to live switched on, and
+//! digests on or off as when the files were written.
+
+mod acl_cache;
+mod messages;
+mod outcome;
+mod reading;
+mod replay;
+mod tree;
+
+pub(crate) use messages::*;
+pub(crate) use outcome::{Goal, Model, NodeKind};
+pub(crate) use reading::{TakenFor, taken_for};
+pub(crate) use tree::Habits;

@@ -1,0 +1,325 @@
+//! Whether the way that a server takes through a directory ends in the right state.
+//!
+//! The answer is `Right` only where each step of that way is known to be harmless.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use zkstore_format::{Lifetime, Printable, Zxid};
+use zkstore_fs::DataFile;
+use zkstore_history::{Choices, History};
+use zkstore_restore::{Note, Restored, restore};
+
+use super::reading::Reading;
+use super::replay::{Divergence, Replay};
+use crate::options::restoring;
+use crate::{Code, Condition, Finding, Inventory, Release, Severity, SnapshotFile, Start, State};
+
+/// The kinds of node that not every release knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum NodeKind {
+    Container,
+    Ttl,
+    /// A node with a time to live, as only 3.5.3 marked it.
+    TtlOf353,
+}
+
+/// The state that a server must reach to be right.
+pub(crate) struct Goal {
+    /// The least zxid that it must come to. Beside a live server, the state is a later one.
+    zxid: Zxid,
+    state: State,
+    /// The snapshot that is known to lead to it.
+    base: Option<PathBuf>,
+    choices: Choices,
+    /// How many nodes of each kind it has.
+    kinds: BTreeMap<NodeKind, usize>,
+}
+
+impl Goal {
+    pub(crate) fn of(Restored { tree, report, .. }: &Restored, inventory: &Inventory) -> Goal {
+        let mut kinds = BTreeMap::new();
+        for (node, lifetime) in tree.mortal_nodes() {
+            let kind = match lifetime {
+                Lifetime::Container => NodeKind::Container,
+                Lifetime::Ttl(_) if lifetime.to_owner() == node.stat().ephemeral_owner => {
+                    NodeKind::Ttl
+                }
+                Lifetime::Ttl(_) => NodeKind::TtlOf353,
+                _ => continue,
+            };
+            *kinds.entry(kind).or_default() += 1;
+        }
+        let start = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
+        let logged = inventory.history().with(report.choices.clone()).timeline().leads_to(start);
+        Goal {
+            zxid: inventory.newer_strays().map(|(_, zxid)| zxid).fold(logged, Zxid::max),
+            state: State::of(tree),
+            base: report.base.as_ref().map(|base| base.path.clone()),
+            choices: report.choices.clone(),
+            kinds,
+        }
+    }
+
+    /// The same goal, once `snapshot` has been written of it.
+    pub(crate) fn based_on(self, snapshot: Option<&SnapshotFile>) -> Goal {
+        Goal {
+            base: snapshot.map(|snapshot| snapshot.content.clone()),
+            zxid: self.zxid.max(self.state.zxid),
+            ..self
+        }
+    }
+
+    /// The same goal, whether or not a release knows every kind of node in it. No repair changes that.
+    pub(crate) fn whatever_its_nodes(self) -> Goal {
+        Goal { kinds: BTreeMap::new(), ..self }
+    }
+}
+
+/// What one release does.
+pub(crate) struct Outcome {
+    pub(crate) start: Start,
+    /// Whatever stops it.
+    pub(crate) obstacles: Vec<Finding>,
+    /// Why it starts with a wrong state, though the right one can be restored.
+    pub(crate) cause: Option<Finding>,
+}
+
+/// Says what each release does with a directory. Releases that go the same way share the work.
+pub(crate) struct Model<'a> {
+    inventory: &'a Inventory,
+    max_buffer: u32,
+    goal: Option<Goal>,
+    history: History,
+    /// For each snapshot that a server loads in place of the goal's, whether it leads there too.
+    other_bases: RefCell<BTreeMap<Option<PathBuf>, bool>>,
+    replays: RefCell<Vec<Replay<'a>>>,
+}
+
+impl<'a> Model<'a> {
+    /// With no goal, no state is known to be right.
+    pub(crate) fn new(inventory: &'a Inventory, max_buffer: u32, goal: Option<Goal>) -> Model<'a> {
+        let choices = goal.as_ref().map(|goal| goal.choices.clone()).unwrap_or_default();
+        let history = inventory.history().with(choices);
+        Model {
+            inventory,
+            max_buffer,
+            goal,
+            history,
+            other_bases: RefCell::default(),
+            replays: RefCell::default(),
+        }
+    }
+
+    /// The worst of what a server of `release` may do.
+    pub(crate) fn outcome(&self, release: Release) -> Outcome {
+        let mut worst = Outcome { start: Start::Right, obstacles: Vec::new(), cause: None };
+        for mut reading in Reading::all(self.inventory, release, self.max_buffer) {
+            let verdict = match &self.goal {
+                Some(goal) if reading.obstacles.is_empty() => {
+                    self.judge(&reading, goal, release).map_err(Some)
+                }
+                _ => Err(None),
+            };
+            match verdict {
+                Err(Some(cause)) if cause.server_error.is_some() => reading.obstacles.push(cause),
+                Err(cause) => (worst.start, worst.cause) = (Start::Wrong, cause),
+                Ok(()) => {}
+            }
+            if let Some(first) = reading.obstacles.first() {
+                let start = Start::Refused(first.server_error.clone().unwrap_or_default());
+                return Outcome { start, obstacles: reading.obstacles, cause: None };
+            }
+        }
+        worst
+    }
+
+    /// A finding with a server's error means that it dies on the way.
+    fn judge(&self, reading: &Reading<'a>, goal: &Goal, release: Release) -> Result<(), Finding> {
+        let wrong = |code, file: Option<&Path>, what: &str| {
+            let message = format!("ZooKeeper {release} starts, but {what}");
+            Err(Finding {
+                file: file.map(Path::to_owned),
+                ..Finding::new(Severity::Error, code, message)
+            })
+        };
+        let base = reading.base.map(|base| self.original_of(base));
+        let base_path = base.map(|base| &*base.path);
+        if let Some(damaged) =
+            reading.rejected.iter().find(|file| matches!(file.condition, Condition::Damaged { .. }))
+        {
+            let what = "it keeps the sessions and ephemerals that it read from this damaged snapshot, and may then delete the wrong nodes";
+            return wrong(Code::ServerFails, Some(&damaged.path), what);
+        }
+        if !self.leads_to_goal(base, goal) {
+            return wrong(
+                Code::ServerFails,
+                base_path,
+                "the snapshot that it loads does not lead to the state",
+            );
+        }
+        let Some(is_regular) =
+            self.follows_history(reading).filter(|_| reading.reached >= goal.zxid)
+        else {
+            return wrong(Code::ServerFails, None, "skips transactions that are here");
+        };
+        let start = base.map_or(Zxid::ZERO, |base| base.zxid);
+        for (log, _) in &reading.replayed {
+            let mut parts =
+                log.types_in_multis.iter().filter(|(place, _)| place.zxid > start || !is_regular);
+            if let Some((place, code)) = parts.find(|(_, code)| !release.replays_in_multi(*code)) {
+                let what = format!("drops the rest of the multi {} at its {code}", place.zxid);
+                return wrong(Code::ServerReplay, Some(&log.path), &what);
+            }
+        }
+        match self.replay(reading, base, is_regular, release) {
+            Some(Divergence::MissingAcl(id)) => {
+                let message = format!(
+                    "this snapshot is sound, but it is fuzzy and names an ACL that its table lacks, \
+                     so ZooKeeper {release} does not start"
+                );
+                let finding = Finding::new(Severity::Error, Code::ServerReplay, message);
+                let finding = finding.server_says(format!("Failed to fetch acls for {id}"));
+                return Err(Finding { file: base_path.map(Path::to_owned), ..finding });
+            }
+            Some(Divergence::Differs(what)) if is_regular => {
+                return wrong(
+                    Code::ServerReplay,
+                    base_path,
+                    &format!("its replay over this fuzzy snapshot gets {what} wrong"),
+                );
+            }
+            Some(Divergence::Differs(what)) => {
+                return wrong(
+                    Code::ServerReplay,
+                    None,
+                    &format!("replays logs that overlap or do not belong, and gets {what} wrong"),
+                );
+            }
+            None => {}
+        }
+        match goal.kinds.iter().find(|(kind, _)| !release.keeps(**kind)) {
+            Some((kind, count)) => {
+                let what = format!(
+                    "takes {} for ephemerals with no session, and deletes them ({count} in all)",
+                    kind.plural()
+                );
+                wrong(Code::NodesUnsupported, None, &what)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A stray that is only a copy of the snapshot with its zxid counts as that snapshot.
+    fn original_of(&self, file: &'a SnapshotFile) -> &'a SnapshotFile {
+        let content = |file: &'a SnapshotFile| {
+            file.summary()
+                .map(|found| (file.zxid, file.size, found.nodes, found.reach, &found.trailer))
+        };
+        let mut snapshots = self.inventory.snapshots.iter();
+        let is_listed = snapshots.clone().any(|listed| listed.path == file.path);
+        snapshots.find(|listed| !is_listed && content(listed) == content(file)).unwrap_or(file)
+    }
+
+    fn leads_to_goal(&self, base: Option<&SnapshotFile>, goal: &Goal) -> bool {
+        let content = base.map(|base| base.content.clone());
+        if content == goal.base {
+            return true;
+        }
+        // A restore takes a stray's reach for its name.
+        if base.is_some_and(|base| base.summary().is_none_or(|summary| summary.zxid != base.zxid)) {
+            return false;
+        }
+        let restores = || {
+            let mut listing = self.inventory.listing_with(|_| false);
+            listing.snapshots.extend(base.map(|base| DataFile::new(&base.content, base.zxid)));
+            let Ok(Restored { tree, report, .. }) =
+                restore(&listing, &restoring(self.inventory.limits), &mut ())
+            else {
+                return false;
+            };
+            // The other snapshots were left out, and so cannot vouch for the end of an epoch.
+            let is_clean = report.skipped.is_empty()
+                && report.doubts().all(|note| matches!(note, Note::UnprovenEpochEnd(..)));
+            is_clean
+                && tree.missing_acl_count() == 0
+                && (State::of(&tree) == goal.state || tree.zxid() > goal.state.zxid)
+        };
+        *self.other_bases.borrow_mut().entry(content).or_insert_with(restores)
+    }
+
+    /// `None` if it skips a transaction, and otherwise whether it replays each once and nothing else.
+    fn follows_history(&self, reading: &Reading<'_>) -> Option<bool> {
+        let timeline = self.history.timeline();
+        let is_ours = |log: &Path| {
+            let index = self.inventory.logs.iter().position(|listed| listed.path == log);
+            index.is_some_and(|index| {
+                self.history.left_out().iter().all(|records| records.log != index)
+            })
+        };
+        let (mut reached, mut is_regular) =
+            (reading.base.map_or(Zxid::ZERO, |base| base.zxid), true);
+        for (index, (log, run)) in reading.replayed.iter().enumerate() {
+            if run.first > reached && timeline.next_after(reached) != Some(run.first) {
+                return None;
+            }
+            is_regular &= (index == 0 || run.first > reached) && is_ours(&log.path);
+            reached = reached.max(run.last);
+        }
+        Some(is_regular).filter(|_| {
+            reached
+                <= timeline
+                    .last()
+                    .unwrap_or_default()
+                    .max(reading.base.map_or(Zxid::ZERO, |base| base.zxid))
+        })
+    }
+
+    /// Over an exact snapshot, every release replays an orderly history rightly.
+    fn replay(
+        &self,
+        reading: &Reading<'a>,
+        base: Option<&'a SnapshotFile>,
+        is_regular: bool,
+        release: Release,
+    ) -> Option<Divergence> {
+        let is_exact = base
+            .and_then(SnapshotFile::summary)
+            .is_none_or(|base| base.is_bounded() && !base.is_fuzzy());
+        if is_regular && is_exact {
+            return None;
+        }
+        let runs = if is_regular { &[] } else { &reading.replayed[..] };
+        let mut replays = self.replays.borrow_mut();
+        let index =
+            replays.iter().position(|replay| replay.is_of(base, runs)).unwrap_or_else(|| {
+                replays.push(Replay::prepare(&self.history, base, runs));
+                replays.len() - 1
+            });
+        let replay = &mut replays[index];
+        // A snapshot that it gave up on has used up ids, so it is not known which ones come next.
+        let is_unknown = !reading.rejected.is_empty() && replay.lacks_acls();
+        let unknown = || {
+            Divergence::Differs(format!(
+                "an ACL, after it gave up on {}",
+                Printable::path(&reading.rejected[0].path)
+            ))
+        };
+        replay
+            .divergence(&self.history, release.replay_habits())
+            .or_else(|| is_unknown.then(unknown))
+    }
+}
+
+impl NodeKind {
+    fn plural(self) -> &'static str {
+        match self {
+            NodeKind::Container => "containers",
+            NodeKind::Ttl => "nodes with a time to live",
+            NodeKind::TtlOf353 => {
+                "the nodes that 3.5.3 gave a time to live (unless zookeeper.emulate353TTLNodes is on)"
+            }
+        }
+    }
+}

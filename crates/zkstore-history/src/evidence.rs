@@ -1,0 +1,261 @@
+//! What files other than the logs show of how far history went, and other ways to read the logs.
+
+use std::path::{Path, PathBuf};
+
+use zkstore_format::{Compression, Zxid};
+use zkstore_fs::{DataFile, EpochFile};
+use zkstore_snapshot::read_trailer;
+
+use crate::facts::glance;
+use crate::rules::is_transaction;
+use crate::{Choices, Condition, Exclusion, FileKind, History, Stray};
+
+/// Snapshots that do not say in their last bytes where they end are read for evidence only up to this
+/// many bytes in all, so that a restore does not grow slower with each old snapshot.
+pub(crate) const BYTES_READ_FOR_EVIDENCE: u64 = 256 << 10;
+
+/// Each other end that an epoch may have had costs a replay. An ensemble has few members.
+const MOST_ENDS_TRIED: usize = 3;
+
+/// A file that shows a transaction.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Trace {
+    pub file: PathBuf,
+    pub zxid: Zxid,
+}
+
+#[doc(hidden)]
+impl History {
+    /// Where the logs start. A log with nothing readable at its start counts from its name.
+    pub fn first_logged(&self) -> Option<Trace> {
+        let timeline = self.timeline();
+        let by_content = timeline.spans().first().map(|span| (span.first, span.log));
+        let is_named_rightly =
+            |&log: &usize| self.log_if_read(log).is_none_or(|log| log.right_name().is_none());
+        let by_name = (0..self.listing().logs.len()).find(is_named_rightly);
+        let by_name = by_name.map(|log| (self.listing().logs[log].zxid, log));
+        let (zxid, log) = by_content.into_iter().chain(by_name).min()?;
+        Some(Trace { file: self.log_path(log).to_owned(), zxid })
+    }
+
+    /// Whether the logs start as a history does, with the first transaction of an epoch. Unless that is
+    /// epoch 0, only a replay can show that nothing came before.
+    pub fn may_start_history(&self) -> bool {
+        self.first_logged().is_some_and(|first| first.zxid.follows(Zxid::ZERO))
+    }
+
+    /// The latest zxid of which the logs, or the name of any file, show a trace.
+    pub fn last_known(&self) -> Zxid {
+        let (logs, snapshots) = (&self.listing().logs, &self.listing().snapshots);
+        // Of the newest log, only a guess at its end may be known.
+        let newest = logs.len().checked_sub(1).map(|log| self.log(log));
+        let named = newest.filter(|log| log.right_name().is_none()).map(|log| log.zxid.previous());
+        let timeline = self.timeline();
+        let disputed = timeline.left_out.iter().filter(|log| log.outlasts(Zxid::ZERO));
+        let others = [named, timeline.last(), snapshots.last().map(|snapshot| snapshot.zxid)];
+        disputed
+            .map(|log| *log.zxids.end())
+            .chain(others.into_iter().flatten())
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// The newest snapshot that is named after a transaction between `reached` and `limit`. A history
+    /// that ends at `reached` has lost that transaction.
+    pub fn named_after(&self, reached: Zxid, limit: Option<Zxid>) -> Option<&DataFile> {
+        let is_wanted = |zxid| {
+            zxid > reached && is_transaction(zxid) && limit.is_none_or(|limit| zxid <= limit)
+        };
+        self.listing().snapshots.iter().rfind(|snapshot| is_wanted(snapshot.zxid))
+    }
+
+    /// The latest transaction after `reached` that the content of a snapshot shows, also of a damaged
+    /// or misnamed one. Those that are `known` to the caller are left out.
+    pub fn shown_after(&self, reached: Zxid, known: impl Fn(&Path) -> bool) -> Option<Trace> {
+        let mut budget = BYTES_READ_FOR_EVIDENCE;
+        let mut latest: Option<Trace> = None;
+        for (index, file) in self.listing().snapshots.iter().enumerate().rev() {
+            let floor = latest.as_ref().map_or(reached, |trace| trace.zxid);
+            let shown = (!known(&file.path)).then(|| self.claim_of(index, &mut budget)).flatten();
+            if let Some(zxid) = shown.filter(|&zxid| zxid > floor && is_transaction(zxid))
+                && !self.lacks_history_up_to(index, reached)
+            {
+                latest = Some(Trace { file: file.path.clone(), zxid });
+            }
+        }
+        latest
+    }
+
+    /// The latest transaction that the name of any snapshot shows, or the content of the newest sound
+    /// one and of those after it. It reads those.
+    pub fn reach_of_snapshots(&self) -> Option<Zxid> {
+        let mut latest = self.named_after(Zxid::ZERO, None).map(|snapshot| snapshot.zxid);
+        for snapshot in (0..self.listing().snapshots.len()).rev().map(|index| self.snapshot(index))
+        {
+            let shown = snapshot.marks.values().copied().chain(snapshot.trailer_zxid);
+            latest = latest.max(shown.filter(|&zxid| is_transaction(zxid)).max());
+            if snapshot.summary().is_some() {
+                break;
+            }
+        }
+        latest
+    }
+
+    /// The latest transaction that a snapshot's content claims, if that is cheap to find out.
+    pub(crate) fn claim_of(&self, index: usize, budget: &mut u64) -> Option<Zxid> {
+        let file = &self.listing().snapshots[index];
+        if self.snapshot_if_read(index).is_none() {
+            let is_plain = glance(&file.path).ok()?.0 == Compression::None;
+            let trailer = is_plain.then(|| read_trailer(&file.path, self.limits())).flatten();
+            if let Some(zxid) =
+                trailer.and_then(|trailer| trailer.latest_zxid()).filter(|&zxid| zxid >= file.zxid)
+            {
+                return Some(zxid);
+            }
+            *budget = budget.checked_sub(file.size())?;
+        }
+        let snapshot = self.snapshot(index);
+        snapshot.marks.values().copied().max().max(snapshot.trailer_zxid)
+    }
+
+    /// The strays that look like data. Those with no such name count only if they show a transaction
+    /// after `reached`.
+    pub fn suspect_strays(&self, reached: Zxid) -> impl Iterator<Item = &PathBuf> {
+        let is_suspect = move |path: &&PathBuf| {
+            FileKind::by_name(path).is_some() || self.in_stray(path) > Some(reached)
+        };
+        self.listing().strays.iter().filter(is_suspect)
+    }
+
+    /// The latest transaction that a stray shows. It reads the file whole.
+    pub fn in_stray(&self, path: &Path) -> Option<Zxid> {
+        Stray::read(path, self.limits())?.last_zxid()
+    }
+
+    /// A transaction that is known to lie between `last` and `found`, which starts a later epoch.
+    pub fn missing_before_epoch(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
+        // A leader may have sent such a snapshot in place of any number of transactions.
+        let sent = self.snapshots_within(last.next(), found);
+        self.timeline()
+            .missing_between(last, found)
+            .or_else(|| self.mark_between(sent, last, found))
+    }
+
+    /// Like [`History::missing_before_epoch`], but it also reads the snapshots nearby for marks.
+    pub fn shown_between(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
+        if found <= last.next() {
+            return None;
+        }
+        if let Some(missing) = self.timeline().missing_between(last, found) {
+            return Some(missing);
+        }
+        // Marks get overwritten, so the nearest snapshots tell most: those in between, and the first
+        // after. With none after, the last before may reach this far.
+        let (near, newest) = (
+            self.snapshots_within(last.next(), found),
+            self.listing().snapshots.len().checked_sub(1)?,
+        );
+        self.mark_between(near.start.min(newest)..near.end.min(newest) + 1, last, found)
+    }
+
+    /// Whether there is a reason besides a digest to think that an epoch ended at `last`, given that
+    /// nothing is known to be [missing](Self::missing_before_epoch) before `found`.
+    pub fn trusts_crossing(&self, last: Zxid, found: Zxid, runs_across: bool) -> bool {
+        let sent = self.snapshots_within(last.next(), found);
+        if !sent.is_empty() {
+            return sent
+                .into_iter()
+                .all(|index| matches!(self.snapshot(index).condition, Condition::Sound(_)));
+        }
+        // A server takes a snapshot of where it stands when it joins a new leader.
+        last == Zxid::ZERO || runs_across || !self.snapshots_within(last, found).is_empty()
+    }
+
+    /// Other ways to read the logs, for a replay that held at `proven` and failed at `failed`.
+    pub fn alternatives(&self, proven: Zxid, failed: Zxid) -> Vec<Choices> {
+        let timeline = self.timeline();
+        let is_suspect = |first: Zxid, last: Zxid| last > proven && first <= failed;
+        let holds_suspects = |log: usize| {
+            timeline.spans().iter().any(|span| span.log == log && is_suspect(span.first, span.last))
+        };
+        let mut found = self.distrusting(|rival, _| holds_suspects(rival));
+
+        // A peer's log may end an epoch with proposals that were never committed.
+        let starts_epoch = |span: &&crate::Span| {
+            span.first.counter() == 1 && span.first > proven && span.first <= failed
+        };
+        let Some(next) = timeline.spans().iter().rfind(starts_epoch).map(|span| span.first) else {
+            return found;
+        };
+        let earlier = timeline.spans().iter().filter(|span| span.first < next);
+        let mut ends: Vec<Zxid> =
+            earlier.map(|span| span.last).filter(|&last| last < next).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        for &last in ends.iter().rev().skip(1).take(MOST_ENDS_TRIED) {
+            // A log that was not read whole cannot be cut short.
+            let cut = timeline.spans().iter().filter(|span| span.last > last && span.first < next);
+            cut.for_each(|span| _ = self.log(span.log));
+            let mut choices = self.choices().clone();
+            choices.shortcuts.push((last, next));
+            found.push(choices);
+        }
+        found
+    }
+
+    /// Other ways to read the logs, if one that was left out goes on after `reached`, and the log that
+    /// won against it is not among those that replay has `proven`.
+    pub fn alternatives_past(&self, reached: Zxid, proven: &[PathBuf]) -> Vec<Choices> {
+        self.distrusting(|rival, last| {
+            last > reached && !proven.iter().any(|log| log == self.log_path(rival))
+        })
+    }
+
+    /// For each conflict that is worth it, the choices with which the loser wins.
+    fn distrusting(&self, is_worth_it: impl Fn(usize, Zxid) -> bool) -> Vec<Choices> {
+        let mut found = Vec::new();
+        for lost in &self.timeline().left_out {
+            let Some(rival) = lost.rival.filter(|&rival| rival != lost.log) else { continue };
+            let mut choices = self.choices().clone();
+            choices.distrusted.push(rival);
+            let is_conflict = matches!(lost.reason, Exclusion::Conflict(_));
+            if is_conflict && is_worth_it(rival, *lost.zxids.end()) && !found.contains(&choices) {
+                found.push(choices);
+            }
+        }
+        found
+    }
+
+    /// Whether a snapshot or an epoch file has come as far as `epoch`.
+    pub(crate) fn is_known_epoch(&self, epoch: u32) -> bool {
+        let stored = self
+            .listing()
+            .strays
+            .iter()
+            .filter(|path| EpochFile::BOTH.iter().any(|file| path.ends_with(file.name())));
+        let named = self.listing().snapshots.iter().map(|snapshot| snapshot.zxid.epoch());
+        named
+            .chain(stored.filter_map(|path| EpochFile::read_at(path).ok().flatten()))
+            .any(|known| known >= epoch)
+    }
+
+    /// The indices of the snapshots that are named from `first` on, and before `end`.
+    fn snapshots_within(&self, first: Zxid, end: Zxid) -> std::ops::Range<usize> {
+        let count_below =
+            |zxid: Zxid| self.listing().snapshots.partition_point(|file| file.zxid < zxid);
+        count_below(first)..count_below(end)
+    }
+
+    fn mark_between(
+        &self,
+        snapshots: std::ops::Range<usize>,
+        last: Zxid,
+        found: Zxid,
+    ) -> Option<Zxid> {
+        let marks = snapshots
+            .map(|index| self.snapshot(index))
+            .flat_map(|file| file.marks.values().copied().chain(file.trailer_zxid));
+        marks.into_iter().find(|&zxid| last < zxid && zxid < found && is_transaction(zxid))
+    }
+}

@@ -1,0 +1,118 @@
+//! Reading a little of a log, at a cost that does not grow with the log.
+
+use std::ops::Range;
+use std::path::Path;
+
+use zkstore_format::{FileHeader, Zxid};
+use zkstore_fs::{DataFile, Input, ReadMode};
+use zkstore_log::{Error, Event, ReadOptions, Record, Segment};
+
+/// The first look at the end of some records takes in this much, and each later look more.
+const FIRST_WINDOW: u64 = 4 << 10;
+const GROWTH: u64 = 8;
+const PROBE: usize = 4 << 10;
+
+/// The two ends of a log that starts as its name says. What lies between them was not read.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Outline {
+    pub(crate) first: Zxid,
+    pub(crate) last: Zxid,
+    /// Where the last record ends.
+    pub(crate) end: u64,
+}
+
+impl Outline {
+    /// Looks at `log`, given the name of the next one. With `None`, the log is odd in some way, and
+    /// must be read whole.
+    pub(crate) fn of(log: &DataFile, next: Option<Zxid>, options: &ReadOptions) -> Option<Outline> {
+        let Event::Records(block) = Segment::open(&log.path, options).ok()?.next()?.ok()? else {
+            return None;
+        };
+        let first = block.records().next().filter(|record| record.zxid() == log.zxid)?.zxid();
+        let ending_at = |end: u64| {
+            let (last, end) = last_record(&log.path, end, options).ok()??;
+            Some(Outline { first, last, end }).filter(|_| first <= last)
+        };
+        // The quick guess can fall short. That shows, unless the log is the last, which is read anyway.
+        let input = Input::open(&log.path, ReadMode::Buffered).ok()?;
+        let guess = ending_at(guess_data_end(&input).ok()?)?;
+        if next.is_none_or(|next| next == guess.last.next()) {
+            return Some(guess);
+        }
+        ending_at(input.data_end(guess.end).ok()?)
+    }
+}
+
+/// An offset shortly after a place where data gives way to zeros, found by bisection.
+fn guess_data_end(input: &Input) -> Result<u64, zkstore_fs::Error> {
+    let (mut data, mut zeros, mut probe) = (0, input.size()?, [0; PROBE]);
+    while zeros - data > PROBE as u64 {
+        let middle = data + (zeros - data) / 2;
+        match input.read_at(middle, &mut probe)?.iter().rposition(|&byte| byte != 0) {
+            Some(index) => data = (middle + index as u64).min(zeros),
+            None => zeros = middle,
+        }
+    }
+    Ok(zeros)
+}
+
+/// The zxid and the end of the last valid record before the offset `end`.
+fn last_record(path: &Path, end: u64, options: &ReadOptions) -> Result<Option<(Zxid, u64)>, Error> {
+    let mut last = None;
+    for window in windows(FileHeader::LEN as u64..end) {
+        visit(Segment::open(path, options)?.near(window)?, |record| {
+            last = Some((record.zxid(), record.end_offset()));
+            true
+        })?;
+        if last.is_some() {
+            break;
+        }
+    }
+    Ok(last)
+}
+
+/// Folds the last of the records in `bytes` up to `zxid`. It starts over further back until the
+/// result `is_enough`. If `zxid` is near the start, it reads `from_start` instead.
+pub(crate) fn visit_up_to<T: Default>(
+    (path, bytes): (&Path, Range<u64>),
+    (zxid, from_start): (Zxid, bool),
+    options: &ReadOptions,
+    add: impl Fn(&mut T, &Record<'_>),
+    is_enough: impl Fn(&T) -> bool,
+) -> Result<T, Error> {
+    let mut result = T::default();
+    for window in windows(bytes.clone()).filter(|window| !from_start || *window == bytes) {
+        result = T::default();
+        visit(Segment::open(path, options)?.near(window)?, |record| {
+            let is_wanted = record.zxid() <= zxid;
+            if is_wanted {
+                add(&mut result, record);
+            }
+            is_wanted
+        })?;
+        if is_enough(&result) {
+            break;
+        }
+    }
+    Ok(result)
+}
+
+/// Ever longer ends of `bytes`, the last of which is the whole.
+fn windows(bytes: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let whole = bytes.end.saturating_sub(bytes.start);
+    let grow = move |&len: &u64| (len < whole).then(|| len.saturating_mul(GROWTH));
+    std::iter::successors(Some(FIRST_WINDOW), grow)
+        .map(move |len| bytes.end - len.min(whole)..bytes.end)
+}
+
+/// Visits valid records for as long as `wants_more` says so.
+fn visit(segment: Segment, mut wants_more: impl FnMut(&Record<'_>) -> bool) -> Result<(), Error> {
+    for event in segment {
+        if let Event::Records(block) = event?
+            && !block.records().all(|record| wants_more(&record))
+        {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! The rules of history. They are functions of facts, and touch no file.
+
+mod conflict;
+mod joins;
+mod tie;
+mod timeline;
+
+pub use conflict::{Choices, Exclusion, LeftOut};
+pub(crate) use conflict::{Reading, choose_spans};
+pub use joins::{Gap, Join, Piece};
+pub(crate) use tie::{Changes, judge};
+pub use tie::{Contents, Recent, Stamp, Tie};
+pub(crate) use timeline::{Break, EmptyLog, Hole, Step};
+pub use timeline::{Span, Timeline};
+
+use zkstore_format::Zxid;
+
+/// Counter 0 names the start of an epoch, which is no transaction.
+pub(crate) fn is_transaction(zxid: Zxid) -> bool {
+    zxid.counter() != 0
+}

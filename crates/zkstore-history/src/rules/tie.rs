@@ -1,0 +1,261 @@
+//! Whether a snapshot belongs with the logs.
+//!
+//! A snapshot holds every transaction up to the zxid in its name. So the last changes logged before
+//! that must show in it, unless a later change has overwritten them.
+
+use std::collections::VecDeque;
+
+use zkstore_format::{Op, SessionId, Stat, Zxid, digest, path};
+use zkstore_log::{Location, Record};
+use zkstore_snapshot::Summary;
+
+/// How many changes to nodes are compared, and how many changes to sessions.
+const CHANGES_KEPT: usize = 32;
+
+/// A transaction as a node's stat records it. No other history has the same pair.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
+pub struct Stamp {
+    pub zxid: Zxid,
+    pub time: i64,
+}
+
+impl Stamp {
+    /// The creation of a node, and the last change to its value.
+    pub fn of(stat: &Stat) -> [Stamp; 2] {
+        [Stamp { zxid: stat.czxid, time: stat.ctime }, Stamp { zxid: stat.mzxid, time: stat.mtime }]
+    }
+
+    /// The later of this node's stamps that is of a transaction up to `zxid`.
+    pub fn latest_in(path: &[u8], stat: &Stat, zxid: Zxid) -> Option<Stamp> {
+        let is_wanted = |stamp: &Stamp| stamp.zxid > Zxid::ZERO && stamp.zxid <= zxid;
+        Stamp::of(stat).into_iter().rfind(is_wanted).filter(|_| path != path::CONFIG)
+    }
+}
+
+/// What a snapshot holds, as far as the rule asks.
+#[doc(hidden)]
+pub trait Contents {
+    /// The node at a stored path.
+    fn stat(&self, path: &[u8]) -> Option<Stat>;
+    fn has_session(&self, session: SessionId) -> bool;
+    /// The latest stamp up to `zxid`, and whether there is any after it.
+    fn stamps_around(&self, zxid: Zxid) -> (Option<Stamp>, bool);
+}
+
+/// How a snapshot stands to the logs up to its name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Tie {
+    /// It has the digest that the logs have.
+    Digest,
+    /// It shows what the logs built.
+    Changes,
+    /// The logs have nothing to compare it with.
+    Unknown,
+    /// The logs end before it, and nothing in it is known to come from them.
+    Unproven,
+    /// The logs come to its name, and either they or the snapshot are of another history.
+    Disagrees { location: Location, zxid: Zxid, by_digest: bool },
+    /// It is named after a later zxid than the logs have, but holds an earlier state.
+    Misnamed,
+    /// It follows the end of the logs, but lacks what they built. If it is related, it has part of that.
+    Replaces { logs_end: Zxid, is_related: bool },
+}
+
+impl Tie {
+    /// Whether the logs contradict the snapshot.
+    pub fn is_broken(&self) -> bool {
+        matches!(self, Tie::Disagrees { .. } | Tie::Misnamed | Tie::Replaces { .. })
+    }
+}
+
+/// The last transactions that are logged at or before some zxid.
+#[derive(Debug, Clone)]
+#[doc(hidden)]
+pub struct Recent {
+    pub(crate) last: Stamp,
+    pub(crate) location: Location,
+    pub(crate) changes: Changes,
+}
+
+impl Recent {
+    /// The digest of the tree at `zxid`, if that is the last of them and the logs give one.
+    pub fn digest_at(&self, zxid: Zxid) -> Option<u64> {
+        self.changes.digest.filter(|_| self.last.zxid == zxid)
+    }
+}
+
+/// What some consecutive records did.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Changes {
+    pub(crate) last: Option<(Stamp, u64)>,
+    digest: Option<u64>,
+    /// Oldest first.
+    nodes: VecDeque<Change>,
+    /// Each with whether it was opened or closed.
+    sessions: VecDeque<(SessionId, bool)>,
+    pub(crate) records: usize,
+}
+
+#[derive(Debug, Clone)]
+struct Change {
+    stamp: Stamp,
+    path: Vec<u8>,
+    kind: ChangeKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum ChangeKind {
+    Create,
+    SetData,
+    SetAcl(i32),
+    Delete,
+}
+
+/// What a snapshot has of one change.
+#[derive(PartialEq)]
+enum Sign {
+    Shows,
+    /// Something that may be this change, or a later one.
+    Compatible,
+    /// Its node is missing, and nothing shows a delete. A fuzzy snapshot can hide one.
+    Unexplained,
+    Lacks,
+}
+
+impl Changes {
+    pub(crate) fn add(&mut self, record: &Record<'_>) {
+        let Ok(txn) = record.txn() else { return };
+        let stamp = Stamp { zxid: txn.header.zxid, time: txn.header.time };
+        // A failed request has no digest, and leaves the tree as it was.
+        let goes_on = self.last.is_some_and(|(last, _)| stamp.zxid <= last.zxid.next());
+        self.digest = txn.tree_digest().or(self.digest.filter(|_| goes_on && txn.op.failed()));
+        (self.last, self.records) = (Some((stamp, record.offset)), self.records + 1);
+        txn.op.for_each_effect(|op| {
+            let kind = match op {
+                Op::Create(_) => ChangeKind::Create,
+                Op::SetData(_) => ChangeKind::SetData,
+                Op::SetAcl { version, .. } => ChangeKind::SetAcl(*version),
+                Op::Delete { .. } | Op::DeleteContainer { .. } => ChangeKind::Delete,
+                Op::CreateSession { .. } | Op::CloseSession { .. } => {
+                    self.sessions.retain(|&(other, _)| other != txn.header.session);
+                    let is_opened = matches!(op, Op::CreateSession { .. });
+                    return push(&mut self.sessions, (txn.header.session, is_opened));
+                }
+                _ => return,
+            };
+            // A server changes its own nodes with no transaction.
+            if let Some(path) = op.path().map(path::stored).filter(|path| digest::covers(path)) {
+                push(&mut self.nodes, Change { stamp, path: path.to_vec(), kind });
+            }
+        });
+    }
+
+    pub(crate) fn node_changes(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Adds the changes to nodes that came before these.
+    pub(crate) fn prepend(&mut self, earlier: Changes) {
+        earlier.nodes.into_iter().rev().for_each(|change| self.nodes.push_front(change));
+    }
+
+    /// Every path that the rule may look up.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.nodes.iter().flat_map(|change| lineage(&change.path))
+    }
+}
+
+fn push<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.len() == CHANGES_KEPT {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
+
+/// A stored path, and then each of its ancestors.
+fn lineage(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(Some(path), |path| path::split(path).map(|(parent, _)| parent))
+}
+
+/// Ties a snapshot to the `recent` transactions up to its name.
+///
+/// `digest_agrees` is the caller's comparison of digests, if it could make one. `is_logged` says whether
+/// the logs have a stamp, if they have its zxid. `is_closed_soon` says whether a session ends shortly
+/// after the snapshot's name, and so may rightly be missing from it.
+pub(crate) fn judge(
+    (summary, contents): (&Summary, &dyn Contents),
+    recent: &Recent,
+    digest_agrees: Option<bool>,
+    is_logged: impl Fn(Stamp) -> Option<bool>,
+    is_closed_soon: impl Fn(SessionId) -> bool,
+) -> Tie {
+    let logs_end = recent.last.zxid;
+    let logs_reach_it = logs_end == summary.zxid;
+    let disagrees =
+        |by_digest| Tie::Disagrees { location: recent.location.clone(), zxid: logs_end, by_digest };
+    if digest_agrees == Some(false) {
+        return disagrees(true);
+    }
+    let is_wrong = |&(session, is_opened): &(SessionId, bool)| match contents.has_session(session) {
+        true => !is_opened,
+        false => is_opened && !is_closed_soon(session),
+    };
+    if logs_reach_it && recent.changes.sessions.iter().any(is_wrong) {
+        return disagrees(false);
+    }
+    if digest_agrees == Some(true) && !summary.is_fuzzy() {
+        return Tie::Digest;
+    }
+
+    let signs: Vec<Sign> =
+        recent.changes.nodes.iter().map(|change| change.sign_in(contents)).collect();
+    let (shows, lacks) = (signs.contains(&Sign::Shows), signs.contains(&Sign::Lacks));
+    if shows && !lacks {
+        return Tie::Changes;
+    }
+    let (stamp, goes_further) = contents.stamps_around(logs_end);
+    let stamp_agrees = stamp.and_then(is_logged);
+    let is_excused = logs_reach_it && summary.is_fuzzy();
+    let is_contradicted =
+        lacks || stamp_agrees == Some(false) || (signs.contains(&Sign::Unexplained) && !is_excused);
+    let claims_its_name = goes_further || summary.trailer.latest_zxid() >= Some(summary.zxid);
+    match is_contradicted {
+        true if logs_reach_it => disagrees(false),
+        true if !claims_its_name && logs_end.epoch() == summary.zxid.epoch() => Tie::Misnamed,
+        true => Tie::Replaces { logs_end, is_related: shows || stamp_agrees == Some(true) },
+        false if stamp_agrees == Some(true) => Tie::Changes,
+        false if goes_further && !logs_reach_it => Tie::Unproven,
+        false => Tie::Unknown,
+    }
+}
+
+impl Change {
+    fn sign_in(&self, contents: &dyn Contents) -> Sign {
+        let zxid = self.stamp.zxid;
+        let mut found = lineage(&self.path)
+            .enumerate()
+            .filter_map(|(up, path)| Some((up, contents.stat(path)?)));
+        let Some((levels_up, stat)) = found.next() else { return Sign::Lacks };
+        let compare = |stamp: Stamp| match stamp {
+            _ if stamp == self.stamp => Sign::Shows,
+            _ if stamp.zxid > zxid => Sign::Compatible,
+            _ => Sign::Lacks,
+        };
+        let [created, modified] = Stamp::of(&stat);
+        match (levels_up, self.kind) {
+            (0, ChangeKind::Create) => compare(created),
+            (0, ChangeKind::SetData) => compare(modified),
+            // The node was made again.
+            (0, _) if stat.czxid >= zxid => Sign::Compatible,
+            (0, ChangeKind::SetAcl(version)) if stat.aversion >= version => Sign::Compatible,
+            (0, _) => Sign::Lacks,
+            // A server before 3.5.6 can miss a delete's mark in the parent when it replays.
+            (_, ChangeKind::Delete) => Sign::Compatible,
+            _ if stat.pzxid >= zxid => Sign::Compatible,
+            (1, ChangeKind::Create) => Sign::Lacks,
+            _ => Sign::Unexplained,
+        }
+    }
+}

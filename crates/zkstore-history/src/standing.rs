@@ -1,0 +1,292 @@
+//! How one file stands to the rest: whether a snapshot is tied to the logs, and how old a log is.
+
+use std::io::ErrorKind::NotFound;
+
+use foldhash::HashMap;
+use zkstore_format::snapshot::NodeRecord;
+use zkstore_format::{OpCode, SessionId, Stat, Zxid, path};
+use zkstore_fs::DataFile;
+use zkstore_snapshot::{Error, Summary};
+
+use crate::facts::{visit_nodes, visit_up_to};
+use crate::rules::{Changes, judge};
+use crate::{Contents, History, Recent, Span, Stamp, Tie, Trace};
+
+/// A snapshot is compared with at least this many changes to nodes, if they are near its name.
+const ENOUGH_CHANGES: usize = 8;
+/// Where sessions come and go and nodes stay as they are, looking further back would read whole logs.
+const ENOUGH_RECORDS: usize = 4096;
+/// How many spans are searched for changes.
+const MOST_SPANS: usize = 4;
+
+/// A log's content, compared with some zxid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Age {
+    /// It has nothing after it.
+    Older,
+    /// It has this transaction, which is after it.
+    Newer(Zxid),
+    /// It cannot be read, or ends in damage that nothing dates.
+    Unknown,
+}
+
+#[doc(hidden)]
+impl History {
+    /// The last transactions that are logged at or before `zxid`.
+    pub fn recent(&self, zxid: Zxid) -> Option<Recent> {
+        let timeline = self.timeline();
+        let span = timeline.span_up_to(zxid)?;
+        let logs_reach_it = span.last >= zxid;
+        let is_enough = |found: &Changes| {
+            found.node_changes() >= ENOUGH_CHANGES
+                || (logs_reach_it && found.records >= ENOUGH_RECORDS)
+        };
+        let mut changes = self.changes_in(span, zxid, is_enough)?;
+        let (last, offset) = changes.last?;
+        let earlier = std::iter::successors(Some(span), |span| {
+            timeline.span_up_to(span.first.previous()).filter(|earlier| earlier.first < span.first)
+        });
+        for span in earlier.take(MOST_SPANS).skip(1) {
+            if is_enough(&changes) || changes.node_changes() > 0 {
+                break;
+            }
+            changes.prepend(self.changes_in(span, zxid, is_enough)?);
+        }
+        Some(Recent { last, location: self.location(span.log, offset), changes })
+    }
+
+    /// Ties a snapshot whose `contents` are at hand to the `recent` transactions up to its name.
+    /// `digest_agrees` is the caller's comparison of digests, if it could make one.
+    pub fn tie(
+        &self,
+        summary: &Summary,
+        contents: &dyn Contents,
+        recent: &Recent,
+        digest_agrees: Option<bool>,
+    ) -> Tie {
+        let is_closed_soon = |session| self.closes_soon_after(summary.zxid, session);
+        judge(
+            (summary, contents),
+            recent,
+            digest_agrees,
+            |stamp| self.is_logged(stamp),
+            is_closed_soon,
+        )
+    }
+
+    /// Reads a snapshot to its last seal, and ties it to the logs with no tree. Gives `None` if it
+    /// `is_stopped` on the way.
+    pub fn examine(
+        &self,
+        snapshot: &DataFile,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Result<Option<(Summary, Tie)>, Error> {
+        let recent = self.recent(snapshot.zxid);
+        let Some((summary, sample)) = Sample::read(self, snapshot, recent.as_ref(), is_stopped)?
+        else {
+            return Ok(None);
+        };
+        let compare = |(zxid, digest)| {
+            let recent = self.last_up_to(zxid)?;
+            Some((recent.digest_at(zxid)? == digest, recent))
+        };
+        let tie = match (summary.digest().and_then(compare), &recent) {
+            (Some((false, at)), _) => {
+                Tie::Disagrees { location: at.location, zxid: at.last.zxid, by_digest: true }
+            }
+            (compared, Some(recent)) => self.tie(&summary, &sample, recent, compared.map(|_| true)),
+            (Some(_), None) => Tie::Digest,
+            (None, None) => Tie::Unknown,
+        };
+        Ok(Some((summary, tie)))
+    }
+
+    /// The snapshots between the logged transactions `last` and `next` that replaced the tree, each with
+    /// whether it is [related](Tie::Replaces).
+    pub fn replacements(&self, last: Zxid, next: Option<Zxid>) -> Vec<(&DataFile, bool)> {
+        let is_between =
+            |file: &&DataFile| file.zxid > last && next.is_none_or(|next| file.zxid < next);
+        let replacement = |file| match self.examine(file, &|| false).ok()??.1 {
+            Tie::Replaces { is_related, .. } => Some((file, is_related)),
+            Tie::Misnamed => Some((file, true)),
+            _ => None,
+        };
+        self.listing().snapshots.iter().filter(is_between).filter_map(replacement).collect()
+    }
+
+    /// The zxid after which a snapshot surely holds nothing. With `None`, nothing later is known at all.
+    pub fn upper_bound(&self, summary: &Summary) -> Option<Zxid> {
+        if summary.is_bounded() {
+            return Some(summary.reach);
+        }
+        // A server writes one snapshot at a time, so each ends before the next is named.
+        let mut names = self.listing().snapshots.iter().map(|snapshot| snapshot.zxid);
+        names
+            .find(|&name| name > summary.zxid && name >= summary.reach)
+            .or_else(|| self.timeline().last())
+    }
+
+    /// A snapshot whose oldest node the logs from the start of history did not create, if no snapshot
+    /// shows that they did. Any cluster's first log fits an empty tree, so nothing else tells them apart.
+    pub fn disowns_first_log(&self) -> Option<Trace> {
+        const MOST_ASKED: usize = 2;
+        let later =
+            self.listing().snapshots.iter().enumerate().filter(|(_, file)| file.zxid > Zxid::ZERO);
+        let stamps = later.filter_map(|(index, file)| Some((file, self.snapshot(index).oldest?)));
+        let mut objection = None;
+        for (file, stamp) in stamps.take(MOST_ASKED) {
+            if self.is_logged(stamp)? {
+                return None;
+            }
+            objection.get_or_insert(Trace { file: file.path.clone(), zxid: stamp.zxid });
+        }
+        objection
+    }
+
+    /// What a log holds, compared with `zxid`. Its name is no evidence of that.
+    pub fn age(&self, log: usize, zxid: Zxid) -> Age {
+        let log = self.log(log);
+        if let Some(run) = log.runs.iter().find(|run| run.last > zxid) {
+            return Age::Newer(run.first.max(zxid.next()));
+        }
+        if log.failure.is_some() {
+            // Another purge may have taken it.
+            let is_gone =
+                log.content.symlink_metadata().is_err_and(|error| error.kind() == NotFound);
+            return if is_gone { Age::Older } else { Age::Unknown };
+        }
+        // A log that is rightly named ends where the next begins, whatever its last bytes were.
+        let ends_in_damage =
+            log.stops.last().and_then(crate::Stop::damage).is_some_and(|damage| !damage.resumes);
+        let is_rightly_named = log.runs.first().is_some_and(|run| run.first == log.zxid);
+        if ends_in_damage && !is_rightly_named { Age::Unknown } else { Age::Older }
+    }
+
+    /// A transaction after `zxid` that a snapshot with an earlier name holds, if that is cheap to see.
+    pub fn shown_by(&self, snapshot: usize, zxid: Zxid) -> Option<Zxid> {
+        let claim = self.claim_of(snapshot, &mut { crate::evidence::BYTES_READ_FOR_EVIDENCE });
+        claim.filter(|&claim| claim > zxid && !self.lacks_history_up_to(snapshot, zxid))
+    }
+
+    /// Whether a sound snapshot lacks what the logs built up to `zxid`, and so cannot be a later state.
+    pub(crate) fn lacks_history_up_to(&self, snapshot: usize, zxid: Zxid) -> bool {
+        let (file, Some(recent)) = (&self.listing().snapshots[snapshot], self.recent(zxid)) else {
+            return false;
+        };
+        let Ok(Some((mut summary, sample))) = Sample::read(self, file, Some(&recent), &|| false)
+        else {
+            return false;
+        };
+        summary.zxid = summary.reach;
+        self.tie(&summary, &sample, &recent, None).is_broken()
+    }
+
+    /// The last transaction that is logged at or before `zxid`.
+    pub fn last_logged_up_to(&self, zxid: Zxid) -> Option<Stamp> {
+        // Of the newest log, only a guess at its end may be known.
+        self.listing()
+            .logs
+            .len()
+            .checked_sub(1)
+            .into_iter()
+            .for_each(|newest| _ = self.log(newest));
+        self.last_up_to(zxid).map(|recent| recent.last)
+    }
+
+    /// Like [`History::recent`], for the last transaction and its digest alone.
+    fn last_up_to(&self, zxid: Zxid) -> Option<Recent> {
+        let timeline = self.timeline();
+        let span = timeline.span_up_to(zxid)?;
+        let changes = self.changes_in(span, zxid, |found| {
+            found.node_changes() > 0 || found.records >= ENOUGH_CHANGES
+        })?;
+        let (last, offset) = changes.last?;
+        Some(Recent { last, location: self.location(span.log, offset), changes })
+    }
+
+    /// Whether the logs have this very transaction, if they have its zxid.
+    fn is_logged(&self, stamp: Stamp) -> Option<bool> {
+        let logged = self.last_up_to(stamp.zxid)?.last;
+        (logged.zxid == stamp.zxid).then_some(logged == stamp)
+    }
+
+    fn changes_in(
+        &self,
+        span: &Span,
+        zxid: Zxid,
+        is_enough: impl Fn(&Changes) -> bool,
+    ) -> Option<Changes> {
+        let zxid = zxid.min(span.last);
+        let from_start = zxid.0 - span.first.0 < span.last.0 - zxid.0;
+        let place = (self.log_path(span.log), span.bytes.clone());
+        visit_up_to(place, (zxid, from_start), &self.buffered(), Changes::add, is_enough).ok()
+    }
+
+    /// A snapshot lists the sessions just after it takes its name.
+    fn closes_soon_after(&self, zxid: Zxid, session: SessionId) -> bool {
+        let mut unread = ENOUGH_RECORDS;
+        for stretch in self.read_after(zxid).map_while(Result::ok) {
+            for record in stretch.block.records() {
+                if record.code == OpCode::CLOSE_SESSION && record.header.session == session {
+                    return true;
+                }
+                let Some(fewer) = unread.checked_sub(1) else { return false };
+                unread = fewer;
+            }
+        }
+        false
+    }
+}
+
+/// The little of a snapshot that a tie looks at.
+#[derive(Default)]
+struct Sample<'a> {
+    stats: HashMap<&'a [u8], Option<Stat>>,
+    sessions: Vec<SessionId>,
+    latest: Option<Stamp>,
+    goes_further: bool,
+}
+
+impl<'a> Sample<'a> {
+    fn read(
+        history: &History,
+        snapshot: &DataFile,
+        recent: Option<&'a Recent>,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Result<Option<(Summary, Sample<'a>)>, Error> {
+        let stats =
+            recent.into_iter().flat_map(|recent| recent.changes.paths()).map(|path| (path, None));
+        let mut sample = Sample { stats: stats.collect(), ..Sample::default() };
+        let logs_end = recent.map_or(Zxid::ZERO, |recent| recent.last.zxid);
+        let read = visit_nodes(&snapshot.path, history.limits(), is_stopped, |node| {
+            sample.add(node, logs_end)
+        })?;
+        Ok(read.map(|(summary, tables)| {
+            sample.sessions = tables.sessions.iter().map(|session| session.id).collect();
+            (summary, sample)
+        }))
+    }
+
+    fn add(&mut self, node: &NodeRecord<'_>, logs_end: Zxid) {
+        if let Some(wanted) = self.stats.get_mut(path::stored(node.path)) {
+            *wanted = Some(node.stat);
+        }
+        self.latest = self.latest.max(Stamp::latest_in(node.path, &node.stat, logs_end));
+        self.goes_further |= node.stat.mzxid > logs_end && node.path != path::CONFIG;
+    }
+}
+
+impl Contents for Sample<'_> {
+    fn stat(&self, path: &[u8]) -> Option<Stat> {
+        *self.stats.get(path)?
+    }
+
+    fn has_session(&self, session: SessionId) -> bool {
+        self.sessions.contains(&session)
+    }
+
+    fn stamps_around(&self, _: Zxid) -> (Option<Stamp>, bool) {
+        (self.latest, self.goes_further)
+    }
+}

@@ -1,0 +1,75 @@
+//! Loading a snapshot, and asking the history whether it belongs with the logs.
+
+use std::path::Path;
+
+use zkstore_format::{SessionId, Stat, Zxid, path};
+use zkstore_history::{Contents, History, Recent, Stamp, Tie};
+use zkstore_snapshot::Summary;
+use zkstore_tree::{Order, Tree};
+
+use crate::digests::has_digest_in_any_form;
+use crate::load::load;
+use crate::{Error, ErrorKind, Listener, Options, Restored};
+
+/// The snapshot as it stands, fuzzy or not, and its tie to the logs before it.
+pub(crate) fn load_and_tie(
+    path: &Path,
+    history: &History,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<(Restored, Tie), Error> {
+    let mut restored = load(path, options, listener)?;
+    let Restored { tree, report } = &mut restored;
+    let tie = report.base.as_ref().and_then(|base| {
+        let recent = history.recent(base.summary.zxid)?;
+        let digest_agrees =
+            compare_digests(tree, &base.summary, &recent).filter(|_| !options.ignore_digests);
+        Some(history.tie(&base.summary, &Loaded(tree), &recent, digest_agrees))
+    });
+    Ok((restored, tie.unwrap_or(Tie::Unknown)))
+}
+
+/// Why a snapshot with this tie cannot simply be used, if it cannot.
+pub(crate) fn objection(path: &Path, tie: &Tie) -> Option<Error> {
+    let kind = match tie {
+        Tie::Disagrees { location, zxid, by_digest } => ErrorKind::Contradicted {
+            snapshot: path.to_owned(),
+            location: location.clone(),
+            zxid: *zxid,
+            by_digest: *by_digest,
+        },
+        Tie::Misnamed => ErrorKind::Misnamed(path.to_owned()),
+        _ => return None,
+    };
+    Some(kind.into())
+}
+
+/// Replay compares the digests of a fuzzy snapshot. Those of an exact one it would never come to.
+fn compare_digests(tree: &mut Tree, summary: &Summary, recent: &Recent) -> Option<bool> {
+    let logged = recent.digest_at(summary.zxid).filter(|_| !summary.is_fuzzy())?;
+    let agrees = has_digest_in_any_form(tree, logged);
+    // A server that drops ephemerals at its start writes the digest from before. That has its own note.
+    (agrees || summary.digest() != Some((summary.zxid, logged))).then_some(agrees)
+}
+
+struct Loaded<'a>(&'a Tree);
+
+impl Contents for Loaded<'_> {
+    fn stat(&self, path: &[u8]) -> Option<Stat> {
+        self.0.get(path).map(|node| node.stat())
+    }
+
+    fn has_session(&self, session: SessionId) -> bool {
+        self.0.session(session).is_some()
+    }
+
+    fn stamps_around(&self, zxid: Zxid) -> (Option<Stamp>, bool) {
+        let (mut latest, mut goes_further) = (None, false);
+        let mut walk = self.0.root().walk(Order::Any);
+        while let Some((path, node)) = walk.next_node() {
+            latest = latest.max(Stamp::latest_in(path, &node.stat(), zxid));
+            goes_further |= node.stat().mzxid > zxid && path != path::CONFIG;
+        }
+        (latest, goes_further)
+    }
+}

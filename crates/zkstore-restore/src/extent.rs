@@ -1,0 +1,104 @@
+//! The true states that the logs lead to from each snapshot.
+
+use std::ops::RangeInclusive;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{DataFile, Listing};
+use zkstore_history::{History, Tie};
+
+use crate::base::{load_and_tie, objection};
+use crate::fresh::fresh_base;
+use crate::proof::Proof;
+use crate::replay::replay;
+use crate::{Options, Recovery, doubts};
+
+/// The ranges of zxids whose states can be restored, oldest first. A range that spans epochs stands for
+/// the transactions that the logs have in it.
+///
+/// It replays the whole history, since only that shows where a digest fails. Of the options, only
+/// those about reading count.
+pub fn restorable(listing: &Listing, options: &Options) -> Vec<RangeInclusive<Zxid>> {
+    let options = &options.at(None).recovery(Recovery::TolerateTornTail).trust_empty(false);
+    let history = History::new(listing, options.read);
+    let has_first_snapshot =
+        listing.snapshots.first().is_some_and(|first| first.zxid == Zxid::ZERO);
+    let mut bases: Vec<Option<&DataFile>> = listing.snapshots.iter().map(Some).collect();
+    bases.insert(usize::from(has_first_snapshot), None);
+
+    let mut ranges: Vec<RangeInclusive<Zxid>> = Vec::new();
+    for base in bases {
+        let name = base.map_or(Zxid::ZERO, |snapshot| snapshot.zxid);
+        if !ranges.last().is_some_and(|last| last.contains(&name) && name < *last.end()) {
+            ranges.extend(Extent::furthest(base, &history, options).map(|extent| extent.zxids));
+        }
+    }
+    ranges.sort_by_key(|range| *range.start());
+    ranges.dedup_by(|later, earlier| {
+        let overlaps = later.start() <= earlier.end();
+        if overlaps {
+            *earlier = *earlier.start()..=*earlier.end().max(later.end());
+        }
+        overlaps
+    });
+    ranges
+}
+
+/// The states that replay passes through from one base.
+pub(crate) struct Extent {
+    pub(crate) zxids: RangeInclusive<Zxid>,
+    /// Whether nothing suggests that they are of another history.
+    pub(crate) is_sure: bool,
+    proof: Proof,
+}
+
+impl Extent {
+    /// From a snapshot, or with `None` from the empty tree, up to the options' target.
+    pub(crate) fn of(
+        base: Option<&DataFile>,
+        history: &History,
+        options: &Options,
+    ) -> Option<Extent> {
+        let (mut restored, tie, start) = match base {
+            Some(snapshot) => {
+                let (restored, tie) =
+                    load_and_tie(&snapshot.path, history, options, &mut ()).ok()?;
+                let reach = restored.report.reach();
+                (restored, tie, reach)
+            }
+            None => {
+                let (restored, _) = fresh_base(history, &options.trust_empty(false)).ok()?;
+                (restored, Tie::Unknown, history.first_logged()?.zxid)
+            }
+        };
+        let (proof, _) =
+            replay(&mut restored.tree, &mut restored.report, history, options, &mut ());
+        let is_refused = base.is_some_and(|snapshot| objection(&snapshot.path, &tie).is_some());
+        if tie == Tie::Misnamed || (is_refused && !proof.confirms_base) {
+            return None;
+        }
+        let is_sure = match tie {
+            _ if doubts::about_start(&restored, history).is_some() => false,
+            Tie::Replaces { is_related, .. } => {
+                is_related && (proof.confirms_base || proof.failed_at.is_none())
+            }
+            Tie::Digest | Tie::Changes => true,
+            Tie::Unproven => proof.confirms_base,
+            _ => proof.confirms_base || proof.failed_at.is_none() || start == Zxid::ZERO,
+        };
+        Some(Extent { zxids: start..=proof.holds_until, is_sure, proof })
+    }
+
+    /// Like [`Extent::of`], by whichever reading of the logs leads furthest. It is never empty.
+    fn furthest(base: Option<&DataFile>, history: &History, options: &Options) -> Option<Extent> {
+        let mut best = Extent::of(base, history, options)?;
+        let proven = best.proof.last_match.unwrap_or_default();
+        let alternatives = best.proof.failed_at.map(|failed| history.alternatives(proven, failed));
+        for choices in alternatives.into_iter().flatten() {
+            let other = Extent::of(base, &history.with(choices), options);
+            best = other
+                .filter(|other| other.proof.holds_until > best.proof.holds_until)
+                .unwrap_or(best);
+        }
+        Some(best).filter(|best| !best.zxids.is_empty())
+    }
+}

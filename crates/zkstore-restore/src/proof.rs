@@ -1,0 +1,119 @@
+//! How much of a replay is known to be right.
+
+use zkstore_format::Zxid;
+use zkstore_history::{Boundary, Crossing};
+use zkstore_log::Location;
+
+use crate::digests::Digests;
+use crate::misfits::Misfits;
+use crate::{Error, ErrorKind, Note};
+
+/// A log of another history fails a digest, or fails to fit, within this many of its transactions.
+pub(crate) const TELLING_DISTANCE: u64 = 64;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Proof {
+    /// From here on the tree should be a true state.
+    reach: Zxid,
+    /// For each place where history went on in another log or epoch, the zxid before it.
+    boundaries: Vec<Zxid>,
+    /// The changes of epoch that only a digest can prove.
+    crossings: Vec<Crossing>,
+    /// The last transaction whose logged digest matched.
+    pub(crate) last_match: Option<Zxid>,
+    /// Whether the logs after the snapshot were found to belong with it.
+    pub(crate) confirms_base: bool,
+    /// The first transaction that showed that some file does not belong, or is missing.
+    pub(crate) failed_at: Option<Zxid>,
+    /// Where that transaction is, if it showed so by not fitting.
+    pub(crate) misfit: Option<Location>,
+    /// The last zxid at which the tree is still thought to be right.
+    pub(crate) holds_until: Zxid,
+}
+
+impl Proof {
+    pub(crate) fn new(reach: Zxid) -> Proof {
+        Proof {
+            reach,
+            boundaries: Vec::new(),
+            crossings: Vec::new(),
+            last_match: None,
+            confirms_base: false,
+            failed_at: None,
+            misfit: None,
+            holds_until: Zxid::ZERO,
+        }
+    }
+
+    pub(crate) fn meet_boundary(&mut self, last: Zxid, boundary: Boundary) {
+        self.boundaries.push(last);
+        if let Boundary::Unproven(crossing) = boundary {
+            self.crossings.push(crossing);
+        }
+    }
+
+    /// Takes in how the replay ended, at the zxid `reached`.
+    pub(crate) fn finish(
+        &mut self,
+        reached: Zxid,
+        digests: &Digests,
+        misfits: &Misfits,
+        failure: Option<&Error>,
+    ) {
+        self.last_match = digests.last_match;
+        self.crossings.retain(|crossing| Some(crossing.last) >= digests.last_match);
+        self.holds_until = failure.and_then(|error| error.last_good).unwrap_or(reached);
+        if let Some(ErrorKind::DigestMismatch(mismatch)) = failure.map(|error| &error.kind) {
+            self.failed_at = Some(mismatch.zxid);
+            // Failed requests have no digest, so a log that was never confirmed may start with some.
+            let unconfirmed =
+                self.boundary_before(mismatch.zxid).filter(|&last| Some(last) >= self.last_match);
+            self.holds_until = unconfirmed.unwrap_or(self.holds_until);
+        }
+        if let Some((zxid, location)) =
+            misfits.first.as_ref().filter(|(zxid, _)| Some(*zxid) > self.last_match)
+            && let Some(last) = self.last_before_misfit(*zxid)
+        {
+            (self.failed_at, self.misfit) = (Some(*zxid), Some(location.clone()));
+            self.holds_until = self.holds_until.min(last);
+        }
+        self.confirms_base =
+            self.last_match.is_some() || (misfits.has_fit && self.holds_until > self.reach);
+    }
+
+    /// Whether replay stopped so soon after a boundary that nothing has tested what lies beyond it.
+    pub(crate) fn ends_untested(&self) -> bool {
+        let boundary =
+            self.boundary_before(self.holds_until).filter(|&last| Some(last) >= self.last_match);
+        boundary.is_some_and(|last| is_near(last, self.holds_until))
+    }
+
+    pub(crate) fn unproven_epoch_ends(&self) -> impl Iterator<Item = Note> {
+        self.crossings
+            .iter()
+            .map(|crossing| Note::UnprovenEpochEnd(crossing.last, crossing.location.clone()))
+    }
+
+    /// A misfit far from every boundary is not the fault of any file: old servers have such flaws.
+    fn last_before_misfit(&self, zxid: Zxid) -> Option<Zxid> {
+        let near = self.boundary_before(zxid).filter(|&last| is_near(last.max(self.reach), zxid));
+        let new_epoch = || {
+            self.boundaries
+                .iter()
+                .copied()
+                .rfind(|last| last.epoch() < zxid.epoch() && *last > Zxid::ZERO)
+        };
+        let unproven =
+            self.crossings.iter().map(|crossing| crossing.last).find(|&last| last < zxid);
+        unproven.or(near).or_else(new_epoch)
+    }
+
+    fn boundary_before(&self, zxid: Zxid) -> Option<Zxid> {
+        self.boundaries.iter().copied().rfind(|&last| last < zxid)
+    }
+}
+
+fn is_near(last: Zxid, zxid: Zxid) -> bool {
+    let start = last.max(Zxid::new(zxid.epoch(), 0));
+    zxid.0.saturating_sub(start.0) <= TELLING_DISTANCE
+}

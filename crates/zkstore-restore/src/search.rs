@@ -1,0 +1,273 @@
+//! Choosing the snapshot from which replay gives the exact state.
+
+use std::path::PathBuf;
+
+use zkstore_format::Zxid;
+use zkstore_fs::DataFile;
+use zkstore_history::{History, Tie};
+
+use crate::base::{load_and_tie, objection};
+use crate::fresh::fresh_base;
+use crate::proof::{Proof, TELLING_DISTANCE};
+use crate::replay::replay;
+use crate::{
+    Error, ErrorKind, Listener, Note, Options, Recovery, Restored, SkipReason, Skipped, doubts,
+};
+
+/// How many snapshots that were passed over in doubt are tried again when no other will do.
+const MOST_SECOND_CHANCES: usize = 3;
+
+/// The outcome of a search, and what its replay proved.
+pub(crate) struct Found {
+    pub(crate) outcome: Result<Restored, Error>,
+    pub(crate) proof: Proof,
+    /// The logs that were replayed.
+    pub(crate) logs: Vec<PathBuf>,
+}
+
+/// Restores from the newest snapshot that is proven, or else from the newest that is only in doubt.
+pub(crate) fn search(history: &History, options: &Options, listener: &mut dyn Listener) -> Found {
+    let mut search = Search {
+        history,
+        options,
+        listener,
+        skipped: Vec::new(),
+        doubted: Vec::new(),
+        blamed: None,
+    };
+    let mut found = search.newest_base();
+    if found.outcome.is_err() || (found.proof.misfit.is_some() && search.blamed.is_some()) {
+        found = search.second_chance(found);
+    }
+    match &mut found.outcome {
+        Ok(restored) => {
+            restored.report.skipped = search.skipped;
+            doubts::note_all(restored, &found.proof, history, options);
+        }
+        Err(error) => error.skipped = search.skipped,
+    }
+    found
+}
+
+struct Search<'a> {
+    history: &'a History,
+    options: &'a Options,
+    listener: &'a mut dyn Listener,
+    skipped: Vec<Skipped>,
+    /// The snapshots that were passed over though they may be right, newest first.
+    doubted: Vec<&'a DataFile>,
+    /// The first snapshot from which replay failed before anything had confirmed it.
+    blamed: Option<&'a DataFile>,
+}
+
+enum Attempt {
+    Done(Box<Found>),
+    TryOlder(SkipReason),
+}
+
+/// Whether a snapshot that is in doubt is passed over.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    Counts,
+    Waived,
+}
+
+impl<'a> Search<'a> {
+    fn newest_base(&mut self) -> Found {
+        let (listing, options) = (self.history.listing(), self.options);
+        for snapshot in
+            listing.snapshots.iter().rev().filter(|file| !options.is_past_target(file.zxid))
+        {
+            match self.attempt(snapshot, Doubt::Counts) {
+                Attempt::Done(found) => return *found,
+                Attempt::TryOlder(reason) => {
+                    let skipped = Skipped { path: snapshot.path.clone(), reason };
+                    tracing::warn!("{skipped}");
+                    self.skipped.push(skipped);
+                }
+            }
+        }
+        // Trusting an empty tree is for a directory that never had a snapshot.
+        let options = options.trust_empty(options.trust_empty && listing.snapshots.is_empty());
+        let history = self.history;
+        let fresh = |_: &mut dyn Listener| fresh_base(history, &options);
+        match fresh(&mut ()) {
+            Ok((restored, options)) => {
+                self.replay_over(restored, &options, |listener| Ok(fresh(listener)?.0))
+            }
+            Err(error) => Found::failed(self.explain(error)),
+        }
+    }
+
+    /// No older snapshot did better, so the doubts about a newer one no longer count against it.
+    fn second_chance(&mut self, mut found: Found) -> Found {
+        // Whether an older snapshot was there to tell, and only its logs were not.
+        let has_rival = found.proof.holds_until > Zxid::ZERO;
+        for snapshot in std::mem::take(&mut self.doubted).into_iter().take(MOST_SECOND_CHANCES) {
+            let is_blamed = self.blamed == Some(snapshot);
+            if is_blamed {
+                // Its tree is not needed, and the next one needs the room.
+                found.outcome = found.outcome.and(Err(ErrorKind::NothingUsable.into()));
+            }
+            let Attempt::Done(again) = self.attempt(snapshot, Doubt::Waived) else { continue };
+            let is_untied = |restored: &Restored| {
+                restored.report.notes.iter().any(|note| matches!(note, Note::UnprovenSnapshot(_)))
+            };
+            let is_usable = again.outcome.as_ref().is_ok_and(|restored| {
+                !is_untied(restored) || again.proof.confirms_base || !has_rival
+            });
+            if is_usable || is_blamed {
+                let position =
+                    self.skipped.iter().position(|skipped| skipped.path == snapshot.path);
+                self.skipped.truncate(position.unwrap_or(usize::MAX));
+                return *again;
+            }
+        }
+        found
+    }
+
+    fn attempt(&mut self, snapshot: &'a DataFile, doubt: Doubt) -> Attempt {
+        let (history, options) = (self.history, self.options);
+        let load =
+            |listener: &mut dyn Listener| load_and_tie(&snapshot.path, history, options, listener);
+        let (restored, tie) = match load(self.listener) {
+            Ok(loaded) => loaded,
+            Err(error) => return self.refuse(error, SkipReason::Unusable),
+        };
+        let reach = restored.report.reach();
+        let summary = restored.report.base.as_ref().map(|base| &base.summary);
+        let bound = summary
+            .filter(|_| options.target.is_some())
+            .and_then(|summary| history.upper_bound(summary));
+        let may_pass_target = bound.is_some_and(|bound| options.is_past_target(bound));
+        if options.is_past_target(reach) {
+            return Attempt::TryOlder(SkipReason::PastTarget);
+        }
+        if let Some(error) = objection(&snapshot.path, &tie).filter(|_| doubt == Doubt::Counts) {
+            self.doubted.extend((tie != Tie::Misnamed).then_some(snapshot));
+            return self.refuse(error, SkipReason::Contradicted);
+        }
+        if may_pass_target && doubt == Doubt::Counts {
+            self.doubted.push(snapshot);
+            return Attempt::TryOlder(SkipReason::PastTarget);
+        }
+
+        let mut found = self.replay_over(restored, options, |listener| Ok(load(listener)?.0));
+        if let Some(logs_end) = found.ends_before(reach) {
+            let error = Error::after(logs_end, ErrorKind::EndsEarly(snapshot.path.clone(), reach));
+            return self.refuse(error, |_| SkipReason::LogsEndEarly { reach, logs_end });
+        }
+        if doubt == Doubt::Counts
+            && options.recovery != Recovery::Strict
+            && found.may_blame_base(&tie)
+        {
+            self.doubted.extend(self.blamed.is_none().then_some(snapshot));
+            self.blamed.get_or_insert(snapshot);
+            let misfit = found.proof.misfit.map(|location| ErrorKind::Misfit(location).into());
+            let cause = found.outcome.err().or(misfit).unwrap_or(ErrorKind::NothingUsable.into());
+            return Attempt::TryOlder(SkipReason::Contradicted(cause));
+        }
+        if let Ok(Restored { report, .. }) = &mut found.outcome {
+            report.notes.extend(doubts::about_base(report, &tie, &found.proof));
+            report
+                .notes
+                .extend(may_pass_target.then(|| Note::UnprovenMoment(snapshot.path.clone())));
+        }
+        Attempt::Done(Box::new(found))
+    }
+
+    /// A strict restore fails where another tries an older snapshot.
+    fn refuse(&self, error: Error, reason: impl FnOnce(Error) -> SkipReason) -> Attempt {
+        match self.options.recovery {
+            Recovery::Strict => Attempt::Done(Box::new(Found::failed(error))),
+            _ => Attempt::TryOlder(reason(error)),
+        }
+    }
+
+    /// Replays over `base`, which `reload` can make again.
+    fn replay_over(
+        &mut self,
+        base: Restored,
+        options: &Options,
+        reload: impl Fn(&mut dyn Listener) -> Result<Restored, Error>,
+    ) -> Found {
+        let history = self.history;
+        let found = Found::by_replay(base, history, options, self.listener);
+        let Some(target) =
+            options.target.filter(|_| found.outcome.is_ok() && found.proof.ends_untested())
+        else {
+            return found;
+        };
+        // The first transactions of a log from elsewhere can fit. So look at what follows them.
+        drop(found);
+        let run = |options: &Options, listener: &mut dyn Listener| match reload(listener) {
+            Ok(base) => Found::by_replay(base, history, options, listener),
+            Err(error) => Found::failed(error),
+        };
+        let ahead = run(&options.at(Zxid(target.0.saturating_add(TELLING_DISTANCE))), &mut ());
+        let fails = ahead.proof.failed_at.is_some() && ahead.proof.holds_until < target;
+        let (proof, failure) = (ahead.proof, ahead.outcome.err());
+        if !fails {
+            return run(options, self.listener);
+        }
+        let outcome = match (&proof.misfit, failure) {
+            (None, Some(error)) => Err(Error { last_good: Some(proof.holds_until), ..error }),
+            (misfit, _) => run(options, self.listener).outcome.map(|mut restored| {
+                restored.report.notes.retain(|note| !matches!(note, Note::Misfits(..)));
+                restored.report.notes.extend(misfit.clone().map(|first| Note::Misfits(1, first)));
+                restored
+            }),
+        };
+        Found { outcome, proof, logs: Vec::new() }
+    }
+
+    /// That the logs do not go back to the start is normal. Say why they would have had to.
+    fn explain(&self, error: Error) -> Error {
+        match (self.skipped.iter().find(|skipped| skipped.is_warning()), self.options.target) {
+            (Some(Skipped { path, reason: SkipReason::LogsEndEarly { reach, logs_end } }), _) => {
+                Error::after(*logs_end, ErrorKind::EndsEarly(path.clone(), *reach))
+            }
+            (None, Some(target)) if !self.history.listing().snapshots.is_empty() => {
+                ErrorKind::TooOld(target).into()
+            }
+            _ => error,
+        }
+    }
+}
+
+impl Found {
+    fn failed(error: Error) -> Found {
+        Found { outcome: Err(error), proof: Proof::new(Zxid::ZERO), logs: Vec::new() }
+    }
+
+    fn by_replay(
+        mut base: Restored,
+        history: &History,
+        options: &Options,
+        listener: &mut dyn Listener,
+    ) -> Found {
+        let (proof, replayed) =
+            replay(&mut base.tree, &mut base.report, history, options, listener);
+        let arrived =
+            replayed.and_then(|()| doubts::check_arrival(base.tree.zxid(), history, options));
+        Found { logs: base.report.logs.clone(), outcome: arrived.map(|()| base), proof }
+    }
+
+    /// Where the logs end, if they simply end before `reach`.
+    fn ends_before(&self, reach: Zxid) -> Option<Zxid> {
+        let logs_end = match &self.outcome {
+            Ok(restored) => restored.tree.zxid(),
+            Err(
+                error @ Error { kind: ErrorKind::EndsEarly(..) | ErrorKind::NoSuchZxid(_), .. },
+            ) => error.last_good?,
+            Err(_) => return None,
+        };
+        (logs_end < reach).then_some(logs_end)
+    }
+
+    /// Whether replay failed before anything showed that the fault is not the snapshot's.
+    fn may_blame_base(&self, tie: &Tie) -> bool {
+        let is_tied = *tie == Tie::Digest || (*tie == Tie::Changes && self.proof.misfit.is_some());
+        self.proof.failed_at.is_some() && !self.proof.confirms_base && !is_tied
+    }
+}
