@@ -10,6 +10,7 @@ mod fixtures;
 mod fuzz;
 mod install;
 mod layers;
+mod mishaps;
 mod process;
 mod project;
 mod snapshot_file;
@@ -34,6 +35,8 @@ enum Task {
     Crash(crash::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
     Damage(damage::Args),
+    /// Lose, mix up and damage files, and check that every command keeps its promises
+    Mishaps(mishaps::Args),
     /// Seed the fuzz targets from the fixtures, and run them
     Fuzz(fuzz::Args),
     /// Check the crate graph, and build a program against each layer outside the workspace
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
+        Task::Mishaps(args) => mishaps::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Layers => layers::run().map(|()| ExitCode::SUCCESS),
         Task::Install(args) => install::run(&args).map(|()| ExitCode::SUCCESS),

@@ -47,6 +47,11 @@ impl<'a> Snapshot<'a> {
         out
     }
 
+    /// The last transaction that it shows in any way.
+    pub(crate) fn reach(&self) -> Zxid {
+        self.newest_change().max(self.trailer.latest_zxid().unwrap_or_default())
+    }
+
     /// The last transaction that left its zxid on a node.
     pub(crate) fn newest_change(&self) -> Zxid {
         let changes = self.nodes.iter().map(|node| node.stat.mzxid.max(node.stat.pzxid));
@@ -56,7 +61,11 @@ impl<'a> Snapshot<'a> {
 
 /// The bytes of the snapshot at `path`, decompressed.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    let stored = fs::read(path)?;
+    decompress(fs::read(path)?)
+}
+
+/// The bytes of a file, decompressed if they start as a compressed stream does.
+pub(crate) fn decompress(stored: Vec<u8>) -> Result<Vec<u8>> {
     match Compression::sniff(&stored) {
         Compression::Gzip => {
             let mut plain = Vec::new();

@@ -142,6 +142,13 @@ impl History {
             .or_else(|| self.mark_between(sent, last, found))
     }
 
+    /// A transaction between `last` and `found` that a fuzzy snapshot from before them holds, if that is
+    /// cheap to see.
+    pub(crate) fn reached_between(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
+        let newest = self.snapshots_within(Zxid::ZERO, last.next()).next_back()?;
+        self.shown_by(newest, last).filter(|&zxid| zxid < found && is_transaction(zxid))
+    }
+
     /// Like [`History::missing_before_epoch`], but it also reads the snapshots nearby for marks.
     pub fn shown_between(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
         if found <= last.next() {

@@ -8,6 +8,7 @@ use zkstore_log::{
     logs_after,
 };
 
+use crate::rules::is_transaction;
 use crate::rules::{Break, Hole, Step};
 use crate::{Exclusion, History, Span, Timeline};
 
@@ -54,6 +55,8 @@ pub struct Reader<'h> {
     last: Zxid,
     /// The transaction that is expected after that.
     next: Zxid,
+    /// A zxid that the caller knows history to pass.
+    passes: Zxid,
     until: Option<Zxid>,
     current: Option<OpenSpan>,
     /// The spans that were opened, each as its log and its run.
@@ -83,6 +86,7 @@ impl<'h> Reader<'h> {
             start,
             last: start,
             next: start.next(),
+            passes: start,
             until: None,
             current: None,
             opened: BTreeSet::new(),
@@ -97,6 +101,13 @@ impl<'h> Reader<'h> {
     #[must_use]
     pub fn until(self, zxid: impl Into<Option<Zxid>>) -> Self {
         Reader { until: zxid.into(), ..self }
+    }
+
+    /// Takes it as known that history passes `zxid`, so that a step over it into a later epoch is a gap.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn through(self, zxid: Zxid) -> Self {
+        Reader { passes: zxid, ..self }
     }
 
     /// The zxid of the last transaction that it gave, or the one that it started after.
@@ -228,7 +239,14 @@ impl<'h> Reader<'h> {
     /// Makes `found`, which starts an epoch, the next transaction.
     fn cross(&mut self, found: Zxid, runs_across: bool, location: Location) -> Result<(), Error> {
         let last = self.last;
-        if let Some(missing) = self.history.missing_before_epoch(last, found) {
+        let reached = || {
+            let by_base = Some(self.passes)
+                .filter(|&zxid| last < zxid && zxid < found && is_transaction(zxid));
+            by_base.or_else(|| {
+                (!runs_across).then(|| self.history.reached_between(last, found)).flatten()
+            })
+        };
+        if let Some(missing) = self.history.missing_before_epoch(last, found).or_else(reached) {
             return Err(Error::gap(location, missing, found));
         }
         self.finished = self.until.is_some_and(|until| found > until);

@@ -48,7 +48,7 @@ impl History {
             timeline.span_up_to(span.first.previous()).filter(|earlier| earlier.first < span.first)
         });
         for span in earlier.take(MOST_SPANS).skip(1) {
-            if is_enough(&changes) || changes.node_changes() > 0 {
+            if is_enough(&changes) || (logs_reach_it && changes.has_stamps()) {
                 break;
             }
             changes.prepend(self.changes_in(span, zxid, is_enough)?);

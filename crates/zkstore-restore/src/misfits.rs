@@ -6,6 +6,7 @@ use zkstore_format::{Op, SessionId, Txn, Zxid};
 use zkstore_log::{Location, Record};
 use zkstore_tree::{Misfit, Tree};
 
+use crate::proof::TELLING_DISTANCE;
 use crate::{Note, Report};
 
 /// A snapshot that does not say where it ends may lack a node that was deleted after its reach,
@@ -16,7 +17,9 @@ pub(crate) struct Misfits {
     /// Up to here nothing needs to fit.
     reach: Zxid,
     is_bounded: bool,
-    /// The sessions that were open when the log with the snapshot's reach ended. The snapshot can
+    /// How many transactions have come after the reach.
+    past_reach: u64,
+    /// The sessions that were open when the first log ended well after the reach. The snapshot can
     /// be ahead of their changes only.
     old_sessions: Option<HashSet<SessionId>>,
     /// The tree's count of changes that missed their node, when last seen.
@@ -35,6 +38,7 @@ impl Misfits {
         Misfits {
             reach: if lacks_start { Zxid(u64::MAX) } else { report.reach() },
             is_bounded: report.base.as_ref().is_none_or(|base| base.summary.is_bounded()),
+            past_reach: 0,
             old_sessions: None,
             missed: tree.misfit_count(),
             excused: 0,
@@ -46,7 +50,7 @@ impl Misfits {
 
     /// Takes in that history goes on in another log or epoch.
     pub(crate) fn meet_boundary(&mut self, tree: &Tree) {
-        if !self.is_bounded && tree.zxid() >= self.reach {
+        if !self.is_bounded && self.past_reach > TELLING_DISTANCE {
             self.old_sessions
                 .get_or_insert_with(|| tree.sessions().iter().map(|session| session.id).collect());
         }
@@ -61,6 +65,7 @@ impl Misfits {
         txn: &Txn<'_>,
         misfit: Option<Misfit>,
     ) {
+        self.past_reach += u64::from(record.zxid() > self.reach);
         match misfit {
             Some(misfit) => self.judge(tree, record, txn, misfit),
             None if self.has_fit => {}

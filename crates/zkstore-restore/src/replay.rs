@@ -50,7 +50,9 @@ pub(crate) fn replay(
         bytes_before.insert(&log.path, total);
         total += log.size();
     }
-    let mut reader = CachePadded::new(history.read_after(tree.zxid()).until(options.target));
+    let mut reader = CachePadded::new(
+        history.read_after(tree.zxid()).through(report.reach()).until(options.target),
+    );
 
     listener.started(tree);
     let mut digests = Digests::new(report, options.ignore_digests);

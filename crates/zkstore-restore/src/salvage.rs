@@ -32,6 +32,7 @@ pub(crate) fn restore(
     let mut exact_at =
         |zxid: Zxid, history: &History| exact::restore(history, &options.at(zxid), listener).ok();
     let found = best.and_then(|((_, zxid), history)| exact_at(zxid, &history));
+    let found = found.or_else(|| from_logs_alone(history, options, listener));
     let Some(mut restored) = found.or_else(|| up_to_the_damage(history, options, listener).ok())
     else {
         return Err(cause);
@@ -68,6 +69,21 @@ fn latest_true_state(history: &History, options: &Options) -> Option<(bool, Zxid
         }
     }
     in_doubt.map(|end| (false, end))
+}
+
+/// A snapshot of another history can stand in the way of logs that provably start this one.
+fn from_logs_alone(
+    history: &History,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Option<Restored> {
+    let mut listing = history.listing().clone();
+    let passed_over = std::mem::take(&mut listing.snapshots).pop()?;
+    let logs = History::new(&listing, options.read);
+    let (_, zxid) = latest_true_state(&logs, options)?;
+    let mut restored = exact::restore(&logs, &options.at(zxid), listener).ok()?;
+    restored.report.notes.push(Note::UnprovenStart(passed_over.path));
+    Some(restored)
 }
 
 /// The newest snapshot that loads, fuzzy or not, and as much of the logs as follows unbroken.

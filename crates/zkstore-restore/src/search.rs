@@ -93,7 +93,7 @@ impl<'a> Search<'a> {
         let fresh = |_: &mut dyn Listener| fresh_base(history, &options);
         match fresh(&mut ()) {
             Ok((restored, options)) => {
-                self.replay_over(restored, &options, |listener| Ok(fresh(listener)?.0))
+                self.replay_over(restored, None, &options, |listener| Ok(fresh(listener)?.0))
             }
             Err(error) => Found::failed(self.explain(error)),
         }
@@ -144,7 +144,9 @@ impl<'a> Search<'a> {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
         if let Some(error) = objection(&snapshot.path, &tie).filter(|_| doubt == Doubt::Counts) {
-            self.doubted.extend((tie != Tie::Misnamed).then_some(snapshot));
+            // An operator may have renamed it on purpose, and a server have gone on from there.
+            let has_later_logs = || history.timeline().next_after(snapshot.zxid).is_some();
+            self.doubted.extend((tie != Tie::Misnamed || has_later_logs()).then_some(snapshot));
             return self.refuse(error, SkipReason::Contradicted);
         }
         if may_pass_target && doubt == Doubt::Counts {
@@ -152,7 +154,9 @@ impl<'a> Search<'a> {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
 
-        let mut found = self.replay_over(restored, options, |listener| Ok(load(listener)?.0));
+        let untied = Some(snapshot).filter(|_| tie == Tie::Unknown && reach > Zxid::ZERO);
+        let mut found =
+            self.replay_over(restored, untied, options, |listener| Ok(load(listener)?.0));
         if let Some(logs_end) = found.ends_before(reach) {
             let error = Error::after(logs_end, ErrorKind::EndsEarly(snapshot.path.clone(), reach));
             return self.refuse(error, |_| SkipReason::LogsEndEarly { reach, logs_end });
@@ -184,17 +188,21 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Replays over `base`, which `reload` can make again.
+    /// Replays over `base`, which `reload` can make again. An `untied` snapshot has no logs before it.
     fn replay_over(
         &mut self,
         base: Restored,
+        untied: Option<&DataFile>,
         options: &Options,
         reload: impl Fn(&mut dyn Listener) -> Result<Restored, Error>,
     ) -> Found {
         let history = self.history;
         let found = Found::by_replay(base, history, options, self.listener);
-        let Some(target) =
-            options.target.filter(|_| found.outcome.is_ok() && found.proof.ends_untested())
+        let untied = untied.filter(|_| !found.proof.confirms_base);
+        let is_untested =
+            found.outcome.is_ok() && (untied.is_some() || found.proof.ends_untested());
+        let next_logged = |target| Some((target, history.timeline().next_after(target)?));
+        let Some((target, next)) = options.target.filter(|_| is_untested).and_then(next_logged)
         else {
             return found;
         };
@@ -204,11 +212,18 @@ impl<'a> Search<'a> {
             Ok(base) => Found::by_replay(base, history, options, listener),
             Err(error) => Found::failed(error),
         };
-        let ahead = run(&options.at(Zxid(target.0.saturating_add(TELLING_DISTANCE))), &mut ());
+        let ahead = run(&options.at(Zxid(next.0.saturating_add(TELLING_DISTANCE))), &mut ());
         let fails = ahead.proof.failed_at.is_some() && ahead.proof.holds_until < target;
         let (proof, failure) = (ahead.proof, ahead.outcome.err());
         if !fails {
-            return run(options, self.listener);
+            let mut found = run(options, self.listener);
+            let is_contradicted = proof.failed_at.is_some() && !proof.confirms_base;
+            if let (Ok(restored), Some(snapshot), true) =
+                (&mut found.outcome, untied, is_contradicted)
+            {
+                restored.report.notes.push(Note::UnprovenSnapshot(snapshot.path.clone()));
+            }
+            return found;
         }
         let outcome = match (&proof.misfit, failure) {
             (None, Some(error)) => Err(Error { last_good: Some(proof.holds_until), ..error }),

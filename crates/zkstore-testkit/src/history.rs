@@ -30,6 +30,7 @@ pub struct History {
     payloads: Vec<Vec<u8>>,
     style: Style,
     seed: u64,
+    has_whole_acl_tables: bool,
 }
 
 impl History {
@@ -37,8 +38,13 @@ impl History {
     pub fn random(seed: u64, len: usize, style: Style) -> History {
         let mut rng = Rng::with_seed(seed);
         let mut model = Model::fresh();
-        let mut history =
-            History { states: vec![model.clone()], payloads: Vec::new(), style, seed };
+        let mut history = History {
+            states: vec![model.clone()],
+            payloads: Vec::new(),
+            style,
+            seed,
+            has_whole_acl_tables: false,
+        };
         for index in 0..len {
             let new_epoch = style.epochs && (index == 0 || rng.u8(..40) == 0);
             let zxid =
@@ -60,6 +66,12 @@ impl History {
             history.states.push(model.clone());
         }
         history
+    }
+
+    /// Gives each snapshot a table with every ACL that its nodes name. A fuzzy snapshot can lack the
+    /// ACLs that came while it was written, and a real server then may not start from it.
+    pub fn with_whole_acl_tables(self) -> History {
+        History { has_whole_acl_tables: true, ..self }
     }
 
     /// The transaction that leads from `states[index]` to the next state.
@@ -112,7 +124,11 @@ impl History {
         let end = &self.states[last];
         let digest = self.style.digests.then(|| SnapshotDigest::new(end.zxid, end.digest()));
         let name = FileName::Snapshot(self.states[first].zxid, Compression::None);
-        let bytes = snapshot_bytes(start, nodes, &Trailer { digest, last_zxid: None });
+        let mut tables = start.clone();
+        if self.has_whole_acl_tables {
+            tables.nodes = nodes.iter().map(|&(path, node)| (path.clone(), node.clone())).collect();
+        }
+        let bytes = snapshot_bytes(&tables, nodes, &Trailer { digest, last_zxid: None });
         fs::write(scratch.file(&name.to_string()), bytes).unwrap();
     }
 

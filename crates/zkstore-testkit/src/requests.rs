@@ -80,7 +80,10 @@ fn as_part_of_multi(payload: &[u8]) -> Option<Vec<u8>> {
     match txn.op {
         Op::SetAcl { .. } => None,
         Op::Create(create @ Create { kind: CreateKind::Create2 { ephemeral }, .. }) => {
-            Some(encode(txn.header, Op::Create(Create { kind: CreateKind::Create { ephemeral }, ..create })))
+            Some(encode(
+                txn.header,
+                Op::Create(Create { kind: CreateKind::Create { ephemeral }, ..create }),
+            ))
         }
         _ => Some(payload.to_vec()),
     }

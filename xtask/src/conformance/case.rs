@@ -20,16 +20,16 @@ use crate::state::State;
 /// A folder of directories that zkstore is meant to refuse, which are no cases.
 const REFUSED: &str = "unknown-charset";
 
-pub(super) struct Case {
+pub(crate) struct Case {
     /// Its path from the folder that was searched, that folder's name included.
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) folder: PathBuf,
-    pub(super) dir: DataDir,
+    pub(crate) dir: DataDir,
 }
 
 impl Case {
     /// The cases in `root`, at any depth. There must be some.
-    pub(super) fn find_all(root: &Path) -> Result<Vec<Case>> {
+    pub(crate) fn find_all(root: &Path) -> Result<Vec<Case>> {
         let mut cases = Vec::new();
         let mut pending = vec![root.to_owned()];
         while let Some(folder) = pending.pop() {
@@ -46,7 +46,7 @@ impl Case {
         Ok(cases)
     }
 
-    pub(super) fn state(&self) -> Result<State> {
+    pub(crate) fn state(&self) -> Result<State> {
         State::read(&self.folder.join("state.jsonl"))
     }
 

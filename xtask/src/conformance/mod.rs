@@ -23,7 +23,7 @@ use crate::binary::{self, Zkstore};
 use crate::data_dir::DataDir;
 use crate::project;
 use crate::zookeeper::{Java, Releases};
-use case::Case;
+pub(crate) use case::Case;
 use tally::Tally;
 
 /// Run on every recorded directory. An `Err` counts as one more failure.

@@ -28,7 +28,8 @@ impl Case {
     }
 
     pub(crate) fn of(seed: u64, style: Style) -> Case {
-        let (history, dir) = (History::random(seed, 120, style), Scratch::empty());
+        let (history, dir) =
+            (History::random(seed, 120, style).with_whole_acl_tables(), Scratch::empty());
         LOGS.into_iter().for_each(|txns| history.write_log(&dir, txns));
         history.write_snapshot(&dir, 0, 0);
         history.write_snapshot(&dir, 40, 45);

@@ -24,7 +24,7 @@ fn real_directories_have_no_error_and_need_no_step() {
 fn random_histories_give_nothing_but_notes() {
     for (seed, style) in (0..12).zip([Style::STANDALONE, ENSEMBLE, NO_DIGESTS].into_iter().cycle())
     {
-        let history = History::random(seed, 150, style);
+        let history = History::random(seed, 150, style).with_whole_acl_tables();
         let report = report(&history.write_directory(30));
         assert!(
             report.findings.iter().all(|found| found.severity == Severity::Note),

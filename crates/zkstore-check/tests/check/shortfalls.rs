@@ -116,7 +116,8 @@ fn one_that_starts_an_earlier_epoch_is_too_unless_a_digest_shows_nothing_missing
 fn logs_that_do_not_fit_their_snapshot_are_a_finding() {
     let case = Case::of(1, NO_DIGESTS);
     History::random(2, 50, NO_DIGESTS).write_snapshot(&case.dir, 50, 50);
-    finding(&case.check(), Code::LogMisfits, Warning);
+    finding(&case.check(), Code::LogMisfits, Error);
+    assert!(state(&case.dir) == *case.history.last());
     write_snapshot(&case, Zxid(50), 3, &Trailer { digest: None, last_zxid: Some(Zxid(50)) });
     finding(&case.check(), Code::LogMisfits, Error);
     assert_eq!(start(&case.dir, "3.9.5"), Start::Wrong);

@@ -114,6 +114,9 @@ fn a_fuzzy_snapshot_that_lost_its_logs_is_an_error() {
         .exits(1)
         .says("snapshot.21")
         .says("transactions are missing");
+    zkstore!("restore", scratch.path(), "--best-effort").exits(0).says("fuzzy").prints("zxid 0xe");
+    // The fuzzy tree is the last resort.
+    fs::remove_file(scratch.file("snapshot.e")).unwrap();
     zkstore!("restore", scratch.path(), "--best-effort").exits(0).says("fuzzy").prints("zxid 0x21");
 }
 

@@ -90,6 +90,7 @@ fn nothing_is_written_from_damage_unless_asked() {
     assert!(!out.exists());
 
     scratch.logs().iter().for_each(|log| fs::remove_file(log).unwrap());
+    fs::remove_file(scratch.file("snapshot.e")).unwrap();
     zkstore!("restore", scratch.path(), "--out", out, "--best-effort")
         .exits(0)
         .says("never existed");

@@ -5,6 +5,9 @@ use zkstore_fs::{AtomicFile, DataFile};
 
 use crate::{LogFile, SnapshotFile};
 
+/// A file with fewer bytes than this cannot hold a transaction, not even in compressed form.
+const SHORTEST_LOG: u64 = 48;
+
 /// The two kinds of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[doc(hidden)]
@@ -64,8 +67,15 @@ impl Stray {
     /// The latest transaction that it shows. If it cannot be read, its name is the evidence.
     pub fn last_zxid(&self) -> Option<Zxid> {
         if let Some(log) = &self.log {
-            let has_content = log.size > FileHeader::LEN as u64;
-            let by_name = self.named.map(|name| if has_content { name } else { name.previous() });
+            let by_name = match log.size {
+                SHORTEST_LOG.. => self.named,
+                _ if log.size > FileHeader::LEN as u64
+                    && !zkstore_log::is_log(&log.path).unwrap_or(true) =>
+                {
+                    None
+                }
+                _ => self.named.map(Zxid::previous),
+            };
             return log.last_zxid().or(by_name);
         }
         let snapshot = self.snapshot.as_ref()?;

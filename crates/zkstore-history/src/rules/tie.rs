@@ -9,6 +9,8 @@ use zkstore_format::{Op, SessionId, Stat, Zxid, digest, path};
 use zkstore_log::{Location, Record};
 use zkstore_snapshot::Summary;
 
+use super::is_transaction;
+
 /// How many changes to nodes are compared, and how many changes to sessions.
 const CHANGES_KEPT: usize = 32;
 
@@ -156,6 +158,13 @@ impl Changes {
         self.nodes.len()
     }
 
+    /// Whether one of them leaves its zxid and time on a node. A delete leaves too little to compare.
+    pub(crate) fn has_stamps(&self) -> bool {
+        self.nodes
+            .iter()
+            .any(|change| matches!(change.kind, ChangeKind::Create | ChangeKind::SetData))
+    }
+
     /// Adds the changes to nodes that came before these.
     pub(crate) fn prepend(&mut self, earlier: Changes) {
         earlier.nodes.into_iter().rev().for_each(|change| self.nodes.push_front(change));
@@ -198,6 +207,12 @@ pub(crate) fn judge(
     if digest_agrees == Some(false) {
         return disagrees(true);
     }
+    // Only the zxid that opens an epoch can be later than all that a snapshot holds.
+    let names_a_transaction = is_transaction(summary.zxid);
+    let ends_at = summary.trailer.latest_zxid().filter(|&zxid| zxid > Zxid::ZERO);
+    if !logs_reach_it && names_a_transaction && ends_at.is_some_and(|end| end < summary.zxid) {
+        return Tie::Misnamed;
+    }
     let is_wrong = |&(session, is_opened): &(SessionId, bool)| match contents.has_session(session) {
         true => !is_opened,
         false => is_opened && !is_closed_soon(session),
@@ -220,10 +235,10 @@ pub(crate) fn judge(
     let is_excused = logs_reach_it && summary.is_fuzzy();
     let is_contradicted =
         lacks || stamp_agrees == Some(false) || (signs.contains(&Sign::Unexplained) && !is_excused);
-    let claims_its_name = goes_further || summary.trailer.latest_zxid() >= Some(summary.zxid);
+    let claims_its_name = goes_further || ends_at >= Some(summary.zxid);
     match is_contradicted {
         true if logs_reach_it => disagrees(false),
-        true if !claims_its_name && logs_end.epoch() == summary.zxid.epoch() => Tie::Misnamed,
+        true if !claims_its_name && names_a_transaction => Tie::Misnamed,
         true => Tie::Replaces { logs_end, is_related: shows || stamp_agrees == Some(true) },
         false if stamp_agrees == Some(true) => Tie::Changes,
         false if goes_further && !logs_reach_it => Tie::Unproven,

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use zkstore_fs::RealDisk;
-use zkstore_restore::{Options, Source};
+use zkstore_restore::{Note, Options, Source};
 use zkstore_retention::{Plan, Policy, Reason};
 use zkstore_testkit::{History, Model, Style, seeded};
 
@@ -45,6 +45,8 @@ proptest! {
     ) {
         let history = History::random(seed, 100, Style { digests, epochs });
         let scratch = history.write_directory(12);
+        let snapshots = layout(&scratch).list().unwrap().snapshots;
+        let is_bare_end = |last| snapshots.iter().all(|snapshot| snapshot.zxid != last);
         let (policy, now) = (Policy::default().keep_for(DAY), time_of(&history, first) + DAY);
         Plan::new(&layout(&scratch), &policy, now).unwrap().carry_out(&RealDisk).unwrap();
 
@@ -52,7 +54,9 @@ proptest! {
             let options = Options::default().at(expected.zxid);
             let restored = Source::Directory(layout(&scratch)).restore(&options).unwrap();
             prop_assert!(Model::of(&restored.tree) == *expected);
-            prop_assert!(!restored.report.notes.iter().any(|note| note.is_warning()));
+            // With no digests, nothing proves an epoch whole that ends with a log and with no snapshot.
+            let is_inherent = |note: &Note| !digests && matches!(note, Note::UnprovenEpochEnd(last, _) if is_bare_end(*last));
+            prop_assert!(restored.report.notes.iter().all(|note| !note.is_warning() || is_inherent(note)));
         }
     }
 }

@@ -14,7 +14,10 @@ fn a_stray_with_newer_transactions_is_named() {
     fs::rename(scratch.file("log.14b"), scratch.file("log.14b.fixed")).unwrap();
     let run = zkstore!("backup", scratch.path(), "--out", new.path(), "--json").exits(0);
     let warnings = run.says("log.14b.fixed").json()[0]["warnings"].to_string();
-    assert!(warnings.contains("log.14b.fixed") && !warnings.contains("log.122.bak"));
+    let is_left_out = |name: &str| {
+        warnings.contains(&format!("{name}: that is not the exact name of a log or snapshot, yet"))
+    };
+    assert!(is_left_out("log.14b.fixed") && !is_left_out("log.122.bak"));
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! The undamaged directories, and the true state at each zxid.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use zkstore_format::{Txn, Zxid};
+use zkstore_testkit::Model;
+
+use super::files::{Files, leading_records};
+use super::fingerprint::Fingerprint;
+use crate::conformance::Case;
+
+/// A standalone server, or the members of one ensemble.
+pub(super) struct Cluster {
+    pub(super) members: Vec<Member>,
+    /// Worked out by the tests' plain model, which shares no code with a restore but the codec.
+    states: BTreeMap<Zxid, u64>,
+    /// Whether its transactions carry digests.
+    pub(super) has_digests: bool,
+}
+
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) files: Files,
+}
+
+impl Cluster {
+    /// Reads the recorded cases in `folder`, whose logs must together hold the whole history.
+    pub(super) fn read(folder: &Path) -> Result<Cluster> {
+        let (mut members, mut recorded) = (Vec::new(), Vec::new());
+        for case in Case::find_all(folder)? {
+            recorded.push(Fingerprint::of_state(&case.state()?)?.context("a broken tree")?);
+            members.push(Member { files: Files::read(&case.dir)?, name: case.name });
+        }
+        let logs = members.iter().flat_map(|member| member.files.logs());
+        let records = logs.flat_map(|(_, log)| leading_records(&log.bytes));
+        let payloads = BTreeMap::from_iter(records.map(|record| (record.zxid, record.payload)));
+        let starts = payloads.keys().next().is_some_and(|first| first.counter() == 1);
+        ensure!(starts, "the logs in {} lack the start of history", folder.display());
+
+        let (mut model, mut has_digests) = (Model::fresh(), false);
+        let mut states = BTreeMap::from([(Zxid::ZERO, Fingerprint::of_model(&model).hash)]);
+        for payload in payloads.values() {
+            let txn = Txn::decode(payload)?;
+            has_digests |= txn.digest.is_some();
+            model.apply(&txn);
+            states.insert(model.zxid, Fingerprint::of_model(&model).hash);
+        }
+        let cluster = Cluster { members, states, has_digests };
+        let agrees = recorded.iter().all(|state| cluster.had(*state));
+        ensure!(agrees, "the logs in {} do not lead to ZooKeeper's own state", folder.display());
+        Ok(cluster)
+    }
+
+    /// Whether this is a true state. The zxid that opens an epoch names the state before that epoch.
+    pub(super) fn had(&self, state: Fingerprint) -> bool {
+        let names_a_state = state.zxid.counter() == 0 || self.states.contains_key(&state.zxid);
+        names_a_state && self.states[&self.last_up_to(state.zxid)] == state.hash
+    }
+
+    /// The last transaction that is not after `zxid`.
+    pub(super) fn last_up_to(&self, zxid: Zxid) -> Zxid {
+        self.states.range(..=zxid).next_back().map_or(Zxid::ZERO, |(last, _)| *last)
+    }
+
+    /// The transactions after `zxid`.
+    pub(super) fn after(&self, zxid: Zxid) -> impl Iterator<Item = Zxid> {
+        self.states.range(zxid..).map(|(later, _)| *later).filter(move |later| *later > zxid)
+    }
+}

@@ -1,0 +1,123 @@
+//! Whether a real server does with a damaged directory what `check` said.
+
+use anyhow::{Result, bail, ensure};
+use zkstore::check::{self, Code, Plan, Release, RepairOptions, Start, check};
+use zkstore::fs::RealDisk;
+use zkstore_testkit::Scratch;
+
+use super::blind_spots::BlindSpot;
+use super::files::Files;
+use super::fingerprint::Fingerprint;
+use super::outcome::{layout, restore};
+use super::tally::Tally;
+use super::trial::Trial;
+use crate::data_dir::DataDir;
+use crate::zookeeper::{Java, Loaded, Loader};
+
+pub(super) struct Server {
+    release: Release,
+    loader: Loader,
+}
+
+impl Server {
+    pub(super) fn start(java: &Java) -> Result<Server> {
+        Ok(Server { release: java.release(), loader: Loader::start(java)? })
+    }
+
+    /// Whether this release can use the undamaged directory. 3.4 cannot read what later ones write.
+    pub(super) fn suits(&self, files: &Files) -> Result<bool> {
+        Ok(self.verdict(&files.write()?)? == Start::Right)
+    }
+
+    pub(super) fn compare(&mut self, trial: &Trial<'_>, tally: &mut Tally) {
+        for (promise, outcome) in
+            [("check", self.as_found(trial)), ("repair", self.after_repair(trial))]
+        {
+            match outcome {
+                Ok(row) => tally.count(row),
+                Err(error) => tally.fail(trial, promise, &error),
+            }
+        }
+    }
+
+    fn as_found(&mut self, trial: &Trial<'_>) -> Result<&'static str> {
+        let dir = trial.files.write()?;
+        let said = self.verdict(&dir)?;
+        let state = match self.load(&dir)? {
+            Ok(state) => state,
+            Err(why) => {
+                return match said {
+                    Start::Refused(_) => Ok("`check` said refused, and it was"),
+                    Start::Right => bail!("it said right, but the server refuses: {why}"),
+                    _ => {
+                        if std::env::var_os("MISHAPS_DEBUG").is_some() {
+                            bail!("DEBUG said wrong, refused: {why}")
+                        }
+                        Ok("`check` said wrong, but it was refused")
+                    }
+                };
+            }
+        };
+        let is_right = state.is_some_and(|state| trial.is_latest(state));
+        Ok(match said {
+            Start::Right if is_right => "`check` said right, and it was",
+            Start::Right if state.is_some_and(|state| BlindSpot::of(trial, state).is_some()) => {
+                "`check` said right, in a case that no reader can tell"
+            }
+            Start::Right => bail!(
+                "it said right, but the server has {state:?} and a file shows {}",
+                trial.shown
+            ),
+            Start::Refused(why) if std::env::var_os("MISHAPS_DEBUG").is_some() => {
+                bail!("DEBUG said refused {why}, started {is_right}")
+            }
+            Start::Refused(_) => "cautious: `check` said refused, but it started",
+            _ if is_right => "cautious: `check` said wrong, but it was right",
+            _ => "`check` said wrong, and it was",
+        })
+    }
+
+    fn after_repair(&mut self, trial: &Trial<'_>) -> Result<&'static str> {
+        let dir = trial.files.write()?;
+        let options = RepairOptions::default().server(self.options()).accept_loss(true);
+        let report = match Plan::new(&layout(&dir), &options).and_then(|plan| plan.apply(&RealDisk))
+        {
+            Ok(applied) => applied.report,
+            Err(_) if !trial.holds_true_state() => {
+                return Ok("`repair` refused, with no state left");
+            }
+            Err(error) => bail!("it refuses: {error}"),
+        };
+        if report.errors().any(|finding| finding.code == Code::StrayNewer) {
+            return Ok(
+                "`repair` named a stray with later transactions, for the operator to decide",
+            );
+        }
+        let expected = restore(&dir, None).map_err(anyhow::Error::msg)?.state;
+        let found = self.load(&dir)?;
+        let is_same =
+            |found: Fingerprint| found.hash == expected.hash && found.zxid >= expected.zxid;
+        ensure!(
+            found.as_ref().is_ok_and(|found| found.is_some_and(is_same)),
+            "the server has {found:?}, not {expected:?}; {:?}",
+            report.errors().next()
+        );
+        Ok("after `repair`, the server had the restored tree")
+    }
+
+    fn options(&self) -> check::Options {
+        check::Options::default().release(self.release)
+    }
+
+    fn verdict(&self, dir: &Scratch) -> Result<Start> {
+        Ok(check(&layout(dir), &self.options())?.verdict.outlooks.remove(0).start)
+    }
+
+    /// Why it refuses, or its state unless that is no tree at all.
+    fn load(&mut self, dir: &Scratch) -> Result<Result<Option<Fingerprint>, String>> {
+        Ok(match self.loader.load(&DataDir::single(dir.path()))? {
+            Loaded::Refused(why) => Err(why),
+            Loaded::Started(state) => Ok(Fingerprint::of_state(&state)?),
+        })
+    }
+}
