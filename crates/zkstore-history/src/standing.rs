@@ -65,14 +65,21 @@ impl History {
         recent: &Recent,
         digest_agrees: Option<bool>,
     ) -> Tie {
-        let is_closed_soon = |session| self.closes_soon_after(summary.zxid, session);
-        judge(
-            (summary, contents),
-            recent,
-            digest_agrees,
-            |stamp| self.is_logged(stamp),
-            is_closed_soon,
-        )
+        let is_closed_soon = |session| self.may_close_soon(summary, session);
+        let is_logged = |stamp| self.is_logged(stamp);
+        match judge((summary, contents), recent, digest_agrees, is_logged, is_closed_soon) {
+            // An operator may have renamed it on purpose, and a server have gone on from that name.
+            Tie::Misnamed
+                if self.timeline().next_after(summary.zxid) == Some(summary.zxid.next()) =>
+            {
+                Tie::Disagrees {
+                    location: recent.location.clone(),
+                    zxid: recent.last.zxid,
+                    by_digest: false,
+                }
+            }
+            tie => tie,
+        }
     }
 
     /// Reads a snapshot to its last seal, and ties it to the logs with no tree. Gives `None` if it
@@ -223,10 +230,11 @@ impl History {
         visit_up_to(place, (zxid, from_start), &self.buffered(), Changes::add, is_enough).ok()
     }
 
-    /// A snapshot lists the sessions just after it takes its name.
-    fn closes_soon_after(&self, zxid: Zxid, session: SessionId) -> bool {
-        let mut unread = ENOUGH_RECORDS;
-        for stretch in self.read_after(zxid).map_while(Result::ok) {
+    /// A snapshot lists the sessions just after it takes its name. Where the logs break off before its
+    /// reach, any session may have closed.
+    fn may_close_soon(&self, snapshot: &Summary, session: SessionId) -> bool {
+        let (mut unread, mut reader) = (ENOUGH_RECORDS, self.read_after(snapshot.zxid));
+        for stretch in reader.by_ref().map_while(Result::ok) {
             for record in stretch.block.records() {
                 if record.code == OpCode::CLOSE_SESSION && record.header.session == session {
                     return true;
@@ -235,7 +243,7 @@ impl History {
                 unread = fewer;
             }
         }
-        false
+        reader.last_zxid() < snapshot.reach
     }
 }
 

@@ -110,6 +110,10 @@ impl Digests {
         if self.mismatch.is_none() {
             let is_ordinary =
                 (fits || zxid == self.reach) && tree.session(record.header.session).is_some();
+            // A server with digests writes one into the snapshot that it takes when it starts.
+            let has_its_snapshot =
+                report.base.as_ref().is_some_and(|base| base.summary.trailer.digest.is_some());
+            let is_ordinary = is_ordinary && (self.last_match.is_some() || has_its_snapshot);
             let may_be_charset = is_ordinary && !self.is_charset_known && depends_on_charset(tree);
             let (location, computed) = (record.location(), tree.digest());
             self.mismatch =

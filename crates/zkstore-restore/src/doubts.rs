@@ -35,7 +35,7 @@ pub(crate) fn about_base(report: &Report, tie: &Tie, proof: &Proof) -> Option<No
         Tie::Disagrees { ref location, .. } if proof.last_match.is_some() => {
             Some(Note::ForeignLog(location.file.to_path_buf(), snapshot))
         }
-        Tie::Disagrees { .. } | Tie::Misnamed => Some(Note::UnprovenSnapshot(snapshot)),
+        Tie::Disagrees { .. } => Some(Note::UnprovenSnapshot(snapshot)),
         Tie::Unproven if !proof.confirms_base => Some(Note::UnprovenSnapshot(snapshot)),
         _ => None,
     }

@@ -73,7 +73,7 @@ impl Extent {
         let (proof, _) =
             replay(&mut restored.tree, &mut restored.report, history, options, &mut ());
         let is_refused = base.is_some_and(|snapshot| objection(&snapshot.path, &tie).is_some());
-        if is_refused && !proof.confirms_base {
+        if tie == Tie::Misnamed || (is_refused && !proof.confirms_base) {
             return None;
         }
         let is_sure = match tie {

@@ -52,7 +52,7 @@ pub enum Note {
     ForeignLog(PathBuf, PathBuf),
     /// Nothing ties this snapshot, which was used, to the logs.
     UnprovenSnapshot(PathBuf),
-    /// The logs were replayed from the start of history, but this snapshot is of another one.
+    /// The logs were replayed from the start of history, but this file is of another one.
     UnprovenStart(PathBuf),
     /// After this zxid a new epoch starts at this place, and nothing shows that the old one is whole.
     UnprovenEpochEnd(Zxid, Location),
@@ -154,7 +154,7 @@ impl fmt::Display for Note {
             ),
             Note::UnprovenStart(path) => write!(
                 f,
-                "exactness is unproven: the first log and {} are of different histories",
+                "exactness is unproven: the first log that was replayed and {} are of different histories",
                 Printable::path(path)
             ),
             Note::UnprovenEpochEnd(last, location) => write!(

@@ -77,8 +77,10 @@ impl Proof {
             (self.failed_at, self.misfit) = (Some(*zxid), Some(location.clone()));
             self.holds_until = self.holds_until.min(last);
         }
-        self.confirms_base =
-            self.last_match.is_some() || (misfits.has_fit && self.holds_until > self.reach);
+        let fails_soon =
+            self.misfit.is_some() && self.failed_at.is_some_and(|zxid| is_near(self.reach, zxid));
+        let fits = misfits.has_fit && self.holds_until > self.reach && !fails_soon;
+        self.confirms_base = self.last_match.is_some() || fits;
     }
 
     /// Whether replay stopped so soon after a boundary that nothing has tested what lies beyond it.

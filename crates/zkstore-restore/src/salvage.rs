@@ -16,6 +16,9 @@ use crate::{
     doubts, exact,
 };
 
+/// Each log that may start history costs a replay.
+const MOST_STARTS_TRIED: usize = 3;
+
 pub(crate) fn restore(
     Failure { error: mut cause, alternatives }: Failure,
     history: &History,
@@ -71,19 +74,23 @@ fn latest_true_state(history: &History, options: &Options) -> Option<(bool, Zxid
     in_doubt.map(|end| (false, end))
 }
 
-/// A snapshot of another history can stand in the way of logs that provably start this one.
+/// Files of another history can stand in the way of logs that provably start this one.
 fn from_logs_alone(
     history: &History,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Option<Restored> {
-    let mut listing = history.listing().clone();
-    let passed_over = std::mem::take(&mut listing.snapshots).pop()?;
-    let logs = History::new(&listing, options.read);
-    let (_, zxid) = latest_true_state(&logs, options)?;
-    let mut restored = exact::restore(&logs, &options.at(zxid), listener).ok()?;
-    restored.report.notes.push(Note::UnprovenStart(passed_over.path));
-    Some(restored)
+    let all = history.listing();
+    let starts = (0..all.logs.len()).filter(|&first| all.logs[first].zxid.counter() == 1);
+    starts.take(MOST_STARTS_TRIED).find_map(|first| {
+        let mut listing = all.clone();
+        let passed_over = listing.snapshots.drain(..).chain(listing.logs.drain(..first)).next()?;
+        let logs = History::new(&listing, options.read);
+        let (_, zxid) = latest_true_state(&logs, options)?;
+        let mut restored = exact::restore(&logs, &options.at(zxid), listener).ok()?;
+        restored.report.notes.push(Note::UnprovenStart(passed_over.path));
+        Some(restored)
+    })
 }
 
 /// The newest snapshot that loads, fuzzy or not, and as much of the logs as follows unbroken.

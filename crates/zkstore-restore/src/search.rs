@@ -110,15 +110,11 @@ impl<'a> Search<'a> {
                 found.outcome = found.outcome.and(Err(ErrorKind::NothingUsable.into()));
             }
             let Attempt::Done(again) = self.attempt(snapshot, Doubt::Waived) else { continue };
-            let is_untied = |restored: &Restored| {
-                restored.report.notes.iter().any(|note| matches!(note, Note::UnprovenSnapshot(_)))
-            };
-            let is_usable = again.outcome.as_ref().is_ok_and(|restored| {
-                !is_untied(restored) || again.proof.confirms_base || !has_rival
-            });
+            let position = self.skipped.iter().position(|skipped| skipped.path == snapshot.path);
+            let is_contradicted = position.is_some_and(|index| self.skipped[index].is_warning());
+            let is_usable = again.outcome.is_ok()
+                && (!is_contradicted || again.proof.confirms_base || !has_rival);
             if is_usable || is_blamed {
-                let position =
-                    self.skipped.iter().position(|skipped| skipped.path == snapshot.path);
                 self.skipped.truncate(position.unwrap_or(usize::MAX));
                 return *again;
             }
@@ -144,9 +140,8 @@ impl<'a> Search<'a> {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
         if let Some(error) = objection(&snapshot.path, &tie).filter(|_| doubt == Doubt::Counts) {
-            // An operator may have renamed it on purpose, and a server have gone on from there.
-            let has_later_logs = || history.timeline().next_after(snapshot.zxid).is_some();
-            self.doubted.extend((tie != Tie::Misnamed || has_later_logs()).then_some(snapshot));
+            let may_be_right = tie != Tie::Misnamed && options.recovery != Recovery::Strict;
+            self.doubted.extend(may_be_right.then_some(snapshot));
             return self.refuse(error, SkipReason::Contradicted);
         }
         if may_pass_target && doubt == Doubt::Counts {
@@ -154,11 +149,12 @@ impl<'a> Search<'a> {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
 
-        let untied = Some(snapshot).filter(|_| tie == Tie::Unknown && reach > Zxid::ZERO);
+        let untied = Some(snapshot).filter(|_| !tie.holds() && reach > Zxid::ZERO);
         let mut found =
             self.replay_over(restored, untied, options, |listener| Ok(load(listener)?.0));
-        if let Some(logs_end) = found.ends_before(reach) {
-            let error = Error::after(logs_end, ErrorKind::EndsEarly(snapshot.path.clone(), reach));
+        if let Some(reached) = found.ends_before(reach) {
+            let logs_end = history.timeline().last().map_or(reached, |last| last.min(reached));
+            let error = Error::after(reached, ErrorKind::EndsEarly(snapshot.path.clone(), reach));
             return self.refuse(error, |_| SkipReason::LogsEndEarly { reach, logs_end });
         }
         if doubt == Doubt::Counts
@@ -172,7 +168,8 @@ impl<'a> Search<'a> {
             return Attempt::TryOlder(SkipReason::Contradicted(cause));
         }
         if let Ok(Restored { report, .. }) = &mut found.outcome {
-            report.notes.extend(doubts::about_base(report, &tie, &found.proof));
+            let doubt = doubts::about_base(report, &tie, &found.proof);
+            report.notes.extend(doubt.filter(|doubt| !report.notes.contains(doubt)));
             report
                 .notes
                 .extend(may_pass_target.then(|| Note::UnprovenMoment(snapshot.path.clone())));
@@ -188,7 +185,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Replays over `base`, which `reload` can make again. An `untied` snapshot has no logs before it.
+    /// Replays over `base`, which `reload` can make again. A snapshot is `untied` if the logs before
+    /// it do not vouch for it.
     fn replay_over(
         &mut self,
         base: Restored,
@@ -217,6 +215,7 @@ impl<'a> Search<'a> {
         let (proof, failure) = (ahead.proof, ahead.outcome.err());
         if !fails {
             let mut found = run(options, self.listener);
+            found.proof.confirms_base |= proof.confirms_base;
             let is_contradicted = proof.failed_at.is_some() && !proof.confirms_base;
             if let (Ok(restored), Some(snapshot), true) =
                 (&mut found.outcome, untied, is_contradicted)

@@ -105,6 +105,12 @@ pub fn is_snapshot(path: &Path) -> Result<bool, zkstore_fs::Error> {
     }
 }
 
+/// The content of any file that is compressed as a snapshot can be. `None` for all other files.
+#[doc(hidden)]
+pub fn decompressed(path: &Path) -> Option<Box<dyn Read + Send>> {
+    Some(Feed::open(path, ReadMode::Buffered).ok()?.decompressor?.stream)
+}
+
 /// The trailer of the snapshot at `path`, if it is sound in itself. The rest may be damaged.
 ///
 /// Of an uncompressed file it reads only the last bytes.

@@ -38,7 +38,7 @@ mod window;
 mod writer;
 
 pub use error::{Error, ErrorKind};
-pub use feed::{is_snapshot, read_trailer};
+pub use feed::{decompressed, is_snapshot, read_trailer};
 pub use reader::{NodeBlock, SnapshotReader, Tables, verify};
 pub use summary::Summary;
 pub use writer::SnapshotWriter;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::{Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use zkstore_format::FileName;
+use zkstore_format::frame::Frame;
+use zkstore_format::{FileHeader, FileName, Txn, Zxid};
 
 /// The folder of a case that `cargo xtask fixtures` made with a real server, such as `plain`.
 pub fn fixture(name: &str) -> PathBuf {
@@ -86,6 +88,17 @@ impl Scratch {
         paths.sort_by_key(|path| zxid(path));
         paths
     }
+}
+
+/// Each record at the start of a log, with its bytes.
+pub fn records_in(log: &Path) -> Vec<(Zxid, Range<u64>)> {
+    let (bytes, mut records, mut start) = (fs::read(log).unwrap(), Vec::new(), FileHeader::LEN);
+    while let Ok(frame) = Frame::decode(&bytes[start..]) {
+        let end = start + frame.record_len();
+        records.push((Txn::decode(frame.payload).unwrap().header.zxid, start as u64..end as u64));
+        start = end;
+    }
+    records
 }
 
 /// Flips one bit. Doing it again undoes it.

@@ -10,7 +10,7 @@ mod requests;
 mod sim_disk;
 
 pub use encode::{log_bytes, snapshot_bytes};
-pub use files::{Scratch, fixture, flip_bit, overwrite, sample, truncate};
+pub use files::{Scratch, fixture, flip_bit, overwrite, records_in, sample, truncate};
 pub use history::{History, Style};
 pub use model::{Model, ModelNode};
 pub use sim_disk::SimDisk;

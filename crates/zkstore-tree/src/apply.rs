@@ -190,9 +190,12 @@ impl Tree {
     }
 
     fn close_session(&mut self, header: &TxnHeader, listed: List<'_, &[u8]>) {
+        // A server makes the list while other requests are in flight, so it may name a node that is gone.
+        let misfit = self.worst_misfit;
         for path in listed {
             self.delete(path, self.hinter.for_delete(path), header.zxid);
         }
+        self.worst_misfit = misfit;
         let unlisted: Vec<Vec<u8>> =
             self.ephemerals(header.session).map(|node| node.path()).collect();
         for path in unlisted {

@@ -1,11 +1,11 @@
 //! The cases in which no reader can know the truth, because a healthy server could have left the
 //! very same files. `docs/format.md` lists them for users.
 
-use zkstore_format::{FileName, Zxid};
+use zkstore_format::{FileName, Txn, Zxid};
 
-use super::files::{File, Files, leading_records};
+use super::files::{File, Files, leading_records, zxid_of};
 use super::fingerprint::Fingerprint;
-use super::trial::Trial;
+use super::trial::{Trial, reach_of};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum BlindSpot {
@@ -17,6 +17,9 @@ pub(super) enum BlindSpot {
     EpochEndWithoutDigests,
     /// An older snapshot stands under the name that opens a later epoch. A leader can send just that.
     OldTreeOpensEpoch,
+    /// A snapshot that does not say where it ends has a later name, and no log goes past what it holds.
+    /// A follower that was sent a snapshot after many sessions came and went has just such files.
+    RenamedPastTheLogs,
 }
 
 impl BlindSpot {
@@ -29,20 +32,23 @@ impl BlindSpot {
         if has_foreign_files && trial.stranger.had(state) {
             return Some(BlindSpot::AnotherClustersState);
         }
-        let is_renamed_to_it = |(name, file): (FileName, &File)| {
-            matches!(name, FileName::Snapshot(zxid, _) if zxid == state.zxid)
-                && name.to_string() != file.born_as
+        let is_misnamed = |(name, file): &(FileName, &File)| {
+            matches!(name, FileName::Snapshot(..)) && name.to_string() != file.born_as
         };
-        if state.zxid.counter() == 0 && trial.files.data_files().any(is_renamed_to_it) {
-            return Some(BlindSpot::OldTreeOpensEpoch);
+        let mut misnamed = trial.files.data_files().filter(is_misnamed);
+        match misnamed.find(|(name, _)| zxid_of(*name) == state.zxid) {
+            Some(_) if state.zxid.counter() == 0 => Some(BlindSpot::OldTreeOpensEpoch),
+            _ if trial.cluster.has_digests => None,
+            Some((_, file)) if outlasts_the_logs(trial, file) => {
+                Some(BlindSpot::RenamedPastTheLogs)
+            }
+            _ => lacks_an_epochs_end(trial, state).then_some(BlindSpot::EpochEndWithoutDigests),
         }
-        (!trial.cluster.has_digests && lacks_an_epochs_end(trial, state))
-            .then_some(BlindSpot::EpochEndWithoutDigests)
     }
 
-    /// Whether a restore must still warn. Only another cluster's own state can look wholly sound.
+    /// Whether the files still give a reason for doubt, which a restore must pass on.
     pub(super) fn calls_for_warning(self) -> bool {
-        self != BlindSpot::AnotherClustersState
+        matches!(self, BlindSpot::EpochEndWithoutDigests | BlindSpot::OldTreeOpensEpoch)
     }
 
     pub(super) fn row(self) -> &'static str {
@@ -52,8 +58,21 @@ impl BlindSpot {
                 "no reader can tell: an epoch lost its end, with no digests"
             }
             BlindSpot::OldTreeOpensEpoch => "no reader can tell: an old tree opens a later epoch",
+            BlindSpot::RenamedPastTheLogs => {
+                "no reader can tell: a snapshot with no digest was renamed past the logs"
+            }
         }
     }
+}
+
+/// Whether the snapshot shows the last change to a node that the cluster's own logs still have.
+fn outlasts_the_logs(trial: &Trial<'_>, snapshot: &File) -> bool {
+    let logs = trial.files.logs().filter(|(_, log)| !log.is_foreign);
+    let mut records = logs.flat_map(|(_, log)| leading_records(&log.bytes));
+    let changes_nodes =
+        |payload: &[u8]| Txn::decode(payload).is_ok_and(|txn| txn.op.path().is_some());
+    let reach = reach_of(snapshot).unwrap_or_default();
+    !records.any(|record| record.zxid > reach && changes_nodes(record.payload))
 }
 
 /// Whether the last transaction of an epoch before that of `state` has gone from the logs.

@@ -18,6 +18,8 @@ pub(super) struct Cluster {
     states: BTreeMap<Zxid, u64>,
     /// Whether its transactions carry digests.
     pub(super) has_digests: bool,
+    /// The transaction that made its first node. Up to there the tree is empty, and not worth keeping.
+    pub(super) first_create: Zxid,
 }
 
 pub(super) struct Member {
@@ -39,15 +41,18 @@ impl Cluster {
         let starts = payloads.keys().next().is_some_and(|first| first.counter() == 1);
         ensure!(starts, "the logs in {} lack the start of history", folder.display());
 
-        let (mut model, mut has_digests) = (Model::fresh(), false);
+        let (mut model, mut has_digests, mut first_create) = (Model::fresh(), false, None);
         let mut states = BTreeMap::from([(Zxid::ZERO, Fingerprint::of_model(&model).hash)]);
         for payload in payloads.values() {
             let txn = Txn::decode(payload)?;
             has_digests |= txn.digest.is_some();
+            let node_count = model.nodes.len();
             model.apply(&txn);
+            first_create = first_create.or((model.nodes.len() > node_count).then_some(model.zxid));
             states.insert(model.zxid, Fingerprint::of_model(&model).hash);
         }
-        let cluster = Cluster { members, states, has_digests };
+        let first_create = first_create.context("a history with no node")?;
+        let cluster = Cluster { members, states, has_digests, first_create };
         let agrees = recorded.iter().all(|state| cluster.had(*state));
         ensure!(agrees, "the logs in {} do not lead to ZooKeeper's own state", folder.display());
         Ok(cluster)

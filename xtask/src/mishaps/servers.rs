@@ -94,6 +94,10 @@ impl Server {
             );
         }
         let expected = restore(&dir, None).map_err(anyhow::Error::msg)?.state;
+        // The trials of the commands check that a repair admits this.
+        if !trial.is_true(expected) {
+            return Ok("`repair` kept an incomplete or foreign tree");
+        }
         let found = self.load(&dir)?;
         let is_same =
             |found: Fingerprint| found.hash == expected.hash && found.zxid >= expected.zxid;

@@ -90,7 +90,7 @@ impl<'a> Trial<'a> {
         bases.into_iter().any(|(name, reach)| {
             let replayed = self.cluster.after(name).take_while(|zxid| logged.contains(zxid));
             let end = replayed.last().unwrap_or(name);
-            end >= reach && self.cluster.last_up_to(end) > Zxid::ZERO
+            end >= reach && end >= self.cluster.first_create
         })
     }
 }
@@ -114,6 +114,6 @@ fn shown_by(name: &str, file: &File) -> Zxid {
 }
 
 /// `None` unless it is a whole snapshot.
-fn reach_of(file: &File) -> Option<Zxid> {
+pub(super) fn reach_of(file: &File) -> Option<Zxid> {
     Some(Snapshot::decode(&decompress(file.bytes.clone()).ok()?).ok()?.reach())
 }

@@ -122,6 +122,13 @@ impl<'a> Model<'a> {
                 }
                 _ => Err(None),
             };
+            // A way that goes wrong may also end in the server's death.
+            let verdict = match verdict {
+                Err(cause) if cause.as_ref().is_none_or(|cause| cause.server_error.is_none()) => {
+                    Err(self.death(&reading, release).or(cause))
+                }
+                verdict => verdict,
+            };
             match verdict {
                 Err(Some(cause)) if cause.server_error.is_some() => reading.obstacles.push(cause),
                 Err(cause) => (worst.start, worst.cause) = (Start::Wrong, cause),
@@ -174,15 +181,7 @@ impl<'a> Model<'a> {
             }
         }
         match self.replay(reading, base, is_regular, release) {
-            Some(Divergence::MissingAcl(id)) => {
-                let message = format!(
-                    "this snapshot is sound, but it is fuzzy and names an ACL that its table lacks, \
-                     so ZooKeeper {release} does not start"
-                );
-                let finding = Finding::new(Severity::Error, Code::ServerReplay, message);
-                let finding = finding.server_says(format!("Failed to fetch acls for {id}"));
-                return Err(Finding { file: base_path.map(Path::to_owned), ..finding });
-            }
+            Some(Divergence::MissingAcl(id)) => return Err(missing_acl(id, base, release)),
             Some(Divergence::Differs(what)) if is_regular => {
                 return wrong(
                     Code::ServerReplay,
@@ -208,6 +207,18 @@ impl<'a> Model<'a> {
                 wrong(Code::NodesUnsupported, None, &what)
             }
             None => Ok(()),
+        }
+    }
+
+    /// Why it dies while it replays all that it reads, if it does.
+    fn death(&self, reading: &Reading<'a>, release: Release) -> Option<Finding> {
+        let may_die = release.replay_habits().fetches_acls && reading.obstacles.is_empty();
+        let base = reading.base.map(|base| self.original_of(base));
+        match (may_die && !reading.replayed.is_empty())
+            .then(|| self.replay(reading, base, false, release))??
+        {
+            Divergence::MissingAcl(id) => Some(missing_acl(id, base, release)),
+            Divergence::Differs(_) => None,
         }
     }
 
@@ -310,6 +321,16 @@ impl<'a> Model<'a> {
             .divergence(&self.history, release.replay_habits())
             .or_else(|| is_unknown.then(unknown))
     }
+}
+
+fn missing_acl(id: i64, base: Option<&SnapshotFile>, release: Release) -> Finding {
+    let message = format!(
+        "this snapshot is sound, but it is fuzzy and names an ACL that its table lacks, \
+         so ZooKeeper {release} does not start"
+    );
+    let finding = Finding::new(Severity::Error, Code::ServerReplay, message);
+    let finding = finding.server_says(format!("Failed to fetch acls for {id}"));
+    Finding { file: base.map(|base| base.path.clone()), ..finding }
 }
 
 impl NodeKind {

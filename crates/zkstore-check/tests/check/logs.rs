@@ -140,9 +140,8 @@ fn a_record_over_the_buffer_gives_the_value_needed() {
     let found = finding(&case.check(), Code::RecordTooLarge, Error);
     assert!(found.message.contains("-Djute.maxbuffer=2208836"), "{}", found.message);
     assert_refused(&case.dir, "3.8.4", "Unreasonable length = 2208836");
-    assert!(
-        check(&layout(&case.dir), &Options::default().max_buffer(2_208_836)).unwrap().is_healthy()
-    );
+    let report = check(&layout(&case.dir), &Options::default().max_buffer(2_208_836)).unwrap();
+    assert!(report.is_healthy(), "{report:#?}");
 
     let before = state(&case.dir);
     repair(&case.dir, &RepairOptions::default());

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use zkstore_check::Severity::{Error, Warning};
+use zkstore_check::Severity::Error;
 use zkstore_check::{Action, Code, Plan, RepairOptions, Start};
 use zkstore_format::snapshot::{SnapshotDigest, Trailer};
 use zkstore_format::{Compression, FileName, Zxid};

@@ -10,6 +10,7 @@ mod import;
 mod inspect;
 mod limits;
 mod live;
+mod mishaps;
 mod recovery;
 mod restore;
 mod restore_out;

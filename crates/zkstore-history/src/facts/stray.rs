@@ -1,6 +1,8 @@
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use zkstore_format::{FileHeader, Limits, Zxid};
+use zkstore_format::frame::FrameHead;
+use zkstore_format::{FileHeader, Limits, Reader, TxnHeader, Zxid};
 use zkstore_fs::{AtomicFile, DataFile};
 
 use crate::{LogFile, SnapshotFile};
@@ -44,6 +46,8 @@ pub struct Stray {
     pub named: Option<Zxid>,
     pub log: Option<LogFile>,
     pub snapshot: Option<SnapshotFile>,
+    /// Where it ends, if it is a log that someone has compressed.
+    compressed_until: Option<Zxid>,
 }
 
 impl Stray {
@@ -61,6 +65,9 @@ impl Stray {
             named,
             log: (kind == FileKind::Log).then(|| LogFile::read(&file, limits)),
             snapshot: (kind == FileKind::Snapshot).then(|| SnapshotFile::read(&file, limits)),
+            compressed_until: (kind == FileKind::Log)
+                .then(|| end_of_compressed_log(path, limits))
+                .flatten(),
         })
     }
 
@@ -76,9 +83,28 @@ impl Stray {
                 }
                 _ => self.named.map(Zxid::previous),
             };
-            return log.last_zxid().or(by_name);
+            return log.last_zxid().or(self.compressed_until).or(by_name);
         }
         let snapshot = self.snapshot.as_ref()?;
         Some(snapshot.reach()).filter(|_| !snapshot.is_misnamed)
     }
+}
+
+/// The decompressor has checked the bytes, so the records' own checksums are left alone.
+fn end_of_compressed_log(path: &Path, limits: Limits) -> Option<Zxid> {
+    let mut stream = BufReader::new(zkstore_snapshot::decompressed(path)?);
+    stream.read_exact(&mut [0; FileHeader::LEN]).ok()?;
+    let mut total = 0;
+    let next_record = || {
+        let mut start = [0; FrameHead::LEN + TxnHeader::LEN];
+        stream.read_exact(&mut start).ok()?;
+        let len = FrameHead::decode(&start).and_then(|head| head.record_len()).ok()?;
+        let rest = len.checked_sub(start.len())? as u64;
+        total += len as u64;
+        limits.check_decompressed(total).ok()?;
+        let skipped = io::copy(&mut stream.by_ref().take(rest), &mut io::sink()).ok()?;
+        let (header, _) = TxnHeader::decode(&mut Reader::new(&start[FrameHead::LEN..])).ok()?;
+        (skipped == rest).then_some(header.zxid)
+    };
+    std::iter::from_fn(next_record).max()
 }

@@ -66,6 +66,11 @@ pub enum Tie {
 }
 
 impl Tie {
+    /// Whether the logs vouch for the snapshot.
+    pub fn holds(&self) -> bool {
+        matches!(self, Tie::Digest | Tie::Changes)
+    }
+
     /// Whether the logs contradict the snapshot.
     pub fn is_broken(&self) -> bool {
         matches!(self, Tie::Disagrees { .. } | Tie::Misnamed | Tie::Replaces { .. })
