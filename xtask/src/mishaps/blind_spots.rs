@@ -1,5 +1,5 @@
 //! The cases in which no reader can know the truth, because a healthy server could have left the
-//! very same files. `docs/format.md` lists them for users.
+//! very same files. `docs/history.md` lists them for users.
 
 use zkstore_format::{FileName, Txn, Zxid};
 

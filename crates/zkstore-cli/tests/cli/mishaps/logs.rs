@@ -15,7 +15,7 @@ fn a_peers_log_that_spans_several_of_ours_changes_nothing() {
     bring(MEMBERS[0], "log.30000002b", &dir, "log.30000002b");
     assert_eq!(restores_as(&dir, MEMBERS[2]), "");
     let changes =
-        |dir: &Path| zkstore!("history", dir, "/", "-R", "--json").exits(0).stdout.lines().count();
+        |dir: &Path| zkstore!("history", dir, "/", "--json").exits(0).stdout.lines().count();
     assert_eq!(changes(dir.path()), changes(&fixture(MEMBERS[2])));
     is_mended(&dir, MEMBERS[2]);
 }
