@@ -39,6 +39,7 @@ mod history;
 mod parts;
 mod reader;
 mod rules;
+mod sample;
 mod standing;
 
 pub use facts::{Condition, LogFile, Run, SnapshotFile};

@@ -2,14 +2,13 @@
 
 use std::io::ErrorKind::NotFound;
 
-use foldhash::HashMap;
-use zkstore_format::snapshot::NodeRecord;
-use zkstore_format::{OpCode, SessionId, Stat, Zxid, path};
+use zkstore_format::{OpCode, SessionId, Zxid};
 use zkstore_fs::DataFile;
 use zkstore_snapshot::{Error, Summary};
 
-use crate::facts::{visit_nodes, visit_up_to};
+use crate::facts::visit_up_to;
 use crate::rules::{Changes, judge};
+use crate::sample::Sample;
 use crate::{Contents, History, Recent, Span, Stamp, Tie, Trace};
 
 /// A snapshot is compared with at least this many changes to nodes, if they are near its name.
@@ -69,15 +68,11 @@ impl History {
         let is_logged = |stamp| self.is_logged(stamp);
         match judge((summary, contents), recent, digest_agrees, is_logged, is_closed_soon) {
             // An operator may have renamed it on purpose, and a server have gone on from that name.
-            Tie::Misnamed
-                if self.timeline().next_after(summary.zxid) == Some(summary.zxid.next()) =>
-            {
-                Tie::Disagrees {
-                    location: recent.location.clone(),
-                    zxid: recent.last.zxid,
-                    by_digest: false,
-                }
-            }
+            Tie::Misnamed if self.has(summary.zxid.next()) => Tie::Disagrees {
+                location: recent.location.clone(),
+                zxid: recent.last.zxid,
+                by_digest: false,
+            },
             tie => tie,
         }
     }
@@ -212,6 +207,10 @@ impl History {
         Some(Recent { last, location: self.location(span.log, offset), changes })
     }
 
+    fn has(&self, zxid: Zxid) -> bool {
+        self.last_up_to(zxid).is_some_and(|found| found.last.zxid == zxid)
+    }
+
     /// Whether the logs have this very transaction, if they have its zxid.
     fn is_logged(&self, stamp: Stamp) -> Option<bool> {
         let logged = self.last_up_to(stamp.zxid)?.last;
@@ -244,57 +243,5 @@ impl History {
             }
         }
         reader.last_zxid() < snapshot.reach
-    }
-}
-
-/// The little of a snapshot that a tie looks at.
-#[derive(Default)]
-struct Sample<'a> {
-    stats: HashMap<&'a [u8], Option<Stat>>,
-    sessions: Vec<SessionId>,
-    latest: Option<Stamp>,
-    goes_further: bool,
-}
-
-impl<'a> Sample<'a> {
-    fn read(
-        history: &History,
-        snapshot: &DataFile,
-        recent: Option<&'a Recent>,
-        is_stopped: &dyn Fn() -> bool,
-    ) -> Result<Option<(Summary, Sample<'a>)>, Error> {
-        let stats =
-            recent.into_iter().flat_map(|recent| recent.changes.paths()).map(|path| (path, None));
-        let mut sample = Sample { stats: stats.collect(), ..Sample::default() };
-        let logs_end = recent.map_or(Zxid::ZERO, |recent| recent.last.zxid);
-        let read = visit_nodes(&snapshot.path, history.limits(), is_stopped, |node| {
-            sample.add(node, logs_end)
-        })?;
-        Ok(read.map(|(summary, tables)| {
-            sample.sessions = tables.sessions.iter().map(|session| session.id).collect();
-            (summary, sample)
-        }))
-    }
-
-    fn add(&mut self, node: &NodeRecord<'_>, logs_end: Zxid) {
-        if let Some(wanted) = self.stats.get_mut(path::stored(node.path)) {
-            *wanted = Some(node.stat);
-        }
-        self.latest = self.latest.max(Stamp::latest_in(node.path, &node.stat, logs_end));
-        self.goes_further |= node.stat.mzxid > logs_end && node.path != path::CONFIG;
-    }
-}
-
-impl Contents for Sample<'_> {
-    fn stat(&self, path: &[u8]) -> Option<Stat> {
-        *self.stats.get(path)?
-    }
-
-    fn has_session(&self, session: SessionId) -> bool {
-        self.sessions.contains(&session)
-    }
-
-    fn stamps_around(&self, _: Zxid) -> (Option<Stamp>, bool) {
-        (self.latest, self.goes_further)
     }
 }

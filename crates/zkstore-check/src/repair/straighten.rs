@@ -74,7 +74,10 @@ pub(super) fn straighten(
     copied.iter().for_each(|log| rehearsal.remove(&log.path));
 
     let left_out = history.left_out();
-    for index in changed {
+    // A log is told to go before another is told to take its name.
+    let (leaving, staying): (Vec<usize>, Vec<usize>) =
+        changed.iter().partition(|&&index| made_from(index).is_empty());
+    for index in leaving.into_iter().chain(staying) {
         let reason = left_out
             .iter()
             .find(|records| records.log == index)

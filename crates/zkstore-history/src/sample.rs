@@ -1,0 +1,61 @@
+//! The little of a snapshot that a tie looks at, for callers that build no tree.
+
+use foldhash::HashMap;
+use zkstore_format::snapshot::NodeRecord;
+use zkstore_format::{SessionId, Stat, Zxid, path};
+use zkstore_fs::DataFile;
+use zkstore_snapshot::{Error, Summary};
+
+use crate::facts::visit_nodes;
+use crate::{Contents, History, Recent, Stamp};
+
+#[derive(Default)]
+pub(crate) struct Sample<'a> {
+    stats: HashMap<&'a [u8], Option<Stat>>,
+    sessions: Vec<SessionId>,
+    latest: Option<Stamp>,
+    goes_further: bool,
+}
+
+impl<'a> Sample<'a> {
+    pub(crate) fn read(
+        history: &History,
+        snapshot: &DataFile,
+        recent: Option<&'a Recent>,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Result<Option<(Summary, Sample<'a>)>, Error> {
+        let stats =
+            recent.into_iter().flat_map(|recent| recent.changes.paths()).map(|path| (path, None));
+        let mut sample = Sample { stats: stats.collect(), ..Sample::default() };
+        let logs_end = recent.map_or(Zxid::ZERO, |recent| recent.last.zxid);
+        let read = visit_nodes(&snapshot.path, history.limits(), is_stopped, |node| {
+            sample.add(node, logs_end)
+        })?;
+        Ok(read.map(|(summary, tables)| {
+            sample.sessions = tables.sessions.iter().map(|session| session.id).collect();
+            (summary, sample)
+        }))
+    }
+
+    fn add(&mut self, node: &NodeRecord<'_>, logs_end: Zxid) {
+        if let Some(wanted) = self.stats.get_mut(path::stored(node.path)) {
+            *wanted = Some(node.stat);
+        }
+        self.latest = self.latest.max(Stamp::latest_in(node.path, &node.stat, logs_end));
+        self.goes_further |= node.stat.mzxid > logs_end && node.path != path::CONFIG;
+    }
+}
+
+impl Contents for Sample<'_> {
+    fn stat(&self, path: &[u8]) -> Option<Stat> {
+        *self.stats.get(path)?
+    }
+
+    fn has_session(&self, session: SessionId) -> bool {
+        self.sessions.contains(&session)
+    }
+
+    fn stamps_around(&self, _: Zxid) -> (Option<Stamp>, bool) {
+        (self.latest, self.goes_further)
+    }
+}
