@@ -129,10 +129,10 @@ codes! {
         "make dataDir the folder with the snapshots and dataLogDir the one with the logs, and move what is misplaced";
     /// A file has a name that a server takes for data, or purges.
     StrayFile = "stray-file",
-        "move it out of version-2; `zkstore repair` does so if a server would read it and it holds nothing newer";
+        "run `zkstore repair`: it gives the file its exact name if the history needs it, and sets it aside if a server would misread it";
     /// A stray holds later transactions than the snapshots and logs do.
     StrayNewer = "stray-newer",
-        "if it belongs to this history, give it its exact name, log.ZXID or snapshot.ZXID; otherwise move it out of version-2";
+        "if it belongs to this history, unpack it if it is compressed, and give it its exact name, log.ZXID or snapshot.ZXID; otherwise move it out of version-2";
     /// A file has another owner than its folder.
     ForeignOwner = "foreign-owner",
         "chown it to the user that the server runs as";

@@ -52,6 +52,13 @@ impl Release {
         Release(major, minor, patch)
     }
 
+    /// The release with the next third number.
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn next_patch(self) -> Release {
+        Release(self.0, self.1, self.2.saturating_add(1))
+    }
+
     pub(crate) fn recent() -> impl Iterator<Item = Release> {
         Self::TURNING_POINTS.into_iter().filter(|&release| release >= v3(8, 0))
     }

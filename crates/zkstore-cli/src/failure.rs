@@ -95,7 +95,10 @@ fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
         DigestMismatch(mismatch) if mismatch.may_be_charset => {
             "--ignore-digests gives the state without comparing digests"
         }
-        restore::ErrorKind::Contradicted { .. } | restore::ErrorKind::Misnamed(_) => {
+        restore::ErrorKind::Misnamed(_) => {
+            "`zkstore repair` sets it aside; --best-effort goes on without it"
+        }
+        restore::ErrorKind::Contradicted { .. } => {
             "`zkstore check` shows which file does not belong"
         }
         DigestMismatch(_) => {

@@ -1,4 +1,4 @@
-//! What files other than the logs show of how far history went, and other ways to read the logs.
+//! What files other than the logs show of how far history went.
 
 use std::path::{Path, PathBuf};
 
@@ -8,14 +8,11 @@ use zkstore_snapshot::read_trailer;
 
 use crate::facts::glance;
 use crate::rules::is_transaction;
-use crate::{Choices, Condition, Exclusion, FileKind, History, Stray};
+use crate::{Condition, FileKind, History, Stray};
 
 /// Snapshots that do not say in their last bytes where they end are read for evidence only up to this
 /// many bytes in all, so that a restore does not grow slower with each old snapshot.
 pub(crate) const BYTES_READ_FOR_EVIDENCE: u64 = 256 << 10;
-
-/// Each other end that an epoch may have had costs a replay. An ensemble has few members.
-const MOST_ENDS_TRIED: usize = 3;
 
 /// A file that shows a transaction.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,8 +42,14 @@ impl History {
         self.first_logged().is_some_and(|first| first.zxid.follows(Zxid::ZERO))
     }
 
-    /// The latest zxid of which the logs, or the name of any file, show a trace.
-    pub fn last_known(&self) -> Zxid {
+    /// The latest zxid of which any log or snapshot shows a trace, and `reached` if none shows a later one.
+    /// The content of the snapshots that are `known` to the caller is left out.
+    pub fn last_shown(&self, reached: Zxid, known: impl Fn(&Path) -> bool) -> Zxid {
+        let in_snapshots = self.shown_after(reached, known).map_or(reached, |trace| trace.zxid);
+        in_snapshots.max(self.last_logged_or_named())
+    }
+
+    fn last_logged_or_named(&self) -> Zxid {
         let (logs, snapshots) = (&self.listing().logs, &self.listing().snapshots);
         // Of the newest log, only a guess at its end may be known.
         let newest = logs.len().checked_sub(1).map(|log| self.log(log));
@@ -128,13 +131,20 @@ impl History {
         self.listing().strays.iter().filter(is_suspect)
     }
 
+    /// The stray that shows the latest transaction after `reached`. It reads each stray whole.
+    pub fn newest_stray_after(&self, reached: Zxid) -> Option<Trace> {
+        let trace = |path: &PathBuf| Some(Trace { zxid: self.in_stray(path)?, file: path.clone() });
+        let traces = self.listing().strays.iter().filter_map(trace);
+        traces.filter(|trace| trace.zxid > reached).max_by_key(|trace| trace.zxid)
+    }
+
     /// The latest transaction that a stray shows. It reads the file whole.
     pub fn in_stray(&self, path: &Path) -> Option<Zxid> {
         Stray::read(path, self.limits())?.last_zxid()
     }
 
     /// A transaction that is known to lie between `last` and `found`, which starts a later epoch.
-    pub fn missing_before_epoch(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
+    pub(crate) fn missing_before_epoch(&self, last: Zxid, found: Zxid) -> Option<Zxid> {
         // A leader may have sent such a snapshot in place of any number of transactions.
         let sent = self.snapshots_within(last.next(), found);
         self.timeline()
@@ -177,61 +187,6 @@ impl History {
         }
         // A server takes a snapshot of where it stands when it joins a new leader.
         last == Zxid::ZERO || runs_across || !self.snapshots_within(last, found).is_empty()
-    }
-
-    /// Other ways to read the logs, for a replay that held at `proven` and failed at `failed`.
-    pub fn alternatives(&self, proven: Zxid, failed: Zxid) -> Vec<Choices> {
-        let timeline = self.timeline();
-        let is_suspect = |first: Zxid, last: Zxid| last > proven && first <= failed;
-        let holds_suspects = |log: usize| {
-            timeline.spans().iter().any(|span| span.log == log && is_suspect(span.first, span.last))
-        };
-        let mut found = self.distrusting(|rival, _| holds_suspects(rival));
-
-        // A peer's log may end an epoch with proposals that were never committed.
-        let starts_epoch = |span: &&crate::Span| {
-            span.first.counter() == 1 && span.first > proven && span.first <= failed
-        };
-        let Some(next) = timeline.spans().iter().rfind(starts_epoch).map(|span| span.first) else {
-            return found;
-        };
-        let earlier = timeline.spans().iter().filter(|span| span.first < next);
-        let mut ends: Vec<Zxid> =
-            earlier.map(|span| span.last).filter(|&last| last < next).collect();
-        ends.sort_unstable();
-        ends.dedup();
-        for &last in ends.iter().rev().skip(1).take(MOST_ENDS_TRIED) {
-            // A log that was not read whole cannot be cut short.
-            let cut = timeline.spans().iter().filter(|span| span.last > last && span.first < next);
-            cut.for_each(|span| _ = self.log(span.log));
-            let mut choices = self.choices().clone();
-            choices.shortcuts.push((last, next));
-            found.push(choices);
-        }
-        found
-    }
-
-    /// Other ways to read the logs, if one that was left out goes on after `reached`, and the log that
-    /// won against it is not among those that replay has `proven`.
-    pub fn alternatives_past(&self, reached: Zxid, proven: &[PathBuf]) -> Vec<Choices> {
-        self.distrusting(|rival, last| {
-            last > reached && !proven.iter().any(|log| log == self.log_path(rival))
-        })
-    }
-
-    /// For each conflict that is worth it, the choices with which the loser wins.
-    fn distrusting(&self, is_worth_it: impl Fn(usize, Zxid) -> bool) -> Vec<Choices> {
-        let mut found = Vec::new();
-        for lost in &self.timeline().left_out {
-            let Some(rival) = lost.rival.filter(|&rival| rival != lost.log) else { continue };
-            let mut choices = self.choices().clone();
-            choices.distrusted.push(rival);
-            let is_conflict = matches!(lost.reason, Exclusion::Conflict(_));
-            if is_conflict && is_worth_it(rival, *lost.zxids.end()) && !found.contains(&choices) {
-                found.push(choices);
-            }
-        }
-        found
     }
 
     /// Whether a snapshot or an epoch file has come as far as `epoch`.

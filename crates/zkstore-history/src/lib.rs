@@ -27,12 +27,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The crate has two halves. `facts` reads files, and only as far as a question needs: of a healthy
-//! log that is not replayed, it reads the first and the last record. `rules` touches no file.
+//! `facts` reads files, and only as far as a question needs: of a healthy log that is not replayed, it
+//! reads the first and the last record. `rules` touches no file. The other modules put the two together.
 //!
 //! It builds no tree, so it cannot compare the digests in the logs. `zkstore-restore` does that, and
 //! comes back for another reading of the logs when one fails.
 
+mod alternatives;
 mod evidence;
 mod facts;
 mod history;
@@ -55,5 +56,5 @@ pub use {
     parts::Part,
     reader::{Boundary, Crossing},
     rules::{Choices, Contents, Join, Piece, Recent, Span, Stamp, Tie, Timeline},
-    standing::Age,
+    standing::{Age, Replacement},
 };

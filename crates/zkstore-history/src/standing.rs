@@ -30,6 +30,17 @@ pub enum Age {
     Unknown,
 }
 
+/// A snapshot that follows the end of some logs, but lacks what they built.
+#[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
+pub struct Replacement<'a> {
+    pub snapshot: &'a DataFile,
+    pub logs_end: Zxid,
+    /// Whether it has part of what they built.
+    pub is_related: bool,
+    pub has_later_logs: bool,
+}
+
 #[doc(hidden)]
 impl History {
     /// The last transactions that are logged at or before `zxid`.
@@ -104,15 +115,31 @@ impl History {
         Ok(Some((summary, tie)))
     }
 
-    /// The snapshots between the logged transactions `last` and `next` that replaced the tree, each with
-    /// whether it is [related](Tie::Replaces).
-    pub fn replacements(&self, last: Zxid, next: Option<Zxid>) -> Vec<(&DataFile, bool)> {
+    /// Every snapshot that stands in a break of the logs or after their end, and replaced the tree.
+    pub fn all_replacements(&self) -> Vec<Replacement<'_>> {
+        let timeline = self.timeline();
+        let breaks = timeline.joins().into_iter();
+        let breaks =
+            breaks.filter_map(|join| Some((join.before?.last, join.after.map(|span| span.first))));
+        breaks.flat_map(|(last, next)| self.replacements(last, next)).collect()
+    }
+
+    /// The snapshots between the logged transactions `last` and `next` that replaced the tree.
+    pub fn replacements(&self, last: Zxid, next: Option<Zxid>) -> Vec<Replacement<'_>> {
         let is_between =
             |file: &&DataFile| file.zxid > last && next.is_none_or(|next| file.zxid < next);
-        let replacement = |file| match self.examine(file, &|| false).ok()??.1 {
-            Tie::Replaces { is_related, .. } => Some((file, is_related)),
-            Tie::Misnamed => Some((file, true)),
-            _ => None,
+        let replacement = |snapshot| {
+            let is_related = match self.examine(snapshot, &|| false).ok()??.1 {
+                Tie::Replaces { is_related, .. } => is_related,
+                Tie::Misnamed => true,
+                _ => return None,
+            };
+            Some(Replacement {
+                snapshot,
+                logs_end: last,
+                is_related,
+                has_later_logs: next.is_some(),
+            })
         };
         self.listing().snapshots.iter().filter(is_between).filter_map(replacement).collect()
     }
@@ -144,6 +171,16 @@ impl History {
             objection.get_or_insert(Trace { file: file.path.clone(), zxid: stamp.zxid });
         }
         objection
+    }
+
+    /// The first log of an ensemble's history, if a standalone server's logs with nodes come before it, and
+    /// where those end.
+    pub fn first_log_after_standalone(&self) -> Option<(usize, Zxid)> {
+        let logs = &self.listing().logs;
+        let first = logs.iter().position(|log| log.zxid.epoch() > 0);
+        let first = first.filter(|&first| first > 0 && logs[first].zxid.counter() == 1)?;
+        let before = self.recent(Zxid::new(1, 0)).filter(|recent| recent.changes.has_stamps())?;
+        Some((first, before.last.zxid))
     }
 
     /// What a log holds, compared with `zxid`. Its name is no evidence of that.
@@ -180,8 +217,12 @@ impl History {
         else {
             return false;
         };
+        // A state from after `zxid` would show something of what came between its own name and that.
+        let is_behind = recent.changes.has_stamps()
+            && self.named_after(file.zxid, Some(zxid)).is_some()
+            && sample.stamps_around(zxid).0.is_none_or(|latest| latest.zxid <= file.zxid);
         summary.zxid = summary.reach;
-        self.tie(&summary, &sample, &recent, None).is_broken()
+        is_behind || self.tie(&summary, &sample, &recent, None).is_broken()
     }
 
     /// The last transaction that is logged at or before `zxid`.

@@ -52,7 +52,7 @@ mod usage;
 
 pub use diff::{
     Difference, Disagreement, Field, Logged, Subject, advance, differences, first_disagreement,
-    latest_common_zxid, rests_at_epoch_start,
+    latest_common_zxid, lost_end, rests_at_epoch_start,
 };
 pub use history::{Action, Change, Trail, Value, node_history};
 pub use logs::{Entry, Filter, Flaw, Scan, error_name};

@@ -5,6 +5,7 @@ use std::path::Path;
 use zkstore_format::Zxid;
 use zkstore_history::{History, Tie};
 
+use crate::fresh::second_start;
 use crate::proof::Proof;
 use crate::{Error, ErrorKind, Note, Options, Report, Restored};
 
@@ -59,10 +60,18 @@ pub(crate) fn note_all(
     let (tree, report) = (&restored.tree, &mut restored.report);
     notes.extend(history.suspect_strays(tree.zxid()).cloned().map(Note::Stray));
     notes.extend(history.left_out().into_iter().map(Note::LeftOut));
+    if !report.notes.iter().any(|note| matches!(note, Note::Replaced { .. })) {
+        notes
+            .extend(second_start(history).map(|(log, logs_end)| Note::TwoHistories(log, logs_end)));
+    }
     notes.extend(history.listing().logs.is_empty().then_some(Note::NoLogs));
 
     let is_skipped = |path: &Path| {
-        report.skipped.iter().any(|skipped| skipped.is_warning() && skipped.path == path)
+        // Of a misnamed snapshot it is known what it holds.
+        report
+            .skipped
+            .iter()
+            .any(|skipped| skipped.is_warning() && !skipped.is_misnamed() && skipped.path == path)
     };
     let opens_epoch =
         |zxid: Zxid| zxid.counter() == 0 && zxid.epoch() > 0 && Some(zxid) > proof.last_match;

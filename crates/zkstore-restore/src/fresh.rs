@@ -1,6 +1,9 @@
 //! Starting from no snapshot at all.
 
+use std::path::PathBuf;
+
 use zkstore_format::{Op, Txn, Zxid, path};
+use zkstore_fs::Listing;
 use zkstore_history::History;
 use zkstore_tree::Tree;
 
@@ -25,6 +28,15 @@ pub(crate) fn fresh_base(
     base.report.notes.push(Note::MissingStart(first.zxid));
     base.tree.advance_to(first.zxid.previous());
     Ok((base, options.ignore_digests(true)))
+}
+
+/// An ensemble's log that starts from an empty tree, though earlier logs had built one, and where those end.
+pub(crate) fn second_start(history: &History) -> Option<(PathBuf, Zxid)> {
+    let (first, logs_end) = history.first_log_after_standalone()?;
+    let mut listing = Listing::default();
+    listing.logs.push(history.listing().logs[first].clone());
+    let starts_afresh = logs_fit_a_fresh_tree(&History::new(&listing, history.buffered()));
+    starts_afresh.then(|| (listing.logs.remove(0).path, logs_end))
 }
 
 /// An ensemble's logs begin an epoch, and so their zxids do not show that nothing came before.

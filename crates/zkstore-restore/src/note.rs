@@ -58,6 +58,8 @@ pub enum Note {
     UnprovenEpochEnd(Zxid, Location),
     /// This snapshot could not be used, but shows that history came to this later zxid.
     LaterInSnapshot(PathBuf, Zxid),
+    /// This log starts from an empty tree, though earlier logs had built one up to this zxid.
+    TwoHistories(PathBuf, Zxid),
 }
 
 impl Note {
@@ -77,6 +79,7 @@ impl Note {
                 | Note::Stray(_)
                 | Note::LeftOut(_)
                 | Note::ForeignLog(..)
+                | Note::TwoHistories(..)
                 | Note::SnapshotDigest(_)
                 | Note::MissingAcls(_)
         )
@@ -146,6 +149,12 @@ impl fmt::Display for Note {
                 "{} does not lead to {}, which later logs confirm; it may be of another history",
                 Printable::path(log),
                 Printable::path(snapshot)
+            ),
+            Note::TwoHistories(log, logs_end) => write!(
+                f,
+                "this directory holds two histories: one ends at {logs_end}, and {} starts again from an \
+                 empty tree; make sure that this state is from the one that you want",
+                Printable::path(log)
             ),
             Note::UnprovenSnapshot(path) => write!(
                 f,

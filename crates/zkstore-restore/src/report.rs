@@ -6,7 +6,7 @@ use zkstore_history::Choices;
 use zkstore_snapshot::Summary;
 use zkstore_tree::{DigestForm, Tree};
 
-use crate::{Error, Note};
+use crate::{Error, ErrorKind, Note};
 
 /// A state, and how it was reached.
 #[derive(Debug)]
@@ -54,10 +54,9 @@ impl Report {
     /// Whether it says all that this snapshot shows: the snapshot was used, or skipped for what it holds.
     #[doc(hidden)]
     pub fn has_judged(&self, snapshot: &Path) -> bool {
-        let mut sound = self
-            .skipped
-            .iter()
-            .filter(|skipped| !matches!(skipped.reason, SkipReason::Unusable(_)));
+        let mut sound = self.skipped.iter().filter(|skipped| {
+            !matches!(skipped.reason, SkipReason::Unusable(_) | SkipReason::PastTarget)
+        });
         self.base.as_ref().is_some_and(|base| base.path == snapshot)
             || sound.any(|skipped| skipped.path == snapshot)
     }
@@ -112,6 +111,20 @@ impl Skipped {
     /// Whether something is wrong with the directory, as opposed to the snapshot being too new.
     pub fn is_warning(&self) -> bool {
         !matches!(self.reason, SkipReason::PastTarget)
+    }
+
+    /// Whether it is sound, but does not reach the zxid in its name.
+    #[doc(hidden)]
+    pub fn is_misnamed(&self) -> bool {
+        let (SkipReason::Unusable(error) | SkipReason::Contradicted(error)) = &self.reason else {
+            return false;
+        };
+        match &error.kind {
+            ErrorKind::Snapshot(error) => {
+                matches!(error.kind, zkstore_snapshot::ErrorKind::Misnamed(_))
+            }
+            kind => matches!(kind, ErrorKind::Misnamed(_)),
+        }
     }
 }
 

@@ -54,8 +54,7 @@ impl HighWater {
         let listing = source.list()?;
         let history = History::new(&listing, ReadOptions::default());
         let reached = restored.tree.zxid().max(restored.report.reach());
-        let shown = history.shown_after(reached, |_| false).map(|trace| trace.zxid);
-        let zxid = reached.max(history.last_known()).max(shown.unwrap_or_default());
+        let zxid = history.last_shown(reached, |_| false);
         let in_files =
             if let Source::Directory(layout) = source { stored_epoch(layout)? } else { None };
         Ok(HighWater { zxid, epoch: zxid.epoch().max(in_files.unwrap_or(0)) })

@@ -47,12 +47,12 @@ pub(crate) fn restore(
     };
     let newer = Vec::from_iter(cause.skipped.extract_if(.., is_new));
     report.skipped.splice(..0, newer);
-    let shown = history.shown_after(kept, |path| report.has_judged(path)).map(|trace| trace.zxid);
+    let shown = history.last_shown(kept, |path| report.has_judged(path));
     let reaches = report.skipped.iter().filter_map(|skipped| match skipped.reason {
         SkipReason::LogsEndEarly { reach, .. } => Some(reach),
         _ => None,
     });
-    let last_known = reaches.chain(shown).fold(history.last_known().max(report.reach()), Zxid::max);
+    let last_known = reaches.fold(shown.max(report.reach()), Zxid::max);
     let last_known = options.target.map_or(last_known, |target| target.min(last_known));
     report.loss = Some(Loss { cause, kept, last_known });
     Ok(restored)

@@ -44,7 +44,19 @@ pub(crate) fn search(history: &History, options: &Options, listener: &mut dyn Li
             restored.report.skipped = search.skipped;
             doubts::note_all(restored, &found.proof, history, options);
         }
-        Err(error) => error.skipped = search.skipped,
+        Err(error) => {
+            // The name of a misnamed snapshot is no sign of missing transactions.
+            if let ErrorKind::EndsEarly(path, _) = &error.kind
+                && search.skipped.iter().any(|skipped| {
+                    skipped.path == *path
+                        && matches!(&skipped.reason, SkipReason::Contradicted(_))
+                        && skipped.is_misnamed()
+                })
+            {
+                error.kind = ErrorKind::Misnamed(path.clone());
+            }
+            error.skipped = search.skipped;
+        }
     }
     found
 }

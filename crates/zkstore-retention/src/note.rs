@@ -41,6 +41,8 @@ pub enum Note {
     NoSnapshot,
     /// There are snapshots but no log.
     NoLogs,
+    /// This snapshot replaced the tree that the logs built up to this zxid. The files before it are kept.
+    Replaced(PathBuf, Zxid),
     /// This snapshot is named as an old one, but shows this transaction, which no other file has.
     NewerSnapshot(PathBuf, Zxid),
     /// The suffix of this snapshot does not say how it is compressed, so no server reads it.
@@ -76,6 +78,12 @@ impl fmt::Display for Note {
             Note::ForeignSnapshot(snapshot, zxid) => write!(
                 f,
                 "passed over {}: it does not have the digest or the changes that the logs have at {zxid}; is it another server's?",
+                Printable::path(snapshot)
+            ),
+            Note::Replaced(snapshot, zxid) => write!(
+                f,
+                "kept the files before {}: it lacks what the logs built up to {zxid}, so they may be the only \
+                 copy of another tree; `zkstore check` tells more, and you can move them away",
                 Printable::path(snapshot)
             ),
             Note::NewerSnapshot(snapshot, zxid) => write!(

@@ -53,6 +53,7 @@ pub(crate) fn decide(
                 if note.is_some() { Reason::Precaution } else { Reason::Covered };
             decision.notes.extend(note);
         }
+        keep_replaced_tree(survey, &mut decision);
     }
     match (listing.snapshots.is_empty(), listing.logs.is_empty()) {
         (true, false) => decision.notes.push(Note::NoSnapshot),
@@ -72,6 +73,25 @@ fn keep_later_content(survey: &Survey<'_>, older: usize, decision: &mut Decision
             decision.notes.push(Note::NewerSnapshot(snapshot.path.clone(), zxid));
         }
     }
+}
+
+/// Keeps all up to a snapshot that replaced the tree, and that snapshot, which is the sign of it.
+fn keep_replaced_tree(survey: &Survey<'_>, decision: &mut Decision) {
+    let replacements = survey.history.all_replacements();
+    let Some(latest) = replacements.iter().rfind(|replacement| !replacement.is_related) else {
+        return;
+    };
+    let listing = survey.listing();
+    let snapshots = listing.snapshots.iter().zip(&mut decision.snapshots);
+    let files = snapshots.chain(listing.logs.iter().zip(&mut decision.logs));
+    for (_, reason) in files.filter(|(file, _)| file.zxid <= latest.snapshot.zxid) {
+        if matches!(reason, Reason::Superseded | Reason::Covered) {
+            *reason = Reason::Precaution;
+        }
+    }
+    let path = &latest.snapshot.path;
+    decision.notes.retain(|note| !matches!(note, Note::ForeignSnapshot(other, _) if other == path));
+    decision.notes.push(Note::Replaced(path.clone(), latest.logs_end));
 }
 
 /// The logs before the one in which ZooKeeper starts to replay after `floor`.

@@ -183,6 +183,14 @@ impl<'a> Judge<'a> {
             tells_of_more || after.state.zxid >= shown,
             "no loss of {shown} is told: {steps:?} {after:?}"
         );
+        let bound = plan
+            .loss()
+            .filter(|loss| loss.is_extent_known && !names_stray)
+            .map(|loss| loss.last_known);
+        ensure!(
+            bound.is_none_or(|bound| bound >= shown),
+            "the loss ends at {bound:?}, but a file shows {shown}"
+        );
         let again = check::Plan::new(&layout(&dir), &options)?;
         ensure!(again.steps().is_empty(), "after {steps:?}, a second one does {:?}", again.steps());
         Ok(())

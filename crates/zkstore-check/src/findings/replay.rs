@@ -83,6 +83,7 @@ fn from_note(note: &Note, inventory: &Inventory) -> Option<Finding> {
         Note::UnprovenEpoch(path) => about(Code::LogsEndEarly, path),
         Note::UnprovenSnapshot(path) | Note::UnprovenStart(path) => about(Code::Unproven, path),
         Note::UnprovenEpochEnd(_, location) => about(Code::Unproven, &location.file),
+        Note::TwoHistories(log, _) => about(Code::Unproven, log),
         Note::ForeignLog(log, _) => about(Code::LogForeign, log),
         Note::LeftOut(records) if records.reason != Exclusion::Unreadable => {
             foreign(records, inventory)

@@ -1,6 +1,6 @@
 //! The last resort: giving up all that comes after the damage.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use zkstore_format::{Op, OpCode, Zxid};
 use zkstore_history::{History, Piece};
@@ -97,7 +97,14 @@ pub(super) fn cut(rehearsal: &mut Rehearsal) -> Result<Option<Loss>, Error> {
     {
         rehearsal.set_aside(&snapshot.path, format!("it holds transactions after {kept}"));
     }
-    straighten(rehearsal, &restored.report.choices, kept)?;
+    // Logs that contradict the new snapshot must not stay beside it.
+    let is_untied =
+        restored.report.notes.iter().any(|note| matches!(note, Note::UnprovenSnapshot(_)));
+    straighten(
+        rehearsal,
+        &restored.report.choices,
+        if is_untied && !is_true_state { Zxid::ZERO } else { kept },
+    )?;
     Ok(Some(Loss {
         cause: lost.cause,
         kept,
@@ -124,21 +131,30 @@ fn is_true_state(Restored { tree, report, .. }: &Restored, rehearsal: &Rehearsal
 
 fn transactions_after(history: &History, kept: Zxid) -> Result<Vec<LostTxn>, Error> {
     let (timeline, mut lost) = (history.timeline(), Vec::new());
+    let mut add = |log: usize,
+                   bytes: Range<u64>,
+                   wanted: RangeInclusive<Zxid>|
+     -> Result<(), Error> {
+        for event in Segment::open(&history.log(log).content, &history.buffered())?.within(bytes) {
+            let Event::Records(block) = event? else { continue };
+            let records = block.records().filter(|record| wanted.contains(&record.zxid()));
+            lost.extend(records.map(|record| lost_txn(&record)));
+        }
+        Ok(())
+    };
     for Piece { span, first } in
         timeline.pieces().into_iter().filter(|piece| piece.span.last > kept)
     {
-        let wanted = first.max(kept.next())..=span.last;
-        for event in Segment::open(&history.log(span.log).content, &history.buffered())?
-            .within(span.bytes.clone())
-        {
-            let Event::Records(block) = event? else { continue };
-            lost.extend(
-                block
-                    .records()
-                    .filter(|record| wanted.contains(&record.zxid()))
-                    .map(|record| lost_txn(&record)),
-            );
-        }
+        add(span.log, span.bytes.clone(), first.max(kept.next())..=span.last)?;
+    }
+    // A log that lost a conflict may be the true one, so what it has beyond the others counts too.
+    let logged = timeline.last().unwrap_or(kept).max(kept);
+    for rival in history.left_out().iter().filter(|records| records.outlasts(logged)) {
+        add(
+            rival.log,
+            rival.location.offset..history.log(rival.log).size,
+            *rival.zxids.start().max(&kept.next())..=*rival.zxids.end(),
+        )?;
     }
     Ok(lost)
 }

@@ -2,7 +2,7 @@
 
 use zkstore_format::{FileHeader, FileName, Zxid};
 use zkstore_history::Exclusion;
-use zkstore_restore::{ErrorKind, Restored, SkipReason, Skipped};
+use zkstore_restore::Restored;
 
 use super::proof::{Proof, prove};
 use super::rehearsal::Rehearsal;
@@ -13,9 +13,8 @@ use crate::{Error, LogFile};
 /// is known not to reach it.
 pub(super) fn misnamed_snapshots(rehearsal: &mut Rehearsal) {
     let Err(error) = rehearsal.restore() else { return };
-    let is_misnamed = |skipped: &&Skipped| matches!(&skipped.reason, SkipReason::Contradicted(cause) if matches!(cause.kind, ErrorKind::Misnamed(_)));
-    let by_logs =
-        Vec::from_iter(error.skipped.iter().filter(is_misnamed).map(|skipped| &skipped.path));
+    let misnamed = error.skipped.iter().filter(|skipped| skipped.is_misnamed());
+    let by_logs = Vec::from_iter(misnamed.map(|skipped| &skipped.path));
     let mut trial = rehearsal.clone();
     for snapshot in &rehearsal.inventory.snapshots {
         if snapshot.is_misnamed || by_logs.contains(&&snapshot.content) {

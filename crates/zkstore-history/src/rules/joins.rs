@@ -62,7 +62,7 @@ impl Timeline {
     }
 
     /// The zxids that are known to be missing at `join`.
-    pub fn missing_at(&self, join: &Join<'_>) -> Option<RangeInclusive<Zxid>> {
+    pub(crate) fn missing_at(&self, join: &Join<'_>) -> Option<RangeInclusive<Zxid>> {
         let (last, first) = (join.before?.last, join.after?.first);
         let is_gap = first > last && self.missing_between(last, first).is_some();
         is_gap.then(|| last.next()..=first.previous())

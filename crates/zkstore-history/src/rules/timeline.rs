@@ -117,7 +117,7 @@ impl Timeline {
     }
 
     /// The span that goes furthest among those that start at or before `zxid`.
-    pub fn span_up_to(&self, zxid: Zxid) -> Option<&Span> {
+    pub(crate) fn span_up_to(&self, zxid: Zxid) -> Option<&Span> {
         let count = self.spans.partition_point(|span| span.first <= zxid);
         Some(&self.spans[self.furthest[count.checked_sub(1)?]])
     }

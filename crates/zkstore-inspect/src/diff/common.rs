@@ -2,7 +2,8 @@ use zkstore_format::Zxid;
 use zkstore_history::History;
 use zkstore_restore::{Options, Source};
 
-use crate::Error;
+use crate::logs::in_stray;
+use crate::{Error, Flaw};
 
 /// Each round steps back over one place where histories part. Real ones have very few.
 const MOST_ROUNDS: usize = 64;
@@ -31,6 +32,19 @@ pub fn latest_common_zxid(sources: &[Source], options: &Options) -> Result<Optio
 pub fn rests_at_epoch_start(source: &Source, options: &Options) -> Result<bool, Error> {
     let latest = Past::of(source, options)?.latest_up_to(Zxid(u64::MAX));
     Ok(latest.is_some_and(|zxid| zxid.counter() == 0 && zxid > Zxid::ZERO))
+}
+
+/// What shows that a source has lost its last transactions. A comparison at a common zxid would hide that.
+#[doc(hidden)]
+pub fn lost_end(source: &Source, options: &Options) -> Result<Option<Flaw>, Error> {
+    let past = Past::of(source, options)?;
+    let (Past::Directory(history), Some(last)) = (&past, past.latest_up_to(Zxid(u64::MAX))) else {
+        return Ok(None);
+    };
+    let in_snapshot = history.shown_after(last, |_| false);
+    let in_snapshot =
+        in_snapshot.map(|trace| Flaw::MissingTail { last, reach: trace.zxid, restorable: true });
+    Ok(in_snapshot.or_else(|| in_stray(history, last)))
 }
 
 /// The zxids that one source has been at.

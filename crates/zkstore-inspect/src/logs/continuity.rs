@@ -120,8 +120,10 @@ impl Continuity {
 
     /// Returns whether a snapshot between these transactions replaced the tree.
     fn meet_snapshots(&mut self, after: Zxid, found: Option<Zxid>) -> bool {
-        let first = self.history.replacements(after, found).first().map(|&(file, is_related)| {
-            Flaw::Replaced { snapshot: file.path.clone(), after, is_related }
+        let first = self.history.replacements(after, found).first().map(|found| Flaw::Replaced {
+            snapshot: found.snapshot.path.clone(),
+            after,
+            is_related: found.is_related,
         });
         first.map(|flaw| self.meet_flaw(flaw)).is_some()
     }

@@ -38,3 +38,10 @@ pub(super) fn missing_tail(history: &History, last: Zxid) -> Option<Flaw> {
         restorable: stands_alone || history.named_after(last, None).is_none(),
     })
 }
+
+/// The transactions after `last` that a stray holds.
+pub(crate) fn in_stray(history: &History, last: Zxid) -> Option<Flaw> {
+    history
+        .newest_stray_after(last)
+        .map(|trace| Flaw::NewerStray { file: trace.file, reach: trace.zxid })
+}

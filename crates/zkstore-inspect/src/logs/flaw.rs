@@ -76,6 +76,14 @@ pub enum Flaw {
         /// The last zxid before it.
         after: Zxid,
     },
+    /// A file that has no exact name, and so was not read, holds later transactions than the logs.
+    #[non_exhaustive]
+    NewerStray {
+        /// The file.
+        file: PathBuf,
+        /// The latest of them.
+        reach: Zxid,
+    },
     /// A snapshot comes next that lacks what the logs have built so far.
     #[non_exhaustive]
     Replaced {
@@ -107,6 +115,7 @@ impl Flaw {
             && !matches!(
                 self,
                 Flaw::Gap { covered: true, .. }
+                    | Flaw::NewerStray { .. }
                     | Flaw::MissingTail { restorable: true, .. }
                     | Flaw::Replaced { is_related: true, .. }
             )
@@ -140,6 +149,11 @@ impl fmt::Display for Flaw {
                  they leave alive may be gone",
                 Printable::path(snapshot),
                 if *is_related { "some of what" } else { "what" }
+            ),
+            Flaw::NewerStray { file, reach } => write!(
+                f,
+                "{} holds transactions up to {reach}, but was not read: that is not the exact name of a log or snapshot",
+                Printable::path(file)
             ),
             Flaw::Overlap { location, found } => {
                 write!(f, "{location}: the logs overlap: history goes back to {found}")

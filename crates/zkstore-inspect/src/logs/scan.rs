@@ -218,6 +218,7 @@ impl Scan {
         let Some(last) = logged.map(|stamp| stamp.zxid).max(seen) else { return Ok(None) };
         let is_before_range = last < *self.filter.zxids.start();
         Ok(ends::missing_tail(history, last)
+            .or_else(|| ends::in_stray(history, last))
             .or(is_before_range.then_some(Flaw::EndsEarly { last })))
     }
 

@@ -146,6 +146,10 @@ fn attempt(
     let compression =
         of_source.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
     copy::data_files(&copied, compression, &new)?;
+    if copied.snapshot.is_none() && state == outline(&Tree::new()) {
+        save(disk, new.layout().snapshot_dir(), &Tree::new(), &SaveOptions::like(&of_source))
+            .map_err(Error::Unproven)?;
+    }
     // A member whose epoch is newer than its data could win an election, and undo commits.
     if Epochs::read(source)? != *epochs {
         return Err(Error::Unsettled);

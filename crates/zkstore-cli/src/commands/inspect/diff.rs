@@ -7,7 +7,7 @@ use clap::Args;
 use zkstore::Zxid;
 use zkstore::format::Printable;
 use zkstore::inspect::{
-    advance, differences, first_disagreement, latest_common_zxid, rests_at_epoch_start,
+    advance, differences, first_disagreement, latest_common_zxid, lost_end, rests_at_epoch_start,
 };
 use zkstore::restore::{Options, Restored, Source};
 use zkstore::tree::View;
@@ -155,6 +155,12 @@ impl Diff {
         }
         let options = self.state.options();
         let common = latest_common_zxid(sources, &options)?;
+        for (index, source) in sources.iter().enumerate().filter(|(_, source)| !is_snapshot(source))
+        {
+            lost_end(source, &options)?
+                .iter()
+                .for_each(|flaw| say::warning(format_args!("{}: {flaw}", label(index))));
+        }
         let is_idle = |source| rests_at_epoch_start(source, &options).unwrap_or(false);
         if common.is_none() && sources.iter().any(is_idle) {
             say::note(

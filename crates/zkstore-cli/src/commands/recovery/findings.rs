@@ -70,6 +70,7 @@ pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Outp
     }?;
     for Outlook { from, before, start, .. } in &verdict.outlooks {
         let releases = match before {
+            Some(before) if *before == from.next_patch() => from.to_string(),
             Some(before) => format!("{from} until before {before}"),
             None if server.names_a_release() => from.to_string(),
             None => format!("{from} and later"),

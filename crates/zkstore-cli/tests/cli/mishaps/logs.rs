@@ -134,3 +134,37 @@ fn paths_hashed_in_another_charset_are_no_damage() {
     zkstore!("repair", unknown.path(), "--accept-loss", "--apply").exits(1).prints("charset");
     assert!(unknown.contents() == before);
 }
+
+#[test]
+fn a_standalone_servers_log_before_an_ensembles_first_is_another_history() {
+    let dir = Scratch::of_fixture(MEMBERS[0]);
+    bring("plain", "log.1", &dir, "log.1");
+    assert!(restores_as(&dir, MEMBERS[0]).contains("two histories"));
+    zkstore!("restore", dir.path(), "--at", "0x20").says("two histories");
+    let truth = zkstore!("export", fixture(MEMBERS[0]), "--at", "0x100000020").json();
+    assert_eq!(zkstore!("export", dir.path(), "--at", "0x100000020").exits(0).json(), truth);
+}
+
+#[test]
+fn a_foreign_first_log_is_not_offered_as_the_tree_to_go_back_to() {
+    let dir = Scratch::of_fixture("plain");
+    bring("no-digest", "log.1", &dir, "log.1");
+    let run = zkstore!("check", dir.path()).prints("different histories");
+    assert!(!run.stdout.contains("tree-replaced"));
+}
+
+#[test]
+fn log_names_a_stray_with_later_transactions_as_restore_does() {
+    let dir = Scratch::of_fixture("plain");
+    remove(&dir, &["snapshot.149"]);
+    fs::rename(dir.file("log.14b"), dir.file("log.14b.bak")).unwrap();
+    zkstore!("restore", dir.path()).says("log.14b.bak");
+    zkstore!("log", dir.path()).exits(0).says("log.14b.bak holds transactions up to 0x15e");
+}
+
+#[test]
+fn a_compressed_log_under_its_own_name_is_called_that() {
+    let dir = Scratch::of_fixture("plain");
+    fs::write(dir.file("log.14b"), super::servers::gzip(&dir.file("log.14b"))).unwrap();
+    zkstore!("check", dir.path()).exits(1).prints("unpack it");
+}

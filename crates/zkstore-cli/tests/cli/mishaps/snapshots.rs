@@ -124,3 +124,33 @@ fn idle_members_are_compared_though_their_snapshots_open_different_epochs() {
     });
     zkstore!("diff", one.path(), other.path()).exits(0).says("latest states");
 }
+
+#[test]
+fn a_purge_keeps_a_replaced_tree_however_old_it_is() {
+    let dir = Scratch::of_fixture("plain");
+    bring("plain", "snapshot.0", &dir, "snapshot.100000000");
+    let member = Scratch::of_fixture("ensemble/member-1");
+    for file in member.logs().iter().chain(&member.snapshots()[1..]) {
+        fs::copy(file, dir.file(file.file_name().unwrap().to_str().unwrap())).unwrap();
+    }
+    zkstore!("purge", dir.path(), "-n", "3").exits(0).says("only copy").prints("log.10000003f");
+    let before = zkstore!("export", dir.path(), "--at", "0x15e").exits(0);
+    assert_eq!(before.json(), zkstore!("export", fixture("plain")).json());
+}
+
+#[test]
+fn a_loss_reaches_as_far_as_a_snapshot_that_is_too_new_to_use() {
+    let dir = Scratch::of_fixture("plain");
+    fs::write(dir.file("log.14b"), [0; 4096]).unwrap();
+    let lines = zkstore!("repair", dir.path(), "--json").exits(1).json();
+    assert_eq!(lines.iter().find(|line| line["kind"] == "loss").unwrap()["last_known"], "0x14d");
+    zkstore!("diff", dir.path(), fixture("plain")).says("history reached 0x14d");
+}
+
+#[test]
+fn an_empty_history_is_backed_up_since_it_restores() {
+    let (dir, new) = (Scratch::empty(), tempdir().unwrap());
+    fs::write(dir.file("log.1"), "").unwrap();
+    zkstore!("restore", dir.path()).exits(0);
+    zkstore!("backup", dir.path(), "--out", new.path()).exits(0).prints("4 node(s)");
+}
