@@ -6,9 +6,9 @@ use zkstore_format::{Compression, Zxid};
 use zkstore_fs::{DataFile, EpochFile};
 use zkstore_snapshot::read_trailer;
 
-use crate::facts::glance;
+use crate::facts::{end_of_compressed_log, glance};
 use crate::rules::is_transaction;
-use crate::{Condition, FileKind, History, Stray};
+use crate::{Condition, Exclusion, FileKind, History, SnapshotFile, Stray};
 
 /// Snapshots that do not say in their last bytes where they end are read for evidence only up to this
 /// many bytes in all, so that a restore does not grow slower with each old snapshot.
@@ -74,15 +74,15 @@ impl History {
     }
 
     /// The latest transaction after `reached` that the content of a snapshot shows, also of a damaged
-    /// or misnamed one. Those that are `known` to the caller are left out.
+    /// or misnamed one, or that a file of the wrong kind holds. Those that are `known` to the caller are left out.
     pub fn shown_after(&self, reached: Zxid, known: impl Fn(&Path) -> bool) -> Option<Trace> {
         let mut budget = BYTES_READ_FOR_EVIDENCE;
-        let mut latest: Option<Trace> = None;
+        let mut latest = self.in_unreadable_logs().filter(|trace| trace.zxid > reached);
         for (index, file) in self.listing().snapshots.iter().enumerate().rev() {
             let floor = latest.as_ref().map_or(reached, |trace| trace.zxid);
             let shown = (!known(&file.path)).then(|| self.claim_of(index, &mut budget)).flatten();
             if let Some(zxid) = shown.filter(|&zxid| zxid > floor && is_transaction(zxid))
-                && !self.lacks_history_up_to(index, reached)
+                && !self.lacks_history_up_to((index, zxid), reached)
             {
                 latest = Some(Trace { file: file.path.clone(), zxid });
             }
@@ -105,6 +105,21 @@ impl History {
         latest
     }
 
+    /// The latest transaction in files that are named as logs, but are compressed or are snapshots.
+    fn in_unreadable_logs(&self) -> Option<Trace> {
+        let unreadable =
+            self.left_out().into_iter().filter(|records| records.reason == Exclusion::Unreadable);
+        let trace = |file: &Path| {
+            let in_snapshot =
+                || SnapshotFile::read(&DataFile::new(file, Zxid::ZERO), self.limits()).claim();
+            let zxid = end_of_compressed_log(file, self.limits()).or_else(in_snapshot)?;
+            Some(Trace { file: file.to_owned(), zxid })
+        };
+        unreadable
+            .filter_map(|records| trace(&records.location.file))
+            .max_by_key(|trace| trace.zxid)
+    }
+
     /// The latest transaction that a snapshot's content claims, if that is cheap to find out.
     pub(crate) fn claim_of(&self, index: usize, budget: &mut u64) -> Option<Zxid> {
         let file = &self.listing().snapshots[index];
@@ -118,8 +133,7 @@ impl History {
             }
             *budget = budget.checked_sub(file.size())?;
         }
-        let snapshot = self.snapshot(index);
-        snapshot.marks.values().copied().max().max(snapshot.trailer_zxid)
+        self.snapshot(index).claim()
     }
 
     /// The strays that look like data. Those with no such name count only if they show a transaction

@@ -39,6 +39,8 @@ pub enum Boundary {
 pub struct Crossing {
     /// The last transaction before it.
     pub last: Zxid,
+    /// The first transaction after it.
+    pub found: Zxid,
     /// Where the new epoch starts.
     pub location: Location,
 }
@@ -252,7 +254,7 @@ impl<'h> Reader<'h> {
         self.finished = self.until.is_some_and(|until| found > until);
         self.boundary = Some(match self.history.trusts_crossing(last, found, runs_across) {
             true => Boundary::Trusted,
-            false => Boundary::Unproven(Crossing { last, location }),
+            false => Boundary::Unproven(Crossing { last, found, location }),
         });
         self.next = found;
         Ok(())

@@ -205,11 +205,12 @@ impl History {
     /// A transaction after `zxid` that a snapshot with an earlier name holds, if that is cheap to see.
     pub fn shown_by(&self, snapshot: usize, zxid: Zxid) -> Option<Zxid> {
         let claim = self.claim_of(snapshot, &mut { crate::evidence::BYTES_READ_FOR_EVIDENCE });
-        claim.filter(|&claim| claim > zxid && !self.lacks_history_up_to(snapshot, zxid))
+        claim.filter(|&claim| claim > zxid && !self.lacks_history_up_to((snapshot, claim), zxid))
     }
 
-    /// Whether a sound snapshot lacks what the logs built up to `zxid`, and so cannot be a later state.
-    pub(crate) fn lacks_history_up_to(&self, snapshot: usize, zxid: Zxid) -> bool {
+    /// Whether a sound snapshot lacks what the logs built up to `zxid`, and so cannot be the later state
+    /// that it claims to be.
+    pub(crate) fn lacks_history_up_to(&self, (snapshot, claim): (usize, Zxid), zxid: Zxid) -> bool {
         let (file, Some(recent)) = (&self.listing().snapshots[snapshot], self.recent(zxid)) else {
             return false;
         };
@@ -221,8 +222,10 @@ impl History {
         let is_behind = recent.changes.has_stamps()
             && self.named_after(file.zxid, Some(zxid)).is_some()
             && sample.stamps_around(zxid).0.is_none_or(|latest| latest.zxid <= file.zxid);
-        summary.zxid = summary.reach;
-        is_behind || self.tie(&summary, &sample, &recent, None).is_broken()
+        (summary.zxid, summary.reach) = (claim, claim);
+        // A fuzzy one may lack the last changes, and still be of this history.
+        let tie = self.tie(&summary, &sample, &recent, None);
+        is_behind || (tie.is_broken() && !matches!(tie, Tie::Replaces { is_related: true, .. }))
     }
 
     /// The last transaction that is logged at or before `zxid`.

@@ -87,7 +87,7 @@ pub enum ErrorKind {
         by_digest: bool,
     },
     /// This snapshot is named after a later zxid than the logs have, but lacks what they built.
-    #[error("{}: it is misnamed, since it lacks what the logs before it built; it would replace the tree with an older one", Printable::path(.0))]
+    #[error("{}: it is misnamed: it holds an earlier state than its name says, and a server would replace the tree with it", Printable::path(.0))]
     Misnamed(PathBuf),
     /// From the transaction at this place on, changes with no digest do not fit the tree.
     #[error(

@@ -8,7 +8,7 @@ use zkstore_history::{History, Tie};
 
 use crate::base::{load_and_tie, objection};
 use crate::fresh::fresh_base;
-use crate::proof::Proof;
+use crate::proof::{Proof, is_near};
 use crate::replay::replay;
 use crate::{Options, Recovery, doubts};
 
@@ -28,8 +28,10 @@ pub fn restorable(listing: &Listing, options: &Options) -> Vec<RangeInclusive<Zx
     let mut ranges: Vec<RangeInclusive<Zxid>> = Vec::new();
     for base in bases {
         let name = base.map_or(Zxid::ZERO, |snapshot| snapshot.zxid);
-        if !ranges.last().is_some_and(|last| last.contains(&name) && name < *last.end()) {
-            ranges.extend(Extent::furthest(base, &history, options).map(|extent| extent.zxids));
+        if !ranges.iter().any(|range| range.contains(&name) && name < *range.end()) {
+            ranges.extend(
+                Extent::furthest(base, &history, options).iter().flat_map(Extent::unbroken_ranges),
+            );
         }
     }
     ranges.sort_by_key(|range| *range.start());
@@ -86,6 +88,31 @@ impl Extent {
             _ => proof.confirms_base || proof.failed_at.is_none() || start == Zxid::ZERO,
         };
         Some(Extent { zxids: start..=proof.holds_until, is_sure, proof })
+    }
+
+    /// Its last zxid, or that before an unproven change of epoch which nothing has tested yet.
+    pub(crate) fn sure_end(&self) -> Zxid {
+        let (start, end) = (*self.zxids.start(), *self.zxids.end());
+        let crossing = self.proof.crossings.iter().rfind(|crossing| crossing.found <= end);
+        let untested = crossing.filter(|crossing| {
+            crossing.last >= start
+                && is_near(crossing.last, end)
+                && crossing.found.epoch() == end.epoch()
+        });
+        untested.map_or(end, |crossing| crossing.last)
+    }
+
+    /// An epoch that is not proven whole may have had more zxids, and those must not seem to be listed.
+    fn unbroken_ranges(&self) -> Vec<RangeInclusive<Zxid>> {
+        let (mut start, mut ranges) = (*self.zxids.start(), Vec::new());
+        for crossing in &self.proof.crossings {
+            if self.zxids.contains(&crossing.last) && self.zxids.contains(&crossing.found) {
+                ranges.push(start..=crossing.last);
+                start = crossing.found;
+            }
+        }
+        ranges.push(start..=*self.zxids.end());
+        ranges
     }
 
     /// Like [`Extent::of`], by whichever reading of the logs leads furthest. It is never empty.

@@ -56,7 +56,7 @@ pub enum Note {
     UnprovenStart(PathBuf),
     /// After this zxid a new epoch starts at this place, and nothing shows that the old one is whole.
     UnprovenEpochEnd(Zxid, Location),
-    /// This snapshot could not be used, but shows that history came to this later zxid.
+    /// This file could not be used, but shows that history came to this later zxid.
     LaterInSnapshot(PathBuf, Zxid),
     /// This log starts from an empty tree, though earlier logs had built one up to this zxid.
     TwoHistories(PathBuf, Zxid),

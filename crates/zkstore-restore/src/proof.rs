@@ -18,7 +18,7 @@ pub(crate) struct Proof {
     /// For each place where history went on in another log or epoch, the zxid before it.
     boundaries: Vec<Zxid>,
     /// The changes of epoch that only a digest can prove.
-    crossings: Vec<Crossing>,
+    pub(crate) crossings: Vec<Crossing>,
     /// The last transaction whose logged digest matched.
     pub(crate) last_match: Option<Zxid>,
     /// Whether the logs after the snapshot were found to belong with it.
@@ -115,7 +115,7 @@ impl Proof {
     }
 }
 
-fn is_near(last: Zxid, zxid: Zxid) -> bool {
+pub(crate) fn is_near(last: Zxid, zxid: Zxid) -> bool {
     let start = last.max(Zxid::new(zxid.epoch(), 0));
     zxid.0.saturating_sub(start.0) <= TELLING_DISTANCE
 }

@@ -65,8 +65,7 @@ fn latest_true_state(history: &History, options: &Options) -> Option<(bool, Zxid
     let mut in_doubt = None;
     for base in snapshots.map(Some).chain([None]) {
         let Some(extent) = Extent::of(base, history, options) else { continue };
-        match Some(*extent.zxids.end()).filter(|&end| end > Zxid::ZERO && !extent.zxids.is_empty())
-        {
+        match Some(extent.sure_end()).filter(|&end| end > Zxid::ZERO && !extent.zxids.is_empty()) {
             Some(end) if extent.is_sure => return Some((true, end)),
             end => in_doubt = in_doubt.or(end),
         }

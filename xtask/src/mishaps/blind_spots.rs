@@ -1,9 +1,9 @@
 //! The cases in which no reader can know the truth, because a healthy server could have left the
 //! very same files. `docs/history.md` lists them for users.
 
-use zkstore_format::{FileName, Txn, Zxid};
+use zkstore_format::{FileName, Op, Txn, Zxid};
 
-use super::files::{File, Files, leading_records, zxid_of};
+use super::files::{File, Files, Record, leading_records, zxid_of};
 use super::fingerprint::Fingerprint;
 use super::trial::{Trial, reach_of};
 
@@ -20,6 +20,9 @@ pub(super) enum BlindSpot {
     /// A snapshot that does not say where it ends has a later name, and no log goes past what it holds.
     /// A follower that was sent a snapshot after many sessions came and went has just such files.
     RenamedPastTheLogs,
+    /// The files of two clusters join, and what follows the join has no digests and changes no node. A
+    /// server that had those sessions could have logged the same.
+    OnlySessionsFollow,
 }
 
 impl BlindSpot {
@@ -31,6 +34,9 @@ impl BlindSpot {
         let has_foreign_files = trial.files.by_name.values().any(|file| file.is_foreign);
         if has_foreign_files && trial.stranger.had(state) {
             return Some(BlindSpot::AnotherClustersState);
+        }
+        if has_foreign_files && only_sessions_follow(trial, state) {
+            return Some(BlindSpot::OnlySessionsFollow);
         }
         let is_misnamed = |(name, file): &(FileName, &File)| {
             matches!(name, FileName::Snapshot(..)) && name.to_string() != file.born_as
@@ -57,12 +63,31 @@ impl BlindSpot {
             BlindSpot::EpochEndWithoutDigests => {
                 "no reader can tell: an epoch lost its end, with no digests"
             }
+            BlindSpot::OnlySessionsFollow => {
+                "no reader can tell: only sessions follow another cluster's file"
+            }
             BlindSpot::OldTreeOpensEpoch => "no reader can tell: an old tree opens a later epoch",
             BlindSpot::RenamedPastTheLogs => {
                 "no reader can tell: a snapshot with no digest was renamed past the logs"
             }
         }
     }
+}
+
+/// Whether `state` lies in a log with no digests, before that log's first change to a node.
+fn only_sessions_follow(trial: &Trial<'_>, state: Fingerprint) -> bool {
+    let changes_nothing = |record: &Record<'_>| {
+        let is_bare = |txn: Txn<'_>| {
+            txn.digest.is_none() && matches!(txn.op, Op::CreateSession { .. } | Op::Error { .. })
+        };
+        Txn::decode(record.payload).is_ok_and(is_bare)
+    };
+    let mut logs = trial.files.logs();
+    logs.any(|(_, log)| {
+        leading_records(&log.bytes)
+            .take_while(changes_nothing)
+            .any(|record| record.zxid == state.zxid)
+    })
 }
 
 /// Whether the snapshot shows the last change to a node that the cluster's own logs still have.

@@ -208,6 +208,10 @@ impl<'a> Judge<'a> {
             "restore gave {:?}, and now {exact:?}",
             self.exact
         );
+        // A foreign snapshot may come to the front, but then the true state must still be there.
+        let is_hidden =
+            salvaged.as_ref().is_ok_and(|kept| BlindSpot::of(self.trial, kept.state).is_some());
+        let salvaged = if is_hidden { restore(dir, worth(&self.salvaged)) } else { salvaged };
         ensure!(
             worth(&salvaged) >= worth(&self.salvaged),
             "salvage gave {:?}, and now {salvaged:?}",

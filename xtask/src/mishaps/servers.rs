@@ -49,12 +49,7 @@ impl Server {
                 return match said {
                     Start::Refused(_) => Ok("`check` said refused, and it was"),
                     Start::Right => bail!("it said right, but the server refuses: {why}"),
-                    _ => {
-                        if std::env::var_os("MISHAPS_DEBUG").is_some() {
-                            bail!("DEBUG said wrong, refused: {why}")
-                        }
-                        Ok("`check` said wrong, but it was refused")
-                    }
+                    _ => Ok("`check` said wrong, but it was refused"),
                 };
             }
         };
@@ -68,9 +63,6 @@ impl Server {
                 "it said right, but the server has {state:?} and a file shows {}",
                 trial.shown
             ),
-            Start::Refused(why) if std::env::var_os("MISHAPS_DEBUG").is_some() => {
-                bail!("DEBUG said refused {why}, started {is_right}")
-            }
             Start::Refused(_) => "cautious: `check` said refused, but it started",
             _ if is_right => "cautious: `check` said wrong, but it was right",
             _ => "`check` said wrong, and it was",

@@ -6,7 +6,7 @@ use zkstore_format::{Compression, Limits, Zxid, path};
 use zkstore_fs::{DataFile, Input, ReadMode};
 use zkstore_snapshot::{Error, ErrorKind, SnapshotReader, Summary, Tables, read_trailer};
 
-use crate::Stamp;
+use crate::{LogFile, Stamp};
 
 /// How every seal ends.
 const SEAL_END: [u8; 5] = *b"\0\0\0\x01/";
@@ -112,6 +112,11 @@ impl SnapshotFile {
         self.summary().map_or(claimed, |summary| summary.reach)
     }
 
+    /// The latest transaction that its content shows, whatever its name.
+    pub(crate) fn claim(&self) -> Option<Zxid> {
+        self.marks.values().copied().max().max(self.trailer_zxid)
+    }
+
     fn add(&mut self, node: &NodeRecord<'_>) {
         self.longest =
             self.longest.max(node.path.len().max(node.data.map_or(0, <[u8]>::len)) as u64);
@@ -133,8 +138,13 @@ impl SnapshotFile {
         // No seal vouches for what was read so far.
         (self.marks, self.oldest) = Default::default();
         self.trailer_zxid = read_trailer(&self.path, limits).and_then(|found| found.latest_zxid());
-        self.is_misnamed = matches!(error.kind, ErrorKind::Misnamed(_));
         let is_whole = self.ends_sealed || self.trailer_zxid.is_some();
+        // A log that was copied over it still shows how far history went.
+        if zkstore_log::is_log(&self.path).unwrap_or(false) {
+            self.trailer_zxid =
+                LogFile::read(&DataFile::new(&self.path, Zxid::ZERO), limits).last_zxid();
+        }
+        self.is_misnamed = matches!(error.kind, ErrorKind::Misnamed(_));
         let damaged = |reason: String| Condition::Damaged { offset: error.offset, reason };
         self.condition = match &error.kind {
             ErrorKind::Truncated if !is_whole => Condition::Unfinished,

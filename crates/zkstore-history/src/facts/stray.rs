@@ -91,9 +91,10 @@ impl Stray {
 }
 
 /// The decompressor has checked the bytes, so the records' own checksums are left alone.
-fn end_of_compressed_log(path: &Path, limits: Limits) -> Option<Zxid> {
+pub(crate) fn end_of_compressed_log(path: &Path, limits: Limits) -> Option<Zxid> {
     let mut stream = BufReader::new(zkstore_snapshot::decompressed(path)?);
-    stream.read_exact(&mut [0; FileHeader::LEN]).ok()?;
+    let mut header = [0; FileHeader::LEN];
+    stream.read_exact(&mut header).ok().filter(|()| header.starts_with(&FileHeader::LOG.magic))?;
     let mut total = 0;
     let next_record = || {
         let mut start = [0; FrameHead::LEN + TxnHeader::LEN];

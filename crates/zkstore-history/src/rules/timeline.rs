@@ -187,6 +187,9 @@ impl Timeline {
 
     /// Damage that may have held a transaction between `last` and the `next` that can be read.
     pub(crate) fn hole_after(&self, last: Zxid, next: Option<Zxid>) -> Option<&Hole> {
+        if next.is_some_and(|next| self.runs_across(last, next)) {
+            return None;
+        }
         // If a log goes on after damage, the damage ended there. A snapshot shows no such thing.
         let logged = self.span_up_to(last).map_or(Zxid::ZERO, |span| span.last.min(last));
         let later = &self.holes[self.holes.partition_point(|hole| hole.after < logged)..];

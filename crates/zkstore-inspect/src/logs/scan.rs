@@ -210,7 +210,10 @@ impl Scan {
         }
         let (seen, history) = (self.last.map(|last| last.zxid), &self.continuity.history);
         if seen.is_some() && history.reach_of_snapshots() <= seen {
-            return Ok(self.last.and_then(|last| ends::at_end(&self.filter, last)));
+            let flaw = |last: Mark| {
+                ends::in_stray(history, last.zxid).or_else(|| ends::at_end(&self.filter, last))
+            };
+            return Ok(self.last.and_then(flaw));
         }
         // A server may have logged more meanwhile, or the last record lie in a log that was skipped.
         let logged =
