@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, bail, ensure};
 use zkstore_testkit::overwrite;
 
-use super::{Tally, Tools};
+use super::{Tally, Tools, recovery};
 use crate::data_dir::DataDir;
 use crate::process;
 use crate::zookeeper::{Ensemble, Settings, offline};
@@ -42,7 +42,7 @@ pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
             ours.without_config().must_equal(&theirs.without_config()),
         );
         record("export agrees with a client", ours.must_look_like_ensemble(&seen));
-        record("check", process::stdout_of(&mut tools.zkstore.command("check", dir)).map(drop));
+        record("check", recovery::is_sound(tools, dir));
         record("a peer's log changes nothing", with_each_foreign_log(tools, dir, &dirs));
     }
     let mut diff = tools.zkstore.command("diff", dirs[0]);

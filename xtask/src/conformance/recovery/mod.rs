@@ -7,7 +7,7 @@ use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use zkstore::check::{Activity, activity};
 use zkstore::fs::Layout;
@@ -15,7 +15,7 @@ use zkstore::fs::Layout;
 use super::{Case, Tally, Tools};
 use crate::data_dir::{DataDir, Scratch};
 use crate::state::State;
-use crate::zookeeper::{Java, Server, Settings, client};
+use crate::zookeeper::{Java, Loaded, Loader, Server, Settings, client};
 use crate::{process, project};
 use faults::FAULTS;
 use trial::Trials;
@@ -83,8 +83,7 @@ fn beside_a_server(tools: &Tools, sound: &DataDir) -> Result<()> {
         thread::sleep(Duration::from_millis(10));
     }
     while workload.is_running()? {
-        let (code, lines) = run(&mut tools.for_this_release("check", &copy.dir))?;
-        ensure!(code == 0, "check exits {code} beside a server: {lines:?}");
+        finds_no_damage(tools, &copy.dir).context("beside a server")?;
     }
     let stray = copy.dir.data.join("version-2/snapshot.0.bak");
     std::fs::copy(&sound.snapshots()?[0].path, &stray)?;
@@ -95,7 +94,36 @@ fn beside_a_server(tools: &Tools, sound: &DataDir) -> Result<()> {
     let (code, _) = run(tools.zkstore.command("repair", &copy.dir).arg("--apply"))?;
     ensure!(code == 1 && stray.exists(), "repair exits {code} beside a server");
     server.kill()?;
-    process::stdout_of(&mut tools.for_this_release("check", &copy.dir)).map(drop)
+    is_sound(tools, &copy.dir)
+}
+
+/// `check` passes the files that a healthy server has left, or foresees what that server then does.
+pub(super) fn is_sound(tools: &Tools, dir: &DataDir) -> Result<()> {
+    let outlook = finds_no_damage(tools, dir)?;
+    let loaded = Loader::start(&tools.java)?.load(&dir.scratch_copy()?.dir)?;
+    match (outlook["start"].as_str(), loaded) {
+        (Some("refused"), Loaded::Started(_)) => {
+            bail!("ZooKeeper starts, but check said {outlook}")
+        }
+        (Some("right"), loaded) => {
+            let ours = tools.zkstore.export(dir, None)?;
+            loaded.started()?.without_config().must_equal(&ours.without_config())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Under the random workload, a healthy server can write a snapshot that it would itself replay wrongly.
+/// That is the only error allowed. Gives what `check` says of this release.
+fn finds_no_damage(tools: &Tools, dir: &DataDir) -> Result<Value> {
+    let (code, lines) = run(&mut tools.for_this_release("check", dir))?;
+    let errors = Vec::from_iter(lines.iter().filter(|line| line["severity"] == "error"));
+    let is_servers_fault = errors.iter().all(|error| error["code"] == "server-replay");
+    ensure!(
+        is_servers_fault && code == i32::from(!errors.is_empty()),
+        "check exits {code}: {lines:?}"
+    );
+    Ok(lines.last().context("no verdict")?["servers"][0].clone())
 }
 
 /// The exit code and the JSON lines of a command that may well exit 1.
