@@ -101,7 +101,7 @@ fn try_commands(clusters: &[Cluster], seeds: Range<u64>) -> Result<Tally> {
         for seed in seeds {
             let trial = Trial::new(seed, clusters)?;
             let judge = Judge::new(&trial).with_context(|| format!("seed {seed}"))?;
-            tally.count(judge.row());
+            tally.count(&trial, judge.row());
             judge
                 .check_all()
                 .iter()

@@ -34,7 +34,7 @@ impl Server {
             [("check", self.as_found(trial)), ("repair", self.after_repair(trial))]
         {
             match outcome {
-                Ok(row) => tally.count(row),
+                Ok(row) => tally.count(trial, row),
                 Err(error) => tally.fail(trial, promise, &error),
             }
         }
