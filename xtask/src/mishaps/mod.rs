@@ -149,6 +149,20 @@ mod tests {
         Ok(())
     }
 
+    /// With the present fixtures, these seeds reach rules that the first 300 do not.
+    #[test]
+    fn rare_combinations_keep_the_promises_too() -> Result<()> {
+        let clusters = read_clusters(&[])?;
+        for seed in [
+            801, 1540, 1571, 1982, 2165, 2287, 5337, 6742, 9375, 9783, 15314, 16739, 17449, 19389,
+            19500,
+        ] {
+            let failures = try_commands(&clusters, seed..seed + 1)?.failures;
+            assert!(failures.is_empty(), "{}", failures.join("\n"));
+        }
+        Ok(())
+    }
+
     #[test]
     fn a_peers_logs_change_nothing() -> Result<()> {
         for name in ["ensemble", "ensemble-3.4"] {

@@ -1,4 +1,4 @@
-use zkstore_format::{Compression, FileHeader, FileName, OpCode, Zxid};
+use zkstore_format::{FileHeader, FileName, OpCode, Zxid};
 use zkstore_history::{Exclusion, History, LeftOut, RawStart, RecordAt, Stop};
 use zkstore_log::{Damage, EndKind};
 
@@ -75,11 +75,11 @@ fn damaged(
         let count = log.records - run.records_before;
         format!("{count} valid record(s) follow, from {} at offset {}", run.first, run.bytes.start)
     });
-    let message = match stop.raw {
-        RawStart::Magic(start) if Compression::sniff(&start) == Compression::Gzip => {
+    let message = match log.is_compressed() {
+        true => {
             "it is compressed with gzip, and no server reads such a log: unpack it before any repair".to_owned()
         }
-        _ => format!("{damage}: {meaning}; {rest}"),
+        false => format!("{damage}: {meaning}; {rest}"),
     };
     let finding = Finding::new(Error, Code::LogDamaged, message);
     match stop.raw {

@@ -27,7 +27,7 @@ pub struct Loss {
     /// Those that cannot, whose paths are unknown. More may have followed the last known.
     pub unreadable: Vec<RangeInclusive<Zxid>>,
     /// Whether those lists bound the loss. They do not if the snapshot that starts an epoch is
-    /// unusable: it stood for any number of transactions, or for none.
+    /// unusable: it stood for any number of transactions, or for none. Nor do they if a log is compressed.
     pub is_extent_known: bool,
     /// Whether what is left is known to be a state that the server once had. It is not if it comes
     /// from a fuzzy snapshot without its logs, or from logs that lack their start or may have a hole.

@@ -3,7 +3,7 @@
 use zkstore_format::{Printable, Zxid};
 use zkstore_restore::{Note, Report, Restored, SkipReason};
 
-use crate::Inventory;
+use crate::{Inventory, LogFile};
 
 pub(super) struct Shortfall {
     pub(super) cause: String,
@@ -17,7 +17,8 @@ impl Shortfall {
     pub(super) fn of(restored: &Restored, inventory: &Inventory) -> Option<Shortfall> {
         let report = &restored.report;
         let epoch = unproven_epoch(report, inventory, restored.tree.zxid());
-        let is_extent_known = epoch.is_none();
+        // A compressed log is read only as far as its first damage.
+        let is_extent_known = epoch.is_none() && !inventory.logs.iter().any(LogFile::is_compressed);
         let mut signs = [
             failure(report, inventory),
             fuzzy_past_logs(report, inventory),

@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use zkstore_format::frame::{END_MARKER, FrameHead};
-use zkstore_format::{FileHeader, Limits, OpCode, Txn, Zxid};
+use zkstore_format::{Compression, FileHeader, Limits, OpCode, Txn, Zxid};
 use zkstore_fs::{DataFile, Input, ReadMode};
 use zkstore_log::{Damage, End, EndKind, Event, Location, ReadOptions, Record, Segment};
 
@@ -137,6 +137,13 @@ impl LogFile {
     /// Whether it is too short for a header.
     pub fn is_headerless(&self) -> bool {
         self.stops.first().is_some_and(|stop| stop.end.kind == EndKind::NoHeader)
+    }
+
+    /// Whether someone has compressed it with gzip, so that it is not read as a log.
+    #[doc(hidden)]
+    pub fn is_compressed(&self) -> bool {
+        let start = self.stops.first().map(|stop| stop.raw);
+        matches!(start, Some(RawStart::Magic(start)) if Compression::sniff(&start) == Compression::Gzip)
     }
 
     /// The greatest zxid among its valid records.

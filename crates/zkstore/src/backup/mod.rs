@@ -154,11 +154,17 @@ fn attempt(
     if Epochs::read(source)? != *epochs {
         return Err(Error::Unsettled);
     }
+    let is_doubted = of_source.doubts().next().is_some();
     let Proof { restored: Restored { mut tree, report, .. }, suits_zookeeper } =
-        prove(&new, options)?;
-    if outline(&tree) != state {
-        return Err(Error::Unsettled);
-    }
+        match prove(&new, options) {
+            Ok(proof) if outline(&proof.restored.tree) == state => proof,
+            // Files that contradict each other may read otherwise once some are left behind.
+            proof if is_doubted => {
+                drop(proof);
+                Proof { restored: source::restore_all(listing, options)?, suits_zookeeper: false }
+            }
+            proof => return Err(proof.err().unwrap_or(Error::Unsettled)),
+        };
     if !suits_zookeeper {
         let mut like_source = SaveOptions::like(&report);
         like_source.compression = compression;

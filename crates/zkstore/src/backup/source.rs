@@ -15,14 +15,22 @@ pub(super) struct Chosen {
     pub(super) report: Report,
 }
 
-pub(super) fn choose(listing: &Listing, options: &Options) -> Result<Chosen, Error> {
-    // A mapping would hold up a server that truncates its log.
-    let restoring = options.for_restore().read_mode(ReadMode::Buffered);
-    let Restored { tree, report, .. } = restore(listing, &restoring, &mut ()).map_err(|error| {
+pub(super) fn restore_all(listing: &Listing, options: &Options) -> Result<Restored, Error> {
+    restore(listing, &restoring(options), &mut ()).map_err(|error| {
         // What shows without a tree has an error of its own.
         Essentials::find(listing, options.limits).err().map_or(Error::Unproven(error), Error::from)
-    })?;
-    let history = History::new(listing, restoring.read_options()).with(report.choices.clone());
+    })
+}
+
+/// A mapping would hold up a server that truncates its log.
+fn restoring(options: &Options) -> zkstore_restore::Options {
+    options.for_restore().read_mode(ReadMode::Buffered)
+}
+
+pub(super) fn choose(listing: &Listing, options: &Options) -> Result<Chosen, Error> {
+    let Restored { tree, report, .. } = restore_all(listing, options)?;
+    let history =
+        History::new(listing, restoring(options).read_options()).with(report.choices.clone());
     let base = report.base.as_ref().map(|base| DataFile::new(&base.path, base.summary.zxid));
     let copied = Essentials::between(history, base.as_ref(), tree.zxid())?;
     Ok(Chosen { copied, state: outline(&tree), report })
