@@ -12,9 +12,7 @@ use fastrand::Rng;
 use zkstore::check::{Error, Plan, RepairOptions};
 use zkstore::fs::{Layout, RealDisk};
 use zkstore::restore::{Options, Source};
-use zkstore_format::FileHeader;
-use zkstore_format::frame::Frame;
-use zkstore_testkit::{Model, Scratch, flip_bit};
+use zkstore_testkit::{Model, Scratch, flip_bit, records_in};
 
 use crate::process;
 use crate::zookeeper::{Jars, Java};
@@ -80,11 +78,7 @@ fn records(dir: &Scratch) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for log in dir.logs() {
         let name = log.file_name().context("a log has a name")?.to_string_lossy();
-        let (bytes, mut offset) = (fs::read(&log)?, FileHeader::LEN);
-        while let Ok(frame) = Frame::decode(&bytes[offset..]) {
-            records.push((name.to_string(), offset as u64..(offset + frame.record_len()) as u64));
-            offset += frame.record_len();
-        }
+        records.extend(records_in(&log).into_iter().map(|(_, bytes)| (name.to_string(), bytes)));
     }
     records.pop();
     Ok(records)

@@ -50,9 +50,7 @@ impl History {
     }
 
     fn last_logged_or_named(&self) -> Zxid {
-        let (logs, snapshots) = (&self.listing().logs, &self.listing().snapshots);
-        // Of the newest log, only a guess at its end may be known.
-        let newest = logs.len().checked_sub(1).map(|log| self.log(log));
+        let (newest, snapshots) = (self.read_newest_log(), &self.listing().snapshots);
         let named = newest.filter(|log| log.right_name().is_none()).map(|log| log.zxid.previous());
         let timeline = self.timeline();
         let disputed = timeline.left_out.iter().filter(|log| log.outlasts(Zxid::ZERO));
@@ -96,8 +94,7 @@ impl History {
         let mut latest = self.named_after(Zxid::ZERO, None).map(|snapshot| snapshot.zxid);
         for snapshot in (0..self.listing().snapshots.len()).rev().map(|index| self.snapshot(index))
         {
-            let shown = snapshot.marks.values().copied().chain(snapshot.trailer_zxid);
-            latest = latest.max(shown.filter(|&zxid| is_transaction(zxid)).max());
+            latest = latest.max(snapshot.traces().filter(|&zxid| is_transaction(zxid)).max());
             if snapshot.summary().is_some() {
                 break;
             }
@@ -229,9 +226,7 @@ impl History {
         last: Zxid,
         found: Zxid,
     ) -> Option<Zxid> {
-        let marks = snapshots
-            .map(|index| self.snapshot(index))
-            .flat_map(|file| file.marks.values().copied().chain(file.trailer_zxid));
-        marks.into_iter().find(|&zxid| last < zxid && zxid < found && is_transaction(zxid))
+        let mut marks = snapshots.flat_map(|index| self.snapshot(index).traces());
+        marks.find(|&zxid| last < zxid && zxid < found && is_transaction(zxid))
     }
 }

@@ -151,6 +151,11 @@ impl History {
         })
     }
 
+    /// Until the newest log is read whole, only a guess at its end may be known.
+    pub(crate) fn read_newest_log(&self) -> Option<&LogFile> {
+        self.facts.logs.len().checked_sub(1).map(|newest| self.log(newest))
+    }
+
     /// A log, if it has been read whole.
     #[doc(hidden)]
     pub fn log_if_read(&self, index: usize) -> Option<&LogFile> {

@@ -230,13 +230,7 @@ impl History {
 
     /// The last transaction that is logged at or before `zxid`.
     pub fn last_logged_up_to(&self, zxid: Zxid) -> Option<Stamp> {
-        // Of the newest log, only a guess at its end may be known.
-        self.listing()
-            .logs
-            .len()
-            .checked_sub(1)
-            .into_iter()
-            .for_each(|newest| _ = self.log(newest));
+        self.read_newest_log();
         self.last_up_to(zxid).map(|recent| recent.last)
     }
 

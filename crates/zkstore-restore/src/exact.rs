@@ -1,6 +1,5 @@
 //! The exact state, from whichever reading of the logs leads to one.
 
-use zkstore_format::Zxid;
 use zkstore_history::{Choices, History};
 
 use crate::search::{Found, search};
@@ -22,7 +21,8 @@ pub(crate) fn restore(
     listener: &mut dyn Listener,
 ) -> Result<Restored, Failure> {
     let first = search(history, options, listener);
-    let after_failure = alternatives_after_failure(history, &first);
+    let mut after_failure = first.proof.alternatives(history);
+    after_failure.truncate(MOST_ALTERNATIVES);
     let reached = first.proof.holds_until;
     let mut alternatives = after_failure.clone();
     if first.proof.failed_at.is_none() && Some(reached) != options.target {
@@ -44,17 +44,6 @@ pub(crate) fn restore(
     }
     // Once more, so that the listener's last story is the one that is returned.
     accept(search(history, options, listener), options, after_failure)
-}
-
-fn alternatives_after_failure(history: &History, found: &Found) -> Vec<Choices> {
-    let proven = found.proof.last_match.unwrap_or(Zxid::ZERO);
-    let mut all = found
-        .proof
-        .failed_at
-        .map(|failed| history.alternatives(proven, failed))
-        .unwrap_or_default();
-    all.truncate(MOST_ALTERNATIVES);
-    all
 }
 
 /// A misfit is a warning, since only a digest is proof. But a best effort prefers a true state.

@@ -118,9 +118,7 @@ impl Extent {
     /// Like [`Extent::of`], by whichever reading of the logs leads furthest. It is never empty.
     fn furthest(base: Option<&DataFile>, history: &History, options: &Options) -> Option<Extent> {
         let mut best = Extent::of(base, history, options)?;
-        let proven = best.proof.last_match.unwrap_or_default();
-        let alternatives = best.proof.failed_at.map(|failed| history.alternatives(proven, failed));
-        for choices in alternatives.into_iter().flatten() {
+        for choices in best.proof.alternatives(history) {
             let other = Extent::of(base, &history.with(choices), options);
             best = other
                 .filter(|other| other.proof.holds_until > best.proof.holds_until)

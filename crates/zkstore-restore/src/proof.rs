@@ -1,7 +1,7 @@
 //! How much of a replay is known to be right.
 
 use zkstore_format::Zxid;
-use zkstore_history::{Boundary, Crossing};
+use zkstore_history::{Boundary, Choices, Crossing, History};
 use zkstore_log::Location;
 
 use crate::digests::Digests;
@@ -88,6 +88,12 @@ impl Proof {
         let boundary =
             self.boundary_before(self.holds_until).filter(|&last| Some(last) >= self.last_match);
         boundary.is_some_and(|last| is_near(last, self.holds_until))
+    }
+
+    /// The other readings of the logs that its failure suggests, if it failed.
+    pub(crate) fn alternatives(&self, history: &History) -> Vec<Choices> {
+        let proven = self.last_match.unwrap_or(Zxid::ZERO);
+        self.failed_at.map(|failed| history.alternatives(proven, failed)).unwrap_or_default()
     }
 
     pub(crate) fn unproven_epoch_ends(&self) -> impl Iterator<Item = Note> {

@@ -39,9 +39,9 @@ pub struct SnapshotFile {
     #[doc(hidden)]
     pub longest: u64,
     /// The latest zxid in its trailer, which can be sound though the rest is not.
-    pub(crate) trailer_zxid: Option<Zxid>,
+    trailer_zxid: Option<Zxid>,
     /// For each epoch, the latest transaction that left a mark in a node.
-    pub(crate) marks: BTreeMap<u32, Zxid>,
+    marks: BTreeMap<u32, Zxid>,
     /// The creation of its oldest node.
     pub(crate) oldest: Option<Stamp>,
 }
@@ -114,7 +114,12 @@ impl SnapshotFile {
 
     /// The latest transaction that its content shows, whatever its name.
     pub(crate) fn claim(&self) -> Option<Zxid> {
-        self.marks.values().copied().max().max(self.trailer_zxid)
+        self.traces().max()
+    }
+
+    /// The latest mark of each epoch, and then the zxid in its trailer.
+    pub(crate) fn traces(&self) -> impl Iterator<Item = Zxid> {
+        self.marks.values().copied().chain(self.trailer_zxid)
     }
 
     fn add(&mut self, node: &NodeRecord<'_>) {
