@@ -27,15 +27,14 @@
 //! # Ok::<(), zkstore::restore::Error>(())
 //! ```
 //!
-//! The layers are re-exported here as modules. Each is also a crate of its own.
+//! The layers are re-exported here as modules. Each is also a crate of its own. A program that
+//! needs only a store can depend on `zkstore-db`, which builds neither `check` nor `inspect`.
 
-pub mod backup;
-mod store;
-
-pub use store::{Error, Metrics, OpenReport, Options, Store};
+pub use zkstore_backup as backup;
 pub use zkstore_check as check;
+pub use zkstore_config as config;
+pub use zkstore_db::*;
 pub use zkstore_format as format;
-pub use zkstore_format::{SessionId, Zxid};
 pub use zkstore_fs as fs;
 pub use zkstore_history as history;
 pub use zkstore_inspect as inspect;
@@ -44,4 +43,3 @@ pub use zkstore_restore as restore;
 pub use zkstore_retention as retention;
 pub use zkstore_snapshot as snapshot;
 pub use zkstore_tree as tree;
-pub use zkstore_tree::{NodeSpec, Outcome, Reason, Refusal, Request};

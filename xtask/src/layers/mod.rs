@@ -88,12 +88,17 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
     let snapshot = sample.dir.snapshots()?.pop().context("the sample has no snapshot")?.path;
 
     let dir = sample.dir.data.as_path();
+    let (copy, config) = (folder.join("copy"), folder.join("zoo.cfg"));
+    fs::write(&config, "tickTime=2000\ndataDir = /var/lib/zookeeper\n")?;
     let (arguments, expected): (&[&Path], &str) = match layer {
         "zkstore-format" | "zkstore-log" => (&[&log], &zxid),
         "zkstore-fs" | "zkstore-retention" => (&[dir], &snapshot.to_string_lossy()),
         "zkstore-snapshot" => (&[&snapshot], "/zookeeper/quota"),
         "zkstore-tree" => (&[], "5 nodes, and 4 before"),
         "zkstore-inspect" => (&[dir, Path::new("/app/config")], "Delete"),
+        "zkstore-config" => (&[&config], "/var/lib/zookeeper"),
+        "zkstore-db" => (&[dir], "/runs has version 0"),
+        "zkstore-backup" => (&[dir, &copy], &zxid),
         "zkstore" => (&[dir], "/job-0"),
         _ => (&[dir], &zxid),
     };

@@ -1,7 +1,5 @@
 mod config;
 mod locate;
-mod near_miss;
-mod properties;
 
 use std::path::PathBuf;
 

@@ -4,17 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use zkstore::config::Entry;
 use zkstore::format::Printable;
 use zkstore::fs::Layout;
 
 use super::config::{Config, DATA_DIR, DATA_LOG_DIR};
-use super::properties::Entry;
 use crate::failure::Failure;
 
 /// The data that `config` names. `log_dir` overrides its `dataLogDir`.
 pub(super) fn layout(config: &Config, log_dir: Option<&Path>) -> Result<Layout> {
     let Some(data_entry) = config.get(DATA_DIR) else {
-        let message = format!("{} does not set {DATA_DIR}", Printable::path(&config.path));
+        let message = format!("{} does not set {DATA_DIR}", Printable::path(config.path()));
         return Err(Failure::usage(message).advise("give the data directory itself").into());
     };
     let data_dir = resolve(config, data_entry)?;
@@ -69,7 +69,7 @@ fn before_comment(value: &str) -> &str {
 /// The distinct places that `value` may mean. A server resolves a relative path from wherever it
 /// was started, which is usually here, or in `conf`, or above that.
 fn places(config: &Config, value: &str) -> Vec<PathBuf> {
-    let file = std::path::absolute(&config.path).unwrap_or_default();
+    let file = std::path::absolute(config.path()).unwrap_or_default();
     let bases = [Path::new("")].into_iter().chain(file.ancestors().skip(1).take(2));
     let mut places: Vec<PathBuf> = Vec::new();
     for place in bases.map(|base| base.join(value)) {

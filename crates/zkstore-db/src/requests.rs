@@ -7,8 +7,8 @@ use zkstore_format::snapshot::Session;
 use zkstore_format::{AclBuf, SessionId};
 use zkstore_tree::{NodeSpec, Outcome, Request, View};
 
-use super::commit::{Job, now_millis};
-use super::{Error, Store};
+use crate::commit::{Job, now_millis};
+use crate::{Error, Store};
 
 impl Store {
     /// Creates a node.
@@ -75,7 +75,7 @@ impl Store {
 
 /// Like ZooKeeper's: the server, 40 bits of the time, and a count. The clock may have gone back, so
 /// it is also above that server's open sessions.
-pub(super) fn first_session_id(server: u8, view: &View) -> i64 {
+pub(crate) fn first_session_id(server: u8, view: &View) -> i64 {
     let by_time = i64::from(server) << 56 | (now_millis() & ((1 << 40) - 1)) << 16;
     let open = view.sessions().into_iter().filter(|session| session.id.server() == server);
     open.map(|session| session.id.0.saturating_add(1)).fold(by_time, i64::max)

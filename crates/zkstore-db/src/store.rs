@@ -1,18 +1,5 @@
 //! The store: the layers put together, and the threads that drive them.
 
-mod commit;
-mod engine;
-mod error;
-mod mend;
-mod metrics;
-mod open;
-mod options;
-mod replica;
-mod requests;
-mod rewind;
-mod settings;
-mod snapshots;
-
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
@@ -24,12 +11,9 @@ use zkstore_restore::Listener;
 use zkstore_retention::{Cleaner, CleanerStatus};
 use zkstore_tree::{Tree, View};
 
-use commit::Job;
-use engine::Engine;
-pub use error::Error;
-pub use metrics::Metrics;
-pub use open::OpenReport;
-pub use options::Options;
+use crate::commit::Job;
+use crate::engine::Engine;
+use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapshots};
 
 /// A durable ZooKeeper tree in a directory. Share it between threads by reference.
 ///
@@ -42,12 +26,12 @@ pub use options::Options;
 /// container or a time to live.
 #[derive(Debug)]
 pub struct Store {
-    engine: Arc<Engine>,
+    pub(crate) engine: Arc<Engine>,
     /// `None` asks the thread to stop.
-    jobs: Sender<Option<Job>>,
+    pub(crate) jobs: Sender<Option<Job>>,
     threads: Vec<JoinHandle<()>>,
-    cleaner: Cleaner,
-    next_session: AtomicI64,
+    pub(crate) cleaner: Cleaner,
+    pub(crate) next_session: AtomicI64,
     report: OpenReport,
     _lock: Lock,
 }

@@ -75,18 +75,18 @@ impl Options {
         }
     }
 
-    pub(super) fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         Layout::new(&self.data_dir, self.data_log_dir.as_deref())
     }
 
-    pub(super) fn for_restore(&self) -> zkstore_restore::Options {
+    pub(crate) fn for_restore(&self) -> zkstore_restore::Options {
         let options =
             zkstore_restore::Options::default().limits(self.limits).read_mode(self.read_mode);
         options.trust_empty(self.trust_empty).ignore_digests(self.ignore_digests)
     }
 
     /// What is written must be within the limits by which it will be read.
-    pub(super) fn for_writing(&self) -> Limits {
+    pub(crate) fn for_writing(&self) -> Limits {
         let mut limits = self.limits;
         limits.record_bytes = limits.record_bytes.min(self.log.largest_record as u64);
         limits

@@ -5,21 +5,21 @@ use zkstore_fs::NewDataDir;
 use zkstore_restore::{self as restore, Listener, Note, Report, Restored};
 use zkstore_tree::Tree;
 
-use super::{Error, Options};
+use crate::{Error, Options};
 
-pub(super) struct Proof {
-    pub(super) restored: Restored,
+pub(crate) struct Proof {
+    pub(crate) restored: Restored,
     /// Whether ZooKeeper can be trusted to reach the same state from these files, without alarm.
     ///
     /// It refuses logs with no snapshot. And where a fuzzy snapshot names an ACL that its table
     /// lacks, ZooKeeper's replay may give the node another ACL, or throw.
-    pub(super) suits_zookeeper: bool,
+    pub(crate) suits_zookeeper: bool,
 }
 
 /// The zxid, the digest and the number of sessions.
-pub(super) type Outline = (Zxid, u64, usize);
+pub(crate) type Outline = (Zxid, u64, usize);
 
-pub(super) fn outline(tree: &Tree) -> Outline {
+pub(crate) fn outline(tree: &Tree) -> Outline {
     (tree.zxid(), tree.digest(), tree.session_count())
 }
 
@@ -31,7 +31,7 @@ impl Listener for MissingAcls {
     }
 }
 
-pub(super) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<Proof, Error> {
+pub(crate) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<Proof, Error> {
     let mut missing = MissingAcls(0);
     let restored = restore::restore(&new.layout().list()?, &options.for_restore(), &mut missing)
         .map_err(Error::Unproven)?;

@@ -10,11 +10,11 @@ use zkstore_log::{LogWriter, ReadOptions, truncate_after};
 use zkstore_restore::{ErrorKind, Restored, SkipReason, restore};
 use zkstore_tree::{Tree, View};
 
-use super::engine::{Engine, log_writer};
-use super::open::refuse_unproven;
-use super::{Error, snapshots};
+use crate::engine::{Engine, log_writer};
+use crate::open::refuse_unproven;
+use crate::{Error, snapshots};
 
-pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Result<Zxid, Error> {
+pub(crate) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Result<Zxid, Error> {
     engine.fatal(log.roll())?;
     let mut unapplied = engine.unapplied.lock();
     let listing = engine.layout.list()?;
@@ -36,7 +36,7 @@ pub(super) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Resu
     Ok(last)
 }
 
-pub(super) fn install(engine: &Engine, log: &mut LogWriter, mut tree: Tree) -> Result<(), Error> {
+pub(crate) fn install(engine: &Engine, log: &mut LogWriter, mut tree: Tree) -> Result<(), Error> {
     tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
     engine.fatal(log.roll())?;
     // After a failure either state may be the one on disk, so the old one cannot go on.

@@ -7,7 +7,7 @@ use zkstore_retention::Essentials;
 /// What a member falls back on if it crashed while raising its `currentEpoch`.
 const PENDING_EPOCH: &str = "currentEpoch.tmp";
 
-pub(super) fn data_files(
+pub(crate) fn data_files(
     essentials: &Essentials,
     compression: Compression,
     new: &NewDataDir<'_>,
@@ -32,10 +32,10 @@ pub(super) fn data_files(
 
 /// The names and contents of an ensemble member's epoch files at one moment, sound or not.
 #[derive(PartialEq)]
-pub(super) struct Epochs(Vec<(&'static str, Vec<u8>)>);
+pub(crate) struct Epochs(Vec<(&'static str, Vec<u8>)>);
 
 impl Epochs {
-    pub(super) fn read(source: &Layout) -> Result<Epochs, Error> {
+    pub(crate) fn read(source: &Layout) -> Result<Epochs, Error> {
         let mut files = Vec::new();
         // A server raises the accepted epoch first, so this order never sees it behind.
         for name in [PENDING_EPOCH, EpochFile::Current.name(), EpochFile::Accepted.name()] {
@@ -47,7 +47,7 @@ impl Epochs {
         Ok(Epochs(files))
     }
 
-    pub(super) fn write(&self, new: &NewDataDir<'_>) -> Result<(), Error> {
+    pub(crate) fn write(&self, new: &NewDataDir<'_>) -> Result<(), Error> {
         self.0.iter().try_for_each(|(name, bytes)| {
             let mut file = new.create_file(name)?;
             file.append(bytes)?;

@@ -8,7 +8,7 @@ use zkstore_fs::EpochFile;
 use zkstore_log::{LogReader, ReadOptions};
 use zkstore_tree::Tree;
 
-use super::{Error, Store, rewind};
+use crate::{Error, Store, rewind};
 
 impl Store {
     /// Logs a transaction, whose zxid must follow the last. It is neither durable nor applied yet.

@@ -7,9 +7,9 @@ use zkstore_log::Location;
 use zkstore_restore::{Listener, Note, Report, restore};
 use zkstore_tree::Tree;
 
-use super::engine::Engine;
-use super::mend::{hole_left_by_power_cut, make_durable, tidy};
-use super::{Error, Options, snapshots};
+use crate::engine::Engine;
+use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
+use crate::{Error, Options, snapshots};
 
 /// The file by which an operator allows a fresh tree when `db.autocreate` is off.
 const INITIALIZE: &str = "initialize";
@@ -28,7 +28,7 @@ pub struct OpenReport {
     pub set_aside: Vec<SetAside>,
 }
 
-pub(super) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
+pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
     let (disk, layout) = (&*options.disk, options.layout());
     let folders = [layout.snapshot_dir(), layout.log_dir()];
     for folder in folders.into_iter().filter(|folder| !folder.is_dir()) {
@@ -50,7 +50,7 @@ pub(super) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
     Ok(lock)
 }
 
-pub(super) fn recover(
+pub(crate) fn recover(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<(Tree, OpenReport), Error> {
@@ -89,14 +89,14 @@ pub(super) fn recover(
 }
 
 /// What is only a warning for a reader is an error for a writer, who would build on it.
-pub(super) fn refuse_unproven(report: &Report) -> Result<(), Error> {
+pub(crate) fn refuse_unproven(report: &Report) -> Result<(), Error> {
     let is_unproven =
         |note: &&Note| matches!(note, Note::UnprovenEpoch(_) | Note::UnprovenMoment(_));
     report.notes.iter().find(is_unproven).map_or(Ok(()), |note| Err(Error::Unproven(note.clone())))
 }
 
 /// Writes `snapshot.0` or the snapshot after loading, and then uses up the `initialize` file.
-pub(super) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
+pub(crate) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
     if report.has_database && report.restore.base.is_none() {
         snapshots::save(engine)?;
     } else if engine.options.snapshot_after_load && report.restore.transactions > 0 {

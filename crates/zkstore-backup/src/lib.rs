@@ -7,8 +7,8 @@
 //! their state in their place.
 //!
 //! ```
-//! use zkstore::backup::{Options, backup};
-//! use zkstore::fs::{Layout, RealDisk};
+//! use zkstore_backup::{Options, backup};
+//! use zkstore_fs::{Layout, RealDisk};
 //!
 //! # let data_dir = zkstore_testkit::fixture("plain");
 //! # let scratch = zkstore_testkit::Scratch::empty();

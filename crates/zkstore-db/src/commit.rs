@@ -6,19 +6,19 @@ use crossbeam_channel::{Receiver, Sender};
 use zkstore_log::LogWriter;
 use zkstore_tree::{Draft, Outcome, Planned, Refusal, Request};
 
-use super::Error;
-use super::engine::Engine;
+use crate::Error;
+use crate::engine::Engine;
 
 type Reply = Result<Vec<Outcome>, Error>;
 
 /// A request, and where its caller waits.
 #[derive(Debug)]
-pub(super) struct Job {
-    pub(super) request: Request,
-    pub(super) reply: Sender<Reply>,
+pub(crate) struct Job {
+    pub(crate) request: Request,
+    pub(crate) reply: Sender<Reply>,
 }
 
-pub(super) fn serve(engine: &Engine, queue: &Receiver<Option<Job>>) {
+pub(crate) fn serve(engine: &Engine, queue: &Receiver<Option<Job>>) {
     // The order to stop is sent only when no caller can be waiting, so it is never in a batch.
     while let Ok(Some(first)) = queue.recv() {
         let mut log = engine.log.lock();
@@ -61,6 +61,6 @@ fn plan(engine: &Engine, batch: &[Job]) -> Vec<Result<Planned, Refusal>> {
         .collect()
 }
 
-pub(super) fn now_millis() -> i64 {
+pub(crate) fn now_millis() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }

@@ -18,7 +18,7 @@ pub enum Error {
 
 impl Error {
     /// Whether a server or a purge at work could be the cause.
-    pub(super) fn may_pass(&self) -> bool {
+    pub(crate) fn may_pass(&self) -> bool {
         match self {
             Error::Fs(error) => error.is_not_found(),
             Error::Unproven(error) => error.fs_cause().is_none(),

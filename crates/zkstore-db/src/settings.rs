@@ -7,7 +7,7 @@ use zkstore_format::Compression;
 use zkstore_retention::{Policy, parse_purge_interval};
 use zkstore_tree::DigestForm;
 
-use super::{Error, Options};
+use crate::{Error, Options};
 
 impl Options {
     /// Builds options from the keys of a `zoo.cfg` or from ZooKeeper's system properties, with or
@@ -18,8 +18,8 @@ impl Options {
     ///
     /// ```
     /// let settings = [("dataDir", "/var/lib/zookeeper"), ("tickTime", "2000"), ("snapCount", "5000")];
-    /// assert_eq!(zkstore::Options::from_settings(settings)?.snap_count, 5000);
-    /// # Ok::<(), zkstore::Error>(())
+    /// assert_eq!(zkstore_db::Options::from_settings(settings)?.snap_count, 5000);
+    /// # Ok::<(), zkstore_db::Error>(())
     /// ```
     pub fn from_settings(
         settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,

@@ -6,10 +6,10 @@ use zkstore_fs::{Disk, Input, Listing, ReadMode, SetAside};
 use zkstore_log::{End, EndKind, Location, cut_at, first_logged_zxid, is_power_cut};
 use zkstore_restore::{ErrorKind, Note, Report, SkipReason};
 
-use super::{Error, OpenReport, Options};
+use crate::{Error, OpenReport, Options};
 
 /// Where the damage is, if a power cut during our own writing explains it.
-pub(super) fn hole_left_by_power_cut(
+pub(crate) fn hole_left_by_power_cut(
     error: &zkstore_restore::Error,
     listing: &Listing,
 ) -> Option<Location> {
@@ -29,7 +29,7 @@ pub(super) fn hole_left_by_power_cut(
 
 /// A killed process leaves writes that can be read but are not yet on disk. History must not be
 /// built on them until they are.
-pub(super) fn make_durable(options: &Options, report: &Report) -> Result<(), Error> {
+pub(crate) fn make_durable(options: &Options, report: &Report) -> Result<(), Error> {
     let (disk, layout) = (&*options.disk, options.layout());
     let listing = layout.list()?;
     let newest_logs =
@@ -48,7 +48,7 @@ pub(super) fn make_durable(options: &Options, report: &Report) -> Result<(), Err
 }
 
 /// Takes out of use whatever would clash with the history to come.
-pub(super) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAside>, Error> {
+pub(crate) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAside>, Error> {
     let (disk, mut kept) = (&*options.disk, Vec::new());
     // These hold parts of transactions whose zxids are about to be given out again.
     for skipped in report

@@ -5,17 +5,17 @@ use zkstore_history::History;
 use zkstore_restore::{Report, Restored, restore};
 use zkstore_retention::Essentials;
 
-use super::proof::{Outline, outline};
-use super::{Error, Options};
+use crate::proof::{Outline, outline};
+use crate::{Error, Options};
 
-pub(super) struct Chosen {
-    pub(super) copied: Essentials,
+pub(crate) struct Chosen {
+    pub(crate) copied: Essentials,
     /// What the copy must restore to.
-    pub(super) state: Outline,
-    pub(super) report: Report,
+    pub(crate) state: Outline,
+    pub(crate) report: Report,
 }
 
-pub(super) fn restore_all(listing: &Listing, options: &Options) -> Result<Restored, Error> {
+pub(crate) fn restore_all(listing: &Listing, options: &Options) -> Result<Restored, Error> {
     restore(listing, &restoring(options), &mut ()).map_err(|error| {
         // What shows without a tree has an error of its own.
         Essentials::find(listing, options.limits).err().map_or(Error::Unproven(error), Error::from)
@@ -27,7 +27,7 @@ fn restoring(options: &Options) -> zkstore_restore::Options {
     options.for_restore().read_mode(ReadMode::Buffered)
 }
 
-pub(super) fn choose(listing: &Listing, options: &Options) -> Result<Chosen, Error> {
+pub(crate) fn choose(listing: &Listing, options: &Options) -> Result<Chosen, Error> {
     let Restored { tree, report, .. } = restore_all(listing, options)?;
     let history =
         History::new(listing, restoring(options).read_options()).with(report.choices.clone());

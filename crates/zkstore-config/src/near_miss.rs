@@ -1,13 +1,17 @@
 //! Telling a misspelt key from one that is merely another.
 
 /// Whether `key` is not `wanted`, but was probably meant to be.
-pub(super) fn is_near_miss(key: &str, wanted: &str) -> bool {
+pub(crate) fn is_near_miss(key: &str, wanted: &str) -> bool {
     let last_part = |key: &str| letters(key.rsplit('.').next().unwrap_or(key));
+    // Many keys end in a plain word, such as "enabled". Only a compound is likely to be unique.
+    let has_unique_end =
+        wanted.rsplit('.').next().is_some_and(|end| end.contains(char::is_uppercase));
     let (typed, meant) = (letters(key), letters(wanted));
     key != wanted
         && (sorted(&typed) == sorted(&meant)
             || is_one_edit(&typed, &meant)
-            || last_part(key) == last_part(wanted))
+            || key.strip_prefix("zookeeper.") == Some(wanted)
+            || (has_unique_end && last_part(key) == last_part(wanted)))
 }
 
 /// Without case, punctuation and invisible characters.
@@ -40,6 +44,8 @@ mod tests {
             assert!(is_near_miss(key, "dataLogDir"), "{key}");
         }
         assert!(is_near_miss("snapRetainCount", "autopurge.snapRetainCount"));
+        assert!(is_near_miss("zookeeper.digest.enabled", "digest.enabled"));
+        assert!(!is_near_miss("audit.enabled", "digest.enabled"));
         for key in ["dataLogDir", "dataDir", "clientPort", "server.1", ""] {
             assert!(!is_near_miss(key, "dataLogDir"), "{key}");
         }

@@ -12,30 +12,30 @@ use zkstore_fs::{Disk, Layout};
 use zkstore_log::LogWriter;
 use zkstore_tree::{DigestForm, Tree};
 
-use super::snapshots::{Countdown, WakeUp};
-use super::{Error, Metrics, OpenReport, Options};
+use crate::snapshots::{Countdown, WakeUp};
+use crate::{Error, Metrics, OpenReport, Options};
 
 /// Locks are taken in the order of their fields.
 #[derive(Debug)]
-pub(super) struct Engine {
+pub(crate) struct Engine {
     /// Held for the whole of a snapshot, and by whatever must not overlap one.
-    pub(super) saving: Mutex<()>,
+    pub(crate) saving: Mutex<()>,
     /// The only lock that is held across I/O of the log.
-    pub(super) log: Mutex<LogWriter>,
+    pub(crate) log: Mutex<LogWriter>,
     /// The transactions that were appended and not yet applied, encoded.
-    pub(super) unapplied: Mutex<VecDeque<(Zxid, Vec<u8>)>>,
-    pub(super) tree: RwLock<Tree>,
-    pub(super) countdown: Mutex<Countdown>,
-    pub(super) metrics: Mutex<Metrics>,
-    pub(super) has_database: AtomicBool,
-    pub(super) options: Options,
-    pub(super) layout: Layout,
+    pub(crate) unapplied: Mutex<VecDeque<(Zxid, Vec<u8>)>>,
+    pub(crate) tree: RwLock<Tree>,
+    pub(crate) countdown: Mutex<Countdown>,
+    pub(crate) metrics: Mutex<Metrics>,
+    pub(crate) has_database: AtomicBool,
+    pub(crate) options: Options,
+    pub(crate) layout: Layout,
     failure: OnceLock<Arc<Error>>,
     wake_snapshots: Sender<WakeUp>,
 }
 
 impl Engine {
-    pub(super) fn new(
+    pub(crate) fn new(
         mut options: Options,
         mut tree: Tree,
         report: &OpenReport,
@@ -62,21 +62,21 @@ impl Engine {
         (engine, wake_ups)
     }
 
-    pub(super) fn disk(&self) -> &dyn Disk {
+    pub(crate) fn disk(&self) -> &dyn Disk {
         &*self.options.disk
     }
 
-    pub(super) fn check_health(&self) -> Result<(), Error> {
+    pub(crate) fn check_health(&self) -> Result<(), Error> {
         self.failure.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
     }
 
-    pub(super) fn check_writable(&self) -> Result<(), Error> {
+    pub(crate) fn check_writable(&self) -> Result<(), Error> {
         self.check_health()?;
         if self.has_database.load(Ordering::Acquire) { Ok(()) } else { Err(Error::NoDatabase) }
     }
 
     /// Poisons the store if `outcome` is a failure, after which disk and memory may disagree.
-    pub(super) fn fatal<T>(&self, outcome: Result<T, impl Into<Error>>) -> Result<T, Error> {
+    pub(crate) fn fatal<T>(&self, outcome: Result<T, impl Into<Error>>) -> Result<T, Error> {
         outcome.map_err(|error| {
             let cause = self.failure.get_or_init(|| Arc::new(error.into()));
             tracing::error!(%cause, "the store takes no more changes");
@@ -85,7 +85,7 @@ impl Engine {
     }
 
     /// Logs an encoded transaction, unless it could not be applied or restored afterwards.
-    pub(super) fn append(&self, log: &mut LogWriter, payload: Vec<u8>) -> Result<(), Error> {
+    pub(crate) fn append(&self, log: &mut LogWriter, payload: Vec<u8>) -> Result<(), Error> {
         let txn = Txn::decode(&payload)?;
         Tree::check_applicable(&txn)?;
         self.options.limits.check_record(payload.len() as u64)?;
@@ -103,7 +103,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn sync(&self, log: &mut LogWriter) -> Result<Zxid, Error> {
+    pub(crate) fn sync(&self, log: &mut LogWriter) -> Result<Zxid, Error> {
         let started = Instant::now();
         let durable = self.fatal(log.commit())?;
         let (took, mut metrics) = (started.elapsed(), self.metrics.lock());
@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// Applies what was appended up to `last`, and returns the tree's zxid.
-    pub(super) fn apply(&self, last: Zxid) -> Result<Zxid, Error> {
+    pub(crate) fn apply(&self, last: Zxid) -> Result<Zxid, Error> {
         let mut unapplied = self.unapplied.lock();
         let mut tree = self.tree.write();
         let mut countdown = self.countdown.lock();
@@ -128,7 +128,7 @@ impl Engine {
         Ok(tree.zxid())
     }
 
-    pub(super) fn stop_snapshots(&self) {
+    pub(crate) fn stop_snapshots(&self) {
         let _ = self.wake_snapshots.send(WakeUp::Stop);
     }
 
@@ -143,6 +143,6 @@ impl Engine {
     }
 }
 
-pub(super) fn log_writer(options: &Options, last: Zxid) -> LogWriter {
+pub(crate) fn log_writer(options: &Options, last: Zxid) -> LogWriter {
     LogWriter::new(Arc::clone(&options.disk), options.layout().log_dir(), last, options.log)
 }

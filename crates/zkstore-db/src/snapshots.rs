@@ -6,26 +6,26 @@ use std::time::Instant;
 use crossbeam_channel::Receiver;
 use zkstore_tree::View;
 
-use super::engine::Engine;
-use super::{Error, Options};
+use crate::engine::Engine;
+use crate::{Error, Options};
 
 /// Why the snapshot thread is woken.
 #[derive(Debug)]
-pub(super) enum WakeUp {
+pub(crate) enum WakeUp {
     Due,
     Stop,
 }
 
 /// How much more may be logged before a snapshot is due.
 #[derive(Debug)]
-pub(super) struct Countdown {
+pub(crate) struct Countdown {
     transactions: u64,
     bytes: u64,
 }
 
 impl Countdown {
     /// Random, so that the members of an ensemble do not all take theirs at once.
-    pub(super) fn new(options: &Options) -> Countdown {
+    pub(crate) fn new(options: &Options) -> Countdown {
         let draw = |limit: u64| limit / 2 + fastrand::u64(..(limit / 2).max(1)) + 1;
         Countdown {
             transactions: draw(options.snap_count),
@@ -33,17 +33,17 @@ impl Countdown {
         }
     }
 
-    pub(super) fn count(&mut self, bytes: u64) {
+    pub(crate) fn count(&mut self, bytes: u64) {
         self.transactions = self.transactions.saturating_sub(1);
         self.bytes = self.bytes.saturating_sub(bytes);
     }
 
-    pub(super) fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.transactions == 0 || self.bytes == 0
     }
 }
 
-pub(super) fn serve(engine: &Engine, wake_ups: &Receiver<WakeUp>) {
+pub(crate) fn serve(engine: &Engine, wake_ups: &Receiver<WakeUp>) {
     while let Ok(WakeUp::Due) = wake_ups.recv() {
         if engine.countdown.lock().is_due() {
             // A failure is in the metrics and the trace, and the next snapshot comes as usual.
@@ -52,7 +52,7 @@ pub(super) fn serve(engine: &Engine, wake_ups: &Receiver<WakeUp>) {
     }
 }
 
-pub(super) fn save(engine: &Engine) -> Result<PathBuf, Error> {
+pub(crate) fn save(engine: &Engine) -> Result<PathBuf, Error> {
     let _saving = engine.saving.lock();
     let view = {
         let mut log = engine.log.lock();
@@ -70,7 +70,7 @@ pub(super) fn save(engine: &Engine) -> Result<PathBuf, Error> {
 }
 
 /// The caller holds the `saving` lock.
-pub(super) fn write(engine: &Engine, view: &View) -> Result<PathBuf, Error> {
+pub(crate) fn write(engine: &Engine, view: &View) -> Result<PathBuf, Error> {
     let started = Instant::now();
     let saved = zkstore_restore::save(
         engine.disk(),

@@ -5,26 +5,30 @@ use java_properties::{LineContent, PropertiesIter};
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// One key and its value, trimmed as ZooKeeper trims them.
-pub(super) struct Entry {
-    pub(super) line: usize,
-    pub(super) key: String,
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The line that it starts on, counted from 1.
+    pub line: usize,
+    /// Its key.
+    pub key: String,
     /// What Java makes of the value, whose bytes it takes for Latin-1.
-    pub(super) value: String,
+    pub value: String,
     /// What an editor shows. It differs if the file has UTF-8 beyond ASCII.
-    pub(super) as_typed: String,
+    pub as_typed: String,
 }
 
 #[derive(Default)]
-pub(super) struct Properties {
-    pub(super) entries: Vec<Entry>,
+pub(crate) struct Properties {
+    pub(crate) entries: Vec<Entry>,
     /// The lines, other than comments, that have a `\u` which is no character.
-    pub(super) bad_escapes: Vec<(usize, String)>,
-    pub(super) has_utf8_mark: bool,
-    pub(super) is_utf16: bool,
+    pub(crate) bad_escapes: Vec<(usize, String)>,
+    pub(crate) has_utf8_mark: bool,
+    pub(crate) is_utf16: bool,
 }
 
 impl Properties {
-    pub(super) fn parse(bytes: &[u8]) -> Properties {
+    pub(crate) fn parse(bytes: &[u8]) -> Properties {
         let unmarked = bytes.strip_prefix(UTF8_MARK).unwrap_or(bytes);
         let utf16 = decode_utf16(bytes);
         let (has_utf8_mark, is_utf16) = (unmarked.len() < bytes.len(), utf16.is_some());

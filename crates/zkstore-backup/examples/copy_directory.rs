@@ -1,0 +1,14 @@
+//! Backs up a data directory, which may be in use: `copy_directory DIR NEW`.
+
+use std::path::PathBuf;
+
+use zkstore_backup::{Options, backup};
+use zkstore_fs::{Layout, RealDisk};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut paths = std::env::args_os().skip(1).map(PathBuf::from);
+    let (dir, new) = paths.next().zip(paths.next()).ok_or("give a data directory and a new one")?;
+    let made = backup(&RealDisk, &Layout::discover(&dir, None)?, &new, &Options::default())?;
+    println!("{} bytes restore to {}", made.bytes, made.tree.zxid());
+    Ok(())
+}
