@@ -51,6 +51,78 @@ pub enum Request {
     CloseSession(SessionId),
 }
 
+impl Request {
+    /// Adds a persistent node that is open to all. For any other, convert a [`NodeSpec`].
+    pub fn create(path: impl Into<String>, data: impl Into<Vec<u8>>) -> Request {
+        NodeSpec::new(path, data).into()
+    }
+
+    /// Replaces a node's data.
+    pub fn set_data(path: impl Into<String>, data: impl Into<Vec<u8>>) -> Request {
+        Request::SetData { path: path.into(), data: Some(data.into()), version: None }
+    }
+
+    /// Replaces a node's ACL.
+    pub fn set_acl(path: impl Into<String>, acl: impl Into<AclBuf>) -> Request {
+        Request::SetAcl { path: path.into(), acl: acl.into(), version: None }
+    }
+
+    /// Removes a node that has no children.
+    pub fn delete(path: impl Into<String>) -> Request {
+        Request::Delete { path: path.into(), version: None }
+    }
+
+    /// Fails the multi that it is in unless a node exists.
+    pub fn check(path: impl Into<String>) -> Request {
+        Request::Check { path: path.into(), version: None }
+    }
+
+    /// Carries out all of `requests` or none.
+    pub fn multi(requests: impl IntoIterator<Item = Request>) -> Request {
+        Request::Multi(requests.into_iter().collect())
+    }
+
+    /// Requires that the node has this version, or for a new ACL this `aversion`.
+    ///
+    /// # Panics
+    ///
+    /// If it is a create, a multi or about a session. Those have no version to compare.
+    #[must_use]
+    #[track_caller]
+    pub fn if_version(mut self, required: i32) -> Request {
+        match &mut self {
+            Request::SetData { version, .. }
+            | Request::SetAcl { version, .. }
+            | Request::Delete { version, .. }
+            | Request::Check { version, .. } => *version = Some(required),
+            _ => panic!("only set_data, set_acl, delete and check can require a version"),
+        }
+        self
+    }
+
+    /// About how many bytes of memory it takes.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        let len = |data: &Option<Vec<u8>>| data.as_ref().map_or(0, Vec::len);
+        let acl_len = |acl: &AclBuf| acl.as_acl().as_bytes().len();
+        size_of::<Request>()
+            + match self {
+                Request::Create(node) => node.path.len() + len(&node.data) + acl_len(&node.acl),
+                Request::SetData { path, data, .. } => path.len() + len(data),
+                Request::SetAcl { path, acl, .. } => path.len() + acl_len(acl),
+                Request::Delete { path, .. } | Request::Check { path, .. } => path.len(),
+                Request::Multi(parts) => parts.iter().map(Request::size).sum(),
+                Request::OpenSession(_) | Request::CloseSession(_) => 0,
+            }
+    }
+}
+
+impl From<NodeSpec> for Request {
+    fn from(node: NodeSpec) -> Request {
+        Request::Create(node)
+    }
+}
+
 /// A node to create. It is persistent and open to all unless told otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

@@ -65,6 +65,7 @@ impl Tree {
             sessions: Default::default(),
             digest: Default::default(),
             other_form: DigestForm::Ascii,
+            child_finder: None,
         };
         Tree {
             view,
@@ -110,7 +111,7 @@ impl Tree {
     /// The state as it is now, which later changes do not reach. Its cost is one reference count
     /// for every few thousand nodes.
     pub fn freeze(&self) -> View {
-        self.view.share()
+        self.view.clone()
     }
 
     /// Moves the zxid forwards with no transaction, as the start of a new epoch does.

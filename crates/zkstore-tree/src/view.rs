@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use zkstore_format::snapshot::Session;
-use zkstore_format::{AclBuf, SessionId, Zxid};
+use zkstore_format::{AclBuf, SessionId, Zxid, path};
 
 use crate::acls::Acls;
+use crate::child_finder::ChildFinder;
 use crate::digest::Digest;
 use crate::storage::{Nodes, ROOT};
 use crate::{DigestForm, Node};
@@ -13,7 +14,7 @@ use crate::{DigestForm, Node};
 /// The whole state at one zxid, for reading from the root down.
 ///
 /// A [`Tree`](crate::Tree) dereferences to its present view, and [freezes](crate::Tree::freeze) one
-/// that stays. While a frozen view lives, the tree copies each page that it changes.
+/// that stays. A clone is frozen too, and is as cheap. While a frozen view lives, the tree copies each page that it changes.
 pub struct View {
     pub(crate) zxid: Zxid,
     pub(crate) nodes: Nodes,
@@ -22,16 +23,34 @@ pub struct View {
     pub(crate) digest: Digest,
     /// The form besides UTF-8 in which the digest is kept.
     pub(crate) other_form: DigestForm,
+    /// Only a frozen view has one, since changes would outdate what it has learned.
+    pub(crate) child_finder: Option<Arc<ChildFinder>>,
 }
 
-impl View {
-    pub(crate) fn share(&self) -> View {
+impl Clone for View {
+    fn clone(&self) -> View {
         View {
             nodes: self.nodes.share(),
             acls: self.acls.share(),
             sessions: Arc::clone(&self.sessions),
+            child_finder: Some(self.child_finder.clone().unwrap_or_default()),
             ..*self
         }
+    }
+}
+
+impl View {
+    /// The node at `path`.
+    ///
+    /// It goes down from the root. The first time that it passes a parent with many children, a
+    /// frozen view indexes them. [`Tree::get`](crate::Tree::get) needs neither step.
+    pub fn get(&self, path: impl AsRef<[u8]>) -> Option<Node<'_>> {
+        let mut names = path::stored(path.as_ref()).split(|&byte| byte == b'/');
+        names.next().filter(|before_slash| before_slash.is_empty())?;
+        names.try_fold(self.root(), |parent, name| match &self.child_finder {
+            Some(finder) => finder.find(parent, name),
+            None => parent.children().find(|child| child.name() == name),
+        })
     }
 
     /// The last transaction applied.

@@ -53,7 +53,11 @@ proptest! {
             }
         }
         for (view, state) in frozen {
+            let view = view.clone();
             prop_assert_eq!(&Model::of(&view), state);
+            for path in state.nodes.keys().chain(history.last().nodes.keys()) {
+                prop_assert_eq!(view.get(path).map(|node| node.stat()), state.nodes.get(path).map(|node| node.stat));
+            }
         }
 
         let last = history.last();
@@ -225,5 +229,25 @@ fn the_digest_is_kept_in_the_charset_that_is_asked_for() {
         tree.keep_digest_in(form);
         apply(&mut tree, Op::SetData(SetData { path: "/é€锁".as_bytes(), data: None, version: 1 }));
         assert!(tree.has_digest(expected(&tree)));
+    }
+}
+
+#[test]
+fn a_view_finds_a_child_among_many_as_it_was_when_frozen() {
+    let (mut tree, path) = (Tree::new(), |index: usize| format!("/{index}"));
+    (0..500).for_each(|index| apply(&mut tree, create(&path(index), path(index).as_bytes())));
+    let before = tree.freeze();
+    assert!(before.get("/0").is_some());
+    (0..250).for_each(|index| apply(&mut tree, Op::Delete { path: path(index).as_bytes() }));
+    (500..750).for_each(|index| apply(&mut tree, create(&path(index), path(index).as_bytes())));
+    for (view, kept) in [(&before.clone(), 0..500), (&tree.freeze(), 250..750), (&*tree, 250..750)]
+    {
+        for index in 0..800 {
+            let data = view.get(path(index)).and_then(|node| node.data());
+            assert_eq!(data, kept.contains(&index).then_some(path(index).as_bytes()));
+        }
+        for odd in ["300", "/300/", "//300", "/zookeeper/quota/x", "/", ""] {
+            assert_eq!(view.get(odd).is_some(), tree.get(odd).is_some(), "{odd}");
+        }
     }
 }

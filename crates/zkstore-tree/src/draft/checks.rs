@@ -39,14 +39,14 @@ impl Overlay<'_> {
                 let version = old.stat.version.wrapping_add(1);
                 let stat = Stat { version, mzxid: header.zxid, mtime: header.time, ..old.stat };
                 let node = self.node(stored(path), data, stat, old.lifetime, old.children);
-                self.set(stored(path), Some(node));
+                self.set(stored(path), Some(old), Some(node));
                 (Op::SetData(SetData { path: path.as_bytes(), data, version }), path, node)
             }
             Request::SetAcl { path, acl, version } => {
                 let old = self.existing(path, *version, |stat| stat.aversion)?;
                 let version = old.stat.aversion.wrapping_add(1);
                 let node = old.with_stat(Stat { aversion: version, ..old.stat });
-                self.set(stored(path), Some(node));
+                self.set(stored(path), Some(old), Some(node));
                 (
                     Op::SetAcl { path: path.as_bytes(), acl: valid_acl(acl, path)?, version },
                     path,
@@ -83,15 +83,13 @@ impl Overlay<'_> {
     }
 
     pub(super) fn delete(&mut self, path: &[u8], zxid: Zxid) {
-        self.set(path, None);
+        self.set(path, self.get(path), None);
         if let Some((parent_path, _)) = path::split(path)
-            && let Some(mut parent) = self.get(parent_path)
+            && let Some(old) = self.get(parent_path)
         {
+            let mut parent = old.with_stat(Stat { pzxid: zxid.max(old.stat.pzxid), ..old.stat });
             parent.children -= 1;
-            self.set(
-                parent_path,
-                Some(parent.with_stat(Stat { pzxid: zxid.max(parent.stat.pzxid), ..parent.stat })),
-            );
+            self.set(parent_path, Some(old), Some(parent));
         }
     }
 
@@ -109,7 +107,8 @@ impl Overlay<'_> {
 
         let (parent_path, _) =
             path::split(unnumbered.as_bytes()).ok_or_else(|| refuse(Reason::NodeExists))?;
-        let mut parent = self.get(parent_path).ok_or_else(|| refuse(Reason::NoNode))?;
+        let old_parent = self.get(parent_path).ok_or_else(|| refuse(Reason::NoNode))?;
+        let mut parent = old_parent;
         if matches!(parent.lifetime, Lifetime::Ephemeral(_)) {
             return Err(refuse(Reason::NoChildrenForEphemerals));
         }
@@ -124,11 +123,11 @@ impl Overlay<'_> {
             parent = parent.with_stat(Stat { cversion, pzxid: header.zxid, ..parent.stat });
         }
         parent.children += 1;
-        self.set(parent_path, Some(parent));
+        self.set(parent_path, Some(old_parent), Some(parent));
         let (data, stat) =
             (spec.data.as_deref(), Stat::created(header.zxid, header.time, spec.lifetime));
         let node = self.node(path.as_bytes(), data, stat, spec.lifetime, 0);
-        self.set(path.as_bytes(), Some(node));
+        self.set(path.as_bytes(), None, Some(node));
 
         let op = Op::Create(Create { path: b"", data, acl, kind, parent_cversion: Some(cversion) });
         Ok(Step { op, outcome: Outcome { path, stat: node.client_stat() } })

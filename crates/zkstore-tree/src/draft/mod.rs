@@ -9,7 +9,10 @@ use zkstore_format::{
 
 use crate::{DigestForm, NodeSpec, Outcome, Reason, Refusal, Request, Tree};
 use checks::Step;
-use overlay::Overlay;
+use overlay::{Changes, Overlay};
+
+/// What most transactions take besides a path and a value.
+const USUAL_OVERHEAD: usize = 96;
 
 /// Turns requests into transactions, with ZooKeeper's checks and the digest after each.
 ///
@@ -21,6 +24,11 @@ pub struct Draft<'t> {
     digest: Option<DigestForm>,
     limits: Limits,
 }
+
+/// What a [`Draft`] has planned, kept while the tree catches up with it.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct PausedDraft(Changes);
 
 /// A transaction that a [`Draft`] made.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,13 +46,32 @@ impl<'t> Draft<'t> {
     ///
     /// The tree must [keep](Tree::keep_digest_in) its digest in that form.
     pub fn new(tree: &'t Tree, digest: Option<DigestForm>, limits: Limits) -> Self {
-        Draft { overlay: Overlay::new(tree), digest, limits }
+        Draft::resume(PausedDraft::default(), tree, digest, limits)
+    }
+
+    /// Lets go of the tree, so that planned transactions can be applied to it.
+    #[doc(hidden)]
+    pub fn pause(self) -> PausedDraft {
+        PausedDraft(self.overlay.changes)
+    }
+
+    /// Goes on planning. The tree may have had any number of the planned transactions applied, and
+    /// others only after the last of them. Their zxids must rise.
+    #[doc(hidden)]
+    pub fn resume(
+        paused: PausedDraft,
+        tree: &'t Tree,
+        digest: Option<DigestForm>,
+        limits: Limits,
+    ) -> Self {
+        Draft { overlay: Overlay::new(tree, paused.0), digest, limits }
     }
 
     /// Makes the transaction for `request`, with this zxid and time. A refusal leaves no trace.
     pub fn plan(&mut self, request: &Request, zxid: Zxid, time: i64) -> Result<Planned, Refusal> {
         let header =
             TxnHeader { session: session_of(request).unwrap_or_default(), cxid: 0, zxid, time };
+        self.overlay.begin(zxid);
         let planned = match request {
             Request::OpenSession(session) => self.open_session(header, session.timeout),
             Request::CloseSession(_) => self.close_session(header),
@@ -91,7 +118,7 @@ impl<'t> Draft<'t> {
             );
         }
         let payload = self.encode(header, Op::CreateSession { timeout })?;
-        self.overlay.sessions.insert(header.session, true);
+        self.overlay.set_session(header.session, true);
         Ok(Planned { payload, outcomes: Vec::new() })
     }
 
@@ -104,24 +131,20 @@ impl<'t> Draft<'t> {
             return Err(Reason::SessionExpired.about(header.session));
         }
         paths.iter().for_each(|path| self.overlay.delete(path, header.zxid));
-        let listing = |paths: &[Vec<u8>]| {
-            let mut buffer = Vec::new();
-            self.encode(
-                header,
-                Op::CloseSession {
-                    paths: Some(List::build(paths.iter().map(Vec::as_slice), &mut buffer)),
-                },
-            )
-        };
+        let mut buffer = Vec::new();
+        let listed = List::build(paths.iter().map(Vec::as_slice), &mut buffer);
         // Only replay over a fuzzy snapshot needs the list, so one that is too long is left out.
-        let payload = listing(&paths).or_else(|_| listing(&[]))?;
-        self.overlay.sessions.insert(header.session, false);
+        let payload = self
+            .encode(header, Op::CloseSession { paths: Some(listed) })
+            .or_else(|_| self.encode(header, Op::CloseSession { paths: Some(List::NULL) }))?;
+        self.overlay.set_session(header.session, false);
         Ok(Planned { payload, outcomes: Vec::new() })
     }
 
     fn encode(&self, header: TxnHeader, op: Op<'_>) -> Result<Vec<u8>, Refusal> {
-        let digest = self.digest.map(|form| TxnDigest::new(self.overlay.digest.get(form)));
-        let mut payload = Vec::new();
+        let digest = self.digest.map(|form| TxnDigest::new(self.overlay.digest().get(form)));
+        let named = op.path().map_or(0, <[u8]>::len) + op.data().map_or(0, <[u8]>::len);
+        let mut payload = Vec::with_capacity(named + USUAL_OVERHEAD);
         let txn = Txn { digest, ..Txn::new(header, op) };
         txn.encode(&mut payload);
         let within =

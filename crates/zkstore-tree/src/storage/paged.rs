@@ -142,6 +142,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(not(zkstore_page_per_chunk))]
     fn a_successor_uses_dropped_pages_again() {
         let mut first = Paged::<u8, 64>::default();
         first.push();

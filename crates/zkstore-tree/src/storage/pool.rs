@@ -13,6 +13,9 @@ const LARGEST_CHUNK: usize = 8 * HUGE_PAGE;
 /// Items then straddle no more cache lines, and pages no more of the system's, than they must.
 const ALIGNMENT: usize = 4096;
 
+/// Valgrind sees only whole allocations. For it, each page is a chunk that is freed with the page.
+const IS_PAGE_PER_CHUNK: bool = cfg!(zkstore_page_per_chunk);
+
 /// Lends [`Page`]s. Its memory goes back to the system once it and all of them are dropped.
 pub(super) struct Pool<T, const N: usize>(Mutex<Stock<[T; N]>>);
 
@@ -55,14 +58,29 @@ impl<P> Stock<P> {
         }
     }
 
+    fn give_back(&mut self, place: NonNull<P>) {
+        if !IS_PAGE_PER_CHUNK {
+            return self.vacant.push(place);
+        }
+        for (start, layout) in self.chunks.extract_if(.., |(start, _)| *start == place.cast()) {
+            // SAFETY: it was allocated so, and its only page is gone.
+            unsafe { alloc::dealloc(start.as_ptr(), layout) };
+        }
+    }
+
     /// Chunks double in size, so that a small tree stays small.
     fn add_chunk(&mut self) {
         const { assert!(size_of::<P>() > 0 && size_of::<P>() <= LARGEST_CHUNK) };
         const { assert!(align_of::<P>() <= ALIGNMENT) };
         let wanted = self.chunks.last().map_or(size_of::<P>(), |(_, last)| last.size() * 2);
-        let size = wanted.next_power_of_two().min(LARGEST_CHUNK);
+        let size = if IS_PAGE_PER_CHUNK {
+            size_of::<P>()
+        } else {
+            wanted.next_power_of_two().min(LARGEST_CHUNK)
+        };
         let alignment = if size < HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE };
-        let layout = Layout::from_size_align(size, alignment).expect("both are powers of two");
+        let layout =
+            Layout::from_size_align(size, alignment).expect("the alignment is a power of two");
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) });
         let start = start.unwrap_or_else(|| alloc::handle_alloc_error(layout));
@@ -113,6 +131,6 @@ impl<T, const N: usize> Drop for Page<T, N> {
     fn drop(&mut self) {
         // SAFETY: the items were written when the page was made, and are not used again.
         unsafe { self.items.drop_in_place() };
-        self.pool.stock().vacant.push(self.items);
+        self.pool.stock().give_back(self.items);
     }
 }
