@@ -1,11 +1,15 @@
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::Path;
 
 use crate::{Error, Layout};
 
+const LOCK_FILE: &str = ".zkstore-lock";
+
 /// Keeps other zkstore writers out of a layout until it is dropped or the process ends.
 ///
-/// It locks the folders themselves, so it creates no file. ZooKeeper takes no lock and heeds none.
+/// On Unix it locks the folders themselves, so it creates no file. Elsewhere it locks an empty file
+/// in each, `.zkstore-lock`, which stays. ZooKeeper takes no lock and heeds none.
 #[derive(Debug)]
 pub struct Lock {
     folders: Vec<File>,
@@ -14,9 +18,14 @@ pub struct Lock {
 impl Lock {
     /// Takes the lock, or fails at once.
     pub fn acquire(layout: &Layout) -> Result<Lock, Error> {
-        let mut folders = vec![lock_folder(layout.snapshot_dir())?];
+        // Only on Unix can a folder be opened and locked.
+        Lock::acquire_with(layout, if cfg!(unix) { open_folder } else { open_lock_file })
+    }
+
+    fn acquire_with(layout: &Layout, open: Opener) -> Result<Lock, Error> {
+        let mut folders = vec![lock_folder(layout.snapshot_dir(), open)?];
         if layout.is_split() {
-            folders.push(lock_folder(layout.log_dir())?);
+            folders.push(lock_folder(layout.log_dir(), open)?);
         }
         Ok(Lock { folders })
     }
@@ -29,11 +38,41 @@ impl Drop for Lock {
     }
 }
 
-fn lock_folder(path: &Path) -> Result<File, Error> {
-    let folder = File::open(path).map_err(Error::io("open", path))?;
+/// Opens what stands for a folder.
+type Opener = fn(&Path) -> io::Result<File>;
+
+fn open_folder(folder: &Path) -> io::Result<File> {
+    File::open(folder)
+}
+
+fn open_lock_file(folder: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).open(folder.join(LOCK_FILE))
+}
+
+fn lock_folder(path: &Path, open: Opener) -> Result<File, Error> {
+    let folder = open(path).map_err(Error::io("open", path))?;
     match folder.try_lock() {
         Ok(()) => Ok(folder),
         Err(TryLockError::WouldBlock) => Err(Error::Locked(path.to_owned())),
         Err(TryLockError::Error(cause)) => Err(Error::io("lock", path)(cause)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_keeps_others_out_and_is_no_data_file() -> Result<(), Box<dyn std::error::Error>>
+    {
+        let dir = tempfile::tempdir()?;
+        let layout = Layout::new(dir.path(), None);
+        std::fs::create_dir(layout.snapshot_dir())?;
+        let acquire = || Lock::acquire_with(&layout, open_lock_file);
+        let lock = acquire()?;
+        assert!(matches!(acquire(), Err(Error::Locked(_))));
+        assert!(layout.snapshot_dir().join(LOCK_FILE).is_file() && layout.list()?.is_empty());
+        drop(lock);
+        Ok(acquire().map(drop)?)
     }
 }

@@ -84,3 +84,19 @@ fn the_lock_has_one_holder() {
     drop(lock);
     Lock::acquire(&layout).unwrap();
 }
+
+/// Linux refuses to sync these two, so success would mean that it was never asked.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_real_disk_asks_the_kernel_to_sync() {
+    use std::io::ErrorKind::InvalidInput;
+    use std::path::Path;
+
+    use zkstore_fs::{Disk, RealDisk};
+
+    let mut file = RealDisk.open(Path::new("/dev/null")).unwrap();
+    file.write_at(0, b"a record").unwrap();
+    assert_eq!(file.sync().map_err(|error| error.kind()), Err(InvalidInput));
+    let synced = RealDisk.sync_dir(Path::new("/proc"));
+    assert_eq!(synced.map_err(|error| error.kind()), Err(InvalidInput));
+}
