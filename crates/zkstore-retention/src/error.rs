@@ -45,6 +45,9 @@ pub enum Error {
     /// The cleaner was shut down during the run.
     #[error("the purge was interrupted before it deleted anything")]
     Interrupted,
+    /// A run of the cleaner panicked, or the function that was told of it did.
+    #[error("the cleaner panicked")]
+    Panicked,
     /// The cleaner's thread could not be created.
     #[error("cannot start the cleaner: {0}")]
     Thread(io::Error),

@@ -67,6 +67,7 @@ impl Cleaner {
     }
 
     /// Sets a function that its thread gives each run's result to, if it has not started.
+    /// If the function panics, that run counts as failed and the next comes as usual.
     #[must_use]
     pub fn on_run(mut self, tell: impl FnMut(Result<Outcome, Error>) + Send + 'static) -> Cleaner {
         if let Some(worker) = &mut self.worker {

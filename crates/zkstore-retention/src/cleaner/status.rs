@@ -56,4 +56,9 @@ impl CleanerStatus {
         self.failed_runs += u64::from(self.last_failure.is_some());
         self.last_run = Some(now);
     }
+
+    pub(super) fn fail_last_run(&mut self, error: &Error) {
+        self.failed_runs += u64::from(self.last_failure.is_none());
+        self.last_failure.get_or_insert_with(|| error.to_string());
+    }
 }

@@ -1,6 +1,7 @@
 //! The cleaner's thread.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -45,7 +46,8 @@ impl Worker {
                 self.clock.park(wait);
                 continue;
             }
-            match self.purge(shared) {
+            let run = catch_unwind(AssertUnwindSafe(|| self.purge(shared)));
+            match run.unwrap_or(Err(Error::Panicked)) {
                 Err(Error::Interrupted) => return,
                 run => self.report(run, shared),
             }
@@ -69,7 +71,10 @@ impl Worker {
         let complaints = [&status.last_warnings[..], status.last_failure.as_slice()].concat();
         drop(status);
         complaints.iter().for_each(|complaint| tracing::warn!("purge: {complaint}"));
-        self.on_run.get_mut().unwrap_or_else(PoisonError::into_inner)(run);
+        let tell = self.on_run.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if catch_unwind(AssertUnwindSafe(|| tell(run))).is_err() {
+            shared.status().fail_last_run(&Error::Panicked);
+        }
     }
 }
 

@@ -104,3 +104,20 @@ fn dropping_it_ends_the_longest_wait() {
     drop(shareable(cleaner));
     assert!(runs.recv().is_err());
 }
+
+#[test]
+fn a_panic_in_on_run_is_a_failed_run_and_purging_goes_on() {
+    let (_, scratch) = regular(Style::STANDALONE);
+    let clock = Arc::new(FakeClock { elapsed: Mutex::default(), end: HOUR * 2 });
+    let ((sender, runs), mut count) = (mpsc::channel(), 0);
+    let cleaner = Cleaner::new(layout(&scratch), Arc::new(RealDisk), Policy::default(), HOUR);
+    let mut cleaner = cleaner.clock(clock).on_run(move |_| {
+        count += 1;
+        sender.send(count).unwrap();
+        assert!(count == 3, "a fault in the caller's code");
+    });
+    cleaner.start().unwrap();
+    assert!(runs.iter().take(3).eq([1, 2, 3]));
+    let status = cleaner.status();
+    assert_eq!((status.state, status.runs, status.failed_runs), (CleanerState::Started, 3, 2));
+}
