@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use zkstore_format::frame::Frame;
-use zkstore_format::{Op, OpCode, Reader, Txn, TxnHeader, Zxid};
+use zkstore_format::{Adler32, Op, OpCode, Reader, Txn, TxnHeader, Zxid};
 use zkstore_fs::Chunk;
 
 use crate::{Error, ErrorKind, Location};
@@ -121,6 +121,15 @@ impl<'a> Record<'a> {
             Err(_) => scratch.extend_from_slice(self.frame.payload),
         }
         BuildHasherDefault::<DefaultHasher>::default().hash_one(scratch)
+    }
+
+    /// A checksum that does not differ between members, as that of a failed multi does.
+    #[inline]
+    pub(crate) fn common_checksum(&self) -> u32 {
+        if self.code == OpCode::MULTI && self.txn().is_ok_and(|txn| txn.op.failed()) {
+            return Adler32::of(&self.frame.payload[..TxnHeader::LEN]);
+        }
+        self.frame.head.checksum as u32
     }
 
     /// Whether it is what a server logs for a request that it cannot parse. From 3.9 on, that has the

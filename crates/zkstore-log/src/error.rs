@@ -70,6 +70,11 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// Whether a log was not there, as happens when a purge runs meanwhile.
+    pub fn is_not_found(&self) -> bool {
+        matches!(&self.kind, ErrorKind::Fs(error) if error.is_not_found())
+    }
+
     /// The error for transactions that are missing from `missing` on, where history goes on at `found`.
     #[doc(hidden)]
     pub fn gap(location: Location, missing: Zxid, found: Zxid) -> Error {

@@ -24,7 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`LogWriter`] appends, and [`truncate_after`] takes history back.
+//! A [`Tailer`] follows the logs of a running server. A [`LogWriter`] appends, and [`truncate_after`] takes history back.
 //!
 //! What no reader can see: a log cut off at its very end looks like one that a crash cut short.
 //! Likewise the loss of an epoch's last records leaves no gap, and only the next digest shows it.
@@ -41,6 +41,7 @@ mod search;
 mod segment;
 mod sequence;
 mod tail;
+mod tailer;
 mod writer;
 
 pub use block::{Block, Record, Records};
@@ -51,4 +52,5 @@ pub use note::Note;
 pub use peek::{first_logged_zxid, is_log, last_logged_zxid, logs_after};
 pub use reader::{LogReader, ReadOptions};
 pub use segment::{Event, Segment};
+pub use tailer::{Bookmark, TailEvent, Tailer};
 pub use writer::{LogWriter, MAX_UNSYNCED_BYTES, WriteOptions};

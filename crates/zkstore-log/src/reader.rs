@@ -1,4 +1,5 @@
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
@@ -43,7 +44,8 @@ impl ReadOptions {
 #[derive(Debug)]
 pub struct LogReader {
     options: ReadOptions,
-    unread: VecDeque<DataFile>,
+    /// Each log, with the bytes of it that are read.
+    unread: VecDeque<(DataFile, Range<u64>)>,
     current: Option<CurrentLog>,
     /// Records read from the current log but not yet judged.
     unjudged: Option<Block>,
@@ -67,12 +69,25 @@ impl LogReader {
     /// Reads the transactions after `zxid`. The listing's snapshots serve only as proof that the
     /// transactions in their names once existed.
     pub fn new(listing: &Listing, zxid: Zxid, options: ReadOptions) -> LogReader {
+        let logs = logs_after(&listing.logs, zxid).iter().map(|log| (log.clone(), 0..u64::MAX));
+        let sequence = Sequence::new(zxid, &listing.snapshots);
+        LogReader { sequence, ..LogReader::of_parts(logs.collect(), zxid, options) }
+    }
+
+    /// Reads the transactions after `zxid` from these bytes of these logs, which must start and end
+    /// where records do.
+    #[doc(hidden)]
+    pub fn of_parts(
+        parts: Vec<(DataFile, Range<u64>)>,
+        zxid: Zxid,
+        options: ReadOptions,
+    ) -> LogReader {
         LogReader {
             options,
-            unread: logs_after(&listing.logs, zxid).iter().cloned().collect(),
+            unread: parts.into(),
             current: None,
             unjudged: None,
-            sequence: Sequence::new(zxid, &listing.snapshots),
+            sequence: Sequence::new(zxid, &[]),
             until: None,
             must_arrive: false,
             failure: None,
@@ -128,16 +143,16 @@ impl LogReader {
     }
 
     fn open_next(&mut self) -> Result<(), Error> {
-        let Some(log) = self.unread.pop_front() else {
+        let Some((log, bytes)) = self.unread.pop_front() else {
             self.finished = true;
             self.sequence.finish()?;
             let missing = self.sequence.last().next();
             let unreached = self.until.filter(|_| self.must_arrive);
             return unreached.map_or(Ok(()), |found| Err(ErrorKind::Gap { missing, found }.into()));
         };
-        let segment = Segment::open(&log.path, &self.options)?;
+        let segment = Segment::open(&log.path, &self.options)?.within(bytes);
         self.mapped_logs += usize::from(segment.is_mapped());
-        self.sequence.enter_log(log.zxid, self.unread.front().map(|next| next.zxid));
+        self.sequence.enter_log(log.zxid, self.unread.front().map(|(next, _)| next.zxid));
         self.current = Some(CurrentLog { name: log.zxid, segment, had_records: false });
         Ok(())
     }

@@ -67,7 +67,7 @@ impl Sequence {
             self.check_jump(zxid, record.location())?;
         }
         self.last = zxid;
-        self.recent.push_back((zxid, checksum(record)));
+        self.recent.push_back((zxid, record.common_checksum()));
         let overlapped = |zxid: Zxid| self.next_log.is_some_and(|name| name <= zxid);
         while self.recent.len() > REMEMBERED_RECORDS && !overlapped(self.recent[0].0) {
             self.recent.pop_front();
@@ -136,7 +136,7 @@ impl Sequence {
             return Ok(());
         }
         let unparsable_request = record.code == OpCode::ERROR && zxid == self.last;
-        let same_again = self.recent.binary_search(&(zxid, checksum(record))).is_ok();
+        let same_again = self.recent.binary_search(&(zxid, record.common_checksum())).is_ok();
         if !(unparsable_request || same_again) {
             return Err(Error::at(record.location(), ErrorKind::Conflict(zxid)));
         }
@@ -148,13 +148,4 @@ impl Sequence {
         }
         Ok(())
     }
-}
-
-/// A checksum that does not differ between members, as that of a failed multi does.
-#[inline]
-fn checksum(record: &Record<'_>) -> u32 {
-    if record.code == OpCode::MULTI && record.txn().is_ok_and(|txn| txn.op.failed()) {
-        return record.fingerprint(&mut Vec::new()) as u32;
-    }
-    record.frame.head.checksum as u32
 }

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -42,6 +43,21 @@ impl Default for WriteOptions {
     }
 }
 
+impl WriteOptions {
+    /// Checks that a writer would take a payload of this size and zxid, after `last`.
+    #[inline]
+    #[doc(hidden)]
+    pub fn check_next(&self, last: Zxid, zxid: Zxid, payload_len: usize) -> Result<(), Error> {
+        if !zxid.follows(last) {
+            return Err(Error { last_good: Some(last), ..ErrorKind::NotNext(zxid).into() });
+        }
+        if payload_len > self.largest_record.min(i32::MAX as usize) {
+            return Err(ErrorKind::TooLarge(payload_len).into());
+        }
+        Ok(())
+    }
+}
+
 /// Appends transactions to the logs in a folder. They are durable once [committed](Self::commit).
 ///
 /// It always starts a new file, and never writes over an existing one. After a failed write or
@@ -64,9 +80,10 @@ pub struct LogWriter {
     dir: PathBuf,
     options: WriteOptions,
     log: Option<OpenLog>,
-    /// Records not yet handed to the file, and the zxid of the first.
+    /// The first zxid of the current log.
+    name: Zxid,
+    /// Records not yet handed to the file.
     buffer: Vec<u8>,
-    first_buffered: Zxid,
     last: Zxid,
     poisoned: bool,
 }
@@ -80,7 +97,7 @@ impl LogWriter {
             options,
             log: None,
             buffer: Vec::new(),
-            first_buffered: last,
+            name: last,
             last,
             poisoned: false,
         }
@@ -93,31 +110,47 @@ impl LogWriter {
 
     /// Adds a transaction, whose zxid must [follow](Zxid::follows) the last. Returns its record's size.
     pub fn append(&mut self, txn: &Txn<'_>) -> Result<usize, Error> {
-        let zxid = txn.header.zxid;
+        let bytes = self.append_with(txn.header.zxid, |buffer| frame::encode(txn, buffer))?;
+        Ok((bytes.end - bytes.start) as usize)
+    }
+
+    /// Adds an encoded transaction with this zxid. Returns where its record will be in the log.
+    #[doc(hidden)]
+    pub fn append_payload(&mut self, zxid: Zxid, payload: &[u8]) -> Result<Range<u64>, Error> {
+        self.append_with(zxid, |buffer| frame::encode_payload(payload, buffer))
+    }
+
+    /// The zxid in the name of the log that is being written, unless the next record starts one.
+    #[doc(hidden)]
+    pub fn current_log(&self) -> Option<Zxid> {
+        (self.log.is_some() || !self.buffer.is_empty()).then_some(self.name)
+    }
+
+    #[inline]
+    fn append_with(
+        &mut self,
+        zxid: Zxid,
+        put_record: impl FnOnce(&mut Vec<u8>),
+    ) -> Result<Range<u64>, Error> {
         self.check_health()?;
-        if !zxid.follows(self.last) {
-            return Err(Error { last_good: Some(self.last), ..ErrorKind::NotNext(zxid).into() });
-        }
         let before = self.buffer.len();
-        if before == 0 {
-            self.first_buffered = zxid;
-            if self.log.is_none() {
-                FileHeader::LOG.encode(&mut self.buffer);
-            }
+        if self.current_log().is_none() {
+            self.name = zxid;
+            FileHeader::LOG.encode(&mut self.buffer);
         }
         let start = self.buffer.len();
-        frame::encode(txn, &mut self.buffer);
-        let record_len = self.buffer.len() - start;
-        let payload_len = record_len - FrameHead::LEN - 1;
-        if payload_len > self.options.largest_record.min(i32::MAX as usize) {
-            self.buffer.truncate(before);
-            return Err(ErrorKind::TooLarge(payload_len).into());
-        }
+        put_record(&mut self.buffer);
+        let payload_len = self.buffer.len() - start - FrameHead::LEN - 1;
+        let fits = self.options.check_next(self.last, zxid, payload_len);
+        fits.inspect_err(|_| self.buffer.truncate(before))?;
+
         self.last = zxid;
+        let written = self.log.as_ref().map_or(0, OpenLog::len);
+        let bytes = written + start as u64..written + self.buffer.len() as u64;
         if self.buffer.len() as u64 >= MAX_UNSYNCED_BYTES {
             self.write_out(false)?;
         }
-        Ok(record_len)
+        Ok(bytes)
     }
 
     /// Makes all that was appended durable, and returns the last zxid.
@@ -156,12 +189,8 @@ impl LogWriter {
         self.poisoned = true;
         let disk = &*self.disk;
         if self.log.is_none() && !self.buffer.is_empty() {
-            self.log = Some(OpenLog::create(
-                disk,
-                &self.dir,
-                self.first_buffered,
-                self.options.preallocation,
-            )?);
+            self.log =
+                Some(OpenLog::create(disk, &self.dir, self.name, self.options.preallocation)?);
         }
         if let Some(log) = &mut self.log {
             log.write(disk, &self.buffer)?;

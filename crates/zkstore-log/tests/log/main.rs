@@ -3,6 +3,7 @@
 
 mod ends;
 mod history;
+mod tailing;
 mod writing;
 
 use std::fs;
