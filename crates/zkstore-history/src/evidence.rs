@@ -8,7 +8,7 @@ use zkstore_snapshot::read_trailer;
 
 use crate::facts::{end_of_compressed_log, glance};
 use crate::rules::is_transaction;
-use crate::{Condition, Exclusion, FileKind, History, SnapshotFile, Stray};
+use crate::{Condition, Exclusion, FileKind, History, SnapshotFile, Span, Stray};
 
 /// Snapshots that do not say in their last bytes where they end are read for evidence only up to this
 /// many bytes in all, so that a restore does not grow slower with each old snapshot.
@@ -40,6 +40,27 @@ impl History {
     /// epoch 0, only a replay can show that nothing came before.
     pub fn may_start_history(&self) -> bool {
         self.first_logged().is_some_and(|first| first.zxid.follows(Zxid::ZERO))
+    }
+
+    /// Checks that the logs go on from a state at `zxid` that came from elsewhere. The first
+    /// transaction of an epoch fits after any zxid, so the files must show that this one came last.
+    pub fn check_goes_on_from(&self, zxid: Zxid) -> Result<(), zkstore_log::Error> {
+        let crosses_epochs = |span: &&Span| span.first.epoch() != span.last.epoch();
+        if let Some(span) = self.timeline().span_up_to(zxid).filter(crosses_epochs) {
+            self.log(span.log);
+        }
+        let (timeline, snapshots) = (self.timeline(), &self.listing().snapshots);
+        let Some(next) = timeline.spans_after(zxid).first() else { return Ok(()) };
+        // An ensemble of 3.4 writes no snapshot at its start, which is usually in epoch 1.
+        let is_start = zxid == Zxid::ZERO && (snapshots.is_empty() || next.first.epoch() <= 1);
+        let is_shown = is_start
+            || timeline.span_up_to(zxid).is_some_and(|span| zxid <= span.last)
+            || snapshots.iter().any(|snapshot| snapshot.zxid == zxid);
+        if is_shown || next.first.epoch() == zxid.epoch() || !next.first.follows(zxid) {
+            // Reading finds any other gap.
+            return Ok(());
+        }
+        Err(zkstore_log::Error::gap(self.location(next.log, next.bytes.start), zxid, next.first))
     }
 
     /// The latest zxid of which any log or snapshot shows a trace, and `reached` if none shows a later one.

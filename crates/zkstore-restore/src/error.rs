@@ -94,6 +94,9 @@ pub enum ErrorKind {
         "{0}: this change does not fit the tree, so a file is missing or is of another history"
     )]
     Misfit(Location),
+    /// A snapshot that came on a stream is not known to be a true state, for the reason given.
+    #[error("the snapshot that was received is not an exact state: {0}")]
+    InexactTransfer(&'static str),
 }
 
 impl Error {

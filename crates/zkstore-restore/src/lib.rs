@@ -22,7 +22,8 @@
 //! ```
 //!
 //! The way back to disk is [`save`] for one snapshot and [`rewrite`] for a whole directory. With the
-//! feature `serde`, `import` reads a state from JSON Lines.
+//! feature `serde`, `import` reads a state from JSON Lines. [`transfer`] sends and receives a state
+//! on a stream.
 //!
 //! What no restore can notice is the loss of the newest transactions when nothing else in the
 //! directory mentions them, as when the last log is deleted.
@@ -50,6 +51,7 @@ mod salvage;
 mod save;
 mod search;
 mod source;
+pub mod transfer;
 
 pub use digests::Mismatch;
 pub use error::{Error, ErrorKind};

@@ -6,7 +6,7 @@ use std::path::Path;
 use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
-use zkstore_snapshot::SnapshotReader;
+use zkstore_snapshot::{SnapshotReader, Tables};
 use zkstore_tree::{Hints, TreeBuilder};
 
 use crate::{
@@ -20,9 +20,7 @@ pub(crate) fn load(
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
     let (reader, tables) = SnapshotReader::open_with(path, options.read.limits, options.read.mode)?;
-    let mut builder = TreeBuilder::new();
-    tables.sessions.into_iter().for_each(|session| builder.add_session(session));
-    tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));
+    let mut builder = builder_with(tables);
 
     let not_a_tree = |cause| Error::from(ErrorKind::NotATree(path.to_owned(), cause));
     let total = DataFile::new(path, Zxid::ZERO).size();
@@ -52,4 +50,11 @@ pub(crate) fn load(
         tree,
         report: Report { base: Some(Base { path: path.to_owned(), summary }), ..Report::default() },
     })
+}
+
+pub(crate) fn builder_with(tables: Tables) -> TreeBuilder {
+    let mut builder = TreeBuilder::new();
+    tables.sessions.into_iter().for_each(|session| builder.add_session(session));
+    tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));
+    builder
 }

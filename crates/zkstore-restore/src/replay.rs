@@ -19,6 +19,9 @@ use crate::{
 
 /// Brings a tree that holds a true state up to date with the logs, or up to the options' zxid.
 ///
+/// It does not step into a new epoch from a zxid that the files do not show, since a purge may have
+/// taken the end of the old one.
+///
 /// After a [digest mismatch](ErrorKind::DigestMismatch) the tree is wrong and must be dropped.
 /// After any other error it holds the state at the last good zxid, so there is no best effort here.
 pub fn fast_forward(
@@ -28,6 +31,10 @@ pub fn fast_forward(
     listener: &mut dyn Listener,
 ) -> Result<Report, Error> {
     let (mut report, history) = (Report::default(), History::new(listing, options.read));
+    if options.target != Some(tree.zxid()) {
+        let goes_on = history.check_goes_on_from(tree.zxid());
+        goes_on.map_err(|gap| Error::after(tree.zxid(), ErrorKind::Log(gap)))?;
+    }
     let (proof, outcome) = replay(tree, &mut report, &history, options, listener);
     outcome?;
     doubts::check_arrival(tree.zxid(), &history, options)?;

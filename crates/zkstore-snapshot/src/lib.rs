@@ -33,12 +33,17 @@ mod gzip;
 mod reader;
 #[cfg(feature = "snappy")]
 mod snappy;
+mod stream;
 mod summary;
+mod tables;
 mod window;
 mod writer;
 
 pub use error::{Error, ErrorKind};
 pub use feed::{decompressed, is_snapshot, read_trailer};
-pub use reader::{NodeBlock, SnapshotReader, Tables, verify};
+pub use reader::{NodeBlock, SnapshotReader, verify};
+#[doc(hidden)]
+pub use stream::{STREAM_NAME, StreamReader, StreamWriter};
 pub use summary::Summary;
+pub use tables::Tables;
 pub use writer::SnapshotWriter;

@@ -1,23 +1,14 @@
-use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use zkstore_format::snapshot::{AclRecord, NodeRecord, Session, Trailer, decode_count};
-use zkstore_format::{AclBuf, FileHeader, FileName, Limits, Reader, Zxid, path};
+use zkstore_format::snapshot::{NodeRecord, Trailer};
+use zkstore_format::{FileHeader, FileName, Limits, Reader, Zxid, path};
 use zkstore_fs::{Chunk, ReadMode};
 
+use crate::tables::Entries;
 use crate::window::Window;
-use crate::{Error, ErrorKind, Summary};
-
-/// What comes before a snapshot's nodes.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Tables {
-    /// The open sessions.
-    pub sessions: Vec<Session>,
-    /// The ACLs, each with the id by which nodes refer to it.
-    pub acls: Vec<(i64, AclBuf)>,
-}
+use crate::{Error, ErrorKind, Summary, Tables};
 
 /// Consecutive nodes of a snapshot. It can go to another thread.
 #[derive(Debug)]
@@ -70,7 +61,8 @@ impl SnapshotReader {
             Some(FileName::Snapshot(zxid, _)) => Some(zxid),
             _ => None,
         };
-        let tables = read_tables(&mut window)?;
+        window.decode(|input| FileHeader::decode(input, FileHeader::SNAPSHOT))?;
+        let tables = Tables::read(&mut window)?;
         Ok((
             SnapshotReader { window, named, nodes: 0, latest: Zxid::ZERO, past_nodes: false },
             tables,
@@ -119,10 +111,7 @@ impl SnapshotReader {
                 return (len, Some(cause));
             }
             self.nodes += 1;
-            let touched = node.stat.mzxid.max(node.stat.pzxid);
-            if touched > self.latest && node.path != path::CONFIG {
-                self.latest = touched;
-            }
+            self.latest = reach_with(self.latest, &node);
         }
     }
 
@@ -161,26 +150,9 @@ pub fn verify(path: &Path, limits: Limits) -> Result<Summary, Error> {
     SnapshotReader::open(path, limits)?.0.finish()
 }
 
-fn read_tables(window: &mut Window) -> Result<Tables, Error> {
-    window.decode(|input| FileHeader::decode(input, FileHeader::SNAPSHOT))?;
-    // Refusing a repeated id also ends a false count early, at the first run of zeros.
-    let mut tables = Tables::default();
-    let mut ids = HashSet::new();
-    for _ in 0..window.decode(decode_count)? {
-        let session = window.decode(Session::decode)?;
-        if !ids.insert(session.id.0) {
-            return Err(window.error(ErrorKind::Inconsistent("a session is listed twice")));
-        }
-        tables.sessions.push(session);
-    }
-    ids.clear();
-    for _ in 0..window.decode(decode_count)? {
-        let (id, acl) = window
-            .decode(|input| AclRecord::decode(input).map(|entry| (entry.id, entry.acl.into())))?;
-        if !ids.insert(id) {
-            return Err(window.error(ErrorKind::Inconsistent("an ACL id is listed twice")));
-        }
-        tables.acls.push((id, acl));
-    }
-    Ok(tables)
+/// The latest transaction that a snapshot shows, given one more of its nodes.
+#[inline(always)]
+pub(crate) fn reach_with(reach: Zxid, node: &NodeRecord<'_>) -> Zxid {
+    let touched = node.stat.mzxid.max(node.stat.pzxid);
+    if touched > reach && node.path != path::CONFIG { touched } else { reach }
 }

@@ -7,6 +7,7 @@ use zkstore_format::{Adler32, Limits, Reader};
 use zkstore_fs::{Chunk, ReadMode};
 
 use crate::feed::Feed;
+use crate::tables::Entries;
 use crate::{Error, ErrorKind};
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -59,30 +60,6 @@ impl Window {
         self.try_fill().map_err(|kind| self.error(kind))
     }
 
-    /// Decodes and consumes one entry, reading on until it is whole.
-    pub(crate) fn decode<T>(
-        &mut self,
-        decode: impl Fn(&mut Reader<'_>) -> Result<T, zkstore_format::Error>,
-    ) -> Result<T, Error> {
-        loop {
-            let mut input = Reader::new(self.unread());
-            let decoded = decode(&mut input);
-            let len = self.unread().len() - input.rest().len();
-            match decoded {
-                Ok(entry) => {
-                    self.consume(len);
-                    return Ok(entry);
-                }
-                Err(zkstore_format::Error::Truncated) if self.fill()? => {}
-                Err(cause) => return Err(self.error(cause)),
-            }
-        }
-    }
-
-    pub(crate) fn error(&self, kind: impl Into<ErrorKind>) -> Error {
-        Error { kind: kind.into(), file: self.path.clone(), offset: self.offset }
-    }
-
     fn consume(&mut self, len: usize) {
         self.checksum.update(&self.chunk[self.start..][..len]);
         self.start += len;
@@ -108,6 +85,31 @@ impl Window {
         let has_more = chunk.len() > held.len();
         (self.chunk, self.start) = (Arc::new(chunk), 0);
         Ok(has_more)
+    }
+}
+
+impl Entries for Window {
+    fn decode<T>(
+        &mut self,
+        mut decode: impl FnMut(&mut Reader<'_>) -> Result<T, zkstore_format::Error>,
+    ) -> Result<T, Error> {
+        loop {
+            let mut input = Reader::new(self.unread());
+            let decoded = decode(&mut input);
+            let len = self.unread().len() - input.rest().len();
+            match decoded {
+                Ok(entry) => {
+                    self.consume(len);
+                    return Ok(entry);
+                }
+                Err(zkstore_format::Error::Truncated) if self.fill()? => {}
+                Err(cause) => return Err(self.error(cause)),
+            }
+        }
+    }
+
+    fn error(&self, kind: impl Into<ErrorKind>) -> Error {
+        Error { kind: kind.into(), file: self.path.clone(), offset: self.offset }
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use zkstore_format::snapshot::{AclRecord, NodeRecord, Trailer, encode_count};
+use zkstore_format::snapshot::{NodeRecord, Trailer};
 use zkstore_format::{Adler32, Compression, FileHeader, FileName, Zxid};
 use zkstore_fs::{AtomicFile, Disk, Ownership};
 
@@ -40,13 +40,7 @@ impl<'d> SnapshotWriter<'d> {
 
         let mut buffer = Vec::new();
         FileHeader::SNAPSHOT.encode(&mut buffer);
-        encode_count(tables.sessions.len(), &mut buffer);
-        tables.sessions.iter().for_each(|session| session.encode(&mut buffer));
-        encode_count(tables.acls.len(), &mut buffer);
-        tables
-            .acls
-            .iter()
-            .for_each(|(id, acl)| AclRecord { id: *id, acl: acl.as_acl() }.encode(&mut buffer));
+        tables.encode(&mut buffer);
         Ok(SnapshotWriter { sink, path, buffer, offset: 0, checksum: Adler32::default() })
     }
 

@@ -69,6 +69,10 @@ impl Trailer {
     /// No trailer is longer than this.
     pub const MAX_LEN: usize = 128;
 
+    /// The length of one with both additions, as ZooKeeper 3.9 writes it.
+    #[doc(hidden)]
+    pub const FULL_LEN: usize = SEAL_LEN + DIGEST_LEN + LAST_ZXID_LEN;
+
     /// Reads all the `bytes` after the end of the nodes, and checks each seal.
     /// `before` is the checksum of the file up to there.
     pub fn decode(bytes: &[u8], before: &Adler32) -> Result<Trailer, Error> {

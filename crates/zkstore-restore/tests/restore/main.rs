@@ -4,6 +4,7 @@
 mod bases;
 mod damage;
 mod replay;
+mod transfer;
 
 use zkstore_restore::{Error, Options, Restored, Source};
 use zkstore_testkit::Scratch;
