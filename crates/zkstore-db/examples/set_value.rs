@@ -6,7 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = std::env::args_os().nth(1).ok_or("give a data directory, which may be new")?;
     let store = Store::open(Options::new(dir))?;
     let outcome = match store.set_data("/runs", "again", None) {
-        Err(zkstore_db::Error::Refused(refusal)) if refusal.reason == Reason::NoNode => {
+        Err(error) if error.reason() == Some(Reason::NoNode) => {
             store.create(NodeSpec::new("/runs", "once"))?
         }
         outcome => outcome?,

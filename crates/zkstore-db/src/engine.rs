@@ -1,8 +1,8 @@
-//! What the store's threads share, and the three steps of every change: append, sync, apply.
+//! What the store's threads share, and the two steps that follow planning: sync and apply.
 
-use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender};
@@ -12,51 +12,72 @@ use zkstore_fs::{Disk, Layout};
 use zkstore_log::LogWriter;
 use zkstore_tree::{DigestForm, Tree};
 
-use crate::snapshots::{Countdown, WakeUp};
-use crate::{Error, Metrics, OpenReport, Options};
+use crate::backlog::{Backlog, Entry, Origin};
+use crate::feed::Feeds;
+use crate::health::Health;
+use crate::log_index::LogIndex;
+use crate::open::Recovered;
+use crate::planner::Planner;
+use crate::queue::Queue;
+use crate::snapshots::{self, Countdown, WakeUp};
+use crate::{Error, Metrics, Options};
 
 /// Locks are taken in the order of their fields.
 #[derive(Debug)]
 pub(crate) struct Engine {
-    /// Held for the whole of a snapshot, and by whatever must not overlap one.
+    /// Held for the whole of a save, and by whatever must not overlap one.
     pub(crate) saving: Mutex<()>,
-    /// The only lock that is held across I/O of the log.
+    /// Held while a batch is applied and answered, so that answers come in order.
+    pub(crate) answering: Mutex<()>,
+    pub(crate) planner: Mutex<Planner>,
+    /// The only lock that is held across a write or sync of the log.
     pub(crate) log: Mutex<LogWriter>,
-    /// The transactions that were appended and not yet applied, encoded.
-    pub(crate) unapplied: Mutex<VecDeque<(Zxid, Vec<u8>)>>,
+    /// Held while a snapshot's file is written.
+    pub(crate) snapshot_file: Mutex<()>,
     pub(crate) tree: RwLock<Tree>,
+    pub(crate) backlog: Mutex<Backlog>,
     pub(crate) countdown: Mutex<Countdown>,
     pub(crate) metrics: Mutex<Metrics>,
+    pub(crate) queue: Queue,
+    pub(crate) index: LogIndex,
+    pub(crate) feeds: Feeds,
+    pub(crate) health: Arc<Health>,
     pub(crate) has_database: AtomicBool,
     pub(crate) options: Options,
     pub(crate) layout: Layout,
-    failure: OnceLock<Arc<Error>>,
     wake_snapshots: Sender<WakeUp>,
 }
 
 impl Engine {
     pub(crate) fn new(
         mut options: Options,
-        mut tree: Tree,
-        report: &OpenReport,
+        Recovered { mut tree, uncommitted }: Recovered,
+        report: &crate::OpenReport,
     ) -> (Engine, Receiver<WakeUp>) {
         // A server with another charset must find the digests that it would compute itself.
         if report.restore.digest_form != DigestForm::default() {
             options.snapshot.digest = options.snapshot.digest.and(Some(report.restore.digest_form));
         }
         tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
+        let last = uncommitted.back().map_or(tree.zxid(), |entry| entry.zxid);
         let (wake_snapshots, wake_ups) = crossbeam_channel::bounded(1);
         let engine = Engine {
             saving: Mutex::default(),
-            log: Mutex::new(log_writer(&options, tree.zxid())),
-            unapplied: Mutex::default(),
+            answering: Mutex::default(),
+            planner: Mutex::new(Planner::new(last)),
+            log: Mutex::new(options.log_writer(last)),
+            snapshot_file: Mutex::default(),
+            index: LogIndex::new(&options, last, tree.zxid()),
             tree: RwLock::new(tree),
+            backlog: Mutex::new(Backlog { unapplied: uncommitted, ..Backlog::default() }),
             countdown: Mutex::new(Countdown::new(&options)),
             metrics: Mutex::default(),
+            queue: Queue::new(options.max_batch),
+            feeds: Feeds::default(),
+            health: Arc::default(),
             has_database: AtomicBool::new(report.has_database),
             layout: options.layout(),
             options,
-            failure: OnceLock::new(),
             wake_snapshots,
         };
         (engine, wake_ups)
@@ -66,70 +87,111 @@ impl Engine {
         &*self.options.disk
     }
 
-    pub(crate) fn check_health(&self) -> Result<(), Error> {
-        self.failure.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
-    }
-
     pub(crate) fn check_writable(&self) -> Result<(), Error> {
-        self.check_health()?;
+        self.health.check()?;
         if self.has_database.load(Ordering::Acquire) { Ok(()) } else { Err(Error::NoDatabase) }
     }
 
     /// Poisons the store if `outcome` is a failure, after which disk and memory may disagree.
     pub(crate) fn fatal<T>(&self, outcome: Result<T, impl Into<Error>>) -> Result<T, Error> {
-        outcome.map_err(|error| {
-            let cause = self.failure.get_or_init(|| Arc::new(error.into()));
-            tracing::error!(%cause, "the store takes no more changes");
-            Error::Poisoned(Arc::clone(cause))
+        outcome.map_err(|cause| {
+            let error = self.health.poison(cause.into());
+            self.feeds.wake();
+            error
         })
     }
 
-    /// Logs an encoded transaction, unless it could not be applied or restored afterwards.
-    pub(crate) fn append(&self, log: &mut LogWriter, payload: Vec<u8>) -> Result<(), Error> {
-        let txn = Txn::decode(&payload)?;
-        Tree::check_applicable(&txn)?;
-        self.options.limits.check_record(payload.len() as u64)?;
-        self.options.limits.check_txn(&txn)?;
-        let bytes = match log.append(&txn) {
-            Err(error) if matches!(error.kind, zkstore_log::ErrorKind::Fs(_)) => {
-                return self.fatal(Err(error));
-            }
-            appended => appended? as u64,
-        };
-        self.unapplied.lock().push_back((txn.header.zxid, payload));
-        let mut metrics = self.metrics.lock();
-        metrics.transactions += 1;
-        metrics.bytes += bytes;
-        Ok(())
+    pub(crate) fn poison_on_panic<T>(&self, work: impl FnOnce() -> T) -> Result<T, Error> {
+        self.fatal(catch_unwind(AssertUnwindSafe(work)).map_err(|_| Error::ThreadLost))
     }
 
-    pub(crate) fn sync(&self, log: &mut LogWriter) -> Result<Zxid, Error> {
-        let started = Instant::now();
-        let durable = self.fatal(log.commit())?;
-        let (took, mut metrics) = (started.elapsed(), self.metrics.lock());
-        metrics.syncs += 1;
-        metrics.sync_time += took;
-        metrics.slowest_sync = metrics.slowest_sync.max(took);
+    /// Runs a step that must not be left half done, so that a failure or a panic poisons the store.
+    pub(crate) fn all_or_poison<T>(
+        &self,
+        step: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.health.check()?;
+        self.fatal(self.poison_on_panic(step)?)
+    }
+
+    /// Adds transactions to the history. Only the planner may.
+    pub(crate) fn append(&self, entries: impl IntoIterator<Item = Entry>) {
+        let (mut backlog, mut metrics) = (self.backlog.lock(), self.metrics.lock());
+        for entry in entries {
+            metrics.count_transaction(&entry.payload);
+            backlog.push(entry);
+        }
+    }
+
+    /// Makes all that was appended durable, and returns the last zxid.
+    pub(crate) fn sync(&self) -> Result<Zxid, Error> {
+        self.sync_through(Zxid(u64::MAX))
+    }
+
+    pub(crate) fn sync_through(&self, last: Zxid) -> Result<Zxid, Error> {
+        let mut log = self.log.lock();
+        self.all_or_poison(|| self.write(&mut log, last))
+    }
+
+    /// Makes all that was appended durable, even without `force_sync`, and ends the log.
+    pub(crate) fn roll(&self, log: &mut LogWriter) -> Result<(), Error> {
+        self.all_or_poison(|| self.write(log, Zxid(u64::MAX)).and_then(|_| Ok(log.roll()?)))
+    }
+
+    fn write(&self, log: &mut LogWriter, last: Zxid) -> Result<Zxid, Error> {
+        let payloads = self.backlog.lock().unwritten.take_through(last);
+        let Some((first, first_payload)) = payloads.iter().next() else {
+            return Ok(log.last_zxid());
+        };
+        if log.current_log().is_none() && first != log.last_zxid().next() {
+            snapshots::prove_epoch_end(self, log.last_zxid(), &Txn::decode(first_payload)?);
+        }
+        let (name, started) = (log.current_log().unwrap_or(first), Instant::now());
+        let place = |(zxid, payload)| log.append_payload(zxid, payload).map(|bytes| (zxid, bytes));
+        let places: Vec<_> = payloads.iter().map(place).collect::<Result<_, _>>()?;
+        let durable = log.commit()?;
+        self.metrics.lock().count_sync(started.elapsed());
+        self.index.add_durable(name, places);
+        self.feeds.wake();
         Ok(durable)
     }
 
     /// Applies what was appended up to `last`, and returns the tree's zxid.
-    pub(crate) fn apply(&self, last: Zxid) -> Result<Zxid, Error> {
-        let mut unapplied = self.unapplied.lock();
+    pub(crate) fn apply_through(&self, last: Zxid) -> Result<Zxid, Error> {
+        self.apply(&mut self.tree.write(), |entry| entry.zxid <= last)
+    }
+
+    pub(crate) fn apply_durable_requests(&self) -> Result<Zxid, Error> {
         let mut tree = self.tree.write();
-        let mut countdown = self.countdown.lock();
-        while let Some((_, payload)) = unapplied.pop_front_if(|(zxid, _)| *zxid <= last) {
-            self.fatal(self.apply_one(&mut tree, &payload))?;
-            countdown.count(payload.len() as u64);
-        }
-        if countdown.is_due() {
-            let _ = self.wake_snapshots.try_send(WakeUp::Due);
-        }
-        Ok(tree.zxid())
+        // Looked up under the lock, since a truncation lowers it before new requests are planned.
+        let durable = self.index.durable();
+        self.apply(&mut tree, |entry| entry.origin == Origin::Request && entry.zxid <= durable)
     }
 
     pub(crate) fn stop_snapshots(&self) {
         let _ = self.wake_snapshots.send(WakeUp::Stop);
+    }
+
+    /// A failure poisons the store before anyone else can lock the tree.
+    fn apply(&self, tree: &mut Tree, is_due: impl Fn(&Entry) -> bool) -> Result<Zxid, Error> {
+        let (entries, mut applied) = (self.backlog.lock().take_unapplied(is_due), None);
+        let outcome = self.all_or_poison(|| {
+            let mut countdown = self.countdown.lock();
+            for entry in &entries {
+                self.apply_one(tree, &entry.payload)?;
+                countdown.count(entry.payload.len() as u64);
+                applied = Some(entry.zxid);
+            }
+            if countdown.is_due() {
+                let _ = self.wake_snapshots.try_send(WakeUp::Due);
+            }
+            Ok(tree.zxid())
+        });
+        if let Some(zxid) = applied {
+            self.index.set_applied(zxid);
+            self.feeds.wake();
+        }
+        outcome
     }
 
     fn apply_one(&self, tree: &mut Tree, payload: &[u8]) -> Result<(), Error> {
@@ -141,8 +203,4 @@ impl Engine {
         tracing::warn!(zxid = %txn.header.zxid, "digest mismatch");
         if self.options.ignore_digests { Ok(()) } else { Err(Error::Diverged(txn.header.zxid)) }
     }
-}
-
-pub(crate) fn log_writer(options: &Options, last: Zxid) -> LogWriter {
-    LogWriter::new(Arc::clone(&options.disk), options.layout().log_dir(), last, options.log)
 }

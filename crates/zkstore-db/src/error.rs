@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use zkstore_format::Zxid;
-use zkstore_tree::Refusal;
+use zkstore_tree::{Reason, Refusal};
 
 /// Why a [`Store`](crate::Store) did not do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -10,7 +10,7 @@ pub enum Error {
     /// The request breaks one of ZooKeeper's rules. Nothing was changed.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// A write or sync failed, now or earlier, so the store takes no more changes. Those that were
+    /// A write or sync failed or a thread panicked, now or earlier, so the store takes no more changes. Those that were
     /// not acknowledged may or may not be there when it is opened again.
     #[error("the store has stopped taking changes: {0}")]
     Poisoned(Arc<Error>),
@@ -35,15 +35,33 @@ pub enum Error {
     /// The directory was empty and `db_autocreate` is off, so a snapshot must be installed first.
     #[error("there is no database yet")]
     NoDatabase,
-    /// A request was made while appended transactions were waiting to be applied.
+    /// A request or a proposal was made while appended transactions were waiting to be applied.
     #[error("appended transactions must be applied before a request is made")]
     Unapplied,
-    /// The epoch is lower than the file's, or would be current before it was accepted.
-    #[error("an epoch is never lowered, and must be accepted before it becomes current")]
+    /// The epoch is lower than the file's, would be current before it was accepted, or was begun before.
+    #[error(
+        "an epoch is never lowered or begun twice, and must be accepted before it becomes current"
+    )]
     EpochOutOfOrder,
-    /// The logs may lack history before this installed snapshot, so a follower needs a snapshot too.
+    /// History before this zxid was purged, or replaced by an installed snapshot. A follower or a
+    /// subscriber that is further behind needs a snapshot.
     #[error("the logs are whole only after {0}")]
     NotInLog(Zxid),
+    /// This store's history does not pass through this zxid.
+    #[error("this store's history has no transaction {0}")]
+    NotInHistory(Zxid),
+    /// A proposal was made with no epoch begun, or the epoch has run out of zxids.
+    #[error("this store must begin a new epoch before it makes a transaction")]
+    NotLeading,
+    /// Too many requests are waiting whose tickets were dropped. This one was not carried out.
+    #[error("too many requests are waiting with no ticket; wait for some before you submit more")]
+    Overloaded,
+    /// The store was closed before a subscriber had all of its changes.
+    #[error("the store was closed")]
+    Closed,
+    /// A `zoo.cfg` could not be read.
+    #[error(transparent)]
+    Config(#[from] zkstore_config::Error),
     /// The state could be restored, but not shown to be exact. Nothing was changed.
     #[error("{0}")]
     Unproven(zkstore_restore::Note),
@@ -62,4 +80,22 @@ pub enum Error {
     /// A background thread could not be started, or has panicked.
     #[error("a background thread of the store is not running")]
     ThreadLost,
+}
+
+impl Error {
+    /// The rule that a request broke, if it was [refused](Error::Refused).
+    ///
+    /// ```
+    /// # use zkstore_db::{NodeSpec, Options, Reason, Store};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let store = Store::open(Options::new(dir.path()))?;
+    /// match store.create(NodeSpec::new("/jobs", "")) {
+    ///     Err(error) if error.reason() == Some(Reason::NodeExists) => {}
+    ///     created => drop(created?),
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reason(&self) -> Option<Reason> {
+        if let Error::Refused(refusal) = self { Some(refusal.reason) } else { None }
+    }
 }

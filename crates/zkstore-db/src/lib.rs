@@ -1,23 +1,59 @@
 //! A durable tree in a directory that Apache ZooKeeper can take over.
+//!
+//! ```
+//! use zkstore_db::{Event, Options, Request, Store, Zxid};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! let store = Store::open(Options::new(dir.path()))?;
+//! // Requests that are in flight together share a sync.
+//! let first = store.submit_async(Request::create("/greeting", "hello"));
+//! let second = store.submit_async(Request::set_data("/greeting", "hi").if_version(0));
+//! first.wait()?;
+//! second.wait()?;
+//! assert_eq!(store.get("/greeting").unwrap().data.unwrap(), b"hi");
+//!
+//! for event in store.subscribe(Zxid::ZERO)?.take(2) {
+//!     if let Event::Committed(commit) = event? {
+//!         println!("{}: {:?}", commit.zxid, commit.changes);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod backlog;
+mod block_on;
 mod commit;
+mod commit_point;
 mod engine;
 mod error;
+mod feed;
+mod health;
+mod leader;
+mod log_index;
 mod mend;
 mod metrics;
 mod open;
 mod options;
+mod past;
+mod planner;
+mod queue;
+mod reads;
 mod replica;
 mod requests;
 mod rewind;
 mod settings;
 mod snapshots;
 mod store;
+mod ticket;
 
 pub use error::Error;
+pub use feed::{Change, Commit, Event, Subscription};
+pub use leader::{CatchUp, FirstStep, Proposal};
 pub use metrics::Metrics;
 pub use open::OpenReport;
 pub use options::Options;
+pub use reads::NodeData;
 pub use store::Store;
+pub use ticket::Ticket;
 pub use zkstore_format::{SessionId, Zxid};
-pub use zkstore_tree::{NodeSpec, Outcome, Reason, Refusal, Request};
+pub use zkstore_tree::{ClientStat, NodeSpec, Outcome, Reason, Refusal, Request, View};

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use zkstore_format::frame::FrameHead;
+
 /// What a [`Store`](crate::Store) has done since it was opened.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,4 +26,19 @@ pub struct Metrics {
     pub failed_snapshots: u64,
     /// Why the latest snapshot failed, until one succeeds.
     pub snapshot_error: Option<String>,
+    /// Requests that failed with [`Error::Overloaded`](crate::Error::Overloaded).
+    pub overloads: u64,
+}
+
+impl Metrics {
+    pub(crate) fn count_transaction(&mut self, payload: &[u8]) {
+        self.transactions += 1;
+        self.bytes += (FrameHead::LEN + payload.len() + 1) as u64;
+    }
+
+    pub(crate) fn count_sync(&mut self, took: Duration) {
+        self.syncs += 1;
+        self.sync_time += took;
+        self.slowest_sync = self.slowest_sync.max(took);
+    }
 }

@@ -1,15 +1,20 @@
 //! The steps of opening a directory.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use zkstore_format::Zxid;
 use zkstore_fs::{AtomicFile, Lock, SetAside};
 use zkstore_log::Location;
-use zkstore_restore::{Listener, Note, Report, restore};
+use zkstore_restore::{Listener, Report, restore};
 use zkstore_tree::Tree;
 
+use crate::backlog::Entry;
+use crate::commit_point::UpTo;
 use crate::engine::Engine;
 use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
-use crate::{Error, Options, snapshots};
+use crate::past::refuse_unproven;
+use crate::{Error, Options, commit_point, snapshots};
 
 /// The file by which an operator allows a fresh tree when `db.autocreate` is off.
 const INITIALIZE: &str = "initialize";
@@ -26,6 +31,16 @@ pub struct OpenReport {
     pub power_cut: Option<Location>,
     /// The bytes and files that were taken out of use, and where their copies are.
     pub set_aside: Vec<SetAside>,
+    /// How many logged transactions lie past the [commit point](field@Options::commit_point), unapplied.
+    pub unapplied: usize,
+}
+
+/// The state that a store starts with.
+#[derive(Debug, Default)]
+pub(crate) struct Recovered {
+    pub(crate) tree: Tree,
+    /// What is logged after that.
+    pub(crate) uncommitted: VecDeque<Entry>,
 }
 
 pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
@@ -53,6 +68,25 @@ pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
 pub(crate) fn recover(
     options: &Options,
     listener: &mut dyn Listener,
+) -> Result<(Recovered, OpenReport), Error> {
+    let committed = options.commit_point.unwrap_or(Zxid(u64::MAX));
+    let (tree, mut report) = recover_all(options, &mut UpTo { committed, listener })?;
+    if tree.zxid() <= committed {
+        return Ok((Recovered { tree, ..Recovered::default() }, report));
+    }
+    // The whole log had to be replayed to mend and verify it, but that tree is too new.
+    let last = tree.zxid();
+    drop(tree);
+    let saved = report.restore.base.as_ref().map(|base| base.summary.reach);
+    let committed = committed.max(saved.unwrap_or_default());
+    let recovered = commit_point::recover(options, committed..last, listener)?;
+    report.unapplied = recovered.uncommitted.len();
+    Ok((recovered, report))
+}
+
+fn recover_all(
+    options: &Options,
+    listener: &mut dyn Listener,
 ) -> Result<(Tree, OpenReport), Error> {
     let (disk, listing) = (&*options.disk, options.layout().list()?);
     if listing.is_empty() {
@@ -77,7 +111,7 @@ pub(crate) fn recover(
         has_database: true,
         restore: restored.report,
         power_cut,
-        set_aside: Vec::new(),
+        ..OpenReport::default()
     };
     report.restore.notes.iter().for_each(|note| tracing::warn!("{note}"));
     make_durable(options, &report.restore)?;
@@ -88,18 +122,13 @@ pub(crate) fn recover(
     Ok((restored.tree, report))
 }
 
-/// What is only a warning for a reader is an error for a writer, who would build on it.
-pub(crate) fn refuse_unproven(report: &Report) -> Result<(), Error> {
-    let is_unproven =
-        |note: &&Note| matches!(note, Note::UnprovenEpoch(_) | Note::UnprovenMoment(_));
-    report.notes.iter().find(is_unproven).map_or(Ok(()), |note| Err(Error::Unproven(note.clone())))
-}
-
 /// Writes `snapshot.0` or the snapshot after loading, and then uses up the `initialize` file.
 pub(crate) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
     if report.has_database && report.restore.base.is_none() {
         snapshots::save(engine)?;
-    } else if engine.options.snapshot_after_load && report.restore.transactions > 0 {
+    } else if engine.options.snapshot_after_load
+        && report.restore.transactions > report.unapplied as u64
+    {
         // The store works without it, on a full disk too. The failure is in the metrics.
         let _ = snapshots::save(engine);
     }

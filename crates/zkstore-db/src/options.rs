@@ -2,13 +2,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use zkstore_format::Limits;
+use zkstore_format::{Compression, Limits, Zxid};
 use zkstore_fs::{Disk, Layout, ReadMode, RealDisk};
-use zkstore_log::WriteOptions;
+use zkstore_log::{LogWriter, ReadOptions, WriteOptions};
 use zkstore_restore::SaveOptions;
 use zkstore_retention::Policy;
 
 /// How a [`Store`](crate::Store) is opened. The defaults are ZooKeeper's, whose names are given.
+///
+/// Set the fields, or chain the methods of the same names:
+///
+/// ```
+/// let options = zkstore_db::Options::new("/var/lib/jobs").data_log_dir("/wal").snap_count(5000);
+/// assert_eq!(options.snap_count, 5000);
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -30,7 +37,7 @@ pub struct Options {
     pub snap_count: u64,
     /// `snapSizeLimitInKb`, in bytes: likewise for the size of the log. 4 GiB.
     pub snap_size: Option<u64>,
-    /// `maxBatchSize`: how many requests may share one sync, and how many more may wait. 1,000.
+    /// `maxBatchSize`: how many requests may share one sync, or 0 for no limit. 1,000.
     pub max_batch: usize,
     /// `myid`, which becomes the first byte of session ids. 1.
     pub server_id: u8,
@@ -48,6 +55,51 @@ pub struct Options {
     pub limits: Limits,
     /// What all writes go through.
     pub disk: Arc<dyn Disk>,
+    /// For a replica: the last transaction that it knows to be committed. Later ones stay logged and
+    /// unapplied, for the leader to commit or truncate. By default all that is logged counts as committed.
+    ///
+    /// The newest snapshot counts as committed too. So a replica that keeps no record of its commits can
+    /// give [`Zxid::ZERO`].
+    pub commit_point: Option<Zxid>,
+    /// The settings that were read as ZooKeeper reads them, but are probably mistakes. Each is also traced.
+    pub warnings: Vec<String>,
+}
+
+/// Makes a method that sets an option, for each name, type and place.
+macro_rules! setters {
+    ($($name:ident: $kind:ty => $($place:ident).+;)*) => {
+        impl Options {
+            $(
+                #[doc = concat!("Sets `", stringify!($($place).+), "`.")]
+                #[must_use]
+                pub fn $name(mut self, $name: $kind) -> Options {
+                    self.$($place).+ = $name.into();
+                    self
+                }
+            )*
+        }
+    };
+}
+
+setters! {
+    datadir_autocreate: bool => datadir_autocreate;
+    db_autocreate: bool => db_autocreate;
+    trust_empty: bool => trust_empty;
+    ignore_digests: bool => ignore_digests;
+    snapshot_after_load: bool => snapshot_after_load;
+    snap_count: u64 => snap_count;
+    snap_size: impl Into<Option<u64>> => snap_size;
+    max_batch: usize => max_batch;
+    server_id: u8 => server_id;
+    retention: Policy => retention;
+    purge_interval: Duration => purge_interval;
+    force_sync: bool => log.force_sync;
+    preallocation: u64 => log.preallocation;
+    compression: Compression => snapshot.compression;
+    read_mode: ReadMode => read_mode;
+    limits: Limits => limits;
+    disk: Arc<dyn Disk> => disk;
+    commit_point: impl Into<Option<Zxid>> => commit_point;
 }
 
 impl Options {
@@ -72,7 +124,23 @@ impl Options {
             read_mode: ReadMode::default(),
             limits: Limits::default(),
             disk: Arc::new(RealDisk),
+            commit_point: None,
+            warnings: Vec::new(),
         }
+    }
+
+    /// Sets `data_log_dir`.
+    #[must_use]
+    pub fn data_log_dir(self, data_log_dir: impl Into<PathBuf>) -> Options {
+        Options { data_log_dir: Some(data_log_dir.into()), ..self }
+    }
+
+    pub(crate) fn log_writer(&self, last: Zxid) -> LogWriter {
+        LogWriter::new(Arc::clone(&self.disk), self.layout().log_dir(), last, self.log)
+    }
+
+    pub(crate) fn for_reading(&self) -> ReadOptions {
+        ReadOptions::default().limits(self.limits)
     }
 
     pub(crate) fn layout(&self) -> Layout {

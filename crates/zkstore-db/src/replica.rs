@@ -5,26 +5,29 @@ use std::sync::atomic::Ordering;
 
 use zkstore_format::{Txn, Zxid};
 use zkstore_fs::EpochFile;
-use zkstore_log::{LogReader, ReadOptions};
+use zkstore_log::{LogReader, MAX_UNSYNCED_BYTES};
 use zkstore_tree::Tree;
 
+use crate::planner::Planner;
 use crate::{Error, Store, rewind};
+
+/// With this much appended and not yet written, appending waits for the disk after all.
+const MOST_UNWRITTEN_BYTES: usize = 64 << 20;
 
 impl Store {
     /// Logs a transaction, whose zxid must follow the last. It is neither durable nor applied yet.
+    ///
+    /// It does not wait for a sync that another thread is making, unless the disk is 64 MiB behind.
     pub fn append(&self, txn: &Txn<'_>) -> Result<(), Error> {
         let mut payload = Vec::new();
         txn.encode(&mut payload);
-        let mut log = self.engine.log.lock();
-        self.engine.check_writable()?;
-        self.engine.append(&mut log, payload)
+        self.engine.planner.lock().append(&self.engine, payload)?;
+        self.limit_unwritten(txn.header.zxid)
     }
 
     /// Makes all that was appended durable, and returns the last zxid.
     pub fn sync(&self) -> Result<Zxid, Error> {
-        let mut log = self.engine.log.lock();
-        self.engine.check_health()?;
-        self.engine.sync(&mut log)
+        self.engine.sync()
     }
 
     /// Applies what was appended, up to and including `zxid`, and returns the tree's zxid.
@@ -32,28 +35,23 @@ impl Store {
     /// It does not wait for a sync, since a follower may learn of a commit before its own log is
     /// durable. A digest mismatch poisons the store.
     pub fn apply(&self, zxid: Zxid) -> Result<Zxid, Error> {
-        self.engine.check_health()?;
-        self.engine.apply(zxid)
+        self.engine.apply_through(zxid)
     }
 
     /// The last zxid appended or installed, or `None` if there is no database.
     pub fn last_logged_zxid(&self) -> Option<Zxid> {
-        let last = self.engine.log.lock().last_zxid();
+        let last = self.engine.planner.lock().last;
         self.engine.has_database.load(Ordering::Acquire).then_some(last)
     }
 
     /// Syncs, and reads the transactions after `zxid` up to the present.
     ///
-    /// It or the reader fails if they were purged, or replaced by an installed snapshot.
+    /// It fails before it gives any if this history never had `zxid`, or if some were purged or replaced
+    /// by an installed snapshot. Its cost does not grow with the log, except that a log from before the
+    /// store was opened is read through the first time.
     pub fn read_log(&self, zxid: Zxid) -> Result<LogReader, Error> {
-        let (last, listing) = (self.sync()?, self.engine.layout.list()?);
-        // What a snapshot at the start of an epoch stands in for leaves no gap in the zxids.
-        let mut names = listing.snapshots.iter().rev().map(|snapshot| snapshot.zxid);
-        if let Some(start) = names.find(|&name| name.counter() == 0 && name > zxid) {
-            return Err(Error::NotInLog(start));
-        }
-        let options = ReadOptions::default().limits(self.engine.options.limits);
-        Ok(LogReader::new(&listing, zxid, options).through(last))
+        let last = self.sync()?;
+        self.engine.index.read(zxid, last)
     }
 
     /// Takes back every transaction after `zxid`, durably, and returns the last one that is left.
@@ -62,39 +60,67 @@ impl Store {
     /// nothing is changed.
     pub fn truncate(&self, zxid: Zxid) -> Result<Zxid, Error> {
         let _paused = self.cleaner.pause();
-        let (_saving, mut log) = (self.engine.saving.lock(), self.engine.log.lock());
         self.engine.check_writable()?;
-        rewind::truncate(&self.engine, &mut log, zxid)
+        rewind::truncate(&self.engine, zxid)
     }
 
     /// Replaces the whole state with one that a leader sent, durably. Anything that this store has
-    /// after the tree's zxid is taken back.
+    /// after the tree's zxid is taken back, and so is what it has logged but not applied.
+    ///
+    /// [`zkstore_restore::transfer`] makes a tree of a stream.
     pub fn install(&self, tree: Tree) -> Result<(), Error> {
         let _paused = self.cleaner.pause();
-        let (_saving, mut log) = (self.engine.saving.lock(), self.engine.log.lock());
-        self.engine.check_health()?;
-        rewind::install(&self.engine, &mut log, tree)
+        rewind::install(&self.engine, tree)
     }
 
     /// The epoch in one of the epoch files. Like ZooKeeper, it takes that of the last zxid for a
     /// missing one.
     pub fn epoch(&self, file: EpochFile) -> Result<u32, Error> {
-        let stored = file.read(&self.engine.layout)?;
-        Ok(stored.unwrap_or_else(|| self.last_logged_zxid().unwrap_or_default().epoch()))
+        let planner = self.engine.planner.lock();
+        self.read_epoch(&planner, file)
     }
 
     /// Raises an epoch, durably. The accepted one must be raised before the current one.
+    ///
+    /// Raising the current one syncs the log first.
     pub fn set_epoch(&self, file: EpochFile, epoch: u32) -> Result<(), Error> {
-        // The log's lock also keeps two of these calls apart.
-        let log = self.engine.log.lock();
-        self.engine.check_health()?;
-        let read = |file: EpochFile| {
-            file.read(&self.engine.layout).map(|epoch| epoch.unwrap_or(log.last_zxid().epoch()))
-        };
-        if epoch < read(file)? || (file == EpochFile::Current && epoch > read(EpochFile::Accepted)?)
-        {
+        self.write_epoch(&mut self.engine.planner.lock(), file, epoch)
+    }
+
+    pub(crate) fn read_epoch(&self, planner: &Planner, file: EpochFile) -> Result<u32, Error> {
+        Ok(file.read(&self.engine.layout)?.unwrap_or(planner.last.epoch()))
+    }
+
+    pub(crate) fn write_epoch(
+        &self,
+        planner: &mut Planner,
+        file: EpochFile,
+        epoch: u32,
+    ) -> Result<(), Error> {
+        let engine = &self.engine;
+        engine.health.check()?;
+        if epoch < self.read_epoch(planner, file)? {
             return Err(Error::EpochOutOfOrder);
         }
-        self.engine.fatal(file.write(self.engine.disk(), &self.engine.layout, epoch))
+        if file == EpochFile::Current {
+            if epoch > self.read_epoch(planner, EpochFile::Accepted)? {
+                return Err(Error::EpochOutOfOrder);
+            }
+            // In an election the current epoch vouches for the log, so the log must last if it does.
+            engine.sync()?;
+        }
+        planner.led_epoch.take_if(|led| *led < epoch);
+        engine.all_or_poison(|| Ok(file.write(engine.disk(), &engine.layout, epoch)?))
+    }
+
+    /// A caller who applies and never syncs must not fill the memory.
+    pub(crate) fn limit_unwritten(&self, last: Zxid) -> Result<(), Error> {
+        let unwritten = self.engine.backlog.lock().unwritten.bytes();
+        if unwritten >= MOST_UNWRITTEN_BYTES {
+            self.sync()?;
+        } else if unwritten as u64 >= MAX_UNSYNCED_BYTES {
+            self.engine.queue.ask_for_sync(last);
+        }
+        Ok(())
     }
 }

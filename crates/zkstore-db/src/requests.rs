@@ -7,8 +7,14 @@ use zkstore_format::snapshot::Session;
 use zkstore_format::{AclBuf, SessionId};
 use zkstore_tree::{NodeSpec, Outcome, Request, View};
 
-use crate::commit::{Job, now_millis};
-use crate::{Error, Store};
+use crate::planner::now_millis;
+use crate::queue::Job;
+use crate::{Error, Store, Ticket};
+
+/// How much memory the requests may take that wait with no ticket left for them.
+const MOST_ABANDONED_BYTES: usize = 64 << 20;
+/// About what a request's place in the queue and its ticket take.
+const BYTES_IN_FLIGHT: usize = 128;
 
 impl Store {
     /// Creates a node.
@@ -46,14 +52,20 @@ impl Store {
         &self,
         requests: impl IntoIterator<Item = Request>,
     ) -> Result<Vec<Outcome>, Error> {
-        self.submit(Request::Multi(requests.into_iter().collect()))
+        self.submit(Request::multi(requests))
     }
 
     /// Opens a session. It lasts until it is closed: `timeout` is for a server that takes over.
     pub fn open_session(&self, timeout: Duration) -> Result<SessionId, Error> {
+        let session = self.new_session(timeout);
+        self.submit(Request::OpenSession(session)).map(|_| session.id)
+    }
+
+    /// A session with an id of its own, which is not open until it is given in a
+    /// [`Request::OpenSession`]. That is the way to open one without blocking, or as a proposal.
+    pub fn new_session(&self, timeout: Duration) -> Session {
         let id = SessionId(self.next_session.fetch_add(1, Ordering::Relaxed));
-        let timeout = timeout.as_millis().try_into().unwrap_or(i32::MAX);
-        self.submit(Request::OpenSession(Session { id, timeout })).map(|_| id)
+        Session { id, timeout: timeout.as_millis().try_into().unwrap_or(i32::MAX) }
     }
 
     /// Closes a session, and deletes its ephemerals.
@@ -63,9 +75,33 @@ impl Store {
 
     /// Carries out any request. It returns once that is durable and visible to readers.
     pub fn submit(&self, request: Request) -> Result<Vec<Outcome>, Error> {
-        let (reply, awaited) = crossbeam_channel::bounded(1);
-        self.jobs.send(Some(Job { request, reply })).map_err(|_| Error::ThreadLost)?;
-        awaited.recv().map_err(|_| Error::ThreadLost)?
+        self.enqueue(request).wait()
+    }
+
+    /// Starts a request, and never blocks. Requests are carried out in the order of these calls, and
+    /// those that are in flight together share a sync.
+    ///
+    /// When the store is busy, the request waits its turn for as long as it takes. So the tickets that
+    /// you hold bound the queue: await some before you submit more. Requests whose tickets were dropped
+    /// may take 64 MiB. Past that, each new one fails with [`Error::Overloaded`].
+    pub fn submit_async(&self, request: Request) -> Ticket {
+        if self.tickets.abandoned_bytes() < MOST_ABANDONED_BYTES {
+            return self.enqueue(request);
+        }
+        self.engine.metrics.lock().overloads += 1;
+        let (ticket, replier) = self.tickets.issue(0);
+        replier.send(Err(Error::Overloaded));
+        ticket
+    }
+
+    fn enqueue(&self, request: Request) -> Ticket {
+        let bytes = request.size() + BYTES_IN_FLIGHT;
+        let (ticket, replier) = self.tickets.issue(bytes);
+        match self.health() {
+            Ok(()) => self.engine.queue.push(Job { request, bytes, replier }),
+            Err(poisoned) => replier.send(Err(poisoned)),
+        }
+        ticket
     }
 
     fn submit_one(&self, request: Request) -> Result<Outcome, Error> {

@@ -1,53 +1,120 @@
-//! Replacing history: truncation, and installing a leader's state. The caller holds the `saving`
-//! lock and the log's.
+//! Replacing history: truncation, and installing a leader's state. The caller has paused the cleaner.
 
+use std::mem;
 use std::sync::atomic::Ordering;
 
+use parking_lot::MutexGuard;
 use zkstore_format::Zxid;
-use zkstore_fs::{DataFile, Listing, SetAside};
+use zkstore_fs::{DataFile, SetAside};
 use zkstore_history::History;
-use zkstore_log::{LogWriter, ReadOptions, truncate_after};
-use zkstore_restore::{ErrorKind, Restored, SkipReason, restore};
+use zkstore_log::{LogWriter, truncate_after};
+use zkstore_restore::{Restored, SkipReason, Skipped};
 use zkstore_tree::{Tree, View};
 
-use crate::engine::{Engine, log_writer};
-use crate::open::refuse_unproven;
+use crate::backlog::Origin;
+use crate::engine::Engine;
+use crate::log_index::Rewind;
+use crate::past::restore_up_to;
+use crate::planner::Planner;
 use crate::{Error, snapshots};
 
-pub(crate) fn truncate(engine: &Engine, log: &mut LogWriter, zxid: Zxid) -> Result<Zxid, Error> {
-    engine.fatal(log.roll())?;
-    let mut unapplied = engine.unapplied.lock();
-    let listing = engine.layout.list()?;
-    let applied = engine.tree.read().zxid();
-    if applied > zxid {
-        let mut earlier = restore_up_to(engine, &listing, zxid)?;
-        earlier.tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
-        refuse_unproven(&earlier.report)?;
-        engine.fatal(retire_snapshots(engine, &listing, &earlier))?;
-        // The old tree is freed once readers have the new one.
-        let _old = std::mem::replace(&mut *engine.tree.write(), earlier.tree);
-    }
-    engine.fatal(cut_logs(engine, zxid))?;
+/// A store in which nothing is being planned, written or saved, and all that was is durable.
+struct Standstill<'e> {
+    engine: &'e Engine,
+    _saving: MutexGuard<'e, ()>,
+    planner: MutexGuard<'e, Planner>,
+    log: MutexGuard<'e, LogWriter>,
+}
 
-    unapplied.retain(|(appended, _)| *appended <= zxid);
-    let last = unapplied.back().map_or_else(|| engine.tree.read().zxid(), |(last, _)| *last);
-    *log = log_writer(&engine.options, last);
+impl<'e> Standstill<'e> {
+    fn of(engine: &'e Engine) -> Result<Self, Error> {
+        let (_saving, planner) = (engine.saving.lock(), engine.planner.lock());
+        let mut log = engine.log.lock();
+        engine.roll(&mut log)?;
+        engine.apply_durable_requests()?;
+        Ok(Standstill { engine, _saving, planner, log })
+    }
+
+    /// After a failure either history may be the one on disk, so the store cannot go on.
+    fn rewind(
+        mut self,
+        rewind: Rewind,
+        tree: Option<Tree>,
+        change_files: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (engine, mut old_tree) = (self.engine, None);
+        let (Rewind::Truncated(last) | Rewind::Installed(last)) = rewind;
+        engine.index.rewind(rewind, || {
+            engine.all_or_poison(change_files)?;
+            if let Some(mut tree) = tree {
+                tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
+                old_tree = Some(mem::replace(&mut *engine.tree.write(), tree));
+            }
+            Ok(())
+        })?;
+        engine.has_database.store(true, Ordering::Release);
+        (*self.planner, *self.log) = (Planner::new(last), engine.options.log_writer(last));
+        engine.feeds.wake();
+        Ok(())
+    }
+}
+
+pub(crate) fn truncate(engine: &Engine, zxid: Zxid) -> Result<Zxid, Error> {
+    let standstill = Standstill::of(engine)?;
+    let unapplied_last = {
+        // Under this lock, a call to `apply` has either passed `zxid` or can no longer do so.
+        let tree = engine.tree.read();
+        let unapplied = &mut engine.backlog.lock().unapplied;
+        (tree.zxid() <= zxid).then(|| {
+            unapplied.retain(|entry| entry.zxid <= zxid);
+            unapplied.iter_mut().for_each(|entry| entry.origin = Origin::Appended);
+            unapplied.back().map_or(tree.zxid(), |entry| entry.zxid)
+        })
+    };
+    let last = match unapplied_last {
+        Some(last) => {
+            let change_files =
+                || retire_snapshots(engine, last, &[]).and_then(|()| cut_logs(engine, last));
+            standstill.rewind(Rewind::Truncated(last), None, change_files).map(|()| last)?
+        }
+        None => truncate_applied(standstill, zxid)?,
+    };
     tracing::info!(zxid = %last, "truncated the history");
     Ok(last)
 }
 
-pub(crate) fn install(engine: &Engine, log: &mut LogWriter, mut tree: Tree) -> Result<(), Error> {
-    tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
-    engine.fatal(log.roll())?;
-    // After a failure either state may be the one on disk, so the old one cannot go on.
-    engine.fatal(replace_files(engine, &tree))?;
+fn truncate_applied(standstill: Standstill<'_>, zxid: Zxid) -> Result<Zxid, Error> {
+    let engine = standstill.engine;
+    let Restored { tree, report, .. } = restore_up_to(&engine.options, zxid, &mut ())?;
+    let (last, view) = (tree.zxid(), report.base.is_none().then(|| tree.freeze()));
+    if last != zxid {
+        // That is the state at `zxid` only if no transaction is missing in between.
+        engine.index.at_or_before(zxid)?;
+    }
+    engine.backlog.lock().unapplied.clear();
+    standstill.rewind(Rewind::Truncated(last), Some(tree), || {
+        retire_snapshots(engine, last, &report.skipped)?;
+        // ZooKeeper does not start on logs alone.
+        view.map(|view| snapshots::write(engine, &view)).transpose()?;
+        cut_logs(engine, last)
+    })?;
+    Ok(last)
+}
 
-    let mut unapplied = engine.unapplied.lock();
-    unapplied.clear();
-    *log = log_writer(&engine.options, tree.zxid());
-    let _old = std::mem::replace(&mut *engine.tree.write(), tree);
-    engine.has_database.store(true, Ordering::Release);
-    Ok(())
+pub(crate) fn install(engine: &Engine, mut tree: Tree) -> Result<(), Error> {
+    tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
+    let (standstill, new) = (Standstill::of(engine)?, tree.freeze());
+    let (applied, unapplied) = {
+        let tree = engine.tree.read();
+        (tree.zxid(), mem::take(&mut engine.backlog.lock().unapplied))
+    };
+    let leads_to_new = unapplied.iter().any(|entry| entry.zxid == new.zxid());
+    standstill.rewind(Rewind::Installed(new.zxid()), Some(tree), || {
+        replace_files(engine, &new)?;
+        // These may never have been committed, and must not pass for history later.
+        let may_be_abandoned = !unapplied.is_empty() && !leads_to_new;
+        if may_be_abandoned { cut_logs(engine, applied) } else { Ok(()) }
+    })
 }
 
 /// Each step leaves a directory that restores, though the old history may not lead to `new` at all.
@@ -70,33 +137,19 @@ fn replace_files(engine: &Engine, new: &View) -> Result<(), Error> {
     write_and_retire_rivals(new)
 }
 
-/// The state at `zxid`, or at the last transaction before it.
-fn restore_up_to(engine: &Engine, listing: &Listing, zxid: Zxid) -> Result<Restored, Error> {
-    let at = |zxid: Option<Zxid>| restore(listing, &engine.options.for_restore().at(zxid), &mut ());
-    match at(Some(zxid)) {
-        Err(error) if matches!(error.kind, ErrorKind::NoSuchZxid(_)) => Ok(at(error.last_good)?),
-        restored => Ok(restored?),
-    }
-}
-
 /// Works from the newest back, so that a crash at any step leaves a directory that restores.
-fn retire_snapshots(engine: &Engine, listing: &Listing, earlier: &Restored) -> Result<(), Error> {
+fn retire_snapshots(engine: &Engine, last: Zxid, skipped: &[Skipped]) -> Result<(), Error> {
     let reaches_past = |snapshot: &&DataFile| {
-        let mut skipped =
-            earlier.report.skipped.iter().filter(|skipped| skipped.path == snapshot.path);
-        snapshot.zxid > earlier.tree.zxid()
+        let mut skipped = skipped.iter().filter(|skipped| skipped.path == snapshot.path);
+        snapshot.zxid > last
             || skipped.any(|skipped| matches!(skipped.reason, SkipReason::PastTarget))
     };
-    for snapshot in listing.snapshots.iter().rev().filter(reaches_past) {
+    for snapshot in engine.layout.list()?.snapshots.iter().rev().filter(reaches_past) {
         // One that a leader sent bridges a gap, so the logs after it must go before it does.
-        if snapshot.zxid > earlier.tree.zxid() && is_exact(engine, snapshot) {
+        if snapshot.zxid > last && is_exact(engine, snapshot) {
             cut_logs(engine, snapshot.zxid)?;
         }
         SetAside::move_file(engine.disk(), &snapshot.path)?;
-    }
-    if earlier.report.base.is_none() {
-        // ZooKeeper does not start on logs alone.
-        snapshots::write(engine, &earlier.tree)?;
     }
     Ok(())
 }
@@ -107,8 +160,7 @@ fn is_exact(engine: &Engine, snapshot: &DataFile) -> bool {
 }
 
 fn cut_logs(engine: &Engine, zxid: Zxid) -> Result<(), Error> {
-    let options = ReadOptions::default().limits(engine.options.limits);
-    let history = History::new(&engine.layout.list()?, options);
+    let history = History::new(&engine.layout.list()?, engine.options.for_reading());
     // Logs may overlap or be misnamed, so each is cut by what it holds, the latest first.
     for log in history.logs_that_may_pass(zxid).into_iter().rev() {
         truncate_after(engine.disk(), &[log], zxid)?;

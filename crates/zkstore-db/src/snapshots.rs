@@ -4,9 +4,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
+use zkstore_format::{Txn, Zxid};
+use zkstore_fs::Listing;
 use zkstore_tree::View;
 
 use crate::engine::Engine;
+use crate::past::restore_up_to;
 use crate::{Error, Options};
 
 /// Why the snapshot thread is woken.
@@ -57,20 +60,42 @@ pub(crate) fn save(engine: &Engine) -> Result<PathBuf, Error> {
     let view = {
         let mut log = engine.log.lock();
         let started = Instant::now();
-        engine.check_writable()?;
         let view = engine.tree.read().freeze();
+        // Only now, since a change that made the tree wrong may have been holding it.
+        engine.check_writable()?;
         // Rolling syncs, so no snapshot is ever ahead of the durable log.
-        engine.fatal(log.roll())?;
+        engine.roll(&mut log)?;
         *engine.countdown.lock() = Countdown::new(&engine.options);
         let mut metrics = engine.metrics.lock();
         metrics.longest_freeze = metrics.longest_freeze.max(started.elapsed());
         view
     };
+    engine.index.tidy();
     write(engine, &view)
 }
 
-/// The caller holds the `saving` lock.
+/// Comes before a log that starts with `first`, in a later epoch than `last`.
+///
+/// With no digests, only a snapshot at `last` can show to a restore that no log is missing in between.
+/// That state is committed, or its leader could not have made `first`.
+pub(crate) fn prove_epoch_end(engine: &Engine, last: Zxid, first: &Txn<'_>) {
+    let is_saved =
+        |listing: Listing| listing.snapshots.iter().any(|snapshot| snapshot.zxid == last);
+    if first.digest.is_some() || engine.layout.list().is_ok_and(is_saved) {
+        return;
+    }
+    let present = Some(engine.tree.read().freeze()).filter(|view| view.zxid() == last);
+    let restore = || restore_up_to(&engine.options, last, &mut ()).map(|past| past.tree.freeze());
+    let view = present.map_or_else(restore, Ok);
+    if let Err(error) =
+        view.and_then(|view| engine.health.check().and_then(|()| write(engine, &view)))
+    {
+        tracing::error!(%error, "the end of an epoch is unproven until the next snapshot");
+    }
+}
+
 pub(crate) fn write(engine: &Engine, view: &View) -> Result<PathBuf, Error> {
+    let _alone = engine.snapshot_file.lock();
     let started = Instant::now();
     let saved = zkstore_restore::save(
         engine.disk(),

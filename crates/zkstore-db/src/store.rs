@@ -1,37 +1,36 @@
-//! The store: the layers put together, and the threads that drive them.
+//! Opening, upkeep and closing.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::thread::{self, JoinHandle};
 
-use crossbeam_channel::Sender;
 use zkstore_fs::Lock;
 use zkstore_restore::Listener;
 use zkstore_retention::{Cleaner, CleanerStatus};
-use zkstore_tree::{Tree, View};
 
-use crate::commit::Job;
 use crate::engine::Engine;
+use crate::ticket::Tickets;
 use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapshots};
 
-/// A durable ZooKeeper tree in a directory. Share it between threads by reference.
+/// A durable ZooKeeper tree in a directory. Share it between threads by reference, or in an `Arc`.
 ///
-/// There are two ways to change it. An application makes requests, such as [`create`](Self::create),
-/// which return once they are durable; those of several threads share a sync. A replicated server
-/// has its transactions from a leader, and calls [`append`](Self::append), [`sync`](Self::sync) and
-/// [`apply`](Self::apply) itself.
+/// There are two ways to change it:
+///
+/// - An application makes requests, such as [`create`](Self::create) or
+///   [`submit_async`](Self::submit_async). Each is answered once it is durable and applied.
+/// - A replicated server [proposes](Self::propose) or [appends](Self::append) transactions, and calls
+///   [`sync`](Self::sync) and [`apply`](Self::apply) itself.
 ///
 /// It stores, and does not serve: nothing here enforces an ACL or a quota, or expires a session, a
 /// container or a time to live.
 #[derive(Debug)]
 pub struct Store {
     pub(crate) engine: Arc<Engine>,
-    /// `None` asks the thread to stop.
-    pub(crate) jobs: Sender<Option<Job>>,
-    threads: Vec<JoinHandle<()>>,
+    pub(crate) tickets: Arc<Tickets>,
     pub(crate) cleaner: Cleaner,
     pub(crate) next_session: AtomicI64,
+    threads: Vec<JoinHandle<()>>,
     report: OpenReport,
     _lock: Lock,
 }
@@ -39,6 +38,8 @@ pub struct Store {
 impl Store {
     /// Opens a directory, and recovers from any crash of its last user. No ZooKeeper may be
     /// running on it: only other stores heed the lock.
+    ///
+    /// It applies all that is logged. A replica must give a [commit point](field@Options::commit_point).
     pub fn open(options: Options) -> Result<Store, Error> {
         Store::open_with(options, &mut ())
     }
@@ -46,30 +47,27 @@ impl Store {
     /// Like [`Store::open`], telling `listener` of each transaction that is replayed.
     pub fn open_with(options: Options, listener: &mut dyn Listener) -> Result<Store, Error> {
         let lock = open::prepare_directories(&options)?;
-        let (tree, report) = open::recover(&options, listener)?;
-        let next_session = AtomicI64::new(requests::first_session_id(options.server_id, &tree));
-        let (jobs, job_queue) = crossbeam_channel::bounded(options.max_batch);
-        let policy = options.retention.limits(options.limits);
-        let cleaner = Cleaner::new(
-            options.layout(),
-            Arc::clone(&options.disk),
-            policy,
-            options.purge_interval,
-        );
-        let (engine, wake_ups) = Engine::new(options, tree, &report);
+        let (recovered, report) = open::recover(&options, listener)?;
+        let next_session = requests::first_session_id(options.server_id, &recovered.tree);
+        let (engine, wake_ups) = Engine::new(options, recovered, &report);
+        let engine = Arc::new(engine);
+        open::save_first_snapshot(&engine, &report)?;
+
         let mut store = Store {
-            engine: Arc::new(engine),
-            jobs,
+            tickets: Tickets::new(Arc::clone(&engine.health)),
+            cleaner: cleaner_of(&engine),
+            engine,
+            next_session: AtomicI64::new(next_session),
             threads: Vec::new(),
-            cleaner,
-            next_session,
             report,
             _lock: lock,
         };
-
-        open::save_first_snapshot(&store.engine, &store.report)?;
-        store.spawn("zkstore-commit", move |engine| commit::serve(engine, &job_queue))?;
-        store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups))?;
+        let saver =
+            store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups));
+        store.threads.push(saver?);
+        for name in ["zkstore-commit-1", "zkstore-commit-2"] {
+            store.threads.push(store.spawn(name, commit::serve)?);
+        }
         store.cleaner.start()?;
         Ok(store)
     }
@@ -79,17 +77,12 @@ impl Store {
         &self.report
     }
 
-    /// Reads the tree, without ever waiting for the disk.
+    /// Whether it takes changes. If not, this is the [`Error::Poisoned`] that each would get.
     ///
-    /// Changes wait until `read` returns, so it must not call this store, which could deadlock.
-    /// For long work, [freeze](Self::freeze).
-    pub fn read<T>(&self, read: impl FnOnce(&Tree) -> T) -> T {
-        read(&self.engine.tree.read())
-    }
-
-    /// The present state, which later changes neither reach nor wait for.
-    pub fn freeze(&self) -> View {
-        self.read(Tree::freeze)
+    /// A failed snapshot or purge stops nothing, and shows only in [`metrics`](Self::metrics) or
+    /// [`cleaner_status`](Self::cleaner_status).
+    pub fn health(&self) -> Result<(), Error> {
+        self.engine.health.check()
     }
 
     /// Rolls the log and writes an exact snapshot, while other threads go on writing.
@@ -102,25 +95,25 @@ impl Store {
         self.engine.metrics.lock().clone()
     }
 
-    /// What the cleaner has done, if [`Options::purge_interval`] has it on.
+    /// What the cleaner has done, if [`Options::purge_interval`](field@Options::purge_interval) has it on.
     pub fn cleaner_status(&self) -> CleanerStatus {
         self.cleaner.status()
     }
 
-    /// Waits for any snapshot under way, and syncs the log. Dropping does the same but for the error.
+    /// Answers the requests in flight, waits for any snapshot under way, and syncs the log. Dropping
+    /// does the same but for the error.
     pub fn close(mut self) -> Result<(), Error> {
         self.shut_down()
     }
 
-    fn spawn(
-        &mut self,
+    pub(crate) fn spawn(
+        &self,
         name: &str,
         work: impl FnOnce(&Engine) + Send + 'static,
-    ) -> Result<(), Error> {
+    ) -> Result<JoinHandle<()>, Error> {
         let engine = Arc::clone(&self.engine);
-        let thread = thread::Builder::new().name(name.into()).spawn(move || work(&engine));
-        self.threads.push(thread.map_err(|_| Error::ThreadLost)?);
-        Ok(())
+        let run = move || drop(engine.poison_on_panic(|| work(&engine)));
+        thread::Builder::new().name(name.into()).spawn(run).map_err(|_| Error::ThreadLost)
     }
 
     fn shut_down(&mut self) -> Result<(), Error> {
@@ -128,12 +121,12 @@ impl Store {
             return Ok(());
         }
         self.cleaner.shutdown();
-        let _ = self.jobs.send(None);
+        self.engine.queue.close();
         self.engine.stop_snapshots();
-        let panics = self.threads.drain(..).filter_map(|thread| thread.join().err()).count();
-        self.engine.check_health()?;
-        self.engine.fatal(self.engine.log.lock().roll())?;
-        if panics > 0 { Err(Error::ThreadLost) } else { Ok(()) }
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        let rolled = self.engine.roll(&mut self.engine.log.lock());
+        self.engine.feeds.close();
+        rolled
     }
 }
 
@@ -143,4 +136,14 @@ impl Drop for Store {
             tracing::warn!(%error, "the store did not shut down cleanly");
         }
     }
+}
+
+fn cleaner_of(engine: &Arc<Engine>) -> Cleaner {
+    let (options, engine) = (&engine.options, Arc::clone(engine));
+    let (disk, policy) = (Arc::clone(&options.disk), options.retention.limits(options.limits));
+    Cleaner::new(options.layout(), disk, policy, options.purge_interval).on_run(move |run| {
+        if let Err(zkstore_retention::Error::Panicked) = run {
+            let _ = engine.fatal(Err::<(), _>(Error::ThreadLost));
+        }
+    })
 }

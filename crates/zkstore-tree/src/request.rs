@@ -239,7 +239,8 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub(crate) fn about(self, subject: impl ToString) -> Refusal {
+    #[doc(hidden)]
+    pub fn about(self, subject: impl ToString) -> Refusal {
         Refusal { reason: self, subject: subject.to_string(), part: None }
     }
 }

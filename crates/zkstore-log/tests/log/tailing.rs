@@ -154,28 +154,23 @@ fn damage_is_an_error_only_if_it_hides_something_new() {
 }
 
 #[test]
-fn it_gives_every_record_of_real_members_and_the_gap_of_the_one_that_got_a_snapshot() {
-    for ensemble in ["ensemble", "ensemble-3.4"] {
-        let mut gaps = 0;
-        for member in 1..=3 {
-            let scratch = Scratch::of_fixture(&format!("{ensemble}/member-{member}"));
-            let mut logged: Vec<Zxid> = scratch
-                .logs()
-                .iter()
-                .flat_map(|log| records_in(log))
-                .map(|found| found.0)
-                .collect();
-            logged.sort();
-            logged.dedup();
-            let told = news(&mut tail(&scratch, logged[0]));
-            let (odd, zxids): (Vec<_>, Vec<_>) =
-                told.split(' ').partition(|word| word.contains('('));
-            assert!(
-                zxids.iter().map(|zxid| zxid.parse::<Zxid>().unwrap()).eq(logged[1..].to_vec())
-            );
-            assert!(odd.iter().all(|word| word.starts_with("gap")), "{odd:?}");
-            gaps += odd.len();
-        }
-        assert_eq!(gaps, 1, "{ensemble}");
+fn it_gives_every_record_of_real_members() {
+    for (member, gaps) in [
+        ("ensemble/member-1", ""),
+        // A leader sent these two a snapshot.
+        ("ensemble/member-2", "gap(0x100000065,0x20000001d)"),
+        ("ensemble-3.4/member-2", "gap(0x100000065,0x20000001c)"),
+        // This one wrote snapshot.400000000 itself, but a leader could have sent it.
+        ("ensemble/member-3", "gap(0x30000006e,0x400000001)"),
+        ("ensemble-3.4/member-1", ""),
+        ("ensemble-3.4/member-3", ""),
+    ] {
+        let scratch = Scratch::of_fixture(member);
+        let records = scratch.logs().into_iter().flat_map(|log| records_in(&log));
+        let logged: Vec<Zxid> = records.map(|(zxid, _)| zxid).collect();
+        let told = news(&mut tail(&scratch, logged[0]));
+        let (odd, zxids): (Vec<_>, Vec<_>) = told.split(' ').partition(|word| word.contains('('));
+        assert!(zxids.iter().map(|zxid| zxid.parse::<Zxid>().unwrap()).eq(logged[1..].to_vec()));
+        assert_eq!(odd.join(" "), gaps, "{member}");
     }
 }

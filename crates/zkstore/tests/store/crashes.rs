@@ -15,10 +15,13 @@ const SCRIPT: &[Action] = &[
 ];
 
 /// `cargo xtask crash` raises the count.
+pub(crate) fn images_wanted() -> usize {
+    std::env::var("ZKSTORE_CRASH_IMAGES").map_or(2000, |count| count.parse().unwrap())
+}
+
 #[test]
 fn no_power_cut_loses_an_acknowledged_transaction() {
-    let wanted: usize =
-        std::env::var("ZKSTORE_CRASH_IMAGES").map_or(2000, |count| count.parse().unwrap());
+    let wanted = images_wanted();
     let (mut images, mut power_cuts, mut second_crashes) = (0, 0, 0);
     for seed in 0.. {
         let root = tempfile::tempdir().unwrap();

@@ -1,20 +1,14 @@
-use zkstore::format::{Txn, TxnDigest};
-use zkstore::fs::EpochFile;
+use zkstore::format::{Op, SetData, Txn, TxnDigest, TxnHeader};
+use zkstore::fs::{EpochFile, Layout};
+use zkstore::restore::{self, Listener, fast_forward};
 use zkstore::tree::Tree;
 use zkstore::{Error, NodeSpec, Store, Zxid};
 use zkstore_testkit::{History, Model, Scratch, Style};
 
-use crate::{open, state};
+use crate::gate::Gate;
+use crate::{logged_after, open, purge, simulated, state};
 
 const ENSEMBLE: Style = Style { digests: true, epochs: true };
-
-fn logged_after(store: &Store, zxid: Zxid) -> Result<Vec<Zxid>, Error> {
-    let mut zxids = Vec::new();
-    for block in store.read_log(zxid)? {
-        zxids.extend(block?.records().map(|record| record.zxid()));
-    }
-    Ok(zxids)
-}
 
 #[test]
 fn append_sync_and_apply_are_separate_steps() {
@@ -109,7 +103,7 @@ fn a_snapshot_that_starts_an_epoch_is_never_passed_over() {
     drop(store);
 
     zkstore_testkit::flip_bit(&scratch.file("snapshot.200000000"), 100, 0);
-    assert!(matches!(Store::open(crate::simulated(scratch.path()).0), Err(Error::Unproven(_))));
+    assert!(matches!(Store::open(simulated(scratch.path()).0), Err(Error::Unproven(_))));
 }
 
 #[test]
@@ -117,7 +111,7 @@ fn a_state_older_than_all_that_is_kept_can_be_installed_and_no_crash_spoils_it()
     let (history, scratch) = (History::random(7, 40, Style::STANDALONE), Scratch::empty());
     history.write_snapshot(&scratch, 20, 25);
     history.write_log(&scratch, 20..40);
-    let ((options, disk), mut leader) = (crate::simulated(scratch.path()), Tree::new());
+    let ((options, disk), mut leader) = (simulated(scratch.path()), Tree::new());
     history.txns().take(10).for_each(|txn| leader.apply(&txn).unwrap());
     Store::open(options).unwrap().install(leader).unwrap();
 
@@ -127,4 +121,201 @@ fn a_state_older_than_all_that_is_kept_can_be_installed_and_no_crash_spoils_it()
         let opened = state(&open(disk.crash_image(moment, seed).path()));
         assert!(opened == history.states[10] || opened == *history.last());
     }
+}
+
+/// A change with no digest, so that only the zxids can show what is missing.
+fn plain(epoch: u32, counter: u32) -> Txn<'static> {
+    let header = TxnHeader { zxid: Zxid::new(epoch, counter), ..TxnHeader::default() };
+    Txn::new(
+        header,
+        Op::SetData(SetData { path: b"/zookeeper/config", data: Some(&[1; 99]), version: 1 }),
+    )
+}
+
+fn append(store: &Store, epoch: u32, counters: std::ops::RangeInclusive<u32>) {
+    counters.for_each(|counter| store.append(&plain(epoch, counter)).unwrap());
+}
+
+fn commit(store: &Store, epoch: u32, counters: std::ops::RangeInclusive<u32>) {
+    append(store, epoch, counters);
+    store.apply(store.sync().unwrap()).unwrap();
+}
+
+fn tree_at(epoch: u32, counter: u32) -> Tree {
+    let mut tree = Tree::new();
+    tree.apply(&plain(epoch, counter)).unwrap();
+    tree
+}
+
+/// A store knows its own history in one way, and that in the files that it opened in another.
+fn before_and_after_a_restart(store: Store, scratch: &Scratch, check: impl Fn(&Store)) {
+    check(&store);
+    drop(store);
+    check(&Store::open(simulated(scratch.path()).0.snapshot_after_load(false)).unwrap());
+}
+
+#[test]
+fn the_purged_end_of_an_epoch_is_never_passed_over() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    commit(&store, 1, 1..=10);
+    store.save().unwrap();
+    for counter in 1..=3 {
+        commit(&store, 2, counter..=counter);
+        store.save().unwrap();
+    }
+    assert_eq!(logged_after(&store, Zxid::new(1, 5)).unwrap().len(), 8);
+    purge(scratch.path());
+    before_and_after_a_restart(store, &scratch, |store| {
+        for zxid in [Zxid::new(1, 5), Zxid::ZERO] {
+            assert!(matches!(logged_after(store, zxid), Err(Error::NotInLog(_))));
+        }
+        assert_eq!(logged_after(store, Zxid::new(2, 2)).unwrap(), [Zxid::new(2, 3)]);
+    });
+
+    let listing = Layout::new(scratch.path(), None).list().unwrap();
+    let forward = |mut tree: Tree| {
+        let outcome = fast_forward(&mut tree, &listing, &restore::Options::default(), &mut ());
+        (outcome.is_ok(), tree.zxid())
+    };
+    assert_eq!(forward(tree_at(1, 5)), (false, Zxid::new(1, 5)));
+    assert_eq!(forward(Tree::new()), (false, Zxid::ZERO));
+    assert_eq!(forward(tree_at(2, 1)), (true, Zxid::new(2, 3)));
+}
+
+#[test]
+fn the_log_is_not_read_from_a_zxid_that_history_never_had() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    commit(&store, 1, 1..=5);
+    commit(&store, 3, 1..=2);
+    before_and_after_a_restart(store, &scratch, |store| {
+        for (epoch, counter) in
+            [(0, 7), (1, 6), (2, 0), (2, 1), (3, 3), (4, 0), (u32::MAX, u32::MAX)]
+        {
+            let read = logged_after(store, Zxid::new(epoch, counter));
+            assert!(matches!(read, Err(Error::NotInHistory(_))), "{epoch}:{counter}: {read:?}");
+        }
+        for (epoch, counter, count) in [(0, 0, 7), (1, 5, 2), (3, 0, 2), (3, 2, 0)] {
+            assert_eq!(logged_after(store, Zxid::new(epoch, counter)).unwrap().len(), count);
+        }
+    });
+    let listing = Layout::new(scratch.path(), None).list().unwrap();
+    assert!(
+        fast_forward(&mut tree_at(1, 6), &listing, &restore::Options::default(), &mut ()).is_err()
+    );
+}
+
+#[test]
+fn records_that_an_install_abandoned_are_never_given_or_restored() {
+    for counter in [0, 4] {
+        let scratch = Scratch::empty();
+        let store = open(scratch.path());
+        commit(&store, 1, 1..=5);
+        append(&store, 1, 6..=8);
+        store.install(tree_at(2, counter)).unwrap();
+        commit(&store, 2, counter + 1..=6);
+        before_and_after_a_restart(store, &scratch, |store| {
+            let start = Zxid::new(2, counter);
+            for zxid in [Zxid::new(1, 5), Zxid::new(1, 8)] {
+                assert!(
+                    matches!(store.read_log(zxid), Err(Error::NotInLog(whole)) if whole == start)
+                );
+            }
+            assert!(store.truncate(Zxid::new(1, 7)).is_err());
+            assert_eq!(logged_after(store, start).unwrap().len() as u32, 6 - counter);
+        });
+    }
+}
+
+#[test]
+fn truncating_into_what_an_install_skipped_changes_nothing() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    commit(&store, 1, 1..=5);
+    store.install(tree_at(1, 100)).unwrap();
+    let before = scratch.contents();
+    before_and_after_a_restart(store, &scratch, |store| {
+        assert!(
+            store.truncate(Zxid::new(1, 99)).is_err() && store.truncate(Zxid::new(1, 6)).is_err()
+        );
+        assert!(store.freeze().zxid() == Zxid::new(1, 100) && scratch.contents() == before);
+        assert!(store.health().is_ok());
+    });
+}
+
+#[test]
+fn what_lies_past_the_commit_point_is_neither_applied_nor_saved() {
+    struct Latest(Zxid);
+    impl Listener for Latest {
+        fn replaying(&mut self, txn: &Txn, _: &Tree) {
+            self.0 = self.0.max(txn.header.zxid);
+        }
+    }
+    let (history, scratch) = (History::random(8, 60, ENSEMBLE), Scratch::empty());
+    history.write_snapshot(&scratch, 10, 20);
+    history.write_log(&scratch, 0..60);
+    let open_at = |index: usize| {
+        let options = simulated(scratch.path()).0.commit_point(history.states[index].zxid);
+        let mut latest = Latest(Zxid::ZERO);
+        let store = Store::open_with(options, &mut latest).unwrap();
+        assert!(latest.0 <= store.freeze().zxid());
+        store
+    };
+    // The snapshot counts as committed.
+    assert_eq!(state(&open_at(0)), history.states[20]);
+    let store = open_at(40);
+    assert_eq!((&state(&store), store.open_report().unapplied), (&history.states[40], 20));
+    assert_eq!(store.last_logged_zxid(), Some(history.last().zxid));
+    store.truncate(history.states[50].zxid).unwrap();
+    assert_eq!(state(&store), history.states[40]);
+    store.apply(history.last().zxid).unwrap();
+    assert_eq!(state(&store), history.states[50]);
+    drop(store);
+    assert_eq!(state(&open_at(0)), history.states[40]);
+    assert_eq!(state(&open_at(60)), history.states[50]);
+}
+
+#[test]
+fn a_replica_with_no_digests_opens_again_after_a_new_epoch_starts_a_log() {
+    let scratch = Scratch::empty();
+    let open = || Store::open(simulated(scratch.path()).0.commit_point(Zxid::ZERO)).unwrap();
+    append(&open(), 1, 1..=5);
+    append(&open(), 2, 1..=2);
+    assert_eq!(logged_after(&open(), Zxid::new(1, 3)).unwrap().len(), 4);
+}
+
+#[test]
+fn appending_and_applying_go_on_while_a_sync_is_held_up() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.100000001");
+    append(&store, 1, 1..=1);
+    std::thread::scope(|scope| {
+        let syncing = scope.spawn(|| store.sync().unwrap());
+        gate.wait_until_reached();
+        append(&store, 1, 2..=20_000);
+        assert_eq!(store.last_logged_zxid(), Some(store.apply(Zxid::new(1, 20_000)).unwrap()));
+        drop(gate);
+        assert_eq!(syncing.join().unwrap(), Zxid::new(1, 1));
+    });
+    // That much is written unasked, so that it does not stay in memory.
+    crate::wait_until(|| store.metrics().syncs > 1);
+}
+
+#[test]
+fn reading_the_end_of_a_long_log_does_not_touch_the_rest() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    commit(&store, 1, 1..=5000);
+    let end = zkstore_testkit::log_bytes((0..4800).map(|_| plain(1, 1))).len();
+    before_and_after_a_restart(store, &scratch, |store| {
+        let (log, last_but_one) = (scratch.file("log.100000001"), Zxid::new(1, 4999));
+        assert_eq!(logged_after(store, last_but_one).unwrap().len(), 1);
+        // A reader that met these would report them.
+        let sound = std::fs::read(&log).unwrap();
+        zkstore_testkit::overwrite(&log, 0, &vec![0xff; end]);
+        let mut reader = store.read_log(last_but_one).unwrap();
+        assert!(reader.by_ref().map(Result::unwrap).count() == 1 && reader.notes().is_empty());
+        zkstore_testkit::overwrite(&log, 0, &sound);
+    });
 }

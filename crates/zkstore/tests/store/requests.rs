@@ -1,16 +1,14 @@
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
-use parking_lot::Mutex;
 use zkstore::format::{Acl, AclBuf, Lifetime, Limits};
-use zkstore::fs::{Disk, DiskFile};
 use zkstore::restore::{self, Source};
 use zkstore::tree::Reason;
 use zkstore::{Error, NodeSpec, Request, SessionId, Store};
-use zkstore_testkit::{Model, Scratch, SimDisk};
+use zkstore_testkit::{Model, Scratch};
 
+use crate::gate::Gate;
 use crate::{open, simulated, state};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -172,64 +170,18 @@ fn automatic_snapshots_beside_many_writers_are_exact() {
     }
 }
 
-/// Stops in `create` for files whose name has `watched` in it, until the test lets it go on.
-#[derive(Debug)]
-struct SlowDisk {
-    inner: SimDisk,
-    watched: &'static str,
-    gate: Mutex<(mpsc::SyncSender<()>, mpsc::Receiver<()>)>,
-}
-
-impl Disk for SlowDisk {
-    fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        if path.to_string_lossy().contains(self.watched) {
-            let gate = self.gate.lock();
-            gate.0.send(()).unwrap();
-            gate.1.recv().unwrap();
-        }
-        self.inner.create(path)
-    }
-    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        self.inner.open(path)
-    }
-    fn create_dir(&self, path: &Path) -> io::Result<()> {
-        self.inner.create_dir(path)
-    }
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.inner.rename(from, to)
-    }
-    fn remove(&self, path: &Path) -> io::Result<()> {
-        self.inner.remove(path)
-    }
-    fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        self.inner.sync_dir(path)
-    }
-}
-
-/// A store, a way to wait until its disk has stopped, and a way to let that go on.
-fn stalling(
-    scratch: &Scratch,
-    watched: &'static str,
-) -> (Store, SimDisk, mpsc::Receiver<()>, mpsc::SyncSender<()>) {
-    let ((stopping, stopped), (resume, resuming)) = (mpsc::sync_channel(0), mpsc::sync_channel(0));
-    let (mut options, disk) = simulated(scratch.path());
-    options.disk =
-        Arc::new(SlowDisk { inner: disk.clone(), watched, gate: Mutex::new((stopping, resuming)) });
-    (Store::open(options).unwrap(), disk, stopped, resume)
-}
-
 #[test]
 fn readers_neither_wait_for_the_disk_nor_see_ahead_of_it_and_all_waiters_hear_of_a_failure() {
     let scratch = Scratch::empty();
-    let (store, disk, stopped, resume) = stalling(&scratch, "log.1");
+    let (store, disk, gate) = Gate::store(scratch.path(), "create", "log.1");
     thread::scope(|scope| {
         let writers: Vec<_> = (0..6)
             .map(|_| scope.spawn(|| store.create(NodeSpec::new("/n", "").sequential())))
             .collect();
-        stopped.recv().unwrap();
+        gate.wait_until_reached();
         assert_eq!(state(&store), Model::fresh());
         disk.fail_calls(disk.calls() + 1..disk.calls() + 2);
-        resume.send(()).unwrap();
+        drop(gate);
         assert!(
             writers
                 .into_iter()
@@ -243,14 +195,14 @@ fn readers_neither_wait_for_the_disk_nor_see_ahead_of_it_and_all_waiters_hear_of
 #[test]
 fn writers_do_not_wait_for_a_snapshot() {
     let scratch = Scratch::empty();
-    let (store, _, stopped, resume) = stalling(&scratch, "snapshot.1");
+    let (store, _, gate) = Gate::store(scratch.path(), "create", "snapshot.1");
     store.create(NodeSpec::new("/before", "")).unwrap();
     let expected = state(&store);
     let snapshot = thread::scope(|scope| {
         let saving = scope.spawn(|| store.save());
-        stopped.recv().unwrap();
+        gate.wait_until_reached();
         store.delete("/before", None).unwrap();
-        resume.send(()).unwrap();
+        drop(gate);
         saving.join().unwrap().unwrap()
     });
     assert_eq!(

@@ -7,8 +7,8 @@ use fastrand::Rng;
 use zkstore::format::{Limits, Txn};
 use zkstore::fs::{EpochFile, Layout};
 use zkstore::tree::{DigestForm, Draft, Tree};
-use zkstore::{Error, NodeSpec, Options, Request, Store};
-use zkstore_testkit::{Model, SimDisk};
+use zkstore::{Error, NodeSpec, Options, Request, Store, Zxid};
+use zkstore_testkit::{Model, SimDisk, records_in};
 
 use crate::state;
 
@@ -35,6 +35,8 @@ pub(crate) struct Promise {
     /// Files that were reported as written, relative to the root.
     files: Vec<PathBuf>,
     epoch: u32,
+    /// A transaction that an install has replaced, and that no log may hold.
+    abandoned: Option<Zxid>,
     /// Whether a request failed. The store picked its time, so its state is not known.
     failed_request: bool,
 }
@@ -53,6 +55,7 @@ pub(crate) struct Workload {
     acknowledged: usize,
     files: Vec<PathBuf>,
     epoch: u32,
+    abandoned: Option<Zxid>,
     /// Each holds from its moment until the next.
     promises: Vec<(usize, Promise)>,
 }
@@ -94,6 +97,7 @@ impl Workload {
             acknowledged: 0,
             files: Vec::new(),
             epoch: 0,
+            abandoned: None,
             promises: Vec::new(),
         }
     }
@@ -129,7 +133,13 @@ impl Workload {
         let states = self.states[self.acknowledged..].to_vec();
         self.promises.push((
             self.disk.now(),
-            Promise { states, files: self.files.clone(), epoch: self.epoch, failed_request: false },
+            Promise {
+                states,
+                files: self.files.clone(),
+                epoch: self.epoch,
+                abandoned: self.abandoned,
+                failed_request: false,
+            },
         ));
     }
 
@@ -168,7 +178,9 @@ impl Workload {
             Action::Install(ahead) => {
                 self.extend(ahead);
                 self.promise();
+                let (applied, logged) = (self.open().freeze().zxid(), self.states[last].zxid);
                 self.open().install(self.tree())?;
+                self.abandoned = Some(logged).filter(|_| applied < logged && ahead > 0);
                 (self.floor, self.acknowledged) = (last + ahead, last + ahead);
             }
             Action::RaiseEpoch => {
@@ -273,6 +285,12 @@ impl Promise {
         }
         let (options, disk) = options_for(root);
         let store = Store::open(options).map_err(|error| error.to_string())?;
+        let logs = Layout::new(&root.join("logs"), None).list().unwrap().logs;
+        let older = logs.iter().filter(|log| Some(log.zxid) <= self.abandoned);
+        if older.flat_map(|log| records_in(&log.path)).any(|(zxid, _)| Some(zxid) == self.abandoned)
+        {
+            return Err("an abandoned transaction is back in the log".into());
+        }
         let opened = state(&store);
         let has_the_request = self.failed_request && opened.zxid == self.states[0].zxid.next();
         if !has_the_request && !self.states.iter().any(|state| **state == opened) {

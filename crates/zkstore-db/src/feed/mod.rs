@@ -1,0 +1,85 @@
+//! The change feed.
+
+mod ephemerals;
+mod event;
+mod mailbox;
+mod pump;
+mod subscription;
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
+
+use parking_lot::Mutex;
+use zkstore_format::{Zxid, path};
+use zkstore_tree::Reason;
+
+pub use event::{Change, Commit, Event};
+use pump::Pump;
+pub use subscription::Subscription;
+
+use crate::{Error, Store};
+
+impl Store {
+    /// Reports every durable, applied change after `zxid`: first from the log, and then as it comes.
+    ///
+    /// To start from the present, give the zxid of a [frozen view](Self::freeze). It fails at once if
+    /// the history never had `zxid`, or the logs are no longer whole from there.
+    ///
+    /// Each subscription has a thread, and about 1 MiB of events waiting at most. Writers never wait
+    /// for it. This call may read logs from before the store was opened, and so can block.
+    pub fn subscribe(&self, after: Zxid) -> Result<Subscription, Error> {
+        self.start_feed(after, None)
+    }
+
+    /// Like [`Store::subscribe`], for the node at `root` and all below it. The node need not exist.
+    pub fn subscribe_subtree(&self, root: &str, after: Zxid) -> Result<Subscription, Error> {
+        path::validate(root.as_bytes()).map_err(|rule| Reason::BadArguments(rule).about(root))?;
+        self.start_feed(after, Some(root.to_owned()))
+    }
+
+    fn start_feed(&self, after: Zxid, subtree: Option<String>) -> Result<Subscription, Error> {
+        let (engine, rewinds_seen) = (&self.engine, self.engine.index.rewind_count());
+        if after > engine.index.durable() {
+            // A follower may have applied it before its log has it.
+            engine.sync()?;
+        }
+        engine.index.read(after, after)?;
+
+        let pump = Pump::new(after, subtree, rewinds_seen);
+        let mailbox = Arc::clone(&pump.mailbox);
+        // Held from before the thread starts, so that it misses no wake-up.
+        let mut threads = engine.feeds.threads.lock();
+        threads.retain(|thread| !thread.is_finished());
+        let thread = self.spawn("zkstore-feed", |engine| pump.run(engine))?;
+        let subscription = Subscription { mailbox, pump: thread.thread().clone() };
+        threads.push(thread);
+        Ok(subscription)
+    }
+}
+
+/// The threads of a store's subscriptions.
+#[derive(Debug, Default)]
+pub(crate) struct Feeds {
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    is_closed: AtomicBool,
+}
+
+impl Feeds {
+    pub(crate) fn wake(&self) {
+        self.threads.lock().iter().for_each(|thread| thread.thread().unpark());
+    }
+
+    /// Waits while each reads a last mailbox full, since the files are not ours after that.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
+        self.wake();
+        let threads = mem::take(&mut *self.threads.lock());
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Acquire)
+    }
+}

@@ -1,0 +1,72 @@
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use zkstore_format::Zxid;
+
+use super::mailbox::Mailbox;
+use crate::block_on::{block_on, block_until};
+use crate::{Error, Event};
+
+/// The changes of a [`Store`](crate::Store), in order. Iterate over it to block, or await
+/// [`recv`](Self::recv) on any runtime.
+///
+/// It ends when the store closes, or after one of these errors:
+///
+/// | Error | Cause | What to do |
+/// |---|---|---|
+/// | [`NotInLog`](Error::NotInLog) | The next changes were purged, or an installed snapshot replaced them | Read a [frozen view](crate::Store::freeze), and subscribe after its zxid |
+/// | [`Closed`](Error::Closed), [`Poisoned`](Error::Poisoned) | The store has stopped | Open it again, and subscribe after [`last_zxid`](Self::last_zxid) |
+#[derive(Debug)]
+pub struct Subscription {
+    pub(super) mailbox: Arc<Mailbox>,
+    pub(super) pump: Thread,
+}
+
+impl Subscription {
+    /// Waits for the next event. Dropping the future loses none.
+    pub async fn recv(&mut self) -> Option<Result<Event, Error>> {
+        poll_fn(|context| self.poll_recv(context)).await
+    }
+
+    /// Like [`Subscription::recv`], for building a `Stream` or a `Future`.
+    pub fn poll_recv(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
+        let (taken, has_made_room) = ready!(self.mailbox.take(context));
+        if has_made_room {
+            self.pump.unpark();
+        }
+        Poll::Ready(taken.transpose())
+    }
+
+    /// Blocks for the next event, and returns `None` if the time passes first. The end of the
+    /// subscription is [`Error::Closed`] here.
+    pub fn next_timeout(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
+        match block_until(Instant::now().checked_add(timeout), |context| self.poll_recv(context)) {
+            Poll::Ready(next) => next.unwrap_or(Err(Error::Closed)).map(Some),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// The zxid to subscribe after, to go on from here. It also moves past transactions that gave
+    /// no event, so that a quiet subtree does not fall behind the purges.
+    pub fn last_zxid(&self) -> Zxid {
+        self.mailbox.position()
+    }
+}
+
+impl Iterator for Subscription {
+    type Item = Result<Event, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        block_on(|context| self.poll_recv(context))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.mailbox.end(None);
+        self.pump.unpark();
+    }
+}

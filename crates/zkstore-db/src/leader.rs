@@ -1,0 +1,108 @@
+//! What only the leader of a replicated server does.
+
+use zkstore_format::{Txn, Zxid};
+use zkstore_fs::EpochFile;
+use zkstore_log::LogReader;
+use zkstore_tree::{Outcome, Request, View};
+
+use crate::{Error, Store};
+
+/// A transaction that a leader has made and appended. It is neither durable nor applied yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// Its place in history.
+    pub zxid: Zxid,
+    /// The answer to the request, once it is committed.
+    pub outcomes: Vec<Outcome>,
+    /// The bytes to send to the followers. [`Txn::decode`] reads them.
+    pub payload: Vec<u8>,
+}
+
+impl Proposal {
+    /// The transaction, for a follower to [append](Store::append).
+    pub fn txn(&self) -> Result<Txn<'_>, Error> {
+        Ok(Txn::decode(&self.payload)?)
+    }
+}
+
+/// How to bring a peer level with this store. The peer first takes the step, and then appends the records.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CatchUp {
+    /// What the peer must do before it takes the records.
+    pub step: FirstStep,
+    /// All that follows, up to the last transaction logged. The last ones may not be committed yet.
+    pub records: LogReader,
+}
+
+/// How a [`CatchUp`] starts. These are ZooKeeper's `DIFF`, `TRUNC` and `SNAP`.
+#[derive(Debug, Clone)]
+pub enum FirstStep {
+    /// Nothing: the peer's history is a part of ours.
+    None,
+    /// [Truncate](Store::truncate) to this zxid, since the peer has transactions that we lack.
+    Truncate(Zxid),
+    /// [Install](Store::install) this state, since our logs do not lead on from the peer's.
+    Snapshot(Box<View>),
+}
+
+impl Store {
+    /// Makes this store the leader of `epoch`, durably. Its next transaction will be that epoch's first.
+    ///
+    /// The epoch must be later than the current one, so none is ever led twice, not even after a
+    /// restart. The store leads until it appends, truncates, installs or accepts a later epoch.
+    pub fn begin_epoch(&self, epoch: u32) -> Result<(), Error> {
+        let mut planner = self.engine.planner.lock();
+        self.engine.check_writable()?;
+        let current = self.read_epoch(&planner, EpochFile::Current)?.max(planner.last.epoch());
+        // ZooKeeper's zxids are signed.
+        if epoch <= current || i32::try_from(epoch).is_err() {
+            return Err(Error::EpochOutOfOrder);
+        }
+        EpochFile::BOTH
+            .into_iter()
+            .try_for_each(|file| self.write_epoch(&mut planner, file, epoch))?;
+        planner.led_epoch = Some(epoch);
+        Ok(())
+    }
+
+    /// Checks a request against the tree and all earlier proposals, and appends its transaction.
+    /// [Apply](Self::apply) it once a quorum has [synced](Self::sync) it.
+    ///
+    /// It needs a [begun epoch](Self::begin_epoch), and all that the store had before that must be
+    /// applied. A refusal may rest on earlier proposals, so it holds only once those are committed.
+    pub fn propose(&self, request: Request) -> Result<Proposal, Error> {
+        let proposal = self.engine.planner.lock().propose(&self.engine, &request)?;
+        self.limit_unwritten(proposal.zxid).map(|()| proposal)
+    }
+
+    /// Syncs, and says how to bring level a peer whose [last logged zxid](Self::last_logged_zxid) is
+    /// `peer`. A peer that gives `None` always gets a snapshot.
+    pub fn catch_up(&self, peer: impl Into<Option<Zxid>>) -> Result<CatchUp, Error> {
+        self.engine.check_writable()?;
+        if let Some(peer) = peer.into() {
+            match self.catch_up_by_log(peer) {
+                Err(Error::NotInLog(_) | Error::NotInHistory(_)) => {}
+                answer => return answer,
+            }
+        }
+        let view = self.freeze();
+        let records = self.read_log(view.zxid())?;
+        Ok(CatchUp { step: FirstStep::Snapshot(Box::new(view)), records })
+    }
+
+    fn catch_up_by_log(&self, peer: Zxid) -> Result<CatchUp, Error> {
+        self.sync()?;
+        let (step, start) = match self.engine.index.at_or_before(peer)? {
+            point if point == peer => (FirstStep::None, peer),
+            // One leader made all of an epoch, so the peer has this transaction too. Of a peer in an epoch
+            // that we never had, nothing says where its history left ours.
+            point if point.epoch() == peer.epoch() && point.counter() > 0 => {
+                (FirstStep::Truncate(point), point)
+            }
+            _ => return Err(Error::NotInHistory(peer)),
+        };
+        Ok(CatchUp { step, records: self.read_log(start)? })
+    }
+}

@@ -1,0 +1,125 @@
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+
+use fastrand::Rng;
+use zkstore::{Error, NodeSpec, Options, Outcome, Reason, Request, Store, Ticket};
+use zkstore_testkit::{Model, Scratch};
+
+use crate::gate::Gate;
+use crate::random::random_request;
+use crate::{open, simulated, state, wait_until};
+
+fn job() -> Request {
+    NodeSpec::new("/job-", "x").sequential().into()
+}
+
+#[test]
+fn requests_in_flight_get_the_answers_that_they_would_get_one_at_a_time() {
+    let timeless = |reply: Result<Vec<Outcome>, Error>| {
+        let mut outcomes = reply.map_err(|error| error.reason().unwrap())?;
+        outcomes.iter_mut().for_each(|done| (done.stat.stat.ctime, done.stat.stat.mtime) = (0, 0));
+        Ok::<_, Reason>(outcomes)
+    };
+    for (seed, max_batch) in [(1, 1), (2, 7), (3, 1000), (4, 0)] {
+        let (together, alone, mut rng) = (Scratch::empty(), Scratch::empty(), Rng::with_seed(seed));
+        let store = Store::open(simulated(together.path()).0.max_batch(max_batch)).unwrap();
+        let requests: Vec<Request> = (0..4000).map(|_| random_request(&mut rng)).collect();
+        let tickets: Vec<Ticket> =
+            requests.iter().map(|request| store.submit_async(request.clone())).collect();
+        let serial = open(alone.path());
+        for (request, ticket) in requests.into_iter().zip(tickets) {
+            assert_eq!(timeless(ticket.wait()), timeless(serial.submit(request)));
+        }
+        let (expected, metrics) = (state(&store), store.metrics());
+        assert!(metrics.transactions > 1000);
+        assert!(max_batch == 0 || metrics.syncs * max_batch as u64 >= metrics.transactions);
+        drop(store);
+        assert_eq!(state(&open(together.path())), expected);
+    }
+}
+
+#[test]
+fn while_one_batch_is_synced_the_next_is_planned_and_no_caller_blocks() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    let first = store.submit_async(job());
+    gate.wait_until_reached();
+    let mut later: Vec<Ticket> = (0..5000).map(|_| store.submit_async(job())).collect();
+    let mut context = Context::from_waker(Waker::noop());
+    assert!(later.iter_mut().all(|ticket| pin!(ticket).poll(&mut context).is_pending()));
+    wait_until(|| store.metrics().transactions == 1001);
+    assert!(!first.is_ready() && state(&store) == Model::fresh());
+
+    drop(gate);
+    for (number, ticket) in [first].into_iter().chain(later).enumerate() {
+        assert_eq!(ticket.wait().unwrap()[0].path, format!("/job-{number:010}"));
+    }
+    assert!(store.metrics().syncs < 100);
+}
+
+#[test]
+fn dropped_tickets_are_carried_out_but_cannot_fill_the_memory() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    let large = || Request::set_data("/", vec![1; 1_000_000]);
+    (0..100).for_each(|_| drop(store.submit_async(large())));
+    assert!(matches!(store.submit_async(job()).wait(), Err(Error::Overloaded)));
+    let accepted = 101 - store.metrics().overloads;
+    assert_eq!(accepted, (64u64 << 20).div_ceil(1_000_300));
+
+    drop(gate);
+    store.submit(job()).unwrap();
+    store.submit_async(job()).wait().unwrap();
+    assert_eq!(store.get("/").unwrap().stat.stat.version as u64, accepted);
+}
+
+#[test]
+fn closing_answers_every_ticket() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    let tickets: Vec<Ticket> = (0..3000).map(|_| store.submit_async(job())).collect();
+    store.close().unwrap();
+    assert!(tickets.into_iter().all(|ticket| ticket.is_ready() && ticket.wait().is_ok()));
+    assert_eq!(open(scratch.path()).children("/").unwrap().len(), 3001);
+}
+
+#[tokio::test]
+async fn many_tasks_on_one_thread_share_syncs() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    let (store, mut tasks) = (Arc::new(store), tokio::task::JoinSet::new());
+    for store in std::iter::repeat_n(Arc::clone(&store), 3000) {
+        tasks.spawn(async move { store.submit_async(job()).await.unwrap().remove(0).path });
+    }
+    // This task runs last, and would never run if a full queue held up the thread.
+    tokio::spawn(async move { drop(gate) }).await.unwrap();
+    let mut paths = tasks.join_all().await;
+    paths.sort();
+    assert!(paths.into_iter().eq((0..3000).map(|number| format!("/job-{number:010}"))));
+    assert!(store.metrics().syncs < 300);
+}
+
+#[test]
+fn a_truncation_among_requests_in_flight_leaves_a_history_that_restores() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    for _ in 0..20 {
+        let before = store.freeze().zxid();
+        let tickets: Vec<Ticket> = (0..300).map(|_| store.submit_async(job())).collect();
+        assert_eq!(store.truncate(before).unwrap(), before);
+        tickets.into_iter().for_each(|ticket| drop(ticket.wait().unwrap()));
+    }
+    let expected = state(&store);
+    drop(store);
+    assert_eq!(state(&open(scratch.path())), expected);
+}
+
+#[test]
+fn by_default_a_store_syncs_the_real_disk() {
+    let options = Options::new("");
+    assert_eq!(
+        (format!("{:?}", options.disk).as_str(), options.log.force_sync),
+        ("RealDisk", true)
+    );
+}
