@@ -1,4 +1,4 @@
-//! `cargo xtask crash`: the store's power-cut test, on far more images than `cargo test` tries.
+//! `cargo xtask crash`: the store's power-cut and cluster tests, for far longer than `cargo test` runs them.
 
 use anyhow::Result;
 
@@ -9,6 +9,9 @@ pub(crate) struct Args {
     /// How many crash images to open
     #[arg(long, default_value_t = 100_000)]
     images: u32,
+    /// How many histories of three stores to play
+    #[arg(long, default_value_t = 1000)]
+    clusters: u32,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -23,7 +26,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         "--",
         "--nocapture",
     ]);
-    process::run(
-        test.arg("no_power_cut_loses").env("ZKSTORE_CRASH_IMAGES", args.images.to_string()),
-    )
+    test.env("ZKSTORE_CRASH_IMAGES", args.images.to_string());
+    test.env("ZKSTORE_CLUSTER_SEEDS", args.clusters.to_string());
+    process::run(test.args(["no_power_cut_loses", "three_stores_converge"]))
 }

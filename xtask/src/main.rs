@@ -10,6 +10,7 @@ mod fixtures;
 mod fuzz;
 mod install;
 mod layers;
+mod memcheck;
 mod mishaps;
 mod process;
 mod project;
@@ -31,7 +32,7 @@ enum Task {
     Conformance(conformance::Args),
     /// Time zkstore beside ZooKeeper
     Bench(bench::Args),
-    /// Run the simulated power-cut test on many more crash images
+    /// Run the store's power-cut and cluster tests for much longer
     Crash(crash::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
     Damage(damage::Args),
@@ -39,6 +40,8 @@ enum Task {
     Mishaps(mishaps::Args),
     /// Seed the fuzz targets from the fixtures, and run them
     Fuzz(fuzz::Args),
+    /// Run the tree's tests under Valgrind
+    Memcheck,
     /// Check the crate graph, and build a program against each layer outside the workspace
     Layers,
     /// Package the crates, install the command from them and from git, and try both
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Task::Damage(args) => damage::run(&args),
         Task::Mishaps(args) => mishaps::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Memcheck => memcheck::run().map(|()| ExitCode::SUCCESS),
         Task::Layers => layers::run().map(|()| ExitCode::SUCCESS),
         Task::Install(args) => install::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Conformance(args) => conformance::run(&args),

@@ -16,7 +16,7 @@ import org.slf4j.helpers.NOPLogger;
 public final class LoggerFactory {
     private static final Set<String> PRINTED = Set.of("info", "warn", "error");
     private static final Set<String> ENABLED = Set.of("isInfoEnabled", "isWarnEnabled", "isErrorEnabled");
-    /** A server logs between naming a snapshot and writing it, which is the place to hold it up. */
+    /** A server logs between naming a snapshot and writing or sending it, which is the place to hold it up. */
     private static final long SNAPSHOT_DELAY_MILLIS = Long.getLong("xtask.snapshotDelayMs", 0);
 
     public static Logger getLogger(Class<?> owner) {
@@ -42,7 +42,8 @@ public final class LoggerFactory {
         if (PRINTED.contains(method.getName())) {
             Object[] values = method.isVarArgs() ? (Object[]) args[1] : Arrays.copyOfRange(args, 1, args.length);
             print(method.getName(), name, MessageFormatter.arrayFormat(String.valueOf(args[0]), values));
-            if (String.valueOf(args[0]).startsWith("Snapshotting")) {
+            String message = String.valueOf(args[0]);
+            if (message.startsWith("Snapshotting") || message.startsWith("Sending snapshot")) {
                 Thread.sleep(SNAPSHOT_DELAY_MILLIS);
             }
             return null;

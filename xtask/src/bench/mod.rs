@@ -10,6 +10,7 @@ mod log;
 mod measure;
 mod restore;
 mod snapshot;
+mod store;
 mod table;
 mod workload;
 
@@ -62,7 +63,9 @@ enum Section {
     Append,
     /// Print a log
     Log,
-    // Last, since it makes this process large, and so the peak RSS of any child.
+    // These come last, since they make this process large, and so the peak RSS of any child.
+    /// Make durable writes to a store, beside fjall
+    Store,
     /// Write a snapshot, and commit meanwhile
     Snapshot,
 }
@@ -107,6 +110,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Section::Verify => floor::compare_verify(&bench)?,
             Section::Cliffs => cliffs::run(&bench)?,
             Section::Append => append::run(&bench)?,
+            Section::Store => store::run(&bench)?,
             Section::Snapshot => snapshot::run(&bench)?,
             Section::Log => log::run(&bench)?,
         }

@@ -7,6 +7,7 @@ mod ensemble;
 mod inspect;
 mod killed_server;
 mod recovery;
+mod replica;
 mod restore;
 mod retention;
 mod round_trip;
@@ -45,6 +46,7 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("restore", On::FirstRelease, killed_server::check),
     ("store", On::EveryRelease, takeover::in_turns),
     ("store", On::EveryRelease, takeover::of_rewritten_directories),
+    ("replica", On::EveryRelease, replica::check),
     ("retention", On::FirstRelease, retention::live),
     ("recovery", On::EveryRelease, recovery::live),
     ("inspect", On::FirstRelease, inspect::live),
@@ -67,7 +69,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "retention", "recovery", "inspect", "ensemble"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble"])]
     only: Option<String>,
     #[command(flatten)]
     releases: Releases,

@@ -1,6 +1,7 @@
 //! Three servers on loopback, which can be killed and started again one by one.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::server::{Server, Settings, free_address};
 use super::{Java, client};
 use crate::data_dir::{DataDir, Scratch};
-use crate::process;
+use crate::process::{self, Background};
 use crate::state::State;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -25,6 +26,7 @@ pub(crate) struct Ensemble {
     config: String,
     servers: [Option<Server>; 3],
     dirs: [Scratch; 3],
+    quorum_addresses: [SocketAddr; 3],
 }
 
 impl Ensemble {
@@ -34,13 +36,15 @@ impl Ensemble {
     pub(crate) fn found(java: &Java, settings: Settings) -> Result<Ensemble> {
         let dirs = [Scratch::new(false)?, Scratch::new(false)?, Scratch::new(false)?];
         let mut config = SHARED_CONFIG.to_owned();
-        for (id, Scratch { dir, .. }) in (1..).zip(&dirs) {
+        let quorum_addresses = [free_address()?, free_address()?, free_address()?];
+        for ((id, Scratch { dir, .. }), address) in (1..).zip(&dirs).zip(quorum_addresses) {
             fs::create_dir(&dir.data)?;
             fs::write(dir.data.join("myid"), format!("{id}\n"))?;
-            config += &format!("server.{id}={}:{}\n", free_address()?, free_address()?.port());
+            config += &format!("server.{id}={address}:{}\n", free_address()?.port());
         }
         let servers = [None, None, None];
-        let mut ensemble = Ensemble { java: java.clone(), settings, config, servers, dirs };
+        let mut ensemble =
+            Ensemble { java: java.clone(), settings, config, servers, dirs, quorum_addresses };
         ensemble.start(&Ensemble::ALL)?;
         Ok(ensemble)
     }
@@ -104,6 +108,21 @@ impl Ensemble {
     pub(crate) fn work(&self, seed: u32, requests: u32) -> Result<()> {
         let mut command = client::random_workload_at(&self.java, &self.addresses(), seed, requests);
         process::stdout_of(&mut command).map(drop)
+    }
+
+    /// Runs the random workload until the result is dropped.
+    pub(crate) fn keep_working(&self, seed: u32) -> Result<Background> {
+        Background::spawn(&mut client::random_workload_at(
+            &self.java,
+            &self.addresses(),
+            seed,
+            100_000_000,
+        ))
+    }
+
+    /// Where `member` serves followers and observers while it leads.
+    pub(crate) fn quorum_address(&self, member: usize) -> SocketAddr {
+        self.quorum_addresses[member]
     }
 
     /// Sets one new node's value `count` times, one write at a time.

@@ -5,6 +5,7 @@ mod ensemble;
 mod jars;
 mod java;
 mod loader;
+pub(crate) mod observer;
 pub(crate) mod offline;
 mod server;
 

@@ -30,7 +30,7 @@ pub(crate) struct Settings {
     pub(crate) prealloc_kib: u32,
     pub(crate) compression: Compression,
     pub(crate) digests: bool,
-    /// How long it dawdles over each snapshot. A small tree is otherwise seldom fuzzy.
+    /// How long it dawdles over each snapshot that it writes or sends. A small tree is otherwise seldom fuzzy.
     pub(crate) snapshot_delay_ms: u32,
 }
 

@@ -35,14 +35,14 @@ struct Cluster {
     counts: BTreeMap<&'static str, usize>,
 }
 
+/// `cargo xtask crash` raises the count.
 #[test]
 fn three_stores_converge_to_the_model() {
     let seeds = std::env::var("ZKSTORE_CLUSTER_SEEDS").map_or(24, |count| count.parse().unwrap());
     let mut counts = BTreeMap::new();
     for seed in 0..seeds {
         let mut cluster = Cluster::new(seed, counts);
-        // Shown if the test fails.
-        eprintln!("seed {seed}");
+        let _seed = SeedOnFailure(seed);
         (0..14).for_each(|_| cluster.term());
         let leader = cluster.elect(&[0, 1, 2]);
         cluster.establish(leader, &[0, 1, 2]);
@@ -57,6 +57,16 @@ fn three_stores_converge_to_the_model() {
         ["records", "truncation", "snapshot", "power cut", "purged files", "unapplied at open"]
     {
         assert!(counts.get(wanted).is_some_and(|&count| count >= 10), "too few of {wanted}");
+    }
+}
+
+struct SeedOnFailure(u64);
+
+impl Drop for SeedOnFailure {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the seed was {}", self.0);
+        }
     }
 }
 
