@@ -2,10 +2,12 @@
 #![no_main]
 
 use std::fs;
+use std::io::BufReader;
 
 use libfuzzer_sys::fuzz_target;
-use zkstore_format::{AclEntry, Compression, FileHeader};
+use zkstore_format::{AclEntry, Compression, FileHeader, Limits, Zxid};
 use zkstore_fuzz::{Contents, check_tree_survives_saving, mend};
+use zkstore_restore::transfer::{FuzzyState, read_snapshot};
 use zkstore_restore::{Options, Source};
 use zkstore_snapshot::ErrorKind;
 use zkstore_testkit::Scratch;
@@ -16,6 +18,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 fuzz_target!(|input: &[u8]| {
     let mut bytes = input.to_vec();
     mend::snapshot(&mut bytes);
+    check_streams(&bytes);
     let dir = Scratch::empty();
     let path = dir.file("input");
     fs::write(&path, &bytes).unwrap();
@@ -36,6 +39,18 @@ fuzz_target!(|input: &[u8]| {
         check_tree_survives_saving(&restored.tree);
     }
 });
+
+/// Where the pieces of a stream end must make no difference.
+fn check_streams(bytes: &[u8]) {
+    let read = |piece: usize| {
+        let stream =
+            |from: usize| BufReader::with_capacity(piece, bytes.get(from..).unwrap_or_default());
+        let sealed = read_snapshot(stream(0), Limits::default());
+        let bare = FuzzyState::read(stream(FileHeader::LEN), Zxid(1), Limits::default());
+        (sealed.ok().map(|tree| tree.digest()), bare.ok().map(|state| state.reach()))
+    };
+    assert_eq!(read(61), read(BUFFER_BYTES));
+}
 
 fn check_writing(mut contents: Contents, bytes: &[u8], dir: &Scratch) {
     // No reader looks at the header's `dbid`, so the fuzzer is free to steer with it.

@@ -1,2 +1,3 @@
-//! Makes `cargo test` compile the program in the README.
+//! Makes `cargo test` compile the programs in the README and in the guide to the libraries.
 #![cfg_attr(doctest, doc = include_str!("../../README.md"))]
+#![cfg_attr(doctest, doc = include_str!("../../docs/library.md"))]

@@ -1,7 +1,8 @@
 //! The transactions that have their place in history, but are not yet written or not yet applied.
 
 use std::collections::VecDeque;
-use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
 
 use zkstore_format::Zxid;
 
@@ -16,60 +17,113 @@ pub(crate) enum Origin {
     Appended,
 }
 
-#[derive(Debug)]
-pub(crate) struct Entry {
-    pub(crate) zxid: Zxid,
-    pub(crate) payload: Vec<u8>,
-    pub(crate) origin: Origin,
-}
-
-/// A follower may apply before it writes, so the two lists are apart.
+/// A follower may apply before it writes, so the two lists are apart. They share the bytes.
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
     pub(crate) unwritten: Payloads,
-    pub(crate) unapplied: VecDeque<Entry>,
+    pub(crate) unapplied: Payloads,
 }
 
-/// Encoded transactions, one after another.
+/// Encoded transactions that entered the history together.
+#[derive(Debug, Default)]
+pub(crate) struct Bundle {
+    bytes: Vec<u8>,
+    txns: Vec<(Zxid, Range<usize>)>,
+}
+
+/// A queue of encoded transactions.
 #[derive(Debug, Default)]
 pub(crate) struct Payloads {
-    bytes: Vec<u8>,
-    lengths: Vec<(Zxid, usize)>,
+    parts: VecDeque<Part>,
+    bytes: usize,
 }
 
-impl Backlog {
-    pub(crate) fn push(&mut self, entry: Entry) {
-        self.unwritten.bytes.extend_from_slice(&entry.payload);
-        self.unwritten.lengths.push((entry.zxid, entry.payload.len()));
-        self.unapplied.push_back(entry);
+/// Some transactions of a bundle, and at least one.
+#[derive(Debug, Clone)]
+struct Part {
+    bundle: Arc<Bundle>,
+    indices: Range<usize>,
+    origin: Origin,
+}
+
+impl Bundle {
+    pub(crate) fn one(zxid: Zxid, payload: Vec<u8>) -> Bundle {
+        Bundle { txns: vec![(zxid, 0..payload.len())], bytes: payload }
     }
 
-    /// The origin of the last transaction that is not yet applied.
-    pub(crate) fn last_origin(&self) -> Option<Origin> {
-        self.unapplied.back().map(|entry| entry.origin)
+    pub(crate) fn with_capacity(count: usize, bytes: usize) -> Bundle {
+        Bundle { bytes: Vec::with_capacity(bytes), txns: Vec::with_capacity(count) }
     }
 
-    pub(crate) fn take_unapplied(&mut self, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
-        let count = self.unapplied.iter().take_while(|entry| is_wanted(entry)).count();
-        self.unapplied.drain(..count).collect()
+    pub(crate) fn push(&mut self, zxid: Zxid, payload: &[u8]) {
+        self.txns.push((zxid, self.bytes.len()..self.bytes.len() + payload.len()));
+        self.bytes.extend_from_slice(payload);
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.txns.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.len()
     }
 }
 
 impl Payloads {
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes.len()
+    pub(crate) fn push(&mut self, bundle: Arc<Bundle>, origin: Origin) {
+        self.push_part(Part { indices: 0..bundle.count(), bundle, origin });
     }
 
-    pub(crate) fn take_through(&mut self, last: Zxid) -> Payloads {
-        let count = self.lengths.partition_point(|&(zxid, _)| zxid <= last);
-        let lengths = self.lengths.split_off(count);
-        let later_bytes: usize = lengths.iter().map(|&(_, len)| len).sum();
-        let bytes = self.bytes.split_off(self.bytes.len() - later_bytes);
-        mem::replace(self, Payloads { bytes, lengths })
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn last(&self) -> Option<(Zxid, Origin)> {
+        let part = self.parts.back()?;
+        Some((part.txns().last()?.0, part.origin))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Zxid, &[u8])> {
-        let mut rest = &self.bytes[..];
-        self.lengths.iter().map_while(move |&(zxid, len)| Some((zxid, rest.split_off(..len)?)))
+        self.parts.iter().flat_map(|part| {
+            part.txns().iter().map(|(zxid, bytes)| (*zxid, &part.bundle.bytes[bytes.clone()]))
+        })
+    }
+
+    /// Takes the first ones up to `last`, for as long as their origin is wanted.
+    pub(crate) fn take(&mut self, last: Zxid, is_wanted: impl Fn(Origin) -> bool) -> Payloads {
+        let mut taken = Payloads::default();
+        while let Some(part) = self.parts.pop_front_if(|part| is_wanted(part.origin)) {
+            let middle =
+                part.indices.start + part.txns().partition_point(|(zxid, _)| *zxid <= last);
+            let is_whole = middle == part.indices.end;
+            if !is_whole {
+                self.parts.push_front(Part { indices: middle..part.indices.end, ..part.clone() });
+            }
+            taken.push_part(Part { indices: part.indices.start..middle, ..part });
+            if !is_whole {
+                break;
+            }
+        }
+        self.bytes -= taken.bytes;
+        taken
+    }
+
+    /// Drops those after `zxid`. The rest count as appended, since the plan for them is dropped too.
+    pub(crate) fn truncate(&mut self, zxid: Zxid) {
+        *self = self.take(zxid, |_| true);
+        self.parts.iter_mut().for_each(|part| part.origin = Origin::Appended);
+    }
+
+    fn push_part(&mut self, part: Part) {
+        if let Some(((_, first), (_, last))) = part.txns().first().zip(part.txns().last()) {
+            self.bytes += last.end - first.start;
+            self.parts.push_back(part);
+        }
+    }
+}
+
+impl Part {
+    fn txns(&self) -> &[(Zxid, Range<usize>)] {
+        &self.bundle.txns[self.indices.clone()]
     }
 }

@@ -1,7 +1,7 @@
 //! Opening a replica, whose last logged transactions may not be committed.
 
-use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 use zkstore_format::{Txn, Zxid};
 use zkstore_history::History;
@@ -9,7 +9,7 @@ use zkstore_log::Record;
 use zkstore_restore::{Listener, Progress};
 use zkstore_tree::Tree;
 
-use crate::backlog::{Entry, Origin};
+use crate::backlog::{Bundle, Origin, Payloads};
 use crate::open::Recovered;
 use crate::past::restore_up_to;
 use crate::{Error, Options};
@@ -22,13 +22,14 @@ pub(crate) fn recover(
 ) -> Result<Recovered, Error> {
     let tree = restore_up_to(options, zxids.start, listener)?.tree;
     let history = History::new(&options.layout().list()?, options.for_reading());
-    let mut uncommitted = VecDeque::new();
+    let mut uncommitted = Payloads::default();
     for stretch in history.read_after(tree.zxid()).until(zxids.end) {
-        uncommitted.extend(stretch?.block.records().map(|record| Entry {
-            zxid: record.zxid(),
-            payload: record.frame.payload.to_vec(),
-            origin: Origin::Appended,
-        }));
+        let mut bundle = Bundle::default();
+        stretch?
+            .block
+            .records()
+            .for_each(|record| bundle.push(record.zxid(), record.frame.payload));
+        uncommitted.push(Arc::new(bundle), Origin::Appended);
     }
     Ok(Recovered { tree, uncommitted })
 }

@@ -1,6 +1,5 @@
 //! What the store's threads share, and the two steps that follow planning: sync and apply.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -10,16 +9,18 @@ use parking_lot::{Mutex, RwLock};
 use zkstore_format::{Txn, Zxid};
 use zkstore_fs::{Disk, Layout};
 use zkstore_log::LogWriter;
-use zkstore_tree::{DigestForm, Tree};
+use zkstore_tree::{DigestForm, Hints, Tree};
 
-use crate::backlog::{Backlog, Entry, Origin};
+use crate::backlog::{Backlog, Bundle, Origin};
 use crate::feed::Feeds;
 use crate::health::Health;
 use crate::log_index::LogIndex;
 use crate::open::Recovered;
 use crate::planner::Planner;
 use crate::queue::Queue;
+use crate::schedule::Schedule;
 use crate::snapshots::{self, Countdown, WakeUp};
+use crate::ticket::Tickets;
 use crate::{Error, Metrics, Options};
 
 /// Locks are taken in the order of their fields.
@@ -27,8 +28,6 @@ use crate::{Error, Metrics, Options};
 pub(crate) struct Engine {
     /// Held for the whole of a save, and by whatever must not overlap one.
     pub(crate) saving: Mutex<()>,
-    /// Held while a batch is applied and answered, so that answers come in order.
-    pub(crate) answering: Mutex<()>,
     pub(crate) planner: Mutex<Planner>,
     /// The only lock that is held across a write or sync of the log.
     pub(crate) log: Mutex<LogWriter>,
@@ -40,7 +39,8 @@ pub(crate) struct Engine {
     pub(crate) metrics: Mutex<Metrics>,
     pub(crate) queue: Queue,
     pub(crate) index: LogIndex,
-    pub(crate) feeds: Feeds,
+    pub(crate) feeds: Arc<Feeds>,
+    pub(crate) tickets: Arc<Tickets>,
     pub(crate) health: Arc<Health>,
     pub(crate) has_database: AtomicBool,
     pub(crate) options: Options,
@@ -59,11 +59,12 @@ impl Engine {
             options.snapshot.digest = options.snapshot.digest.and(Some(report.restore.digest_form));
         }
         tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
-        let last = uncommitted.back().map_or(tree.zxid(), |entry| entry.zxid);
+        let last = uncommitted.last().map_or(tree.zxid(), |(zxid, _)| zxid);
         let (wake_snapshots, wake_ups) = crossbeam_channel::bounded(1);
+        let feeds = Arc::new(Feeds::default());
+        let health = Arc::new(Health::new(Arc::clone(&feeds)));
         let engine = Engine {
             saving: Mutex::default(),
-            answering: Mutex::default(),
             planner: Mutex::new(Planner::new(last)),
             log: Mutex::new(options.log_writer(last)),
             snapshot_file: Mutex::default(),
@@ -72,9 +73,10 @@ impl Engine {
             backlog: Mutex::new(Backlog { unapplied: uncommitted, ..Backlog::default() }),
             countdown: Mutex::new(Countdown::new(&options)),
             metrics: Mutex::default(),
-            queue: Queue::new(options.max_batch),
-            feeds: Feeds::default(),
-            health: Arc::default(),
+            queue: Queue::new(Schedule::new(options.max_batch)),
+            feeds,
+            tickets: Tickets::new(Arc::clone(&health)),
+            health,
             has_database: AtomicBool::new(report.has_database),
             layout: options.layout(),
             options,
@@ -92,35 +94,12 @@ impl Engine {
         if self.has_database.load(Ordering::Acquire) { Ok(()) } else { Err(Error::NoDatabase) }
     }
 
-    /// Poisons the store if `outcome` is a failure, after which disk and memory may disagree.
-    pub(crate) fn fatal<T>(&self, outcome: Result<T, impl Into<Error>>) -> Result<T, Error> {
-        outcome.map_err(|cause| {
-            let error = self.health.poison(cause.into());
-            self.feeds.wake();
-            error
-        })
-    }
-
-    pub(crate) fn poison_on_panic<T>(&self, work: impl FnOnce() -> T) -> Result<T, Error> {
-        self.fatal(catch_unwind(AssertUnwindSafe(work)).map_err(|_| Error::ThreadLost))
-    }
-
-    /// Runs a step that must not be left half done, so that a failure or a panic poisons the store.
-    pub(crate) fn all_or_poison<T>(
-        &self,
-        step: impl FnOnce() -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.health.check()?;
-        self.fatal(self.poison_on_panic(step)?)
-    }
-
     /// Adds transactions to the history. Only the planner may.
-    pub(crate) fn append(&self, entries: impl IntoIterator<Item = Entry>) {
-        let (mut backlog, mut metrics) = (self.backlog.lock(), self.metrics.lock());
-        for entry in entries {
-            metrics.count_transaction(&entry.payload);
-            backlog.push(entry);
-        }
+    pub(crate) fn append(&self, bundle: Bundle, origin: Origin) {
+        self.metrics.lock().count_transactions(bundle.count(), bundle.bytes());
+        let (bundle, mut backlog) = (Arc::new(bundle), self.backlog.lock());
+        backlog.unwritten.push(Arc::clone(&bundle), origin);
+        backlog.unapplied.push(bundle, origin);
     }
 
     /// Makes all that was appended durable, and returns the last zxid.
@@ -130,16 +109,16 @@ impl Engine {
 
     pub(crate) fn sync_through(&self, last: Zxid) -> Result<Zxid, Error> {
         let mut log = self.log.lock();
-        self.all_or_poison(|| self.write(&mut log, last))
+        self.health.all_or_poison(|| self.write(&mut log, last))
     }
 
     /// Makes all that was appended durable, even without `force_sync`, and ends the log.
     pub(crate) fn roll(&self, log: &mut LogWriter) -> Result<(), Error> {
-        self.all_or_poison(|| self.write(log, Zxid(u64::MAX)).and_then(|_| Ok(log.roll()?)))
+        self.health.all_or_poison(|| self.write(log, Zxid(u64::MAX)).and_then(|_| Ok(log.roll()?)))
     }
 
     fn write(&self, log: &mut LogWriter, last: Zxid) -> Result<Zxid, Error> {
-        let payloads = self.backlog.lock().unwritten.take_through(last);
+        let payloads = self.backlog.lock().unwritten.take(last, |_| true);
         let Some((first, first_payload)) = payloads.iter().next() else {
             return Ok(log.last_zxid());
         };
@@ -158,14 +137,14 @@ impl Engine {
 
     /// Applies what was appended up to `last`, and returns the tree's zxid.
     pub(crate) fn apply_through(&self, last: Zxid) -> Result<Zxid, Error> {
-        self.apply(&mut self.tree.write(), |entry| entry.zxid <= last)
+        self.apply(&mut self.tree.write(), last, |_| true)
     }
 
-    pub(crate) fn apply_durable_requests(&self) -> Result<Zxid, Error> {
+    pub(crate) fn apply_durable_requests(&self, last: Zxid) -> Result<Zxid, Error> {
         let mut tree = self.tree.write();
         // Looked up under the lock, since a truncation lowers it before new requests are planned.
         let durable = self.index.durable();
-        self.apply(&mut tree, |entry| entry.origin == Origin::Request && entry.zxid <= durable)
+        self.apply(&mut tree, last.min(durable), |origin| origin == Origin::Request)
     }
 
     pub(crate) fn stop_snapshots(&self) {
@@ -173,14 +152,24 @@ impl Engine {
     }
 
     /// A failure poisons the store before anyone else can lock the tree.
-    fn apply(&self, tree: &mut Tree, is_due: impl Fn(&Entry) -> bool) -> Result<Zxid, Error> {
-        let (entries, mut applied) = (self.backlog.lock().take_unapplied(is_due), None);
-        let outcome = self.all_or_poison(|| {
+    fn apply(
+        &self,
+        tree: &mut Tree,
+        last: Zxid,
+        is_due: fn(Origin) -> bool,
+    ) -> Result<Zxid, Error> {
+        let (payloads, mut applied) = (self.backlog.lock().unapplied.take(last, is_due), None);
+        let outcome = self.health.all_or_poison(|| {
             let mut countdown = self.countdown.lock();
-            for entry in &entries {
-                self.apply_one(tree, &entry.payload)?;
-                countdown.count(entry.payload.len() as u64);
-                applied = Some(entry.zxid);
+            // Hints let the tree load the nodes of coming transactions while it applies one.
+            let (hinter, mut hints) = (tree.hinter(), Hints::default());
+            let decode =
+                |(_, payload)| Txn::decode(payload).inspect(|txn| hinter.hint_txn(txn, &mut hints));
+            let txns: Vec<Txn<'_>> = payloads.iter().map(decode).collect::<Result<_, _>>()?;
+            for (txn, (zxid, payload)) in txns.iter().zip(payloads.iter()) {
+                self.apply_one(tree, txn, &mut hints)?;
+                countdown.count(payload.len() as u64);
+                applied = Some(zxid);
             }
             if countdown.is_due() {
                 let _ = self.wake_snapshots.try_send(WakeUp::Due);
@@ -194,9 +183,8 @@ impl Engine {
         outcome
     }
 
-    fn apply_one(&self, tree: &mut Tree, payload: &[u8]) -> Result<(), Error> {
-        let txn = Txn::decode(payload)?;
-        tree.apply(&txn)?;
+    fn apply_one(&self, tree: &mut Tree, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
+        tree.apply_hinted(txn, hints)?;
         if txn.tree_digest().is_none_or(|digest| tree.has_digest(digest)) {
             return Ok(());
         }

@@ -1,23 +1,46 @@
 //! Whether the store still takes changes.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use crate::Error;
+use crate::feed::Feeds;
 
-/// The first failure after which disk and memory may disagree, if there has been one.
-#[derive(Debug, Default)]
-pub(crate) struct Health(OnceLock<Arc<Error>>);
+#[derive(Debug)]
+pub(crate) struct Health {
+    /// The first failure after which disk and memory may disagree.
+    failure: OnceLock<Arc<Error>>,
+    /// Subscribers are waiters too.
+    feeds: Arc<Feeds>,
+}
 
 impl Health {
+    pub(crate) fn new(feeds: Arc<Feeds>) -> Health {
+        Health { failure: OnceLock::new(), feeds }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.0.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
+        self.failure.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
     }
 
     /// Returns the error that every caller gets from now on.
     pub(crate) fn poison(&self, cause: Error) -> Error {
-        Error::Poisoned(Arc::clone(self.0.get_or_init(|| {
-            tracing::error!(%cause, "the store takes no more changes");
-            Arc::new(cause)
-        })))
+        let cause = Arc::clone(self.failure.get_or_init(|| Arc::new(cause)));
+        self.feeds.wake();
+        tracing::error!(%cause, "the store takes no more changes");
+        Error::Poisoned(cause)
+    }
+
+    pub(crate) fn poison_on_panic<T>(&self, work: impl FnOnce() -> T) -> Result<T, Error> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|_| self.poison(Error::ThreadLost))
+    }
+
+    /// Runs a step that must not be left half done, so that a failure or a panic poisons the store.
+    pub(crate) fn all_or_poison<T>(
+        &self,
+        step: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.check()?;
+        self.poison_on_panic(step)?.map_err(|cause| self.poison(cause))
     }
 }

@@ -31,9 +31,9 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn count_transaction(&mut self, payload: &[u8]) {
-        self.transactions += 1;
-        self.bytes += (FrameHead::LEN + payload.len() + 1) as u64;
+    pub(crate) fn count_transactions(&mut self, count: usize, payload_bytes: usize) {
+        self.transactions += count as u64;
+        self.bytes += (payload_bytes + count * (FrameHead::LEN + 1)) as u64;
     }
 
     pub(crate) fn count_sync(&mut self, took: Duration) {

@@ -1,6 +1,5 @@
 //! The steps of opening a directory.
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use zkstore_format::Zxid;
@@ -9,7 +8,7 @@ use zkstore_log::Location;
 use zkstore_restore::{Listener, Report, restore};
 use zkstore_tree::Tree;
 
-use crate::backlog::Entry;
+use crate::backlog::Payloads;
 use crate::commit_point::UpTo;
 use crate::engine::Engine;
 use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
@@ -40,7 +39,7 @@ pub struct OpenReport {
 pub(crate) struct Recovered {
     pub(crate) tree: Tree,
     /// What is logged after that.
-    pub(crate) uncommitted: VecDeque<Entry>,
+    pub(crate) uncommitted: Payloads,
 }
 
 pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
@@ -80,7 +79,7 @@ pub(crate) fn recover(
     let saved = report.restore.base.as_ref().map(|base| base.summary.reach);
     let committed = committed.max(saved.unwrap_or_default());
     let recovered = commit_point::recover(options, committed..last, listener)?;
-    report.unapplied = recovered.uncommitted.len();
+    report.unapplied = recovered.uncommitted.iter().count();
     Ok((recovered, report))
 }
 

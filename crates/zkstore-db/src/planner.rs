@@ -4,11 +4,11 @@ use std::mem;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use zkstore_format::{Txn, Zxid};
-use zkstore_tree::{Draft, PausedDraft, Planned, Request, Tree};
+use zkstore_tree::{Draft, Effects, PausedDraft, Request, Tree};
 
-use crate::backlog::{Entry, Origin};
+use crate::backlog::{Bundle, Origin};
 use crate::engine::Engine;
-use crate::ticket::Reply;
+use crate::ticket::{Replier, Reply};
 use crate::{Error, Proposal};
 
 #[derive(Debug)]
@@ -26,27 +26,25 @@ impl Planner {
     }
 
     /// Each reply holds once all that has been planned is durable and applied.
-    pub(crate) fn plan_requests<'r>(
-        &mut self,
-        engine: &Engine,
-        requests: impl ExactSizeIterator<Item = &'r Request>,
-    ) -> Vec<Reply> {
+    pub(crate) fn plan_requests(&mut self, engine: &Engine, jobs: &[Replier]) -> Vec<Reply> {
         let tree = engine.tree.read();
-        let is_blocked =
-            engine.backlog.lock().last_origin().is_some_and(|origin| origin != Origin::Request);
+        let is_blocked = last_origin(engine).is_some_and(|origin| origin != Origin::Request);
         if is_blocked || engine.check_writable().is_err() {
-            return requests.map(|_| engine.check_writable().and(Err(Error::Unapplied))).collect();
+            let error = || engine.check_writable().and(Err(Error::Unapplied)).map_err(Box::new);
+            return jobs.iter().map(|_| error()).collect();
         }
+        let bytes = jobs.iter().map(Replier::bytes).sum();
+        tree.prefetch_for(jobs.iter().map(Replier::request));
         let (mut draft, time) = (self.resume(engine, &tree), now_millis());
-        let mut entries = Vec::with_capacity(requests.len());
-        let plan = |request: &Request| {
-            let Planned { payload, outcomes, .. } = self.plan(&mut draft, request, time)?;
-            entries.push(Entry { zxid: self.last, payload, origin: Origin::Request });
-            Ok(outcomes)
+        let mut bundle = Bundle::with_capacity(jobs.len(), bytes);
+        let plan = |job: &Replier| {
+            let (payload, effects) = self.plan(&mut draft, job.request(), time)?;
+            bundle.push(self.last, payload);
+            Ok(effects)
         };
-        let replies = requests.map(plan).collect();
+        let replies = jobs.iter().map(plan).collect();
         self.draft = draft.pause();
-        engine.append(entries);
+        engine.append(bundle, Origin::Request);
         replies
     }
 
@@ -58,15 +56,20 @@ impl Planner {
         let tree = engine.tree.read();
         engine.check_writable()?;
         self.led_epoch.ok_or(Error::NotLeading)?;
-        if engine.backlog.lock().last_origin() == Some(Origin::Appended) {
+        if last_origin(engine) == Some(Origin::Appended) {
             return Err(Error::Unapplied);
         }
         let mut draft = self.resume(engine, &tree);
-        let planned = self.plan(&mut draft, request, now_millis());
+        let proposal = self.plan(&mut draft, request, now_millis()).map(|(payload, effects)| {
+            engine.append(Bundle::one(self.last, payload.to_vec()), Origin::Proposal);
+            Proposal {
+                zxid: self.last,
+                outcomes: effects.outcomes(request),
+                payload: payload.to_vec(),
+            }
+        });
         self.draft = draft.pause();
-        let (Planned { payload, outcomes, .. }, zxid) = (planned?, self.last);
-        engine.append([Entry { zxid, payload: payload.clone(), origin: Origin::Proposal }]);
-        Ok(Proposal { zxid, outcomes, payload })
+        proposal.map_err(|error| *error)
     }
 
     /// Takes a transaction from elsewhere, unless it could not be applied or restored afterwards.
@@ -78,7 +81,7 @@ impl Planner {
         options.limits.check_record(payload.len() as u64)?;
         options.limits.check_txn(&txn)?;
         options.log.check_next(self.last, zxid, payload.len())?;
-        engine.append([Entry { zxid, payload, origin: Origin::Appended }]);
+        engine.append(Bundle::one(zxid, payload), Origin::Appended);
         (self.last, self.led_epoch) = (zxid, None);
         Ok(())
     }
@@ -88,23 +91,29 @@ impl Planner {
         Draft::resume(mem::take(&mut self.draft), tree, digest, limits)
     }
 
-    fn plan(
+    fn plan<'d>(
         &mut self,
-        draft: &mut Draft<'_>,
+        draft: &'d mut Draft<'_>,
         request: &Request,
         time: i64,
-    ) -> Result<Planned, Error> {
+    ) -> Result<(&'d [u8], Effects), Box<Error>> {
         let zxid = match self.led_epoch {
             Some(epoch) if epoch > self.last.epoch() => Zxid::new(epoch, 1),
             // The counter must not run over into an epoch that another member may lead.
-            Some(_) if self.last.counter() == u32::MAX => return Err(Error::NotLeading),
+            Some(_) if self.last.counter() == u32::MAX => return Err(Error::NotLeading.into()),
             _ => self.last.next(),
         };
         if zxid == self.last {
-            return Err(zkstore_log::Error::from(zkstore_log::ErrorKind::NotNext(zxid)).into());
+            return Err(Error::Log(zkstore_log::ErrorKind::NotNext(zxid).into()).into());
         }
-        Ok(draft.plan(request, zxid, time).inspect(|_| self.last = zxid)?)
+        let planned = draft.plan_in_place(request, zxid, time).inspect(|_| self.last = zxid);
+        planned.map_err(|refusal| Box::new(refusal.into()))
     }
+}
+
+/// The origin of the last transaction that is not yet applied.
+fn last_origin(engine: &Engine) -> Option<Origin> {
+    engine.backlog.lock().unapplied.last().map(|(_, origin)| origin)
 }
 
 pub(crate) fn now_millis() -> i64 {

@@ -1,167 +1,77 @@
-//! The requests in flight, and which of the two commit threads does what next.
-//!
-//! One thread at a time plans, and one at a time syncs. So the next batch is planned while the last
-//! is being synced, and yet a lone request goes all the way on one thread.
+//! The [`Schedule`] as the threads share it: they sleep until it has a task for them.
 
-use std::collections::VecDeque;
-use std::mem;
+use std::time::Instant;
 
-use parking_lot::{Condvar, Mutex};
-use zkstore_format::Zxid;
-use zkstore_tree::Request;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::ticket::{Replier, Reply};
-
-/// The tree is locked for planning no more requests than this at a time.
-const PLANNED_AT_ONCE: usize = 256;
-const BATCH_BYTES: usize = 4 << 20;
-
-/// A request, and where its caller waits.
-#[derive(Debug)]
-pub(crate) struct Job {
-    pub(crate) request: Request,
-    pub(crate) bytes: usize,
-    pub(crate) replier: Replier,
-}
-
-/// Planned requests that will share a sync.
-#[derive(Debug, Default)]
-pub(crate) struct Batch {
-    /// Each holds once all up to `last` is durable and applied.
-    pub(crate) replies: Vec<(Replier, Reply)>,
-    pub(crate) last: Option<Zxid>,
-    bytes: usize,
-}
-
-#[derive(Debug)]
-pub(crate) enum Task {
-    Plan(Vec<Job>),
-    Sync(Batch),
-}
+use crate::schedule::{Done, Role, Schedule, Task};
 
 #[derive(Debug)]
 pub(crate) struct Queue {
     state: Mutex<State>,
-    has_work: Condvar,
+    /// One for each role.
+    has_task: [Condvar; 2],
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct State {
-    max_batch: usize,
-    jobs: VecDeque<Job>,
-    batch: Batch,
-    is_planning: bool,
-    is_syncing: bool,
-    is_closed: bool,
+    schedule: Schedule,
+    is_asleep: [bool; 2],
 }
 
 impl Queue {
-    /// A `max_batch` of 0 is no limit.
-    pub(crate) fn new(max_batch: usize) -> Queue {
-        let max_batch = if max_batch == 0 { usize::MAX } else { max_batch };
+    pub(crate) fn new(schedule: Schedule) -> Queue {
         Queue {
-            state: Mutex::new(State { max_batch, ..State::default() }),
-            has_work: Condvar::new(),
+            state: Mutex::new(State { schedule, is_asleep: [false; 2] }),
+            has_task: Default::default(),
         }
     }
 
-    pub(crate) fn push(&self, job: Job) {
-        self.change(|state| state.jobs.push_back(job));
-    }
-
-    /// Has the log synced up to `last`, though no request waits for that.
-    pub(crate) fn ask_for_sync(&self, last: Zxid) {
-        self.change(|state| state.batch.last = state.batch.last.max(Some(last)));
-    }
-
-    /// The threads end once they have answered every request.
-    pub(crate) fn close(&self) {
-        self.state.lock().is_closed = true;
-        self.has_work.notify_all();
-    }
-
-    /// Waits for a task. No other of its kind is given out until it is reported as finished.
-    pub(crate) fn next_task(&self) -> Option<Task> {
+    pub(crate) fn change(&self, change: impl FnOnce(&mut Schedule)) {
         let mut state = self.state.lock();
+        change(&mut state.schedule);
+        self.unlock_and_wake(state);
+    }
+
+    /// Takes in what a thread has done, and waits for its next task.
+    pub(crate) fn next_task(&self, role: Role, done: Done, deadline: Option<Instant>) -> Task {
+        let (mut state, has_task) = (self.state.lock(), &self.has_task[role as usize]);
+        state.schedule.finish_task(role, done);
         loop {
-            if let Some(task) = state.take_task() {
-                if state.has_task() {
-                    self.has_work.notify_one();
+            if let Some(task) = state.schedule.take_task(role) {
+                self.unlock_and_wake(state);
+                return task;
+            }
+            state
+                .sleepers_with_a_task()
+                .for_each(|other| _ = self.has_task[other as usize].notify_one());
+            state.is_asleep[role as usize] = true;
+            match deadline {
+                Some(deadline) if has_task.wait_until(&mut state, deadline).timed_out() => {
+                    state.is_asleep[role as usize] = false;
+                    return Task::TimedOut;
                 }
-                return Some(task);
+                Some(_) => {}
+                None => has_task.wait(&mut state),
             }
-            if state.is_closed && state.is_drained() {
-                self.has_work.notify_all();
-                return None;
-            }
-            self.has_work.wait(&mut state);
         }
     }
 
-    /// The caller asks for its next task straight away, so no other thread is woken.
-    pub(crate) fn finish_planning(&self, replies: Vec<(Replier, Reply)>, last: Zxid) {
-        let mut state = self.state.lock();
-        state.batch.replies.extend(replies);
-        state.batch.last = state.batch.last.max(Some(last));
-        state.is_planning = false;
-    }
-
-    pub(crate) fn finish_syncing(&self) {
-        self.change(|state| state.is_syncing = false);
-    }
-
-    /// Wakes a thread if the change has made work for one.
-    fn change(&self, change: impl FnOnce(&mut State)) {
-        let mut state = self.state.lock();
-        let had_task = state.has_task();
-        change(&mut state);
-        let has_new_task = !had_task && state.has_task();
+    fn unlock_and_wake(&self, mut state: MutexGuard<'_, State>) {
+        let sleepers = state.sleepers_with_a_task();
         drop(state);
-        if has_new_task {
-            self.has_work.notify_one();
-        }
+        sleepers.for_each(|role| _ = self.has_task[role as usize].notify_one());
     }
 }
 
 impl State {
-    fn can_sync(&self) -> bool {
-        !self.is_syncing && self.batch.last.is_some()
-    }
-
-    fn can_plan(&self) -> bool {
-        let has_room = self.batch.replies.len() < self.max_batch && self.batch.bytes < BATCH_BYTES;
-        !self.is_planning && !self.jobs.is_empty() && has_room
-    }
-
-    fn has_task(&self) -> bool {
-        self.can_sync() || self.can_plan()
-    }
-
-    fn is_drained(&self) -> bool {
-        self.jobs.is_empty() && !self.is_planning && self.batch.last.is_none()
-    }
-
-    fn take_task(&mut self) -> Option<Task> {
-        if self.can_sync() {
-            self.is_syncing = true;
-            return Some(Task::Sync(mem::take(&mut self.batch)));
-        }
-        self.can_plan().then(|| {
-            self.is_planning = true;
-            Task::Plan(self.take_jobs())
-        })
-    }
-
-    fn take_jobs(&mut self) -> Vec<Job> {
-        let room = PLANNED_AT_ONCE.min(self.max_batch - self.batch.replies.len());
-        let mut jobs = Vec::with_capacity(room.min(self.jobs.len()));
-        while jobs.len() < room
-            && self.batch.bytes < BATCH_BYTES
-            && let Some(job) = self.jobs.pop_front()
-        {
-            self.batch.bytes += job.bytes;
-            jobs.push(job);
-        }
-        jobs
+    /// They count as awake from now on, so the caller must wake them.
+    fn sleepers_with_a_task(&mut self) -> impl Iterator<Item = Role> + use<> {
+        let is_needed = |role: Role| {
+            let is_needed = self.is_asleep[role as usize] && self.schedule.has_task(role);
+            self.is_asleep[role as usize] &= !is_needed;
+            is_needed.then_some(role)
+        };
+        [Role::Tree, Role::Disk].map(is_needed).into_iter().flatten()
     }
 }

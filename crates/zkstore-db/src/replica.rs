@@ -110,7 +110,7 @@ impl Store {
             engine.sync()?;
         }
         planner.led_epoch.take_if(|led| *led < epoch);
-        engine.all_or_poison(|| Ok(file.write(engine.disk(), &engine.layout, epoch)?))
+        engine.health.all_or_poison(|| Ok(file.write(engine.disk(), &engine.layout, epoch)?))
     }
 
     /// A caller who applies and never syncs must not fill the memory.
@@ -119,7 +119,7 @@ impl Store {
         if unwritten >= MOST_UNWRITTEN_BYTES {
             self.sync()?;
         } else if unwritten as u64 >= MAX_UNSYNCED_BYTES {
-            self.engine.queue.ask_for_sync(last);
+            self.engine.queue.change(|schedule| schedule.ask_for_sync(last));
         }
         Ok(())
     }

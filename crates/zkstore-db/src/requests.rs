@@ -8,13 +8,10 @@ use zkstore_format::{AclBuf, SessionId};
 use zkstore_tree::{NodeSpec, Outcome, Request, View};
 
 use crate::planner::now_millis;
-use crate::queue::Job;
 use crate::{Error, Store, Ticket};
 
 /// How much memory the requests may take that wait with no ticket left for them.
 const MOST_ABANDONED_BYTES: usize = 64 << 20;
-/// About what a request's place in the queue and its ticket take.
-const BYTES_IN_FLIGHT: usize = 128;
 
 impl Store {
     /// Creates a node.
@@ -75,7 +72,7 @@ impl Store {
 
     /// Carries out any request. It returns once that is durable and visible to readers.
     pub fn submit(&self, request: Request) -> Result<Vec<Outcome>, Error> {
-        self.enqueue(request).wait()
+        self.enqueue(request, Ok(())).wait()
     }
 
     /// Starts a request, and never blocks. Requests are carried out in the order of these calls, and
@@ -85,21 +82,19 @@ impl Store {
     /// you hold bound the queue: await some before you submit more. Requests whose tickets were dropped
     /// may take 64 MiB. Past that, each new one fails with [`Error::Overloaded`].
     pub fn submit_async(&self, request: Request) -> Ticket {
-        if self.tickets.abandoned_bytes() < MOST_ABANDONED_BYTES {
-            return self.enqueue(request);
+        if self.engine.tickets.abandoned_bytes() < MOST_ABANDONED_BYTES {
+            return self.enqueue(request, Ok(()));
         }
         self.engine.metrics.lock().overloads += 1;
-        let (ticket, replier) = self.tickets.issue(0);
-        replier.send(Err(Error::Overloaded));
-        ticket
+        self.enqueue(request, Err(Error::Overloaded))
     }
 
-    fn enqueue(&self, request: Request) -> Ticket {
-        let bytes = request.size() + BYTES_IN_FLIGHT;
-        let (ticket, replier) = self.tickets.issue(bytes);
-        match self.health() {
-            Ok(()) => self.engine.queue.push(Job { request, bytes, replier }),
-            Err(poisoned) => replier.send(Err(poisoned)),
+    fn enqueue(&self, request: Request, admission: Result<(), Error>) -> Ticket {
+        let (ticket, replier) = self.engine.tickets.issue(request);
+        match self.health().and(admission) {
+            Ok(()) => self.engine.queue.change(|schedule| schedule.add(replier)),
+            // No one waits for the ticket yet.
+            Err(error) => drop(replier.answer(Err(error.into()))),
         }
         ticket
     }

@@ -11,7 +11,6 @@ use zkstore_log::{LogWriter, truncate_after};
 use zkstore_restore::{Restored, SkipReason, Skipped};
 use zkstore_tree::{Tree, View};
 
-use crate::backlog::Origin;
 use crate::engine::Engine;
 use crate::log_index::Rewind;
 use crate::past::restore_up_to;
@@ -31,7 +30,7 @@ impl<'e> Standstill<'e> {
         let (_saving, planner) = (engine.saving.lock(), engine.planner.lock());
         let mut log = engine.log.lock();
         engine.roll(&mut log)?;
-        engine.apply_durable_requests()?;
+        engine.apply_durable_requests(planner.last)?;
         Ok(Standstill { engine, _saving, planner, log })
     }
 
@@ -45,7 +44,7 @@ impl<'e> Standstill<'e> {
         let (engine, mut old_tree) = (self.engine, None);
         let (Rewind::Truncated(last) | Rewind::Installed(last)) = rewind;
         engine.index.rewind(rewind, || {
-            engine.all_or_poison(change_files)?;
+            engine.health.all_or_poison(change_files)?;
             if let Some(mut tree) = tree {
                 tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
                 old_tree = Some(mem::replace(&mut *engine.tree.write(), tree));
@@ -66,9 +65,8 @@ pub(crate) fn truncate(engine: &Engine, zxid: Zxid) -> Result<Zxid, Error> {
         let tree = engine.tree.read();
         let unapplied = &mut engine.backlog.lock().unapplied;
         (tree.zxid() <= zxid).then(|| {
-            unapplied.retain(|entry| entry.zxid <= zxid);
-            unapplied.iter_mut().for_each(|entry| entry.origin = Origin::Appended);
-            unapplied.back().map_or(tree.zxid(), |entry| entry.zxid)
+            unapplied.truncate(zxid);
+            unapplied.last().map_or(tree.zxid(), |(last, _)| last)
         })
     };
     let last = match unapplied_last {
@@ -91,7 +89,7 @@ fn truncate_applied(standstill: Standstill<'_>, zxid: Zxid) -> Result<Zxid, Erro
         // That is the state at `zxid` only if no transaction is missing in between.
         engine.index.at_or_before(zxid)?;
     }
-    engine.backlog.lock().unapplied.clear();
+    engine.backlog.lock().unapplied.truncate(last);
     standstill.rewind(Rewind::Truncated(last), Some(tree), || {
         retire_snapshots(engine, last, &report.skipped)?;
         // ZooKeeper does not start on logs alone.
@@ -108,11 +106,11 @@ pub(crate) fn install(engine: &Engine, mut tree: Tree) -> Result<(), Error> {
         let tree = engine.tree.read();
         (tree.zxid(), mem::take(&mut engine.backlog.lock().unapplied))
     };
-    let leads_to_new = unapplied.iter().any(|entry| entry.zxid == new.zxid());
+    let leads_to_new = unapplied.iter().any(|(zxid, _)| zxid == new.zxid());
     standstill.rewind(Rewind::Installed(new.zxid()), Some(tree), || {
         replace_files(engine, &new)?;
         // These may never have been committed, and must not pass for history later.
-        let may_be_abandoned = !unapplied.is_empty() && !leads_to_new;
+        let may_be_abandoned = unapplied.last().is_some() && !leads_to_new;
         if may_be_abandoned { cut_logs(engine, applied) } else { Ok(()) }
     })
 }

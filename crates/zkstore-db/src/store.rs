@@ -10,7 +10,7 @@ use zkstore_restore::Listener;
 use zkstore_retention::{Cleaner, CleanerStatus};
 
 use crate::engine::Engine;
-use crate::ticket::Tickets;
+use crate::schedule::Role;
 use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapshots};
 
 /// A durable ZooKeeper tree in a directory. Share it between threads by reference, or in an `Arc`.
@@ -27,7 +27,6 @@ use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapsho
 #[derive(Debug)]
 pub struct Store {
     pub(crate) engine: Arc<Engine>,
-    pub(crate) tickets: Arc<Tickets>,
     pub(crate) cleaner: Cleaner,
     pub(crate) next_session: AtomicI64,
     threads: Vec<JoinHandle<()>>,
@@ -54,7 +53,6 @@ impl Store {
         open::save_first_snapshot(&engine, &report)?;
 
         let mut store = Store {
-            tickets: Tickets::new(Arc::clone(&engine.health)),
             cleaner: cleaner_of(&engine),
             engine,
             next_session: AtomicI64::new(next_session),
@@ -65,8 +63,8 @@ impl Store {
         let saver =
             store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups));
         store.threads.push(saver?);
-        for name in ["zkstore-commit-1", "zkstore-commit-2"] {
-            store.threads.push(store.spawn(name, commit::serve)?);
+        for (name, role) in [("zkstore-commit", Role::Tree), ("zkstore-sync", Role::Disk)] {
+            store.threads.push(store.spawn(name, move |engine| commit::serve(engine, role))?);
         }
         store.cleaner.start()?;
         Ok(store)
@@ -112,7 +110,7 @@ impl Store {
         work: impl FnOnce(&Engine) + Send + 'static,
     ) -> Result<JoinHandle<()>, Error> {
         let engine = Arc::clone(&self.engine);
-        let run = move || drop(engine.poison_on_panic(|| work(&engine)));
+        let run = move || drop(engine.health.poison_on_panic(|| work(&engine)));
         thread::Builder::new().name(name.into()).spawn(run).map_err(|_| Error::ThreadLost)
     }
 
@@ -121,7 +119,7 @@ impl Store {
             return Ok(());
         }
         self.cleaner.shutdown();
-        self.engine.queue.close();
+        self.engine.queue.change(|schedule| schedule.is_closed = true);
         self.engine.stop_snapshots();
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
         let rolled = self.engine.roll(&mut self.engine.log.lock());
@@ -143,7 +141,7 @@ fn cleaner_of(engine: &Arc<Engine>) -> Cleaner {
     let (disk, policy) = (Arc::clone(&options.disk), options.retention.limits(options.limits));
     Cleaner::new(options.layout(), disk, policy, options.purge_interval).on_run(move |run| {
         if let Err(zkstore_retention::Error::Panicked) = run {
-            let _ = engine.fatal(Err::<(), _>(Error::ThreadLost));
+            engine.health.poison(Error::ThreadLost);
         }
     })
 }

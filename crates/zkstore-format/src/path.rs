@@ -41,6 +41,10 @@ pub fn is_builtin(path: &[u8]) -> bool {
 
 /// Checks a path by ZooKeeper's rules for clients, and says which one it breaks.
 pub fn validate(path: &[u8]) -> Result<(), &'static str> {
+    if is_plain(path) { Ok(()) } else { check_each_rule(path) }
+}
+
+fn check_each_rule(path: &[u8]) -> Result<(), &'static str> {
     let text = str::from_utf8(path).map_err(|_| "a path must be UTF-8")?;
     let names = text.strip_prefix('/').ok_or("a path must start with /")?;
     if names.is_empty() {
@@ -62,4 +66,37 @@ pub fn validate(path: &[u8]) -> Result<(), &'static str> {
         return Err("a path must not have control, private-use or supplementary characters");
     }
     Ok(())
+}
+
+/// Whether it is printable ASCII, and no name is empty or starts with a dot. Nearly every path is.
+#[inline]
+fn is_plain(path: &[u8]) -> bool {
+    // Folding has no early exit, so it is vectorised.
+    let is_odd = |&[before, byte]: &[u8; 2]| {
+        !(b' '..=b'~').contains(&byte) | ((before == b'/') & ((byte == b'/') | (byte == b'.')))
+    };
+    path.starts_with(b"/")
+        && !path.ends_with(b"/")
+        && !path.array_windows().fold(false, |any, pair| any | is_odd(pair))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_plain_path_passes_the_full_rules() {
+        const BYTES: &[u8] = b"/.a ~\x1f\x7f\xc3";
+        for number in 0..BYTES.len().pow(5) {
+            let byte = |place: u32| BYTES[number / BYTES.len().pow(place) % BYTES.len()];
+            let path: Vec<u8> = (0..5).map(byte).collect();
+            for path in (0..=5).map(|len| &path[..len]) {
+                assert!(
+                    !is_plain(path) || check_each_rule(path).is_ok(),
+                    "{}",
+                    path.escape_ascii()
+                );
+            }
+        }
+    }
 }

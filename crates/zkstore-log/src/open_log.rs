@@ -14,8 +14,8 @@ const PADDING_MARGIN: u64 = 4096;
 /// A sync after a write into a hole must also commit the new blocks to the file system's journal.
 /// So small writes go into blocks that were filled with zeros, this many bytes at a time.
 const ZEROED_AHEAD: usize = 1 << 20;
-/// A write this large is worth its own journal commit more than being written twice.
-const LARGE_WRITE: usize = 128 << 10;
+/// Writes this large on average are worth their own journal commits more than being written twice.
+const LARGE_WRITE: usize = 40 << 10;
 static ZEROS: [u8; 64 << 10] = [0; _];
 
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub(crate) struct OpenLog {
     written: u64,
     zeroed: u64,
     allocated: u64,
+    /// A moving average, so that one small write among large ones starts no zeroing.
+    usual_write: usize,
     is_listed_durably: bool,
 }
 
@@ -49,6 +51,7 @@ impl OpenLog {
             written: 0,
             zeroed: 0,
             allocated: 0,
+            usual_write: 0,
             is_listed_durably: false,
         })
     }
@@ -62,7 +65,11 @@ impl OpenLog {
         if bytes.is_empty() {
             return Ok(());
         }
-        let is_small = bytes.len() < LARGE_WRITE;
+        self.usual_write = match self.usual_write {
+            0 => bytes.len(),
+            usual => usual - usual / 8 + bytes.len() / 8,
+        };
+        let is_small = self.usual_write < LARGE_WRITE;
         while !bytes.is_empty() {
             // A piece ends with a sector, so that losing the next zeroes only whole ones.
             let room = (self.synced + MAX_UNSYNCED_BYTES) / SECTOR * SECTOR - self.written;

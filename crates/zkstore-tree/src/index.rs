@@ -19,6 +19,13 @@ impl Index {
         Index { buckets: vec![0; 16], len: 0 }
     }
 
+    /// Removes every node, and keeps the room.
+    pub(crate) fn clear(&mut self) {
+        if std::mem::take(&mut self.len) > 0 {
+            self.buckets.fill(0);
+        }
+    }
+
     /// Makes room for `count` more nodes. A small table is kept emptier, in percent, since its
     /// memory matters less than its shorter probes.
     #[inline]

@@ -46,7 +46,7 @@ mod walk;
 pub use apply::Misfit;
 pub use builder::TreeBuilder;
 pub use charset::DigestForm;
-pub use draft::{Draft, PausedDraft, Planned};
+pub use draft::{Draft, Effects, PausedDraft, Planned};
 pub use error::Error;
 pub use hint::{Hinter, Hints};
 pub use node::{Children, ClientStat, Node};

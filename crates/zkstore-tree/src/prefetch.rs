@@ -1,12 +1,34 @@
 //! Loading what coming changes will touch, before they do.
 
-use crate::storage::NONE;
-use crate::{Hints, Tree};
+use zkstore_format::path;
+
+use crate::storage::{NONE, prefetch};
+use crate::{Hints, Request, Tree};
 
 /// Prefetches that come close together also overlap their walks of the page tables.
 const BATCH: usize = 16;
 
 impl Tree {
+    /// Loads what planning these requests will touch. They were made on other threads, so their own
+    /// bytes are far away too. Each pass takes all of them one cache miss further.
+    #[doc(hidden)]
+    pub fn prefetch_for<'r>(&self, requests: impl Iterator<Item = &'r Request> + Clone) {
+        requests.clone().for_each(prefetch);
+        let parts = requests.flat_map(|request| request.parts().iter().take(BATCH));
+        for part in parts.clone() {
+            let (path, data) = (part.path().unwrap_or_default(), part.data().unwrap_or_default());
+            for bytes in [path.as_bytes(), data] {
+                bytes.iter().step_by(64).take(4).chain(bytes.last()).for_each(prefetch);
+            }
+        }
+        let hash = |path: &str| self.hinter.hash(path::stored(path.as_bytes()));
+        let hashes: Vec<u32> = parts.filter_map(Request::path).map(hash).collect();
+        let (index, nodes) = (&self.index, &self.view.nodes);
+        hashes.iter().for_each(|&hash| index.prefetch(hash));
+        hashes.iter().for_each(|&hash| nodes.prefetch_slot(index.guess(hash)));
+        hashes.iter().for_each(|&hash| nodes.prefetch_contents(index.guess(hash)));
+    }
+
     /// Call it before taking each hint.
     #[inline]
     pub(crate) fn prefetch_ahead(&self, hints: &Hints) {

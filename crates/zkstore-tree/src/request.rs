@@ -100,20 +100,46 @@ impl Request {
         self
     }
 
+    /// The parts of a multi, or else the request itself.
+    pub(crate) fn parts(&self) -> &[Request] {
+        if let Request::Multi(parts) = self { parts } else { std::slice::from_ref(self) }
+    }
+
+    /// The node that it is about, if it is about exactly one.
+    pub(crate) fn path(&self) -> Option<&str> {
+        match self {
+            Request::Create(NodeSpec { path, .. })
+            | Request::SetData { path, .. }
+            | Request::SetAcl { path, .. }
+            | Request::Delete { path, .. }
+            | Request::Check { path, .. } => Some(path),
+            Request::Multi(_) | Request::OpenSession(_) | Request::CloseSession(_) => None,
+        }
+    }
+
+    pub(crate) fn data(&self) -> Option<&[u8]> {
+        match self {
+            Request::Create(NodeSpec { data, .. }) | Request::SetData { data, .. } => {
+                data.as_deref()
+            }
+            _ => None,
+        }
+    }
+
     /// About how many bytes of memory it takes.
     #[doc(hidden)]
     pub fn size(&self) -> usize {
-        let len = |data: &Option<Vec<u8>>| data.as_ref().map_or(0, Vec::len);
-        let acl_len = |acl: &AclBuf| acl.as_acl().as_bytes().len();
-        size_of::<Request>()
-            + match self {
-                Request::Create(node) => node.path.len() + len(&node.data) + acl_len(&node.acl),
-                Request::SetData { path, data, .. } => path.len() + len(data),
-                Request::SetAcl { path, acl, .. } => path.len() + acl_len(acl),
-                Request::Delete { path, .. } | Request::Check { path, .. } => path.len(),
-                Request::Multi(parts) => parts.iter().map(Request::size).sum(),
-                Request::OpenSession(_) | Request::CloseSession(_) => 0,
+        let acl = match self {
+            Request::Create(NodeSpec { acl, .. }) | Request::SetAcl { acl, .. } => {
+                acl.as_acl().as_bytes()
             }
+            Request::Multi(parts) => return parts.iter().map(Request::size).sum(),
+            _ => &[],
+        };
+        size_of::<Request>()
+            + self.path().map_or(0, str::len)
+            + self.data().map_or(0, <[u8]>::len)
+            + acl.len()
     }
 }
 

@@ -48,14 +48,14 @@ impl Pump {
 
     pub(super) fn run(mut self, engine: &Engine) {
         let error = loop {
-            match engine.poison_on_panic(|| self.step(engine)).flatten() {
+            match engine.health.poison_on_panic(|| self.step(engine)).flatten() {
                 Ok(Step::GoOn) => {}
                 Ok(Step::Sleep) => thread::park(),
                 Ok(Step::End) => break None,
                 Err(error) => break Some(error),
             }
         };
-        let _ = engine.poison_on_panic(|| self.mailbox.end(error));
+        let _ = engine.health.poison_on_panic(|| self.mailbox.end(error));
     }
 
     fn step(&mut self, engine: &Engine) -> Result<Step, Error> {

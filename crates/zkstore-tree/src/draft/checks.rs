@@ -1,25 +1,27 @@
 //! ZooKeeper's checks on each kind of change to a node, and the change's effect on the overlay.
 
+use std::borrow::Cow;
+
 use zkstore_format::{
     Acl, AclBuf, Create, CreateKind, Lifetime, Op, SetData, Stat, TxnHeader, Zxid, path,
 };
 
+use super::effects::{Effect, numbered};
 use super::overlay::{DraftNode, Overlay};
-use crate::{NodeSpec, Outcome, Reason, Refusal, Request};
+use crate::{NodeSpec, Reason, Refusal, Request};
 
 /// A request on one node that has passed its checks.
 pub(super) struct Step<'r> {
     /// It lacks only the path, which for a sequential node is not in the request.
     op: Op<'r>,
-    pub(super) outcome: Outcome,
+    path: Cow<'r, str>,
+    pub(super) effect: Effect,
 }
 
 impl Step<'_> {
     pub(super) fn op(&self) -> Op<'_> {
         match self.op {
-            Op::Create(create) => {
-                Op::Create(Create { path: self.outcome.path.as_bytes(), ..create })
-            }
+            Op::Create(create) => Op::Create(Create { path: self.path.as_bytes(), ..create }),
             other => other,
         }
     }
@@ -79,7 +81,11 @@ impl Overlay<'_> {
                     .about("multi"));
             }
         };
-        Ok(Step { op, outcome: Outcome { path: path.clone(), stat: node.client_stat() } })
+        Ok(Step {
+            op,
+            path: path.into(),
+            effect: Effect { stat: node.client_stat(), number: None },
+        })
     }
 
     pub(super) fn delete(&mut self, path: &[u8], zxid: Zxid) {
@@ -95,10 +101,7 @@ impl Overlay<'_> {
 
     fn create<'r>(&mut self, header: &TxnHeader, spec: &'r NodeSpec) -> Result<Step<'r>, Refusal> {
         let refuse = |reason: Reason| reason.about(&spec.path);
-        let named = |number: i32| {
-            if spec.sequential { format!("{}{number:010}", spec.path) } else { spec.path.clone() }
-        };
-        let unnumbered = named(0);
+        let unnumbered = numbered(&spec.path, spec.sequential.then_some(0));
         path::validate(unnumbered.as_bytes()).map_err(|rule| refuse(Reason::BadArguments(rule)))?;
         let (kind, acl) = (
             self.kind_of(spec.lifetime, header).map_err(refuse)?,
@@ -112,7 +115,8 @@ impl Overlay<'_> {
         if matches!(parent.lifetime, Lifetime::Ephemeral(_)) {
             return Err(refuse(Reason::NoChildrenForEphemerals));
         }
-        let path = named(parent.stat.cversion);
+        let number = spec.sequential.then_some(parent.stat.cversion);
+        let path = numbered(&spec.path, number);
         if self.get(path.as_bytes()).is_some() {
             return Err(Reason::NodeExists.about(path));
         }
@@ -130,7 +134,7 @@ impl Overlay<'_> {
         self.set(path.as_bytes(), None, Some(node));
 
         let op = Op::Create(Create { path: b"", data, acl, kind, parent_cversion: Some(cversion) });
-        Ok(Step { op, outcome: Outcome { path, stat: node.client_stat() } })
+        Ok(Step { op, path, effect: Effect { stat: node.client_stat(), number } })
     }
 
     fn kind_of(&self, lifetime: Lifetime, header: &TxnHeader) -> Result<CreateKind, Reason> {

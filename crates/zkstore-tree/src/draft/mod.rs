@@ -1,6 +1,8 @@
 //! From requests to transactions.
 
 mod checks;
+mod effects;
+mod layer;
 mod overlay;
 
 use zkstore_format::{
@@ -9,10 +11,8 @@ use zkstore_format::{
 
 use crate::{DigestForm, NodeSpec, Outcome, Reason, Refusal, Request, Tree};
 use checks::Step;
+pub use effects::Effects;
 use overlay::{Changes, Overlay};
-
-/// What most transactions take besides a path and a value.
-const USUAL_OVERHEAD: usize = 96;
 
 /// Turns requests into transactions, with ZooKeeper's checks and the digest after each.
 ///
@@ -23,6 +23,8 @@ pub struct Draft<'t> {
     overlay: Overlay<'t>,
     digest: Option<DigestForm>,
     limits: Limits,
+    /// The last transaction, encoded.
+    payload: Vec<u8>,
 }
 
 /// What a [`Draft`] has planned, kept while the tree catches up with it.
@@ -64,14 +66,25 @@ impl<'t> Draft<'t> {
         digest: Option<DigestForm>,
         limits: Limits,
     ) -> Self {
-        Draft { overlay: Overlay::new(tree, paused.0), digest, limits }
+        Draft { overlay: Overlay::new(tree, paused.0), digest, limits, payload: Vec::new() }
     }
 
     /// Makes the transaction for `request`, with this zxid and time. A refusal leaves no trace.
     pub fn plan(&mut self, request: &Request, zxid: Zxid, time: i64) -> Result<Planned, Refusal> {
+        let (payload, effects) = self.plan_in_place(request, zxid, time)?;
+        Ok(Planned { payload: payload.to_vec(), outcomes: effects.outcomes(request) })
+    }
+
+    /// Like [`Draft::plan`], but it lends the payload.
+    #[doc(hidden)]
+    pub fn plan_in_place(
+        &mut self,
+        request: &Request,
+        zxid: Zxid,
+        time: i64,
+    ) -> Result<(&[u8], Effects), Refusal> {
         let header =
             TxnHeader { session: session_of(request).unwrap_or_default(), cxid: 0, zxid, time };
-        self.overlay.begin(zxid);
         let planned = match request {
             Request::OpenSession(session) => self.open_session(header, session.timeout),
             Request::CloseSession(_) => self.close_session(header),
@@ -79,21 +92,18 @@ impl<'t> Draft<'t> {
             // ZooKeeper refuses a log with a check of its own.
             Request::Check { .. } => self.multi(header, std::slice::from_ref(request)),
             _ => self.overlay.step(&header, request).and_then(|step| {
-                Ok(Planned {
-                    payload: self.encode(header, step.op())?,
-                    outcomes: vec![step.outcome],
-                })
+                self.encode(header, step.op()).map(|()| Effects::one(step.effect))
             }),
         };
         if planned.is_ok() {
-            self.overlay.keep()
+            self.overlay.keep(zxid)
         } else {
             self.overlay.roll_back()
         }
-        planned
+        planned.map(|effects| (&self.payload[..], effects))
     }
 
-    fn multi(&mut self, header: TxnHeader, parts: &[Request]) -> Result<Planned, Refusal> {
+    fn multi(&mut self, header: TxnHeader, parts: &[Request]) -> Result<Effects, Refusal> {
         let mut steps: Vec<Step<'_>> = Vec::new();
         for (index, part) in parts.iter().enumerate() {
             let step = match part {
@@ -105,11 +115,11 @@ impl<'t> Draft<'t> {
             steps.push(step.map_err(|refusal| Refusal { part: Some(index), ..refusal })?);
         }
         let ops = steps.iter().map(|step| Part::from(step.op()));
-        let payload = self.encode(header, Op::Multi(List::build(ops, &mut Vec::new())))?;
-        Ok(Planned { payload, outcomes: steps.into_iter().map(|step| step.outcome).collect() })
+        self.encode(header, Op::Multi(List::build(ops, &mut Vec::new())))?;
+        Ok(Effects::many(steps.iter().map(|step| step.effect).collect()))
     }
 
-    fn open_session(&mut self, header: TxnHeader, timeout: i32) -> Result<Planned, Refusal> {
+    fn open_session(&mut self, header: TxnHeader, timeout: i32) -> Result<Effects, Refusal> {
         if Lifetime::from_owner(header.session.0) != Lifetime::Ephemeral(header.session)
             || self.overlay.is_open(header.session)
         {
@@ -117,12 +127,12 @@ impl<'t> Draft<'t> {
                 Reason::BadArguments("the session id is reserved or in use").about(header.session)
             );
         }
-        let payload = self.encode(header, Op::CreateSession { timeout })?;
+        self.encode(header, Op::CreateSession { timeout })?;
         self.overlay.set_session(header.session, true);
-        Ok(Planned { payload, outcomes: Vec::new() })
+        Ok(Effects::NONE)
     }
 
-    fn close_session(&mut self, header: TxnHeader) -> Result<Planned, Refusal> {
+    fn close_session(&mut self, header: TxnHeader) -> Result<Effects, Refusal> {
         let is_session =
             Lifetime::from_owner(header.session.0) == Lifetime::Ephemeral(header.session);
         let paths = self.overlay.ephemerals(header.session);
@@ -134,28 +144,26 @@ impl<'t> Draft<'t> {
         let mut buffer = Vec::new();
         let listed = List::build(paths.iter().map(Vec::as_slice), &mut buffer);
         // Only replay over a fuzzy snapshot needs the list, so one that is too long is left out.
-        let payload = self
-            .encode(header, Op::CloseSession { paths: Some(listed) })
+        self.encode(header, Op::CloseSession { paths: Some(listed) })
             .or_else(|_| self.encode(header, Op::CloseSession { paths: Some(List::NULL) }))?;
         self.overlay.set_session(header.session, false);
-        Ok(Planned { payload, outcomes: Vec::new() })
+        Ok(Effects::NONE)
     }
 
-    fn encode(&self, header: TxnHeader, op: Op<'_>) -> Result<Vec<u8>, Refusal> {
+    fn encode(&mut self, header: TxnHeader, op: Op<'_>) -> Result<(), Refusal> {
         let digest = self.digest.map(|form| TxnDigest::new(self.overlay.digest().get(form)));
-        let named = op.path().map_or(0, <[u8]>::len) + op.data().map_or(0, <[u8]>::len);
-        let mut payload = Vec::with_capacity(named + USUAL_OVERHEAD);
         let txn = Txn { digest, ..Txn::new(header, op) };
-        txn.encode(&mut payload);
+        self.payload.clear();
+        txn.encode(&mut self.payload);
         let within =
-            self.limits.check_record(payload.len() as u64).and(self.limits.check_txn(&txn));
+            self.limits.check_record(self.payload.len() as u64).and(self.limits.check_txn(&txn));
         if let Err(cause) = within {
             let subject = op
                 .path()
                 .map_or(op.code().to_string(), |path| String::from_utf8_lossy(path).into());
             return Err(Reason::TooLarge(cause).about(subject));
         }
-        Ok(payload)
+        Ok(())
     }
 }
 

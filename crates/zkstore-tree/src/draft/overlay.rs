@@ -1,8 +1,10 @@
 //! The tree as it will be once the transactions planned so far are applied.
 
-use foldhash::HashMap;
+use std::mem;
+
 use zkstore_format::{Lifetime, SessionId, Stat, Zxid, digest};
 
+use super::layer::Layer;
 use crate::digest::Digest;
 use crate::storage::Crc;
 use crate::{ClientStat, Tree};
@@ -27,19 +29,14 @@ impl DraftNode {
     }
 }
 
-/// Applied changes are forgotten once there are this many more than twice those that were kept.
-const SPARE_ENTRIES: usize = 256;
-
-/// What the planned transactions change, each with the last zxid that does. Paths are in their
-/// stored form. An entry that has been applied does no harm, since it repeats the tree.
+/// What the planned transactions change. A change that has been applied does no harm here, since it
+/// repeats the tree.
 #[derive(Debug, Default)]
 pub(super) struct Changes {
-    nodes: HashMap<Box<[u8]>, (Option<DraftNode>, Zxid)>,
-    sessions: HashMap<SessionId, (bool, Zxid)>,
+    /// New changes go here, until all in the older layer have been applied.
+    newer: Layer,
+    older: Layer,
     digest: Digest,
-    /// The last transaction that was kept.
-    last: Zxid,
-    entries_kept: usize,
     /// What each change of the present transaction replaced, with the start of its path.
     undo: Vec<(usize, Option<DraftNode>)>,
     undo_paths: Vec<u8>,
@@ -47,34 +44,33 @@ pub(super) struct Changes {
 
 impl Changes {
     fn forget_applied(&mut self, tree: &Tree) {
-        if self.last <= tree.zxid() {
-            self.nodes.clear();
-            self.sessions.clear();
-            self.digest = tree.view.digest;
-        } else if self.nodes.len() + self.sessions.len() > 2 * self.entries_kept + SPARE_ENTRIES {
-            self.nodes.retain(|_, (_, zxid)| *zxid > tree.zxid());
-            self.sessions.retain(|_, (_, zxid)| *zxid > tree.zxid());
-        } else {
-            return;
+        if self.older.last <= tree.zxid() {
+            mem::swap(&mut self.older, &mut self.newer);
+            self.newer.clear();
+            self.newer.last = self.older.last;
         }
-        // Clearing and pruning take as long as the table is large, so one burst must not slow all that follows.
-        self.nodes.shrink_to(4 * (self.nodes.len() + SPARE_ENTRIES));
-        self.entries_kept = self.nodes.len() + self.sessions.len();
+        if self.newer.last <= tree.zxid() {
+            self.older.clear();
+            self.digest = tree.view.digest;
+        }
+    }
+
+    fn get(&self, path: &[u8], hash: u32) -> Option<Option<DraftNode>> {
+        self.newer.get(path, hash).or_else(|| self.older.get(path, hash))
     }
 }
 
+/// Paths here are in their stored form.
 #[derive(Debug)]
 pub(super) struct Overlay<'t> {
     tree: &'t Tree,
     pub(super) changes: Changes,
-    /// The transaction that is being planned.
-    zxid: Zxid,
 }
 
 impl<'t> Overlay<'t> {
     pub(super) fn new(tree: &'t Tree, mut changes: Changes) -> Self {
         changes.forget_applied(tree);
-        Overlay { tree, zxid: changes.last, changes }
+        Overlay { tree, changes }
     }
 
     pub(super) fn digest(&self) -> Digest {
@@ -95,8 +91,9 @@ impl<'t> Overlay<'t> {
     }
 
     pub(super) fn get(&self, path: &[u8]) -> Option<DraftNode> {
-        self.changes.nodes.get(path).map(|&(node, _)| node).unwrap_or_else(|| {
-            let node = self.tree.get(path)?;
+        let hash = self.tree.hinter.hash(path);
+        self.changes.get(path, hash).unwrap_or_else(|| {
+            let node = self.tree.node(self.tree.find_hashed(path, hash)?);
             let (stat, crc) = self.tree.nodes.stat(node.id);
             Some(DraftNode {
                 stat,
@@ -108,11 +105,6 @@ impl<'t> Overlay<'t> {
         })
     }
 
-    /// Starts a transaction, which must then be [kept](Self::keep) or [rolled back](Self::roll_back).
-    pub(super) fn begin(&mut self, zxid: Zxid) {
-        self.zxid = zxid;
-    }
-
     /// Replaces `old`, which is what [`Overlay::get`] gives for `path`.
     pub(super) fn set(&mut self, path: &[u8], old: Option<DraftNode>, new: Option<DraftNode>) {
         self.replace(path, old, new);
@@ -120,8 +112,8 @@ impl<'t> Overlay<'t> {
         self.changes.undo_paths.extend_from_slice(path);
     }
 
-    pub(super) fn keep(&mut self) {
-        self.changes.last = self.zxid;
+    pub(super) fn keep(&mut self, zxid: Zxid) {
+        self.changes.newer.last = zxid;
         self.changes.undo.clear();
         self.changes.undo_paths.clear();
     }
@@ -134,25 +126,30 @@ impl<'t> Overlay<'t> {
     }
 
     pub(super) fn is_open(&self, session: SessionId) -> bool {
-        let planned = self.changes.sessions.get(&session).map(|&(is_open, _)| is_open);
+        let Changes { newer, older, .. } = &self.changes;
+        let planned =
+            newer.sessions.get(&session).or_else(|| older.sessions.get(&session)).copied();
         planned.unwrap_or_else(|| self.tree.session(session).is_some())
     }
 
     /// It cannot be rolled back.
     pub(super) fn set_session(&mut self, session: SessionId, is_open: bool) {
-        self.changes.sessions.insert(session, (is_open, self.zxid));
+        self.changes.newer.sessions.insert(session, is_open);
     }
 
     /// The paths of a session's ephemerals, sorted.
     pub(super) fn ephemerals(&self, session: SessionId) -> Vec<Vec<u8>> {
         let is_owned = |node: &DraftNode| node.lifetime == Lifetime::Ephemeral(session);
-        let nodes = &self.changes.nodes;
-        let drafted = nodes.iter().filter(|(_, (node, _))| node.as_ref().is_some_and(is_owned));
-        let applied = self.tree.ephemerals(session).map(|node| node.path());
-        let applied = applied.filter(|path| !nodes.contains_key(path.as_slice()));
+        let drafted = self.changes.newer.iter().chain(self.changes.older.iter());
+        let drafted = drafted.filter(|(_, node)| node.as_ref().is_some_and(is_owned));
         let mut paths: Vec<Vec<u8>> =
-            drafted.map(|(path, _)| path.to_vec()).chain(applied).collect();
+            self.tree.ephemerals(session).map(|node| node.path()).collect();
+        paths.extend(drafted.map(|(path, _)| path.to_vec()));
+        // A later change may have deleted or replaced any of them.
+        let latest = |path: &[u8]| self.changes.get(path, self.tree.hinter.hash(path));
+        paths.retain(|path| latest(path).is_none_or(|node| node.as_ref().is_some_and(is_owned)));
         paths.sort_unstable();
+        paths.dedup();
         paths
     }
 
@@ -161,9 +158,6 @@ impl<'t> Overlay<'t> {
             let crc = |node: Option<DraftNode>| node.map(|node| node.crc).unwrap_or_default();
             self.changes.digest.replace(crc(old), crc(new));
         }
-        match self.changes.nodes.get_mut(path) {
-            Some(entry) => *entry = (new, self.zxid),
-            None => _ = self.changes.nodes.insert(path.into(), (new, self.zxid)),
-        }
+        self.changes.newer.set(path, self.tree.hinter.hash(path), new);
     }
 }

@@ -1,6 +1,7 @@
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Waker};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::task::{Context, Wake, Waker};
 
 use fastrand::Rng;
 use zkstore::{Error, NodeSpec, Options, Outcome, Reason, Request, Store, Ticket};
@@ -122,4 +123,31 @@ fn by_default_a_store_syncs_the_real_disk() {
         (format!("{:?}", options.disk).as_str(), options.log.force_sync),
         ("RealDisk", true)
     );
+}
+
+#[test]
+fn a_caller_who_never_looks_again_does_not_keep_the_others_asleep() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    let _lone = store.submit_async(job());
+    gate.wait_until_reached();
+    let mut tickets: Vec<Ticket> = (0..100).map(|_| store.submit_async(job())).collect();
+    let woken = Arc::new(Count::default());
+    let waker = Waker::from(Arc::clone(&woken));
+    assert!(
+        tickets
+            .iter_mut()
+            .all(|ticket| pin!(ticket).poll(&mut Context::from_waker(&waker)).is_pending())
+    );
+    drop(gate);
+    wait_until(|| woken.0.load(Ordering::SeqCst) == 100);
+}
+
+#[derive(Default)]
+struct Count(AtomicUsize);
+
+impl Wake for Count {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, Ordering::SeqCst);
+    }
 }

@@ -70,7 +70,13 @@ fn a_panic_in_a_waker_leaves_no_one_waiting() {
     let waker = Waker::from(Arc::new(Faulty));
     assert!(std::pin::pin!(&mut tickets[0]).poll(&mut Context::from_waker(&waker)).is_pending());
     drop(gate);
-    tickets.drain(1..).for_each(|ticket| assert_lost_a_thread(ticket.wait()));
+    // Those that shared its sync were answered before it was woken.
+    for ticket in tickets {
+        if let failure @ Err(_) = ticket.wait() {
+            assert_lost_a_thread(failure);
+        }
+    }
+    assert_lost_a_thread(store.close());
 }
 
 #[test]
