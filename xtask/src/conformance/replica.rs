@@ -52,7 +52,7 @@ pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     tally.record("its feed names each node that came or went", has_every_path(&first, feed, &last));
 
     ensemble.leader()?;
-    ensemble.write_plainly(20)?;
+    ensemble.work(tools.seed.wrapping_add(1), 50)?;
     ensemble.stop()?;
     let mut tailer = Tailer::new(layout, tailer.bookmark(), ReadOptions::default());
     while tail(&mut tailer, &mut tailed, Duration::ZERO)? {}
