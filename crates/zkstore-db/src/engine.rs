@@ -23,7 +23,8 @@ use crate::snapshots::{self, Countdown, WakeUp};
 use crate::ticket::Tickets;
 use crate::{Error, Metrics, Options};
 
-/// Locks are taken in the order of their fields.
+/// Locks are taken in the order of their fields. The index locks its files after `log`, and before
+/// `snapshot_file` and `tree`.
 #[derive(Debug)]
 pub(crate) struct Engine {
     /// Held for the whole of a save, and by whatever must not overlap one.
@@ -43,6 +44,8 @@ pub(crate) struct Engine {
     pub(crate) tickets: Arc<Tickets>,
     pub(crate) health: Arc<Health>,
     pub(crate) has_database: AtomicBool,
+    /// Whether other stores share its history, so that it may make zxids only in an epoch that it leads.
+    pub(crate) is_replica: AtomicBool,
     pub(crate) options: Options,
     pub(crate) layout: Layout,
     wake_snapshots: Sender<WakeUp>,
@@ -78,6 +81,7 @@ impl Engine {
             tickets: Tickets::new(Arc::clone(&health)),
             health,
             has_database: AtomicBool::new(report.has_database),
+            is_replica: AtomicBool::new(options.commit_point.is_some()),
             layout: options.layout(),
             options,
             wake_snapshots,

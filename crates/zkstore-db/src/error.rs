@@ -50,7 +50,7 @@ pub enum Error {
     /// This store's history does not pass through this zxid.
     #[error("this store's history has no transaction {0}")]
     NotInHistory(Zxid),
-    /// A proposal was made with no epoch begun, or the epoch has run out of zxids.
+    /// A replica that does not lead was given a proposal or a request, or its epoch has run out of zxids.
     #[error("this store must begin a new epoch before it makes a transaction")]
     NotLeading,
     /// Too many requests are waiting whose tickets were dropped. This one was not carried out.

@@ -1,5 +1,7 @@
 //! What only the leader of a replicated server does.
 
+use std::sync::atomic::Ordering;
+
 use zkstore_format::{Txn, Zxid};
 use zkstore_fs::EpochFile;
 use zkstore_log::LogReader;
@@ -52,6 +54,7 @@ impl Store {
     ///
     /// The epoch must be later than the current one, so none is ever led twice, not even after a
     /// restart. The store leads until it appends, truncates, installs or accepts a later epoch.
+    /// From then on it refuses requests too, until it begins another.
     pub fn begin_epoch(&self, epoch: u32) -> Result<(), Error> {
         let mut planner = self.engine.planner.lock();
         self.engine.check_writable()?;
@@ -64,6 +67,7 @@ impl Store {
             .into_iter()
             .try_for_each(|file| self.write_epoch(&mut planner, file, epoch))?;
         planner.led_epoch = Some(epoch);
+        self.engine.is_replica.store(true, Ordering::Release);
         Ok(())
     }
 
@@ -87,9 +91,17 @@ impl Store {
                 answer => return answer,
             }
         }
-        let view = self.freeze();
-        let records = self.read_log(view.zxid())?;
-        Ok(CatchUp { step: FirstStep::Snapshot(Box::new(view)), records })
+        loop {
+            let (rewinds, view) = (self.engine.index.rewind_count(), self.freeze());
+            let records = self.read_log(view.zxid());
+            // Otherwise the view is of a history that was taken back meanwhile.
+            if self.engine.index.rewind_count() == rewinds {
+                return Ok(CatchUp {
+                    step: FirstStep::Snapshot(Box::new(view)),
+                    records: records?,
+                });
+            }
+        }
     }
 
     fn catch_up_by_log(&self, peer: Zxid) -> Result<CatchUp, Error> {

@@ -10,7 +10,7 @@ use zkstore_retention::Policy;
 
 /// How a [`Store`](crate::Store) is opened. The defaults are ZooKeeper's, whose names are given.
 ///
-/// Set the fields, or chain the methods of the same names:
+/// Set the fields, or chain the methods that the common ones have:
 ///
 /// ```
 /// let options = zkstore_db::Options::new("/var/lib/jobs").data_log_dir("/wal").snap_count(5000);
@@ -59,7 +59,7 @@ pub struct Options {
     /// unapplied, for the leader to commit or truncate. By default all that is logged counts as committed.
     ///
     /// The newest snapshot counts as committed too. So a replica that keeps no record of its commits can
-    /// give [`Zxid::ZERO`].
+    /// give [`Zxid::ZERO`]. With a commit point, a store takes requests only while it leads an epoch.
     pub commit_point: Option<Zxid>,
     /// The settings that were read as ZooKeeper reads them, but are probably mistakes. Each is also traced.
     pub warnings: Vec<String>,

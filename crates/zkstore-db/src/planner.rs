@@ -1,6 +1,7 @@
 //! The one way into history: here each transaction is checked, and gets its place.
 
 use std::mem;
+use std::sync::atomic::Ordering;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use zkstore_format::{Txn, Zxid};
@@ -28,10 +29,10 @@ impl Planner {
     /// Each reply holds once all that has been planned is durable and applied.
     pub(crate) fn plan_requests(&mut self, engine: &Engine, jobs: &[Replier]) -> Vec<Reply> {
         let tree = engine.tree.read();
-        let is_blocked = last_origin(engine).is_some_and(|origin| origin != Origin::Request);
-        if is_blocked || engine.check_writable().is_err() {
-            let error = || engine.check_writable().and(Err(Error::Unapplied)).map_err(Box::new);
-            return jobs.iter().map(|_| error()).collect();
+        if let Err(error) = self.check_takes_requests(engine) {
+            let again = || self.check_takes_requests(engine).err().unwrap_or(Error::Unapplied);
+            let errors = [error].into_iter().chain(std::iter::repeat_with(again));
+            return errors.take(jobs.len()).map(|error| Err(Box::new(error))).collect();
         }
         let bytes = jobs.iter().map(Replier::bytes).sum();
         tree.prefetch_for(jobs.iter().map(Replier::request));
@@ -84,6 +85,16 @@ impl Planner {
         engine.append(Bundle::one(zxid, payload), Origin::Appended);
         (self.last, self.led_epoch) = (zxid, None);
         Ok(())
+    }
+
+    fn check_takes_requests(&self, engine: &Engine) -> Result<(), Error> {
+        engine.check_writable()?;
+        if last_origin(engine).is_some_and(|origin| origin != Origin::Request) {
+            return Err(Error::Unapplied);
+        }
+        // Its leader may be giving the same zxids to other transactions.
+        let is_follower = self.led_epoch.is_none() && engine.is_replica.load(Ordering::Acquire);
+        if is_follower { Err(Error::NotLeading) } else { Ok(()) }
     }
 
     fn resume<'t>(&mut self, engine: &Engine, tree: &'t Tree) -> Draft<'t> {

@@ -48,7 +48,7 @@ impl Store {
     ///
     /// It fails before it gives any if this history never had `zxid`, or if some were purged or replaced
     /// by an installed snapshot. Its cost does not grow with the log, except that a log from before the
-    /// store was opened is read through the first time.
+    /// store was opened is read through the first time. A later truncation or install makes the reader fail.
     pub fn read_log(&self, zxid: Zxid) -> Result<LogReader, Error> {
         let last = self.sync()?;
         self.engine.index.read(zxid, last)
@@ -57,7 +57,8 @@ impl Store {
     /// Takes back every transaction after `zxid`, durably, and returns the last one that is left.
     ///
     /// Snapshots that reach past it are set aside. If the state at `zxid` cannot be restored,
-    /// nothing is changed.
+    /// nothing is changed. An installed snapshot is no exception: if `zxid` is a transaction that this
+    /// store had applied before it, the store goes back to that older history.
     pub fn truncate(&self, zxid: Zxid) -> Result<Zxid, Error> {
         let _paused = self.cleaner.pause();
         self.engine.check_writable()?;

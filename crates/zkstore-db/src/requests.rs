@@ -85,7 +85,15 @@ impl Store {
         if self.engine.tickets.abandoned_bytes() < MOST_ABANDONED_BYTES {
             return self.enqueue(request, Ok(()));
         }
-        self.engine.metrics.lock().overloads += 1;
+        let overloads = {
+            let mut metrics = self.engine.metrics.lock();
+            metrics.overloads += 1;
+            metrics.overloads
+        };
+        // This caller may be dropping the ticket too, and would never see the error.
+        if overloads.is_power_of_two() {
+            tracing::warn!(overloads, "requests are being refused: {}", Error::Overloaded);
+        }
         self.enqueue(request, Err(Error::Overloaded))
     }
 

@@ -1,5 +1,7 @@
 //! Opening, upkeep and closing.
 
+use std::cell::Cell;
+use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
@@ -12,6 +14,10 @@ use zkstore_retention::{Cleaner, CleanerStatus};
 use crate::engine::Engine;
 use crate::schedule::Role;
 use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapshots};
+
+thread_local! {
+    static IS_STORE_THREAD: Cell<bool> = const { Cell::new(false) };
+}
 
 /// A durable ZooKeeper tree in a directory. Share it between threads by reference, or in an `Arc`.
 ///
@@ -31,7 +37,8 @@ pub struct Store {
     pub(crate) next_session: AtomicI64,
     threads: Vec<JoinHandle<()>>,
     report: OpenReport,
-    _lock: Lock,
+    /// Until it is closed.
+    lock: Option<Lock>,
 }
 
 impl Store {
@@ -58,7 +65,7 @@ impl Store {
             next_session: AtomicI64::new(next_session),
             threads: Vec::new(),
             report,
-            _lock: lock,
+            lock: Some(lock),
         };
         let saver =
             store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups));
@@ -110,21 +117,31 @@ impl Store {
         work: impl FnOnce(&Engine) + Send + 'static,
     ) -> Result<JoinHandle<()>, Error> {
         let engine = Arc::clone(&self.engine);
-        let run = move || drop(engine.health.poison_on_panic(|| work(&engine)));
+        let run = move || {
+            IS_STORE_THREAD.set(true);
+            let _ = engine.health.poison_on_panic(|| work(&engine));
+        };
         thread::Builder::new().name(name.into()).spawn(run).map_err(|_| Error::ThreadLost)
     }
 
     fn shut_down(&mut self) -> Result<(), Error> {
-        if self.threads.is_empty() {
-            return Ok(());
-        }
+        let Some(lock) = self.lock.take() else { return Ok(()) };
         self.cleaner.shutdown();
-        self.engine.queue.change(|schedule| schedule.is_closed = true);
-        self.engine.stop_snapshots();
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
-        let rolled = self.engine.roll(&mut self.engine.log.lock());
-        self.engine.feeds.close();
-        rolled
+        let (engine, threads) = (Arc::clone(&self.engine), mem::take(&mut self.threads));
+        let finish = move || {
+            let _lock = lock;
+            engine.queue.change(|schedule| schedule.is_closed = true);
+            engine.stop_snapshots();
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+            let rolled = engine.roll(&mut engine.log.lock());
+            engine.feeds.close();
+            rolled
+        };
+        // A waker may own the store, and so drop it on a thread that cannot wait for itself.
+        if IS_STORE_THREAD.get() {
+            return thread::Builder::new().spawn(finish).map(drop).map_err(|_| Error::ThreadLost);
+        }
+        finish()
     }
 }
 

@@ -64,6 +64,9 @@ pub enum ErrorKind {
     /// A transaction of this many bytes is too large to be read back. Nothing was written.
     #[error("a record of {0} bytes is larger than the writer allows")]
     TooLarge(usize),
+    /// The store that made this reader has taken history back since.
+    #[error("the history was truncated or replaced while it was being read")]
+    TakenBack,
     /// An earlier write or sync failed, so the writer cannot know what is on disk.
     #[error("the log takes no more writes after a failed write or sync")]
     Poisoned,

@@ -1,5 +1,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing, ReadMode};
@@ -56,6 +58,7 @@ pub struct LogReader {
     failure: Option<Error>,
     finished: bool,
     mapped_logs: usize,
+    is_taken_back: Option<Arc<AtomicBool>>,
 }
 
 #[derive(Debug)]
@@ -93,6 +96,7 @@ impl LogReader {
             failure: None,
             finished: false,
             mapped_logs: 0,
+            is_taken_back: None,
         }
     }
 
@@ -107,6 +111,13 @@ impl LogReader {
     #[must_use]
     pub fn through(self, zxid: Zxid) -> LogReader {
         LogReader { must_arrive: true, ..self.until(zxid) }
+    }
+
+    /// Fails once `flag` is set, which must be before any log is changed.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn unless_taken_back(self, flag: Arc<AtomicBool>) -> LogReader {
+        LogReader { is_taken_back: Some(flag), ..self }
     }
 
     /// What it has passed so far that was odd but lost nothing.
@@ -187,7 +198,12 @@ impl Iterator for LogReader {
 
     fn next(&mut self) -> Option<Self::Item> {
         while !self.finished && self.failure.is_none() && !self.has_arrived() {
-            match self.advance() {
+            let (before, step) = (self.sequence.last(), self.advance());
+            if self.is_taken_back.as_ref().is_some_and(|flag| flag.load(Ordering::SeqCst)) {
+                (self.finished, self.failure) = (true, None);
+                return Some(Err(Error { last_good: Some(before), ..ErrorKind::TakenBack.into() }));
+            }
+            match step {
                 Ok(Some(block)) => return Some(Ok(block)),
                 Ok(None) => {}
                 Err(error) => self.failure = Some(error),

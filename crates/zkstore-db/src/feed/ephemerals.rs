@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use zkstore_format::{Lifetime, Op, SessionId, Txn};
+use zkstore_restore::ErrorKind;
 use zkstore_tree::Tree;
 
 use crate::Error;
@@ -41,7 +42,14 @@ impl Ephemerals {
             if let Some(paths) = listed {
                 return Ok(paths.iter().map(Vec::from).collect());
             }
-            let before = restore_up_to(&engine.options, txn.header.zxid.previous(), &mut ())?;
+            let zxid = txn.header.zxid;
+            let before = match restore_up_to(&engine.options, zxid.previous(), &mut ()) {
+                // A purge has left this log, but no snapshot from before it.
+                Err(Error::Restore(error)) if matches!(error.kind, ErrorKind::TooOld(_)) => {
+                    return Err(Error::NotInLog(zxid));
+                }
+                restored => restored?,
+            };
             self.owners = Some(Owners::of(&before.tree));
         }
         Ok(self.owners.as_mut().map(|owners| owners.follow(txn)).unwrap_or_default())

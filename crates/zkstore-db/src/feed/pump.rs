@@ -27,7 +27,7 @@ pub(super) struct Pump {
     bytes_since_close: usize,
 }
 
-enum Step {
+enum Next {
     GoOn,
     Sleep,
     End,
@@ -49,25 +49,25 @@ impl Pump {
     pub(super) fn run(mut self, engine: &Engine) {
         let error = loop {
             match engine.health.poison_on_panic(|| self.step(engine)).flatten() {
-                Ok(Step::GoOn) => {}
-                Ok(Step::Sleep) => thread::park(),
-                Ok(Step::End) => break None,
+                Ok(Next::GoOn) => {}
+                Ok(Next::Sleep) => thread::park(),
+                Ok(Next::End) => break None,
                 Err(error) => break Some(error),
             }
         };
         let _ = engine.health.poison_on_panic(|| self.mailbox.end(error));
     }
 
-    fn step(&mut self, engine: &Engine) -> Result<Step, Error> {
+    fn step(&mut self, engine: &Engine) -> Result<Next, Error> {
         // Looked at first, so that the news has all that came before them.
         let (is_closed, health) = (engine.feeds.is_closed(), engine.health.check());
         let news = engine.index.news(self.rewinds_seen);
         news.rewinds.into_iter().try_for_each(|rewind| self.rewind(rewind))?;
         if self.mailbox.has_ended() {
-            return Ok(Step::End);
+            return Ok(Next::End);
         }
         if self.position >= news.visible {
-            return health.map(|()| if is_closed { Step::End } else { Step::Sleep });
+            return health.map(|()| if is_closed { Next::End } else { Next::Sleep });
         }
         if is_closed && self.bytes_since_close >= CAPACITY {
             return Err(Error::Closed);
@@ -75,7 +75,7 @@ impl Pump {
         if !is_closed && self.mailbox.is_full() {
             // An open log would keep its space on the disk after a purge.
             self.reader = None;
-            return Ok(Step::Sleep);
+            return Ok(Next::Sleep);
         }
 
         let read = self.read_block(engine, news.visible, is_closed);
@@ -86,7 +86,7 @@ impl Pump {
             self.mailbox.put(events, last);
             self.position = last;
         }
-        Ok(Step::GoOn)
+        Ok(Next::GoOn)
     }
 
     fn rewind(&mut self, rewind: Rewind) -> Result<(), Error> {

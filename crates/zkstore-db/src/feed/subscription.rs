@@ -18,6 +18,7 @@ use crate::{Error, Event};
 /// | Error | Cause | What to do |
 /// |---|---|---|
 /// | [`NotInLog`](Error::NotInLog) | The next changes were purged, or an installed snapshot replaced them | Read a [frozen view](crate::Store::freeze), and subscribe after its zxid |
+/// | [`Log`](Error::Log) | A log is damaged | Check the directory, and start again from a frozen view |
 /// | [`Closed`](Error::Closed), [`Poisoned`](Error::Poisoned) | The store has stopped | Open it again, and subscribe after [`last_zxid`](Self::last_zxid) |
 #[derive(Debug)]
 pub struct Subscription {

@@ -5,7 +5,10 @@
 mod older;
 mod runs;
 
+use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 use zkstore_format::{FileName, Zxid};
@@ -37,9 +40,11 @@ struct State {
     may_go_back: bool,
     applied: Zxid,
     rewinds: Vec<Rewind>,
+    /// Shared with the readers that were made since the last rewind.
+    is_taken_back: Arc<AtomicBool>,
 }
 
-/// A time when history was taken back.
+/// A time when history was taken back or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rewind {
     Truncated(Zxid),
@@ -58,7 +63,13 @@ pub(crate) struct News {
 impl LogIndex {
     pub(crate) fn new(options: &Options, durable: Zxid, applied: Zxid) -> LogIndex {
         let runs = Runs::new(durable);
-        let state = State { runs, may_go_back: true, applied, rewinds: Vec::new() };
+        let state = State {
+            runs,
+            may_go_back: true,
+            applied,
+            rewinds: Vec::new(),
+            is_taken_back: Arc::default(),
+        };
         LogIndex {
             layout: options.layout(),
             options: options.for_reading(),
@@ -102,6 +113,7 @@ impl LogIndex {
         change_files: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
         let _files = self.files.write();
+        mem::take(&mut self.state.lock().is_taken_back).store(true, Ordering::SeqCst);
         change_files()?;
         let state = &mut *self.state.lock();
         match rewind {
@@ -124,11 +136,15 @@ impl LogIndex {
 
     /// Reads the transactions after `zxid`, which must be a point of the history, through `last`.
     pub(crate) fn read(&self, zxid: Zxid, last: Zxid) -> Result<LogReader, Error> {
-        match self.find(zxid)? {
-            (point, _) if point != zxid => Err(Error::NotInHistory(zxid)),
-            (_, parts) if parts.is_empty() => Ok(LogReader::of_parts(parts, zxid, self.options)),
-            (_, parts) => Ok(LogReader::of_parts(parts, zxid, self.options).through(last)),
+        let is_taken_back = Arc::clone(&self.state.lock().is_taken_back);
+        let (point, parts) = self.find(zxid)?;
+        if point != zxid {
+            return Err(Error::NotInHistory(zxid));
         }
+        let last = if parts.is_empty() { zxid } else { last };
+        Ok(LogReader::of_parts(parts, zxid, self.options)
+            .through(last)
+            .unless_taken_back(is_taken_back))
     }
 
     /// Keeps its memory in proportion to the logs that are left.

@@ -125,7 +125,7 @@ impl Tailer {
     }
 
     fn start_pass(&mut self, listing: &Listing) -> Result<Option<TailEvent>, Error> {
-        if let Some(zxid) = self.trail.find_place(listing, &self.options)? {
+        if let Some(zxid) = self.trail.check_for_rewind(listing, &self.options)? {
             self.trail.move_to(zxid);
             return Ok(Some(TailEvent::Rewind(zxid)));
         }
@@ -164,6 +164,8 @@ impl Tailer {
             let rest = block.between(first.offset..block.end_offset());
             let end = self.take_consecutive(&rest);
             (pass.unjudged, pass.damage) = (Some(rest.between(end..rest.end_offset())), None);
+            // History may be taken back before the next call, so a new pass must check before it enters a log.
+            pass.unread.clear();
             self.pass = Some(pass);
             return Ok(Some(TailEvent::Records(rest.between(first.offset..end))));
         }

@@ -56,7 +56,7 @@ impl Trail {
     }
 
     /// Finds the last record again. Returns the zxid to go back to, if history has been taken back.
-    pub(super) fn find_place(
+    pub(super) fn check_for_rewind(
         &mut self,
         listing: &Listing,
         options: &ReadOptions,
@@ -83,13 +83,14 @@ impl Trail {
         let newest_snapshot = listing.snapshots.last().map(|snapshot| snapshot.zxid);
         let next_log = later.first().map(|log| log.zxid);
         let is_covered = |name: Zxid| name >= self.last && next_log.is_none_or(|next| name < next);
-        let has_passed = self.place.is_some()
-            || self.last == Zxid::ZERO
-            || search.goes_on
-            || next_log.is_some_and(|next| earlier.is_empty() || next.epoch() == self.last.epoch())
-            || listing.snapshots.iter().any(|snapshot| is_covered(snapshot.zxid));
+        let is_found = self.place.is_some() || self.last == Zxid::ZERO;
+        let is_purged = next_log.is_some() && earlier.is_empty();
+        let epoch_goes_on =
+            search.goes_on || next_log.is_some_and(|next| next.epoch() == self.last.epoch());
+        let is_in_snapshot = listing.snapshots.iter().any(|snapshot| is_covered(snapshot.zxid));
+        let still_holds = is_found || is_purged || epoch_goes_on || is_in_snapshot;
         let snapshot_before = newest_snapshot.filter(|&name| name < self.last);
-        Ok((!has_passed).then(|| agreed.max(snapshot_before).unwrap_or(Zxid::ZERO)))
+        Ok((!still_holds).then(|| agreed.max(snapshot_before).unwrap_or(Zxid::ZERO)))
     }
 
     fn is_in_place(&self, options: &ReadOptions) -> Result<bool, Error> {

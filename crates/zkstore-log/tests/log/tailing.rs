@@ -174,3 +174,15 @@ fn it_gives_every_record_of_real_members() {
         assert_eq!(odd.join(" "), gaps, "{member}");
     }
 }
+
+#[test]
+fn a_rewind_between_two_logs_is_not_missed() {
+    let scratch = Scratch::empty();
+    write_log(&scratch, 1..=5);
+    write_log(&scratch, 6..=7);
+    let mut tailer = tail(&scratch, Zxid::ZERO);
+    assert!(tailer.poll().unwrap().is_some() && tailer.bookmark().zxid() == Zxid(5));
+    write_log(&scratch, 1..=3);
+    fs::write(scratch.file("log.4"), log_bytes([set(4, b"other"), set(5, b"other")])).unwrap();
+    assert_eq!(news(&mut tailer), "rewind(0x3) 4 5 6 7");
+}

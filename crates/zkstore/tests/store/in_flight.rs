@@ -151,3 +151,22 @@ impl Wake for Count {
         self.0.fetch_add(1, Ordering::SeqCst);
     }
 }
+
+#[test]
+fn a_waker_may_hold_the_last_reference_to_the_store() {
+    struct Owner(#[expect(dead_code, reason = "it is only dropped")] Arc<Store>);
+    impl Wake for Owner {
+        fn wake(self: Arc<Self>) {
+            drop(self);
+        }
+    }
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    let (feed, mut ticket) =
+        (store.subscribe(zkstore::Zxid::ZERO).unwrap(), store.submit_async(job()));
+    let waker = Waker::from(Arc::new(Owner(Arc::new(store))));
+    assert!(pin!(&mut ticket).poll(&mut Context::from_waker(&waker)).is_pending());
+    drop((waker, gate));
+    assert_eq!(feed.map(Result::unwrap).count(), 1);
+    ticket.wait().unwrap();
+}

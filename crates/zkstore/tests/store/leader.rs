@@ -81,3 +81,33 @@ fn a_peer_gets_records_a_truncation_or_a_snapshot() {
     purge(scratch.path());
     assert_eq!(answer(Some((1, 3))), "state at 0x300000009, 0 records");
 }
+
+#[test]
+fn a_replica_makes_no_zxid_in_an_epoch_that_it_does_not_lead() {
+    let (one, other) = (Scratch::empty(), Scratch::empty());
+    let follower = Store::open(simulated(one.path()).0.commit_point(Zxid::ZERO)).unwrap();
+    let deposed = open(other.path());
+    lead(&deposed, 1, 2);
+    deposed.set_epoch(EpochFile::Accepted, 2).unwrap();
+    for store in [follower, deposed] {
+        assert!(matches!(store.set_data("/", "", None), Err(Error::NotLeading)));
+        lead(&store, 3, 1);
+    }
+}
+
+#[test]
+fn a_reader_does_not_go_on_into_a_history_that_has_replaced_its_own() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    let write_and_roll =
+        || store.set_data("/", "", None).and_then(|_| store.save()).map(drop).unwrap();
+    (0..3).for_each(|_| write_and_roll());
+    let mut reader = store.read_log(Zxid::ZERO).unwrap();
+    reader.next().unwrap().unwrap();
+    store.truncate(Zxid::ZERO).unwrap();
+    (0..3).for_each(|_| write_and_roll());
+    assert!(
+        reader.next().unwrap().unwrap_err().to_string().contains("truncated")
+            && reader.next().is_none()
+    );
+}

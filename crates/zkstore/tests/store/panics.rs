@@ -71,7 +71,7 @@ fn a_panic_in_a_waker_leaves_no_one_waiting() {
     assert!(std::pin::pin!(&mut tickets[0]).poll(&mut Context::from_waker(&waker)).is_pending());
     drop(gate);
     // Those that shared its sync were answered before it was woken.
-    for ticket in tickets {
+    for ticket in tickets.drain(1..) {
         if let failure @ Err(_) = ticket.wait() {
             assert_lost_a_thread(failure);
         }
