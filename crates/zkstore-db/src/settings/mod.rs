@@ -109,10 +109,10 @@ impl Options {
     }
 
     fn finish(self) -> Result<Options, Error> {
-        if self.data_dir.as_os_str().is_empty() {
-            return Err(bad_setting("dataDir", "a directory"));
-        }
         self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        if self.data_dir.as_os_str().is_empty() {
+            return Err(bad_setting("dataDir", "a directory, and must be spelt just so"));
+        }
         Ok(self)
     }
 }
