@@ -105,7 +105,7 @@ impl Store {
     }
 
     fn catch_up_by_log(&self, peer: Zxid) -> Result<CatchUp, Error> {
-        self.sync()?;
+        let last = self.sync()?;
         let (step, start) = match self.engine.index.at_or_before(peer)? {
             point if point == peer => (FirstStep::None, peer),
             // One leader made all of an epoch, so the peer has this transaction too. Of a peer in an epoch
@@ -115,6 +115,6 @@ impl Store {
             }
             _ => return Err(Error::NotInHistory(peer)),
         };
-        Ok(CatchUp { step, records: self.read_log(start)? })
+        Ok(CatchUp { step, records: self.engine.index.read(start, last)? })
     }
 }

@@ -45,10 +45,8 @@ impl<'e> Standstill<'e> {
         let (Rewind::Truncated(last) | Rewind::Installed(last)) = rewind;
         engine.index.rewind(rewind, || {
             engine.health.all_or_poison(change_files)?;
-            if let Some(mut tree) = tree {
-                tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
-                old_tree = Some(mem::replace(&mut *engine.tree.write(), tree));
-            }
+            // The old tree is freed only once readers have the new one.
+            old_tree = tree.map(|tree| mem::replace(&mut *engine.tree.write(), tree));
             Ok(())
         })?;
         engine.has_database.store(true, Ordering::Release);
@@ -73,7 +71,8 @@ pub(crate) fn truncate(engine: &Engine, zxid: Zxid) -> Result<Zxid, Error> {
         Some(last) => {
             let change_files =
                 || retire_snapshots(engine, last, &[]).and_then(|()| cut_logs(engine, last));
-            standstill.rewind(Rewind::Truncated(last), None, change_files).map(|()| last)?
+            standstill.rewind(Rewind::Truncated(last), None, change_files)?;
+            last
         }
         None => truncate_applied(standstill, zxid)?,
     };
@@ -83,7 +82,8 @@ pub(crate) fn truncate(engine: &Engine, zxid: Zxid) -> Result<Zxid, Error> {
 
 fn truncate_applied(standstill: Standstill<'_>, zxid: Zxid) -> Result<Zxid, Error> {
     let engine = standstill.engine;
-    let Restored { tree, report, .. } = restore_up_to(&engine.options, zxid, &mut ())?;
+    let Restored { mut tree, report, .. } = restore_up_to(&engine.options, zxid, &mut ())?;
+    tree.keep_digest_in(engine.options.snapshot.digest.unwrap_or_default());
     let (last, view) = (tree.zxid(), report.base.is_none().then(|| tree.freeze()));
     if last != zxid {
         // That is the state at `zxid` only if no transaction is missing in between.

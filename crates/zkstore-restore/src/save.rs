@@ -59,16 +59,23 @@ pub fn save(
     view: &View,
     options: &SaveOptions,
 ) -> Result<PathBuf, Error> {
-    let (zxid, tables) =
-        (view.zxid(), Tables { sessions: view.sessions(), acls: view.acl_table() });
+    let (zxid, tables) = (view.zxid(), tables_of(view));
     let mut writer =
         SnapshotWriter::create(disk, dir, zxid, options.compression, options.ownership, &tables)?;
     let mut walk = view.root().walk(Order::Any);
     while let Some((path, node)) = walk.next_node() {
         writer.add(&node.to_record(path))?;
     }
-    let digest = options.digest.map(|form| SnapshotDigest::new(zxid, view.digest_in(form)));
-    let path = writer.finish(&Trailer { digest, last_zxid: options.last_zxid.then_some(zxid) })?;
+    let path = writer.finish(&trailer_of(view, options))?;
     tracing::info!(file = %path.display(), nodes = view.node_count(), "wrote a snapshot");
     Ok(path)
+}
+
+pub(crate) fn tables_of(view: &View) -> Tables {
+    Tables { sessions: view.sessions(), acls: view.acl_table() }
+}
+
+pub(crate) fn trailer_of(view: &View, options: &SaveOptions) -> Trailer {
+    let digest = options.digest.map(|form| SnapshotDigest::new(view.zxid(), view.digest_in(form)));
+    Trailer { digest, last_zxid: options.last_zxid.then_some(view.zxid()) }
 }

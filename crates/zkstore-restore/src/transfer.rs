@@ -21,19 +21,18 @@
 
 use std::io::{BufRead, Write};
 
-use zkstore_format::snapshot::{SnapshotDigest, Trailer};
 use zkstore_format::{FileHeader, Limits, Txn, Zxid};
-use zkstore_snapshot::{STREAM_NAME, StreamReader, StreamWriter, Tables};
+use zkstore_snapshot::{STREAM_NAME, StreamReader, StreamWriter};
 use zkstore_tree::{Hints, Order, Tree, TreeBuilder, View};
 
 use crate::digests::has_digest_in_any_form;
 use crate::load::builder_with;
-use crate::{Error, ErrorKind};
+use crate::save::{tables_of, trailer_of};
+use crate::{Error, ErrorKind, SaveOptions};
 
 /// Writes `view` as ZooKeeper 3.9 writes an uncompressed snapshot file.
 pub fn write_snapshot(view: &View, output: impl Write) -> Result<(), Error> {
-    let digest = Some(SnapshotDigest::new(view.zxid(), view.digest()));
-    let trailer = Trailer { digest, last_zxid: Some(view.zxid()) };
+    let trailer = trailer_of(view, &SaveOptions::default());
     Ok(write_nodes(view, output, Some(FileHeader::SNAPSHOT))?.finish(Some(&trailer))?)
 }
 
@@ -136,8 +135,7 @@ fn write_nodes<W: Write>(
     output: W,
     header: Option<FileHeader>,
 ) -> Result<StreamWriter<W>, Error> {
-    let tables = Tables { sessions: view.sessions(), acls: view.acl_table() };
-    let mut writer = StreamWriter::new(output, header, &tables);
+    let mut writer = StreamWriter::new(output, header, &tables_of(view));
     let mut walk = view.root().walk(Order::Any);
     while let Some((path, node)) = walk.next_node() {
         writer.add(&node.to_record(path))?;
