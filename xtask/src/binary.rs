@@ -1,10 +1,12 @@
 //! Our binary, used as an operator would use it.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use tempfile::{NamedTempFile, TempDir};
 use zkstore_format::Zxid;
 
 use crate::data_dir::DataDir;
@@ -24,7 +26,31 @@ pub(crate) struct Zkstore(PathBuf);
 
 impl Zkstore {
     pub(crate) fn prepare(choice: &Choice) -> Result<Zkstore> {
-        choice.binary.clone().map_or_else(build, Ok).map(Zkstore)
+        choice.binary.clone().map_or_else(|| build(project::cargo()), Ok).map(Zkstore)
+    }
+
+    /// A release build of a commit of this repository. The working tree stays as it is.
+    pub(crate) fn of_commit(commit: &str) -> Result<Zkstore> {
+        let git = |arguments: &[&str]| {
+            process::stdout_of(Command::new("git").current_dir(project::root()).args(arguments))
+        };
+        let name = format!("{commit}^{{commit}}");
+        let hash = git(&["rev-parse", "--verify", "--end-of-options", &name])
+            .with_context(|| format!("{commit:?} is not a commit of this repository"))?;
+        let (hash, commits) = (hash.trim(), project::cache("commits"));
+        let source = commits.join(hash);
+        if !source.exists() {
+            fs::create_dir_all(&commits)?;
+            let (staging, archive) = (TempDir::new_in(&commits)?, NamedTempFile::new()?);
+            git(&["archive", "--output", &archive.path().to_string_lossy(), hash])?;
+            process::run(
+                Command::new("tar").arg("-xf").arg(archive.path()).arg("-C").arg(staging.path()),
+            )?;
+            fs::rename(staging.path(), &source)?;
+        }
+        let mut cargo = project::cargo();
+        cargo.current_dir(&source).env("CARGO_TARGET_DIR", source.join("target"));
+        build(cargo).map(Zkstore)
     }
 
     /// `zkstore SUBCOMMAND DIR`; add its options.
@@ -51,8 +77,7 @@ impl Zkstore {
     }
 }
 
-fn build() -> Result<PathBuf> {
-    let mut cargo = project::cargo();
+fn build(mut cargo: Command) -> Result<PathBuf> {
     cargo.args(["build", "--release", "--package", "zkstore-cli", "--bin", "zkstore"]);
     let messages = process::stdout_of(cargo.arg("--message-format=json-render-diagnostics"))?;
     let executable = |line| {

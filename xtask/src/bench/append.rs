@@ -30,7 +30,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         let [mut java, mut ours, mut bare, mut again] = [const { Vec::new() }; 4];
         // In turns, since a disk's speed drifts.
         for _ in 0..ROUNDS {
-            if let Some(jvm) = &bench.java {
+            if let Some(jvm) = bench.zookeepers.first() {
                 java.push(load.time_java(jvm, bench.scratch()?.path())?);
             }
             ours.push(load.time_ours(bench.scratch()?.path())?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use zkstore::format::{
-    Acl, AclBuf, AclEntry, Create, CreateKind, Op, SessionId, SetData, Txn, TxnHeader, Zxid,
+    Acl, AclBuf, AclEntry, Create, CreateKind, List, Op, SessionId, SetData, Txn, TxnHeader, Zxid,
 };
 use zkstore::fs::{Layout, RealDisk};
 use zkstore::log::{LogWriter, WriteOptions};
@@ -63,7 +63,55 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     }
     table::print(["Replay", "Transactions", "Time", "Each", "Peak RSS"], &rows);
     println!("One run of each, from logs alone. These logs carry no digests.");
+    compare_closing_with_deletes(bench)
+}
+
+/// Times only the end of each history, by taking off the time of a restore that stops before it.
+fn compare_closing_with_deletes(bench: &Bench) -> Result<()> {
+    let endings: [(&str, Script); 3] = [
+        ("a million deletes", |history| {
+            doomed().try_for_each(|path| history.add(Op::Delete { path: path.as_bytes() }))
+        }),
+        ("a close that lists them", |history| {
+            let (paths, mut list): (Vec<String>, _) = (doomed().collect(), Vec::new());
+            let paths = List::build(paths.iter().map(String::as_bytes), &mut list);
+            history.add(Op::CloseSession { paths: Some(paths) })
+        }),
+        ("a close that does not", |history| history.add(Op::CloseSession { paths: None })),
+    ];
+    let mut costs = Vec::new();
+    for (name, ending) in endings {
+        let scratch = bench.scratch()?;
+        let mut history = History::new(scratch.path())?;
+        history.session = SessionId(1);
+        history.add(Op::CreateSession { timeout: 30_000 })?;
+        (0..MILLION).try_for_each(|n| history.create(&format!("/{n}"), b"value"))?;
+        let before = history.log.last_zxid().to_string();
+        ending(&mut history)?;
+        history.log.commit()?;
+        drop(history);
+
+        let restore = || bench.zkstore.command("restore", &DataDir::single(scratch.path()));
+        let [whole, start] =
+            measure::in_turns([&mut || measure::once(&mut restore()), &mut || {
+                measure::once(restore().args(["--at", &before]))
+            }])?;
+        let extra = whole.seconds.iter().zip(&start.seconds).map(|(whole, start)| whole - start);
+        costs.push((name, measure::middle(extra.collect())));
+    }
+    let row = |&(name, seconds): &(&str, f64)| {
+        let each = format!("{:.0} ns", seconds * 1e9 / MILLION as f64);
+        [name.to_owned(), each, format!("{:.2}", seconds / costs[0].1)]
+    };
+    let rows: Vec<_> = costs.iter().map(row).collect();
+    table::print(["A million ephemerals end by", "Each", "To a delete"], &rows);
     Ok(())
+}
+
+/// A million paths, in a mixed order like that of the list which a server makes from a hash set.
+fn doomed() -> impl Iterator<Item = String> {
+    const PRIME: u64 = 611_953;
+    (0..MILLION).map(|n| format!("/{}", n * PRIME % MILLION))
 }
 
 struct History {

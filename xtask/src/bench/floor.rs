@@ -1,48 +1,42 @@
-//! What it costs one core just to read and check the bytes, building nothing.
+//! The least that any restore must do: bring each byte into a core, and add it to an Adler-32.
+//!
+//! It parses nothing, computes no CRC and builds nothing. It uses every core, and takes the quicker
+//! of mapping and buffering.
 
-use std::fs::File;
 use std::hint::black_box;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use zkstore::format::frame::Frame;
-use zkstore::format::snapshot::NodeRecord;
-use zkstore::format::{Adler32, FileHeader, Limits, Reader, digest};
+use anyhow::{Context, Result, anyhow, ensure};
+use zkstore::format::{Adler32, Limits, digest};
+use zkstore::fs::{Input, ReadMode};
 use zkstore::snapshot::SnapshotReader;
 
 use super::{Bench, measure, table};
 use crate::data_dir::DataDir;
 
 const ROUNDS: usize = 3;
+const CHUNK: u64 = 128 << 10;
 
-/// The seconds for a snapshot's Adler-32 and each node's CRC-32, and the logs' frames and checksums.
+/// The seconds for the snapshots and the logs, without their padding.
 pub(super) fn of_directory(dir: &DataDir) -> Result<f64> {
-    median_seconds(|| {
-        dir.snapshots()?.iter().try_for_each(|snapshot| read_snapshot(&snapshot.path))?;
-        dir.logs()?.iter().try_for_each(|log| {
-            read_entries(&log.path, FileHeader::LEN as u64, |bytes| {
-                let mut len = 0;
-                while let Ok(frame) = Frame::decode(&bytes[len..]) {
-                    len += frame.record_len();
-                }
-                len
-            })
-        })
-    })
+    of_files(dir.snapshots()?.into_iter().chain(dir.logs()?).map(|file| file.path).collect())
 }
 
 pub(super) fn compare_verify(bench: &Bench) -> Result<()> {
-    let snapshot = bench.big.dir.snapshots()?.pop().context("no snapshot")?.path;
-    bench.big.warm_page_cache()?;
-    let floor = median_seconds(|| read_snapshot(&snapshot))?;
+    let snapshot = bench.big().dir.snapshots()?.pop().context("no snapshot")?.path;
+    bench.big().warm_page_cache()?;
+    let floor = of_files(vec![snapshot.clone()])?;
     let seals =
         median_seconds(|| Ok(zkstore::snapshot::verify(&snapshot, Limits::default()).map(drop)?))?;
     let with_digest = median_seconds(|| {
         let (mut reader, mut sum) = (SnapshotReader::open(&snapshot, Limits::default())?.0, 0);
         while let Some(block) = reader.next_block()? {
-            sum += block.nodes().map(|node| crc_of(&node)).sum::<u64>();
+            let crcs = block.nodes().map(|node| digest::of_node(node.path, node.data, &node.stat));
+            sum += crcs.map(u64::from).sum::<u64>();
         }
         ensure!(reader.finish()?.digest().is_some_and(|(_, digest)| digest == sum), "wrong digest");
         Ok(())
@@ -52,47 +46,45 @@ pub(super) fn compare_verify(bench: &Bench) -> Result<()> {
             name.into(),
             format!("{ours:.3} s"),
             format!("{floor:.3} s"),
-            format!("{:.2}x", ours / floor),
+            format!("{:.1}", ours / floor),
         ]
     };
     table::print(
-        ["Check big's snapshot", "zkstore", "Floor", "Of the floor's time"],
+        ["Check big's snapshot, on one core", "zkstore", "Floor", "Times the floor"],
         &[row("seals", seals), row("seals and digest", with_digest)],
     );
     Ok(())
 }
 
-fn read_snapshot(path: &Path) -> Result<()> {
-    let first =
-        SnapshotReader::open(path, Limits::default())?.0.next_block()?.context("no nodes")?;
-    let (mut checksum, mut sum) = (Adler32::default(), 0);
-    read_entries(path, first.offset(), |bytes| {
-        let (mut input, mut len) = (Reader::new(bytes), 0);
-        while let Ok(Some(node)) = NodeRecord::decode(&mut input) {
-            sum += crc_of(&node);
-            len = bytes.len() - input.rest().len();
-        }
-        checksum.update(&bytes[..len]);
-        len
-    })?;
-    black_box((checksum, sum));
-    Ok(())
+fn of_files(paths: Vec<PathBuf>) -> Result<f64> {
+    let used = |path: &PathBuf| Ok(Input::open(path, ReadMode::Buffered)?.data_end(0)?);
+    let lengths = paths.iter().map(used).collect::<Result<Vec<u64>>>()?;
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get) as u64;
+    let share_of = |core: u64, mode: ReadMode| {
+        paths.iter().zip(&lengths).try_for_each(|(path, len)| {
+            checksum(path, len * core / cores..len * (core + 1) / cores, mode)
+        })
+    };
+    let time = |mode: ReadMode| {
+        median_seconds(|| {
+            thread::scope(|scope| {
+                let workers: Vec<_> =
+                    (0..cores).map(|core| scope.spawn(move || share_of(core, mode))).collect();
+                workers
+                    .into_iter()
+                    .try_for_each(|worker| worker.join().map_err(|_| anyhow!("a panic"))?)
+            })
+        })
+    };
+    Ok(time(ReadMode::Mapped)?.min(time(ReadMode::Buffered)?))
 }
 
-fn crc_of(node: &NodeRecord<'_>) -> u64 {
-    digest::of_node(node.path, node.data, &node.stat).into()
-}
-
-/// Feeds the file to `take`, which says how many bytes it used, until that is none.
-fn read_entries(path: &Path, mut offset: u64, mut take: impl FnMut(&[u8]) -> usize) -> Result<()> {
-    let (file, mut buffer) = (File::open(path)?, vec![0; 256 << 10]);
-    loop {
-        let len = file.read_at(&mut buffer, offset)?;
-        match take(&buffer[..len]) {
-            0 => return Ok(()),
-            used => offset += used as u64,
-        }
+fn checksum(path: &Path, bytes: Range<u64>, mode: ReadMode) -> Result<()> {
+    let mut input = Input::open(path, mode)?;
+    for offset in bytes.clone().step_by(CHUNK as usize) {
+        black_box(Adler32::of(&input.chunk(offset, CHUNK.min(bytes.end - offset) as usize)?));
     }
+    Ok(())
 }
 
 fn median_seconds(work: impl Fn() -> Result<()>) -> Result<f64> {

@@ -8,20 +8,20 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
-use super::measure::{self, RUNS, Run};
+use super::measure::{self, RUNS, Run, appending};
 use super::{Bench, table};
 use crate::data_dir::DataDir;
 
 const TOOLKIT: &str = "org.apache.zookeeper.server.persistence.TxnLogToolkit";
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (long, logs) = (&bench.long, bench.long.dir.logs()?);
+    let (long, logs) = (bench.long(), bench.long().dir.logs()?);
     let first = logs.first().context("the workload has no log")?;
     let txns = logs.get(1).map_or(long.txns.into(), |next| next.zxid.0 - first.zxid.0);
     long.warm_page_cache()?;
 
     let mut java = None;
-    if let Some(jvm) = &bench.java {
+    if let Some(jvm) = bench.zookeepers.first() {
         let (run, lines) = time(jvm.command(TOOLKIT).arg(&first.path))?;
         ensure!(lines >= txns, "TxnLogToolkit left transactions out");
         java = Some(run);
@@ -57,16 +57,6 @@ fn time(command: &Command) -> Result<(Run, u64)> {
     let output = NamedTempFile::new()?;
     let run = measure::median(&mut appending(command, output.path()), |_| Ok(()))?;
     Ok((run, count_lines(output.path())? / RUNS as u64))
-}
-
-/// Reading so much output would grow this process, and with it the peak RSS of its later children.
-/// It appends, because a file that is emptied and rewritten makes the next run wait for the disk.
-fn appending(command: &Command, file: &Path) -> Command {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#"exec "$@" >> "$0""#]).arg(file);
-    shell.arg(command.get_program()).args(command.get_args());
-    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell
 }
 
 fn count_lines(file: &Path) -> Result<u64> {

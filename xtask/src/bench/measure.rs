@@ -3,12 +3,15 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
 pub(super) const RUNS: usize = 5;
+/// How often each of some things is run when they take turns.
+pub(super) const ROUNDS: usize = 9;
 
 pub(super) struct Run {
     pub(super) seconds: f64,
@@ -37,6 +40,41 @@ pub(super) fn median(command: &mut Command, check: impl Fn(&str) -> Result<()>) 
     Ok(Run { peak_rss, ..runs.swap_remove(RUNS / 2) })
 }
 
+/// The runs of one of some things that took turns.
+#[derive(Default)]
+pub(super) struct Timed {
+    /// One for each round.
+    pub(super) seconds: Vec<f64>,
+    pub(super) peak_rss: u64,
+}
+
+impl Timed {
+    pub(super) fn median(&self) -> f64 {
+        middle(self.seconds.clone())
+    }
+
+    /// How many times as long it took as `other`: the median over the rounds.
+    pub(super) fn ratio_to(&self, other: &Timed) -> f64 {
+        middle(self.seconds.iter().zip(&other.seconds).map(|(own, other)| own / other).collect())
+    }
+}
+
+/// Runs each once in every round, so that the machine's moods touch all alike. The order changes,
+/// and a first round that warms up does not count.
+pub(super) fn in_turns<const N: usize>(
+    contenders: [&mut dyn FnMut() -> Result<Run>; N],
+) -> Result<[Timed; N]> {
+    let mut timed: [Timed; N] = std::array::from_fn(|_| Timed::default());
+    for round in 0..=ROUNDS {
+        for index in (0..N).map(|turn| (turn + round) % N) {
+            let run = contenders[index]()?;
+            timed[index].seconds.extend((round > 0).then_some(run.seconds));
+            timed[index].peak_rss = timed[index].peak_rss.max(run.peak_rss);
+        }
+    }
+    Ok(timed)
+}
+
 /// Reads both pipes at once, so that neither fills up and blocks the child.
 fn read_output(child: &mut Child) -> Result<(String, String)> {
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
@@ -63,4 +101,14 @@ fn wait(child: Child) -> io::Result<(ExitStatus, u64)> {
 pub(super) fn middle(mut seconds: Vec<f64>) -> f64 {
     seconds.sort_by(f64::total_cmp);
     seconds[seconds.len() / 2]
+}
+
+/// Reading so much output would grow this process, and with it the peak RSS of its later children.
+/// It appends, because a file that is emptied and rewritten makes the next run wait for the disk.
+pub(super) fn appending(command: &Command, file: &Path) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"exec "$@" >> "$0""#]).arg(file);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell
 }

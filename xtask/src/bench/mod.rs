@@ -2,8 +2,10 @@
 //!
 //! Each section is a module that prints a table. To add one, give it a variant of [`Section`].
 
+mod against;
 mod append;
 mod cliffs;
+mod commands;
 mod floor;
 mod hardware;
 mod log;
@@ -23,19 +25,22 @@ use clap::ValueEnum;
 
 use crate::binary::{self, Zkstore};
 use crate::project;
-use crate::zookeeper::{Jars, Java};
+use crate::zookeeper::{Java, Releases};
 use workload::{Shape, Workload};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// What to measure [default: all]
+    /// What to measure [default: all, or with --against only that comparison]
     sections: Vec<Section>,
-    /// The nodes in "big", and the transactions in "long"
+    /// The nodes in "big", and the transactions in "long". "busy" has a third as many of each
     #[arg(long, default_value_t = 3_000_000, value_parser = 1_000..=1_000_000_000)]
     size: i64,
-    /// The shape of the trees
-    #[arg(long, default_value = "clickhouse")]
-    shape: Shape,
+    /// The shape of the trees. May be repeated
+    #[arg(long, default_values = ["clickhouse", "bushy", "flat"])]
+    shape: Vec<Shape>,
+    /// Build this commit too, and run its restores and its export in turns with ours
+    #[arg(long, value_name = "COMMIT")]
+    against: Option<String>,
     /// Where the workloads are kept [default: in the target directory]
     #[arg(long)]
     dir: Option<PathBuf>,
@@ -46,7 +51,7 @@ pub(crate) struct Args {
     #[arg(long)]
     no_java: bool,
     #[command(flatten)]
-    jars: Jars,
+    jars: Releases,
     #[command(flatten)]
     zkstore: binary::Choice,
 }
@@ -55,6 +60,8 @@ pub(crate) struct Args {
 enum Section {
     /// Load a snapshot and replay the logs
     Restore,
+    /// Export, import, repair and sum up a log
+    Commands,
     /// Check a snapshot without building a tree
     Verify,
     /// Restore histories with one extreme each
@@ -73,15 +80,22 @@ enum Section {
 /// What every section can use.
 struct Bench {
     zkstore: Zkstore,
-    java: Option<Java>,
-    /// A large snapshot, then few transactions.
-    big: Workload,
-    /// A small snapshot, then many transactions.
-    long: Workload,
+    /// Restores are timed beside each, and all else beside the first.
+    zookeepers: Vec<Java>,
+    /// Big and long in each shape, and then busy.
+    workloads: Vec<Workload>,
     dir: PathBuf,
 }
 
 impl Bench {
+    fn big(&self) -> &Workload {
+        &self.workloads[0]
+    }
+
+    fn long(&self) -> &Workload {
+        &self.workloads[1]
+    }
+
     /// A folder on the workloads' disk, where a sync is as real as it is for them.
     fn scratch(&self) -> Result<tempfile::TempDir> {
         Ok(tempfile::tempdir_in(&self.dir)?)
@@ -91,22 +105,31 @@ impl Bench {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let dir = args.dir.clone().unwrap_or_else(|| project::cache("bench"));
     let size = u32::try_from(args.size)?;
-    let (big, long) =
-        (Workload::big(&dir, args.shape, size), Workload::long(&dir, args.shape, size));
+    let of_shape =
+        |&shape: &Shape| [Workload::big(&dir, shape, size), Workload::long(&dir, shape, size)];
+    let mut workloads: Vec<Workload> = args.shape.iter().flat_map(of_shape).collect();
+    workloads.push(Workload::busy(&dir, size / 3));
     if args.generate_only {
-        big.generate()?;
-        return long.generate();
+        return workloads.iter().try_for_each(Workload::generate);
     }
 
+    let sections = match (&args.sections[..], &args.against) {
+        ([], None) => Section::value_variants(),
+        (sections, _) => sections,
+    };
     let zkstore = Zkstore::prepare(&args.zkstore)?;
-    let java = (!args.no_java).then(|| args.jars.prepare()).transpose()?;
+    let needs_java = !args.no_java && !sections.is_empty();
+    let zookeepers = if needs_java { args.jars.prepare()? } else { Vec::new() };
+    let other = args.against.as_deref().map(Zkstore::of_commit).transpose()?;
     generate_in_another_process()?;
-    let bench = Bench { zkstore, java, big, long, dir };
-    let sections =
-        if args.sections.is_empty() { Section::value_variants() } else { &args.sections };
+    let bench = Bench { zkstore, zookeepers, workloads, dir };
+    if let Some((commit, other)) = args.against.as_ref().zip(other) {
+        against::run(&bench, commit, &other)?;
+    }
     for section in sections {
         match section {
             Section::Restore => restore::run(&bench)?,
+            Section::Commands => commands::run(&bench)?,
             Section::Verify => floor::compare_verify(&bench)?,
             Section::Cliffs => cliffs::run(&bench)?,
             Section::Append => append::run(&bench)?,

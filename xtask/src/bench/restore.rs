@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::measure::{self, RUNS};
+use super::measure::{self, ROUNDS, RUNS};
 use super::{Bench, Workload, floor, table};
 use crate::data_dir::DataDir;
 use crate::process;
@@ -23,48 +23,44 @@ const JVM_SETTINGS: [&str; 4] = [
 ];
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (mut rows, mut settings) = (Vec::new(), JVM_SETTINGS.to_vec());
-    for workload in [&bench.long, &bench.big] {
+    let (mut rows, mut variations) = (Vec::new(), Vec::new());
+    for workload in &bench.workloads {
         workload.warm_page_cache()?;
-        settings = JVM_SETTINGS.to_vec();
+        let mut settings = vec![JVM_SETTINGS.to_vec(); bench.zookeepers.len()];
         let restore = Restore { bench, dir: &workload.dir, expected: workload.expected()? };
-        let compared = restore.compare(workload.name, &mut settings)?;
-        rows.push([compared, restore.variations()?].concat());
+        rows.push(restore.compare(&workload.name, &mut settings)?);
+        variations.push(restore.variations(&workload.name)?);
+
+        let compresses =
+            workload.name == bench.big().name && bench.zookeepers.iter().all(Java::is_from_3_6);
+        for compression in ["gz", "snappy"].into_iter().filter(|_| compresses) {
+            let copy = compressed_copy(bench, workload, compression)?;
+            let restore = Restore {
+                bench,
+                dir: &DataDir::single(copy.path()),
+                expected: workload.expected()?,
+            };
+            rows.push(
+                restore.compare(&format!("{}, {compression}", workload.name), &mut settings)?,
+            );
+        }
     }
-    let reads_compressed = bench.java.as_ref().is_none_or(Java::is_from_3_6);
-    for compression in ["gz", "snappy"].into_iter().filter(|_| reads_compressed) {
-        let copy = compressed_copy(bench, &bench.big, compression)?;
-        let restore =
-            Restore { bench, dir: &DataDir::single(copy.path()), expected: bench.big.expected()? };
-        rows.push(
-            [restore.compare(&format!("big, {compression}"), &mut settings)?, vec!["-".into(); 4]]
-                .concat(),
-        );
+    let mut headings = Vec::from(["Restore", "zkstore", "Peak RSS", "A node"].map(str::to_owned));
+    for java in &bench.zookeepers {
+        headings.extend([format!("ZooKeeper {}", java.release()), "Ratio".to_owned()]);
     }
-    let headings = [
-        "Restore",
-        "ZooKeeper",
-        "zkstore",
-        "Ratio",
-        "Peak RSS",
-        "A node",
-        "Floor",
-        "Buffered",
-        "One core",
-        "Cold cache",
-    ];
-    table::print(
-        headings,
-        &rows.into_iter().filter_map(|row| row.try_into().ok()).collect::<Vec<_>>(),
-    );
+    table::print_columns(&headings, &rows);
     println!(
         "ZooKeeper: inside its process, at the best of {} settings; compressed, at big's best.",
         JVM_SETTINGS.len()
     );
-    println!(
-        "zkstore: the whole process; the median time and the highest peak of {RUNS} runs, but one run cold."
-    );
+    println!("zkstore: the whole process; the median time and the highest peak of {RUNS} runs.");
     println!("Every run reached the generator's zxid, node count and digest.");
+
+    let headings =
+        ["Restore", "Mapped", "Buffered, to that", "One core, to that", "Floor", "Cold cache"];
+    table::print(headings, &variations);
+    println!("The medians of {ROUNDS} rounds in turns, but one run with a cold cache.");
     Ok(())
 }
 
@@ -75,38 +71,46 @@ struct Restore<'a> {
 }
 
 impl Restore<'_> {
-    /// Leaves only the best of the JVM's `settings`.
-    fn compare(&self, name: &str, settings: &mut Vec<&str>) -> Result<Vec<String>> {
-        let java =
-            self.bench.java.as_ref().map(|java| self.best_of_java(java, settings)).transpose()?;
+    /// Leaves only the best of the `settings` for each release's JVM.
+    fn compare(&self, name: &str, settings: &mut [Vec<&str>]) -> Result<Vec<String>> {
         let ours = measure::median(&mut self.command(), |report| self.check(report))?;
         let nodes = self.expected.summary()["nodes"].as_u64().context("no node count")?;
-        Ok(vec![
+        let mut row = vec![
             name.to_owned(),
-            java.map_or("-".to_owned(), |seconds| format!("{seconds:.2} s")),
             format!("{:.3} s", ours.seconds),
-            table::ratio(java, ours.seconds),
             format!("{} MB", ours.peak_rss / 1_000_000),
             format!("{} B", ours.peak_rss / nodes),
-        ])
+        ];
+        for (java, settings) in self.bench.zookeepers.iter().zip(settings) {
+            let seconds = self.best_of_java(java, settings)?;
+            row.extend([format!("{seconds:.2} s"), table::ratio(Some(seconds), ours.seconds)]);
+        }
+        Ok(row)
     }
 
-    /// The floor, and our times buffered, on one core, and from a cold cache.
-    fn variations(&self) -> Result<Vec<String>> {
-        let check = |report: &str| self.check(report);
-        let buffered = measure::median(self.command().args(["--read", "buffered"]), check)?;
+    /// Our times mapped, buffered, on one core and from a cold cache, and the floor.
+    fn variations(&self, name: &str) -> Result<[String; 6]> {
+        let run = |command: &mut Command| {
+            measure::once(command).and_then(|run| self.check(&run.stdout).map(|()| run))
+        };
         let (plain, mut pinned) = (self.command(), Command::new("taskset"));
-        let one_core = measure::median(
-            pinned.args(["--cpu-list", "0"]).arg(plain.get_program()).args(plain.get_args()),
-            check,
-        )?;
+        pinned.args(["--cpu-list", "0"]).arg(plain.get_program()).args(plain.get_args());
+        let [mapped, buffered, one_core] = measure::in_turns([
+            &mut || run(&mut self.command()),
+            &mut || run(self.command().args(["--read", "buffered"])),
+            &mut || run(&mut pinned),
+        ])?;
         let floor = floor::of_directory(self.dir)?;
         evict(self.dir)?;
-        let cold = measure::once(&mut self.command())?;
-        check(&cold.stdout)?;
-        Ok([floor, buffered.seconds, one_core.seconds, cold.seconds]
-            .map(|seconds| format!("{seconds:.3} s"))
-            .to_vec())
+        let cold = run(&mut self.command())?;
+        Ok([
+            name.to_owned(),
+            format!("{:.3} s", mapped.median()),
+            format!("{:.2}", buffered.ratio_to(&mapped)),
+            format!("{:.2}", one_core.ratio_to(&mapped)),
+            format!("{floor:.3} s"),
+            format!("{:.3} s", cold.seconds),
+        ])
     }
 
     fn command(&self) -> Command {
@@ -128,7 +132,8 @@ impl Restore<'_> {
             let seconds =
                 State::parse(run.stdout)?.summary()["seconds"].as_f64().context("no time")?;
             eprintln!(
-                "ZooKeeper took {seconds:.2} s and {} MB with {settings}",
+                "ZooKeeper {} took {seconds:.2} s and {} MB with {settings}",
+                java.release(),
                 run.peak_rss / 1_000_000
             );
             if seconds < best {

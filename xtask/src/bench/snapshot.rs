@@ -18,7 +18,7 @@ const QUIET_COMMITS: usize = 5000;
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     let scratch = bench.scratch()?;
-    bench.big.dir.copy_to(&DataDir::single(scratch.path()))?;
+    bench.big().dir.copy_to(&DataDir::single(scratch.path()))?;
     let mut options = Options::new(scratch.path());
     (options.snapshot_after_load, options.snap_count) = (false, u64::MAX);
     let store = Store::open(options)?;

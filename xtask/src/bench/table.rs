@@ -2,11 +2,17 @@
 
 /// The first column is aligned left, and the rest right.
 pub(super) fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].len()).fold(headings[column].len(), usize::max)
-    });
-    let print_row = |cells: &[String; N]| {
-        for (column, (cell, width)) in cells.iter().zip(widths).enumerate() {
+    print_columns(&headings.map(str::to_owned), rows);
+}
+
+/// Like [`print`], for columns whose number is not fixed.
+pub(super) fn print_columns(headings: &[String], rows: &[impl AsRef<[String]>]) {
+    let width = |(column, heading): (usize, &String)| {
+        rows.iter().map(|row| row.as_ref()[column].len()).fold(heading.len(), usize::max)
+    };
+    let widths: Vec<usize> = headings.iter().enumerate().map(width).collect();
+    let print_row = |cells: &[String]| {
+        for (column, (cell, &width)) in cells.iter().zip(&widths).enumerate() {
             match column {
                 0 => print!("| {cell:<width$} "),
                 _ => print!("| {cell:>width$} "),
@@ -15,9 +21,9 @@ pub(super) fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
         println!("|");
     };
     println!();
-    print_row(&headings.map(str::to_owned));
-    print_row(&widths.map(|width| "-".repeat(width)));
-    rows.iter().for_each(print_row);
+    print_row(headings);
+    print_row(&Vec::from_iter(widths.iter().map(|&width| "-".repeat(width))));
+    rows.iter().for_each(|row| print_row(row.as_ref()));
     println!();
 }
 

@@ -8,6 +8,8 @@ use zkstore_format::{SessionId, Zxid};
 pub(super) type Tick = u32;
 
 pub(super) const SESSIONS: u32 = 16;
+/// That of every session, in milliseconds.
+pub(super) const TIMEOUT: i32 = 30_000;
 
 const EMPTY_PERCENT: u64 = 43;
 const SHORTEST_VALUE: usize = 16;

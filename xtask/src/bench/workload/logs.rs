@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 use fastrand::Rng;
 use zkstore_format::{
-    Acl, Create, CreateKind, FileHeader, FileName, Op, SetData, Txn, TxnDigest, TxnHeader, frame,
+    Acl, Create, CreateKind, FileHeader, FileName, Op, SetData, Txn, TxnDigest, TxnHeader, Zxid,
+    frame,
 };
 
 use super::content;
@@ -26,20 +27,30 @@ pub(super) fn write(
     folder: &Path,
 ) -> Result<u64> {
     let mut history = History { model, digest, path: Vec::new() };
+    let last = history.model.last_zxid();
+    write_files(last, txns, folder, |out| history.log_random_change(random, out))?;
+    Ok(history.digest)
+}
+
+/// Writes the `txns` transactions after `last` to logs. `log_one` appends the next record.
+pub(super) fn write_files(
+    last: Zxid,
+    txns: u32,
+    folder: &Path,
+    mut log_one: impl FnMut(&mut Vec<u8>),
+) -> Result<()> {
     let mut bytes = Vec::new();
     for done in (0..txns).step_by(TXNS_A_LOG as usize) {
-        let name = FileName::Log(history.model.last_zxid().next());
         bytes.clear();
         FileHeader::LOG.encode(&mut bytes);
-        for _ in 0..TXNS_A_LOG.min(txns - done) {
-            history.log_random_change(random, &mut bytes);
-        }
+        (0..TXNS_A_LOG.min(txns - done)).for_each(|_| log_one(&mut bytes));
+        let name = FileName::Log(Zxid(last.0 + u64::from(done) + 1));
         let mut file = File::create(folder.join(name.to_string()))?;
         file.write_all(&bytes)?;
         file.set_len((bytes.len() as u64).next_multiple_of(PREALLOCATION))?;
         file.sync_all()?;
     }
-    Ok(history.digest)
+    Ok(())
 }
 
 struct History<'a> {

@@ -1,5 +1,6 @@
 //! Synthetic directories: one exact snapshot, then logs. The same arguments give the same bytes.
 
+mod busy;
 mod content;
 mod logs;
 mod model;
@@ -13,6 +14,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
+use zkstore_format::Zxid;
 
 use crate::data_dir::{self, DataDir};
 use crate::state::State;
@@ -24,22 +26,55 @@ const GENERATOR: u32 = 1;
 const FEW: u32 = 100_000;
 
 pub(super) struct Workload {
-    pub(super) name: &'static str,
+    pub(super) name: String,
     pub(super) dir: DataDir,
     pub(super) txns: u32,
     nodes: u32,
     shape: Shape,
+    is_busy: bool,
+}
+
+/// The state at a workload's end.
+struct Summary {
+    zxid: Zxid,
+    /// Without the built-in ones.
+    nodes: usize,
+    sessions: usize,
+    digest: u64,
 }
 
 impl Workload {
+    /// A large snapshot, then few transactions.
     pub(super) fn big(parent: &Path, shape: Shape, nodes: u32) -> Workload {
         let dir = DataDir::single(&parent.join(format!("big-{shape}-{nodes}")));
-        Workload { name: "big", dir, txns: FEW.min(nodes), nodes, shape }
+        Workload {
+            name: shape.name_for("big"),
+            dir,
+            txns: FEW.min(nodes),
+            nodes,
+            shape,
+            is_busy: false,
+        }
     }
 
+    /// A small snapshot, then many transactions.
     pub(super) fn long(parent: &Path, shape: Shape, txns: u32) -> Workload {
         let dir = DataDir::single(&parent.join(format!("long-{shape}-{txns}")));
-        Workload { name: "long", dir, txns, nodes: FEW.min(txns), shape }
+        Workload {
+            name: shape.name_for("long"),
+            dir,
+            txns,
+            nodes: FEW.min(txns),
+            shape,
+            is_busy: false,
+        }
+    }
+
+    /// As many nodes as transactions, which are multis, locks, sessions and failures too.
+    pub(super) fn busy(parent: &Path, size: u32) -> Workload {
+        let (dir, shape) =
+            (DataDir::single(&parent.join(format!("busy-{size}"))), Shape::Clickhouse);
+        Workload { name: "busy".to_owned(), dir, txns: size, nodes: size, shape, is_busy: true }
     }
 
     /// The state line that a restore must reach.
@@ -59,15 +94,21 @@ impl Workload {
 
         let mut random = fastrand::Rng::with_seed(1);
         let mut model = self.shape.grow(self.nodes, &mut random);
-        let digest = snapshot::write(&model, &files)?;
-        let digest = logs::write(&mut model, digest, self.txns, &mut random, &files)?;
+        let Summary { zxid, nodes, sessions, digest } = if self.is_busy {
+            busy::write(&model, self.txns, &mut random, &files)?
+        } else {
+            let digest = snapshot::write(&model, &files)?;
+            let digest = logs::write(&mut model, digest, self.txns, &mut random, &files)?;
+            let sessions = content::SESSIONS as usize;
+            Summary { zxid: model.last_zxid(), nodes: model.len(), sessions, digest }
+        };
 
         // Written last, so that it also marks the directory as whole.
         let summary = json!({
             "kind": "state",
-            "zxid": model.last_zxid().to_string(),
-            "nodes": model.len() + snapshot::BUILT_IN.len(),
-            "sessions": content::SESSIONS,
+            "zxid": zxid.to_string(),
+            "nodes": nodes + snapshot::BUILT_IN.len(),
+            "sessions": sessions,
             "digest": format!("{digest:#x}"),
             "generator": GENERATOR,
         });

@@ -40,6 +40,10 @@ impl Model {
         self.nodes.len() - self.branch_names.len()
     }
 
+    pub(super) fn is_leaf(&self, id: NodeId) -> bool {
+        id as usize >= self.branch_names.len()
+    }
+
     pub(super) fn now(&self) -> Tick {
         self.now
     }

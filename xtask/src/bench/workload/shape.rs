@@ -19,6 +19,14 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    /// What a workload of this shape is called in a table.
+    pub(super) fn name_for(self, workload: &str) -> String {
+        match self {
+            Shape::Clickhouse => workload.to_owned(),
+            _ => format!("{workload}, {self}"),
+        }
+    }
+
     /// A tree of `nodes` nodes, the built-in ones included.
     pub(super) fn grow(self, nodes: u32, random: &mut Rng) -> Model {
         let nodes = nodes as usize - BUILT_IN.len();
