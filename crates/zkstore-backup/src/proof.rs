@@ -26,6 +26,10 @@ pub(crate) fn outline(tree: &Tree) -> Outline {
 struct MissingAcls(usize);
 
 impl Listener for MissingAcls {
+    fn wants_transactions(&self) -> bool {
+        false
+    }
+
     fn started(&mut self, tree: &Tree) {
         self.0 = tree.missing_acl_count();
     }

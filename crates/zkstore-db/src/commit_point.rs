@@ -41,6 +41,10 @@ pub(crate) struct UpTo<'a> {
 }
 
 impl Listener for UpTo<'_> {
+    fn wants_transactions(&self) -> bool {
+        self.listener.wants_transactions()
+    }
+
     fn started(&mut self, tree: &Tree) {
         self.listener.started(tree);
     }

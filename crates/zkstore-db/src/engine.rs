@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use zkstore_format::{Txn, Zxid};
 use zkstore_fs::{Disk, Layout};
 use zkstore_log::LogWriter;
-use zkstore_tree::{DigestForm, Hints, Tree};
+use zkstore_tree::{DigestForm, Tree};
 
 use crate::backlog::{Backlog, Bundle, Origin};
 use crate::feed::Feeds;
@@ -22,6 +22,9 @@ use crate::schedule::Schedule;
 use crate::snapshots::{self, Countdown, WakeUp};
 use crate::ticket::Tickets;
 use crate::{Error, Metrics, Options};
+
+/// No more paths and values than this are copied at once to be applied.
+const BATCH_BYTES: usize = 128 << 10;
 
 /// Locks are taken in the order of their fields. The index locks its files after `log`, and before
 /// `snapshot_file` and `tree`.
@@ -165,15 +168,23 @@ impl Engine {
         let (payloads, mut applied) = (self.backlog.lock().unapplied.take(last, is_due), None);
         let outcome = self.health.all_or_poison(|| {
             let mut countdown = self.countdown.lock();
-            // Hints let the tree load the nodes of coming transactions while it applies one.
-            let (hinter, mut hints) = (tree.hinter(), Hints::default());
-            let decode =
-                |(_, payload)| Txn::decode(payload).inspect(|txn| hinter.hint_txn(txn, &mut hints));
-            let txns: Vec<Txn<'_>> = payloads.iter().map(decode).collect::<Result<_, _>>()?;
-            for (txn, (zxid, payload)) in txns.iter().zip(payloads.iter()) {
-                self.apply_one(tree, txn, &mut hints)?;
+            // A batch lets the tree load the nodes of coming transactions while it applies one.
+            let (mut batch, mut home, mut headers) = (tree.batch(), Vec::new(), Vec::new());
+            let mut payloads = payloads.iter().peekable();
+            while let Some((_, payload)) = payloads.next() {
+                let txn = Txn::decode(payload)?;
+                batch.push(&txn, &mut home)?;
+                headers.push(txn.header);
                 countdown.count(payload.len() as u64);
-                applied = Some(zxid);
+                if home.len() >= BATCH_BYTES || payloads.peek().is_none() {
+                    for header in headers.drain(..) {
+                        let step = tree.apply_next(&mut batch, &header, &home);
+                        self.check_digest(tree, header.zxid, step.and_then(|step| step.digest()))?;
+                        applied = Some(header.zxid);
+                    }
+                    batch.clear();
+                    home.clear();
+                }
             }
             if countdown.is_due() {
                 let _ = self.wake_snapshots.try_send(WakeUp::Due);
@@ -187,12 +198,11 @@ impl Engine {
         outcome
     }
 
-    fn apply_one(&self, tree: &mut Tree, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
-        tree.apply_hinted(txn, hints)?;
-        if txn.tree_digest().is_none_or(|digest| tree.has_digest(digest)) {
+    fn check_digest(&self, tree: &Tree, zxid: Zxid, logged: Option<u64>) -> Result<(), Error> {
+        if logged.is_none_or(|digest| tree.has_digest(digest)) {
             return Ok(());
         }
-        tracing::warn!(zxid = %txn.header.zxid, "digest mismatch");
-        if self.options.ignore_digests { Ok(()) } else { Err(Error::Diverged(txn.header.zxid)) }
+        tracing::warn!(%zxid, "digest mismatch");
+        if self.options.ignore_digests { Ok(()) } else { Err(Error::Diverged(zxid)) }
     }
 }

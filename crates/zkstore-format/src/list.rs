@@ -58,8 +58,10 @@ impl<'a, T: Element<'a>> List<'a, T> {
         List::trusted(buffer)
     }
 
+    /// Reads a list, and checks each of its elements.
     #[inline]
-    pub(crate) fn decode(input: &mut Reader<'a>) -> Result<Self, Error> {
+    #[doc(hidden)]
+    pub fn decode(input: &mut Reader<'a>) -> Result<Self, Error> {
         let start = *input;
         // Every element takes bytes, so a false count ends with the input.
         for _ in 0..input.length()?.unwrap_or(0) {

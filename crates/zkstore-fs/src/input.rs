@@ -88,9 +88,7 @@ impl Input {
             let size = mapping.bytes().len();
             let start = offset.min(size as u64) as usize;
             let range = start..start.saturating_add(len).min(size);
-            let chunk = Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range };
-            chunk.warm();
-            return Ok(chunk);
+            return Ok(Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range });
         }
         let available = self.size()?.saturating_sub(offset);
         let mut buffer = self.pool.take(available.min(len as u64) as usize);

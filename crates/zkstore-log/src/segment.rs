@@ -180,6 +180,7 @@ fn valid_prefix(bytes: &[u8], limits: &Limits) -> usize {
         && limits.check_record(frame.payload.len() as u64).is_ok()
     {
         len += frame.record_len();
+        zkstore_fs::look_ahead(&bytes[len..]);
     }
     len
 }

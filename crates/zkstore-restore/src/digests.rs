@@ -91,7 +91,7 @@ impl Digests {
 
     /// Compares the digest of the transaction that has just taken the tree on from `before`.
     /// `fits` says whether its changes fitted the tree.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(
         &mut self,
         tree: &mut Tree,
@@ -104,9 +104,24 @@ impl Digests {
             return Ok(());
         }
         if self.matches(tree, logged, report) {
-            (self.unsure_until, self.mismatch, self.last_match) = (Zxid::ZERO, None, Some(zxid));
+            (self.unsure_until, self.last_match) = (Zxid::ZERO, Some(zxid));
+            if self.mismatch.is_some() {
+                self.mismatch = None;
+            }
             return Ok(());
         }
+        self.note_mismatch(tree, (record, logged), (before, fits), report)
+    }
+
+    #[cold]
+    fn note_mismatch(
+        &mut self,
+        tree: &Tree,
+        (record, logged): (&Record<'_>, u64),
+        (before, fits): (Zxid, bool),
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let zxid = record.zxid();
         if self.mismatch.is_none() {
             let is_ordinary =
                 (fits || zxid == self.reach) && tree.session(record.header.session).is_some();
@@ -142,10 +157,10 @@ impl Digests {
     }
 
     /// Either form is accepted each time, since a server may be restarted in another locale.
-    #[inline]
+    #[inline(always)]
     fn matches(&mut self, tree: &mut Tree, digest: u64, report: &mut Report) -> bool {
         let forms = tree.digest_forms();
-        let form = match forms.map(|form| tree.digest_in(form) == digest) {
+        let form = match [tree.digest() == digest, tree.digest_in(forms[1]) == digest] {
             [true, true] => None,
             [true, false] => Some(forms[0]),
             [false, true] => Some(forms[1]),

@@ -43,6 +43,7 @@ mod misfits;
 mod note;
 mod options;
 mod pipeline;
+mod prepared;
 mod proof;
 mod replay;
 mod report;

@@ -22,9 +22,19 @@ pub trait Listener {
 
     /// Some more was read.
     fn progress(&mut self, progress: Progress) {}
+
+    /// Whether [`replaying`](Self::replaying) and [`replayed`](Self::replayed) must be called.
+    /// Replay is quicker if not.
+    fn wants_transactions(&self) -> bool {
+        true
+    }
 }
 
-impl Listener for () {}
+impl Listener for () {
+    fn wants_transactions(&self) -> bool {
+        false
+    }
+}
 
 /// How far one phase of a restore has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

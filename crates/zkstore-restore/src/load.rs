@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
 use zkstore_snapshot::{SnapshotReader, Tables};
-use zkstore_tree::{Hints, TreeBuilder};
+use zkstore_tree::{Hint, TreeBuilder};
 
 use crate::{
     Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored, pipeline,
@@ -29,17 +29,19 @@ pub(crate) fn load(
         options.cores_for(total),
         iter::from_fn(|| Some((reader.next_block().transpose()?, reader.position()))),
         |(block, position)| {
-            let (block, mut hints) = (block?, Hints::default());
-            block.nodes().for_each(|node| hinter.hint_node(&node, &mut hints));
+            let block = block?;
+            let hints: Vec<Hint> = block.nodes().map(|node| hinter.hint(&node)).collect();
             Ok::<_, Error>((block, hints, position))
         },
         |prepared| {
-            let (block, mut hints, done) = prepared?;
+            let (block, hints, done) = prepared?;
             listener.progress(Progress { phase: Phase::Loading, done, total });
-            block
+            let added = block
                 .nodes()
-                .try_for_each(|node| builder.add_hinted(&node, &mut hints))
-                .map_err(not_a_tree)
+                .zip(hints)
+                .try_for_each(|(node, hint)| builder.add_hinted(&node, hint));
+            builder.note_progress(done, total);
+            added.map_err(not_a_tree)
         },
     )?;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use zkstore_format::{Op, SessionId, Txn, Zxid};
+use zkstore_format::{OpCode, SessionId, Zxid};
 use zkstore_log::{Location, Record};
 use zkstore_tree::{Misfit, Tree};
 
@@ -56,33 +56,34 @@ impl Misfits {
         }
     }
 
-    /// Takes in a transaction with no digest that was just applied.
+    /// Takes in a transaction with no digest that was just applied. `has_path` says whether it is
+    /// about exactly one node.
     #[inline]
     pub(crate) fn watch(
         &mut self,
         tree: &Tree,
         record: &Record<'_>,
-        txn: &Txn<'_>,
+        has_path: bool,
         misfit: Option<Misfit>,
     ) {
-        self.past_reach += u64::from(record.zxid() > self.reach);
+        let is_past_reach = record.zxid() > self.reach;
+        self.past_reach += u64::from(is_past_reach);
         match misfit {
-            Some(misfit) => self.judge(tree, record, txn, misfit),
-            None if self.has_fit => {}
-            None => self.has_fit = record.zxid() > self.reach && txn.op.path().is_some(),
+            Some(misfit) => self.judge(tree, record, misfit),
+            None => self.has_fit |= is_past_reach && has_path,
         }
     }
 
     #[cold]
-    fn judge(&mut self, tree: &Tree, record: &Record<'_>, txn: &Txn<'_>, misfit: Misfit) {
+    fn judge(&mut self, tree: &Tree, record: &Record<'_>, misfit: Misfit) {
         let misses_node = std::mem::replace(&mut self.missed, tree.misfit_count()) != self.missed;
         if record.zxid() <= self.reach {
             return;
         }
-        let session = txn.header.session;
-        let is_old_session = match (&txn.op, &self.old_sessions) {
+        let session = record.header.session;
+        let is_old_session = match (record.code, &self.old_sessions) {
             // The server deletes containers with no session, and a closed one is gone by now.
-            (Op::DeleteContainer { .. } | Op::CloseSession { .. }, _) => true,
+            (OpCode::DELETE_CONTAINER | OpCode::CLOSE_SESSION, _) => true,
             (_, Some(old)) => old.contains(&session),
             (_, None) => tree.session(session).is_some(),
         };

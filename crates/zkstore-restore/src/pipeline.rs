@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread;
+use std::{iter, thread};
 
 /// The one thread that builds the tree cannot keep up with more.
 const MOST_WORKERS: usize = 4;
@@ -44,13 +44,23 @@ pub(crate) fn run<T: Send, U: Send, E>(
                 thread::Builder::new().spawn_scoped(scope, move || work(source, share_out, &queue));
         }
         drop(queue);
-        promises.into_iter().map_while(|promise| promise.recv().ok()).try_for_each(|item| {
-            waiting.fetch_sub(1, Relaxed);
-            consume(match item {
-                Item::Raw(raw) => prepare(raw),
-                Item::Prepared(prepared) => prepared,
-            })
-        })
+        // Taking all that are queued at once wakes a waiting worker once, not for each of them.
+        let round = || {
+            Some(
+                iter::once(promises.recv().ok()?)
+                    .chain(promises.try_iter().take(BACKLOG - 1))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        iter::from_fn(round).flatten().map_while(|promise| promise.recv().ok()).try_for_each(
+            |item| {
+                waiting.fetch_sub(1, Relaxed);
+                consume(match item {
+                    Item::Raw(raw) => prepare(raw),
+                    Item::Prepared(prepared) => prepared,
+                })
+            },
+        )
     })?;
     source.into_inner().into_iter().flatten().map(prepare).try_for_each(consume)
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crossbeam_utils::CachePadded;
-use zkstore_format::{Limits, Txn};
 use zkstore_fs::Listing;
-use zkstore_history::{Boundary, History, Stretch};
+use zkstore_history::{Boundary, History};
 use zkstore_log::{Record, logs_after};
-use zkstore_tree::{DigestForm, Hints, Tree};
+use zkstore_tree::{Batch, Tree};
 
 use crate::digests::Digests;
 use crate::misfits::Misfits;
+use crate::prepared::{Prepared, Preparer};
 use crate::proof::Proof;
 use crate::{
     Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, doubts, pipeline,
@@ -66,12 +66,10 @@ pub(crate) fn replay(
     digests.check_trailer(tree, report);
     // Whatever did not fit before this replay is not its concern.
     tree.take_misfit();
-    let hinter = CachePadded::new(tree.hinter());
+    let preparer = CachePadded::new(Preparer::new(tree, options.read.limits));
     let mut replay = Replay {
         misfits: Misfits::new(tree, report),
         proof: Proof::new(report.reach().max(tree.zxid())),
-        hinted_forms: tree.digest_forms(),
-        limits: options.read.limits,
         tree,
         report,
         digests,
@@ -80,21 +78,15 @@ pub(crate) fn replay(
     let replayed = pipeline::run(
         options.cores_for(total),
         &mut *reader,
-        |stretch| {
-            let (stretch, mut hints) = (stretch?, Hints::default());
-            // A record that does not decode is reported when its turn comes.
-            for record in stretch.block.records() {
-                let Ok(txn) = &Txn::decode(record.frame.payload) else { break };
-                hinter.hint_txn(txn, &mut hints);
-            }
-            Ok::<_, Error>((stretch, hints))
-        },
+        |stretch| stretch.map(|stretch| preparer.prepare(stretch)),
         |prepared| {
-            let (stretch, hints) = prepared?;
-            let start = stretch.block.location();
+            let mut prepared = prepared?;
+            let start = prepared.stretch.block.location();
             let done = (bytes_before.get(&*start.file).unwrap_or(&0) + start.offset).min(total);
             replay.listener.progress(Progress { phase: Phase::Replaying, done, total });
-            replay.stretch(stretch, hints)
+            replay.stretch(&mut prepared)?;
+            preparer.give_back(prepared);
+            Ok(())
         },
     );
     // An open mismatch came before whatever ended the replay.
@@ -118,24 +110,30 @@ struct Replay<'a> {
     tree: &'a mut Tree,
     report: &'a mut Report,
     digests: Digests,
-    limits: Limits,
     misfits: Misfits,
     proof: Proof,
-    /// The forms of the digest that hints are made for.
-    hinted_forms: [DigestForm; 2],
     listener: &'a mut dyn Listener,
 }
 
 impl Replay<'_> {
-    fn stretch(&mut self, stretch: Stretch, mut hints: Hints) -> Result<(), Error> {
-        let Stretch { block, boundary, .. } = stretch;
-        boundary.into_iter().for_each(|boundary| self.meet_boundary(boundary));
-        let file = &*block.location().file;
+    #[inline(never)]
+    fn stretch(
+        &mut self,
+        Prepared { stretch, batch, failure }: &mut Prepared,
+    ) -> Result<(), Error> {
+        stretch.boundary.take().into_iter().for_each(|boundary| self.meet_boundary(boundary));
+        let (file, home) = (&*stretch.block.location().file, stretch.block.as_bytes());
         if self.report.logs.last().is_none_or(|last| last != file) {
             self.report.logs.push(file.to_owned());
         }
-        block.warm();
-        block.records().try_for_each(|record| self.record(&record, &mut hints))
+        let is_watched = self.listener.wants_transactions();
+        for record in stretch.block.records().take(batch.remaining()) {
+            match is_watched {
+                true => self.apply_and_tell(&record, batch, home)?,
+                false => self.apply(&record, batch, home)?,
+            }
+        }
+        failure.take().map_or(Ok(()), |kind| Err(Error::after(self.tree.zxid(), kind)))
     }
 
     fn meet_boundary(&mut self, boundary: Boundary) {
@@ -143,38 +141,32 @@ impl Replay<'_> {
         self.misfits.meet_boundary(self.tree);
     }
 
-    #[inline]
-    fn record(&mut self, record: &Record<'_>, hints: &mut Hints) -> Result<(), Error> {
-        let before = self.tree.zxid();
-        let fail = |kind| Error::after(before, kind);
-        // It is used where it was decoded: moving a value just written in pieces stalls the core.
-        let decoded = Txn::decode(record.frame.payload);
+    #[inline(never)]
+    fn apply_and_tell(
+        &mut self,
+        record: &Record<'_>,
+        batch: &mut Batch,
+        home: &[u8],
+    ) -> Result<(), Error> {
         let txn =
-            decoded.as_ref().map_err(|&cause| fail(ErrorKind::Log(record.unreadable(cause))))?;
-        if !self.limits.is_surely_within(record.frame.payload.len()) {
-            self.limits
-                .check_txn(txn)
-                .map_err(|cause| fail(ErrorKind::OverLimit(record.location(), cause)))?;
-        }
-        if self.tree.digest_forms() != self.hinted_forms {
-            *hints = Hints::default();
-        }
+            record.txn().map_err(|cause| Error::after(self.tree.zxid(), ErrorKind::Log(cause)))?;
+        self.listener.replaying(&txn, self.tree);
+        self.apply(record, batch, home)?;
+        self.listener.replayed(record, &txn, self.tree);
+        Ok(())
+    }
 
-        self.listener.replaying(txn, self.tree);
-        self.tree
-            .apply_hinted(txn, hints)
-            .map_err(|cause| fail(ErrorKind::Unapplicable(record.location(), cause)))?;
+    #[inline(always)]
+    fn apply(&mut self, record: &Record<'_>, batch: &mut Batch, home: &[u8]) -> Result<(), Error> {
+        let before = self.tree.zxid();
+        let Some(step) = self.tree.apply_next(batch, &record.header, home) else { return Ok(()) };
         self.report.transactions += 1;
         self.digests.check_trailer(self.tree, self.report);
         let misfit = self.tree.take_misfit();
-        match txn.tree_digest() {
-            Some(logged) => {
-                let step = (before, misfit.is_none());
-                self.digests.check(self.tree, (record, logged), step, self.report)?;
-            }
-            None => self.misfits.watch(self.tree, record, txn, misfit),
-        }
-        self.listener.replayed(record, txn, self.tree);
-        Ok(())
+        let Some(logged) = step.digest() else {
+            self.misfits.watch(self.tree, record, step.has_path(), misfit);
+            return Ok(());
+        };
+        self.digests.check(self.tree, (record, logged), (before, misfit.is_none()), self.report)
     }
 }

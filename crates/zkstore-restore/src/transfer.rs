@@ -23,7 +23,7 @@ use std::io::{BufRead, Write};
 
 use zkstore_format::{FileHeader, Limits, Txn, Zxid};
 use zkstore_snapshot::{STREAM_NAME, StreamReader, StreamWriter};
-use zkstore_tree::{Hints, Order, Tree, TreeBuilder, View};
+use zkstore_tree::{Order, Tree, TreeBuilder, View};
 
 use crate::digests::has_digest_in_any_form;
 use crate::load::builder_with;
@@ -145,7 +145,8 @@ fn write_nodes<W: Write>(
 
 fn read_nodes(reader: &mut StreamReader<impl BufRead>) -> Result<TreeBuilder, Error> {
     let mut builder = builder_with(reader.tables()?);
-    while let Some(added) = reader.node(|node| builder.add_hinted(node, &mut Hints::default()))? {
+    let hinter = builder.hinter();
+    while let Some(added) = reader.node(|node| builder.add_hinted(node, hinter.hint(node)))? {
         added.map_err(not_a_tree)?;
     }
     Ok(builder)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zkstore_format::snapshot::{NodeRecord, Trailer};
 use zkstore_format::{FileHeader, FileName, Limits, Reader, Zxid, path};
-use zkstore_fs::{Chunk, ReadMode};
+use zkstore_fs::{Chunk, ReadMode, look_ahead};
 
 use crate::tables::Entries;
 use crate::window::Window;
@@ -22,9 +22,11 @@ impl NodeBlock {
     /// The nodes, parents before their children.
     #[inline]
     pub fn nodes(&self) -> impl Iterator<Item = NodeRecord<'_>> {
-        self.chunk.warm();
         let mut input = Reader::new(&self.chunk[self.range.clone()]);
-        std::iter::from_fn(move || NodeRecord::decode(&mut input).ok().flatten())
+        std::iter::from_fn(move || {
+            look_ahead(input.rest());
+            NodeRecord::decode(&mut input).ok().flatten()
+        })
     }
 
     /// Where the first of them is, counted in uncompressed bytes.
@@ -103,6 +105,7 @@ impl SnapshotReader {
         let mut input = Reader::new(bytes);
         loop {
             let len = bytes.len() - input.rest().len();
+            look_ahead(input.rest());
             let node = match NodeRecord::decode(&mut input) {
                 Ok(Some(node)) => node,
                 stop => return (len, stop.err()),

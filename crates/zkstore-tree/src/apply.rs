@@ -1,14 +1,16 @@
 //! The effect of each transaction. Every one must be harmless on a tree that already shows it, or
 //! shows what came after, as a fuzzy snapshot may.
 
-use std::sync::Arc;
+use std::ops::Range;
 
-use zkstore_format::{Acl, Create, List, Op, SetData, Stat, Txn, TxnHeader, Zxid, digest, path};
+use zkstore_format::{Acl, Op, Stat, Txn, TxnHeader, Zxid, digest};
 
-use crate::hint::Hint;
-use crate::storage::{NONE, NodeId};
-use crate::tree::NewNode;
-use crate::{Error, Hints, Tree};
+use crate::change::{Change, Kind, Ready};
+use crate::storage::{Crc, NONE, NewNode, NodeId};
+use crate::{Batch, Error, Step, Tree};
+
+/// One outsized transaction should not pin its memory for the life of a tree.
+const MOST_BYTES_KEPT: usize = 64 << 10;
 
 /// How a change can fail to fit the tree that it is applied to. The graver kind is the greater.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,24 +26,37 @@ pub enum Misfit {
 impl Tree {
     /// Applies a transaction, whatever its zxid. After an error nothing has changed.
     pub fn apply(&mut self, txn: &Txn<'_>) -> Result<(), Error> {
-        self.apply_hinted(txn, &mut Hints::default())
-    }
-
-    /// Like [`Tree::apply`], using up what this tree's [`Hinter`](crate::Hinter) worked out.
-    #[doc(hidden)]
-    pub fn apply_hinted(&mut self, txn: &Txn<'_>, hints: &mut Hints) -> Result<(), Error> {
-        Tree::check_applicable(txn).inspect_err(|_| *hints = Hints::default())?;
-        txn.op.for_each_effect(|op| {
-            self.prefetch_ahead(hints);
-            let hint = hints.take().unwrap_or_else(|| self.hinter.for_op(&txn.header, op));
-            self.apply_op(&txn.header, op, hint);
-        });
-        self.view.nodes.tidy();
-        self.advance_to(txn.header.zxid);
+        let mut spare = self.spare.take().unwrap_or_else(|| Box::new((self.batch(), Vec::new())));
+        let (batch, home) = &mut *spare;
+        batch.push(txn, home)?;
+        self.apply_next(batch, &txn.header, home);
+        batch.clear();
+        home.clear();
+        home.shrink_to(MOST_BYTES_KEPT);
+        self.spare = Some(spare);
         Ok(())
     }
 
-    /// Checks that the effect of a transaction is known, which is all that applying can fail on.
+    /// Applies the next transaction of a batch, if it has one more, given its header and the bytes
+    /// of the batch's [`Home`](crate::Home).
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn apply_next(
+        &mut self,
+        batch: &mut Batch,
+        header: &TxnHeader,
+        home: &[u8],
+    ) -> Option<Step> {
+        let (step, changes) = batch.next_step()?;
+        self.apply_changes(header, batch, changes, home);
+        if batch.remaining() == 0 {
+            self.view.nodes.tidy();
+        }
+        self.advance_to(header.zxid);
+        Some(step)
+    }
+
+    /// Checks that the effect of a transaction is known. Applying fails on nothing else that a log can hold.
     #[inline]
     pub fn check_applicable(txn: &Txn<'_>) -> Result<(), Error> {
         let mut unknown = None;
@@ -53,72 +68,81 @@ impl Tree {
         unknown.map_or(Ok(()), Err)
     }
 
-    #[inline]
-    fn apply_op(&mut self, header: &TxnHeader, op: &Op<'_>, hint: Hint) {
-        match op {
-            Op::Create(create) => self.create(header, create, hint),
-            Op::Delete { path } | Op::DeleteContainer { path } => {
-                self.delete(path, hint, header.zxid)
+    #[inline(always)]
+    pub(crate) fn apply_changes(
+        &mut self,
+        header: &TxnHeader,
+        batch: &mut Batch,
+        range: Range<usize>,
+        home: &[u8],
+    ) {
+        for at in range {
+            self.prefetch_ahead(batch, at, home);
+            let ready = Ready::new(&batch.changes[at], home);
+            let guess = batch.guesses.anchor(at);
+            match ready.change.kind {
+                Kind::Create => self.create(header, ready, guess),
+                Kind::Delete => self.delete(header.zxid, ready, guess),
+                Kind::SetData => self.set_data(header, ready, guess),
+                Kind::SetAcl => self.set_acl(ready),
+                Kind::OpenSession => self.open_session(header.session, ready.change.number),
+                Kind::CloseSession => self.close_session(header, ready.list()),
             }
-            Op::SetData(set) | Op::Reconfig(set) => self.set_data(header, set, hint),
-            Op::SetAcl { path, acl, version } => {
-                let path = path::stored(path);
-                self.set_acl(path, hint, *acl, *version);
-            }
-            Op::CreateSession { timeout } => {
-                Arc::make_mut(&mut self.view.sessions).insert(header.session, *timeout);
-            }
-            Op::CloseSession { paths } => self.close_session(header, paths.unwrap_or(List::NULL)),
-            _ => {}
         }
     }
 
-    #[inline]
-    fn create(&mut self, header: &TxnHeader, create: &Create<'_>, hint: Hint) {
-        let Some((parent_path, name)) = hint.split(create.path) else { return };
-        let Some(parent) = self.find_hashed(parent_path, hint.parent_hash) else {
+    #[inline(always)]
+    fn create(&mut self, header: &TxnHeader, ready: Ready<'_>, guess: NodeId) {
+        let (Ready { change, path, .. }, (parent_path, name)) = (ready, ready.split());
+        let Some(parent) = self.find_parent_to_change(parent_path, change.anchor_hash, guess)
+        else {
             self.misfits += 1;
-            return self.note_misfit(create.path, Misfit::MaybeAhead);
+            return self.note_misfit(path, Misfit::MaybeAhead);
         };
         let mut is_next = true;
-        self.restamp(parent, parent_path, |stat| {
+        self.change_stat(parent, parent_path, |stat| {
             let next = stat.cversion.wrapping_add(1);
-            let cversion = create.parent_cversion.filter(|&given| given != -1).unwrap_or(next);
+            let cversion = if change.number == -1 { next } else { change.number };
             is_next = cversion == next;
             if cversion > stat.cversion {
                 (stat.cversion, stat.pzxid) = (cversion, header.zxid);
             }
         });
         if !is_next {
-            self.note_misfit(create.path, Misfit::Clash);
+            self.note_misfit(path, Misfit::Clash);
         }
-        if let Some(existing) = self.find_hashed(create.path, hint.hash) {
-            self.misfits += 1;
-            self.note_misfit(create.path, Misfit::Clash);
-            return self.replace_acl(existing, create.acl);
-        }
-        let stat = &Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
-        let (data, acl) = (create.data, self.view.acls.acquire(create.acl));
-        self.insert(
-            hint.hash,
-            NewNode { parent, parent_path, name, data, acl, stat, crc: hint.crc },
-        );
-        self.count_created(create.path, data.map_or(0, <[u8]>::len));
+        let vacancy = match self.index.vacancy(change.hash, |id| self.view.nodes.has_path(id, path))
+        {
+            Ok(vacancy) => vacancy,
+            Err(existing) => {
+                self.misfits += 1;
+                self.note_misfit(path, Misfit::Clash);
+                return self.replace_acl(existing, ready.acl());
+            }
+        };
+        let created = Stat::created(header.zxid, header.time, Default::default());
+        let stat = &Stat { ephemeral_owner: change.owner, ..created };
+        let (data, acl) = (ready.data(), self.view.acls.acquire(ready.acl()));
+        let crc = self.crc_of(ready, stat);
+        let id = self.insert_unindexed(NewNode { parent, parent_path, name, data, acl, stat, crc });
+        self.index.fill(vacancy, id);
+        self.count_created(path, data.map_or(0, <[u8]>::len));
     }
 
-    fn delete(&mut self, path: &[u8], hint: Hint, zxid: Zxid) {
-        let Some((parent_path, _)) = hint.split(path) else { return };
-        let found = self.find_hashed(path, hint.hash);
+    #[inline(always)]
+    fn delete(&mut self, zxid: Zxid, ready: Ready<'_>, guess: NodeId) {
+        let (Ready { change, path, .. }, (parent_path, _)) = (ready, ready.split());
+        let found = self.find_to_change(path, change.hash, guess);
         let parent = found.map(|id| self.view.nodes.parent(id)).or_else(|| self.find(parent_path));
         if let Some(parent) = parent {
-            self.restamp(parent, parent_path, |stat| stat.pzxid = stat.pzxid.max(zxid));
+            self.change_stat(parent, parent_path, |stat| stat.pzxid = stat.pzxid.max(zxid));
         }
         let Some(id) = found else { return self.note_misfit(path, Misfit::MaybeAhead) };
         if self.view.nodes.children(id).0 != NONE {
             self.note_misfit(path, Misfit::Clash);
             self.delete_descendants(id, path);
         }
-        self.delete_leaf(id, path, hint.hash);
+        self.delete_leaf(id, path, change.hash);
     }
 
     /// Only a fuzzy snapshot gives a deleted node children. Later transactions bring them back.
@@ -136,7 +160,7 @@ impl Tree {
             } else {
                 let (parent, name_len) =
                     (self.view.nodes.parent(id), self.view.nodes.name(id).len());
-                self.delete_leaf(id, &path, self.hinter.hash(&path));
+                self.delete_leaf(id, &path, self.hasher.hash(&path));
                 path.truncate(path.len() - name_len - 1);
                 id = parent;
             }
@@ -149,27 +173,48 @@ impl Tree {
         self.count_deleted(path, data_len);
     }
 
-    #[inline]
-    fn set_data(&mut self, header: &TxnHeader, set: &SetData<'_>, hint: Hint) {
-        let path = path::stored(set.path);
-        let Some(id) = self.find_hashed(path, hint.hash) else {
+    #[inline(always)]
+    fn set_data(&mut self, header: &TxnHeader, ready: Ready<'_>, guess: NodeId) {
+        let (Ready { change, path, .. }, data) = (ready, ready.data());
+        let Some(id) = self.find_to_change(path, change.hash, guess) else {
             self.misfits += 1;
             return self.note_misfit(path, Misfit::MaybeAhead);
         };
-        let (old, old_crc) = self.view.nodes.stat(id);
-        if set.version != old.version.wrapping_add(1) {
+        let known = Change::stat_of_set(header, change.number);
+        let (known_crc, mut is_next) = (self.crc_of(ready, &known), true);
+        self.restamp(
+            id,
+            #[inline(always)]
+            |old, old_crc| {
+                is_next = known.version == old.version.wrapping_add(1);
+                let stat =
+                    Stat { version: known.version, mzxid: known.mzxid, mtime: known.mtime, ..*old };
+                (
+                    stat,
+                    if digest::covers(path) { known_crc.restamped(&known, &stat) } else { old_crc },
+                )
+            },
+        );
+        if !is_next {
             self.note_misfit(path, Misfit::Clash);
         }
-        let stat = Stat { version: set.version, mzxid: header.zxid, mtime: header.time, ..old };
-        let crc = if digest::covers(path) { hint.crc.with_stat(&stat) } else { old_crc };
-        let old_len = self.view.nodes.set_data(id, path, set.data);
-        self.view.nodes.set_stat(id, &stat, crc);
-        self.view.digest.replace(old_crc, crc);
-        self.count_resized(path, old_len, set.data.map_or(0, <[u8]>::len));
+        let old_len = self.view.nodes.set_data(id, path, data);
+        self.count_resized(path, old_len, data.map_or(0, <[u8]>::len));
     }
 
-    fn set_acl(&mut self, path: &[u8], hint: Hint, acl: Acl<'_>, version: i32) {
-        let Some(id) = self.find_hashed(path, hint.hash) else {
+    /// A batch has the CRC in UTF-8 only, since the tree's other charset may change meanwhile.
+    #[inline(always)]
+    fn crc_of(&self, ready: Ready<'_>, stat: &Stat) -> Crc {
+        match ready.change.has_two_crcs {
+            false => Crc::same(ready.change.crc),
+            true => Crc::both(ready.change.crc, ready.path, ready.data(), stat, self.other_form),
+        }
+    }
+
+    #[inline(never)]
+    fn set_acl(&mut self, ready: Ready<'_>) {
+        let (path, version) = (ready.path, ready.change.number);
+        let Some(id) = self.find_hashed(path, ready.change.hash) else {
             return self.note_misfit(path, Misfit::MaybeAhead);
         };
         match version.wrapping_sub(self.view.nodes.stat(id).0.aversion) {
@@ -177,8 +222,8 @@ impl Tree {
             ..=0 => self.note_misfit(path, Misfit::MaybeAhead),
             _ => self.note_misfit(path, Misfit::Clash),
         }
-        self.replace_acl(id, acl);
-        self.restamp(id, path, |stat| stat.aversion = version);
+        self.replace_acl(id, ready.acl());
+        self.change_stat(id, path, |stat| stat.aversion = version);
     }
 
     #[cold]
@@ -189,21 +234,6 @@ impl Tree {
         }
     }
 
-    fn close_session(&mut self, header: &TxnHeader, listed: List<'_, &[u8]>) {
-        // A server makes the list while other requests are in flight, so it may name a node that is gone.
-        let misfit = self.worst_misfit;
-        for path in listed {
-            self.delete(path, self.hinter.for_delete(path), header.zxid);
-        }
-        self.worst_misfit = misfit;
-        let unlisted: Vec<Vec<u8>> =
-            self.ephemerals(header.session).map(|node| node.path()).collect();
-        for path in unlisted {
-            self.delete(&path, self.hinter.for_delete(&path), header.zxid);
-        }
-        Arc::make_mut(&mut self.view.sessions).remove(&header.session);
-    }
-
     fn replace_acl(&mut self, id: NodeId, acl: Acl<'_>) {
         let (old, new) = (self.view.nodes.acl(id), self.view.acls.acquire(acl));
         self.view.nodes.set_acl(id, new);
@@ -212,12 +242,15 @@ impl Tree {
 
     /// Changes the stat of the node at a stored path, and the digest with it.
     #[inline(always)]
-    fn restamp(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
-        let (old, old_crc) = self.view.nodes.stat(id);
-        let mut stat = old;
-        change(&mut stat);
-        let crc = if digest::covers(path) { old_crc.restamped(&old, &stat) } else { old_crc };
-        self.view.nodes.set_stat(id, &stat, crc);
-        self.view.digest.replace(old_crc, crc);
+    fn change_stat(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
+        self.restamp(
+            id,
+            #[inline(always)]
+            |old, old_crc| {
+                let mut stat = *old;
+                change(&mut stat);
+                (stat, if digest::covers(path) { old_crc.restamped(old, &stat) } else { old_crc })
+            },
+        );
     }
 }

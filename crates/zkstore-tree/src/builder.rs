@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
@@ -5,12 +6,13 @@ use foldhash::HashMap;
 use zkstore_format::snapshot::{NodeRecord, OPEN_ACL_ID, Session};
 use zkstore_format::{AclBuf, Zxid, path};
 
-use crate::storage::{NONE, NodeId, ROOT};
-use crate::tree::NewNode;
-use crate::{Error, Hinter, Hints, Tree, acls};
+use crate::storage::{NONE, NewNode, NodeId, ROOT};
+use crate::{Error, Hint, Hinter, Tree, acls};
 
 /// How many nodes ahead the index's buckets are prefetched.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 8;
+/// The index is made for at most this many times the nodes that were seen.
+const MOST_EXTRAPOLATION: u64 = 8;
 
 /// Makes a [`Tree`] of a snapshot's nodes, which must come parents first.
 ///
@@ -22,8 +24,9 @@ pub struct TreeBuilder {
     /// The path of the last node, and each node along it with the length of its path.
     last_path: Vec<u8>,
     lineage: Vec<(usize, NodeId)>,
-    /// The hashes of the last nodes added. The index is built late, when its size is known.
-    unindexed: Vec<u32>,
+    /// The hashes of the last nodes added. They wait until the size of the index is known.
+    unindexed: VecDeque<u32>,
+    is_size_known: bool,
     /// A duplicate is found only once it is in the tree, which then cannot be finished.
     duplicate: Option<Vec<u8>>,
 }
@@ -37,7 +40,8 @@ impl TreeBuilder {
             acls: HashMap::default(),
             last_path: Vec::new(),
             lineage: Vec::new(),
-            unindexed: Vec::new(),
+            unindexed: VecDeque::new(),
+            is_size_known: false,
             duplicate: None,
         }
     }
@@ -55,23 +59,34 @@ impl TreeBuilder {
     /// What other threads need to work ahead of [`TreeBuilder::add_hinted`].
     #[doc(hidden)]
     pub fn hinter(&self) -> Hinter {
-        self.tree.hinter()
+        Hinter { hasher: self.tree.hasher.clone(), other_form: self.tree.other_form }
+    }
+
+    /// Says that `part` of the `whole` input has been added. From some point on that tells the size of
+    /// the index, which is then filled along the way, and not in a pass of its own at the end.
+    #[doc(hidden)]
+    pub fn note_progress(&mut self, part: u64, whole: u64) {
+        if !self.is_size_known && part >= (whole / MOST_EXTRAPOLATION).max(1) {
+            let expected = self.tree.node_count() as f64 * whole.max(part) as f64 / part as f64;
+            self.tree.index.reserve_in_all(expected as usize);
+            self.is_size_known = true;
+            self.index_all_but(0);
+            self.unindexed = VecDeque::new();
+        }
     }
 
     /// Adds the next node. After a duplicate, this and [`TreeBuilder::finish`] always fail.
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
-        self.add_hinted(node, &mut Hints::default())?;
+        self.add_hinted(node, self.hinter().hint(node))?;
         self.index_new_nodes()
     }
 
-    /// Like [`TreeBuilder::add`], using up what this builder's [`Hinter`] worked out.
+    /// Like [`TreeBuilder::add`], with what this builder's [`Hinter`] worked out.
     /// A duplicate may go unnoticed until a later call.
     #[inline]
     #[doc(hidden)]
-    pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hints: &mut Hints) -> Result<(), Error> {
+    pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hint: Hint) -> Result<(), Error> {
         let path = path::stored(node.path);
-        let hint =
-            hints.take().unwrap_or_else(|| self.tree.hinter.for_node(path, node.data, &node.stat));
         let (parent, parent_path, name) = match (hint.split(path), self.lineage.is_empty()) {
             (Some((parent_path, name)), false) => {
                 (self.find_parent(parent_path, path)?, parent_path, name)
@@ -85,7 +100,11 @@ impl TreeBuilder {
         let new = NewNode { parent, parent_path, name, data, acl, stat: &node.stat, crc: hint.crc };
         let id = self.tree.insert_unindexed(new);
 
-        self.unindexed.push(hint.hash);
+        self.unindexed.push_back(hint.hash);
+        if self.is_size_known {
+            self.tree.index.prefetch(hint.hash);
+            self.index_all_but(LOOKAHEAD);
+        }
         self.lineage.push((path.len(), id));
         self.last_path.truncate(parent_path.len());
         self.last_path.extend_from_slice(&path[parent_path.len()..]);
@@ -137,25 +156,29 @@ impl TreeBuilder {
     }
 
     fn index_new_nodes(&mut self) -> Result<(), Error> {
-        let hashes = std::mem::take(&mut self.unindexed);
+        self.tree.index.reserve(self.unindexed.len());
+        self.index_all_but(0);
+        self.duplicate.clone().map_or(Ok(()), |path| Err(Error::Duplicate(path)))
+    }
+
+    #[inline(always)]
+    fn index_all_but(&mut self, latest: usize) {
         let (nodes, index) = (&self.tree.view.nodes, &mut self.tree.index);
-        // Nothing is removed while building, so ids count up from the root's.
-        let first = ROOT + (nodes.len() - hashes.len()) as NodeId;
-        index.reserve(hashes.len());
-        for (at, &hash) in hashes.iter().enumerate() {
-            if let Some(&coming) = hashes.get(at + LOOKAHEAD) {
+        while self.unindexed.len() > latest
+            && let Some(hash) = self.unindexed.pop_front()
+        {
+            if let Some(&coming) = self.unindexed.get(LOOKAHEAD) {
                 index.prefetch(coming);
             }
-            let id = first + at as NodeId;
+            // Nothing is removed while building, so ids count up from the root's.
+            let id = ROOT + (nodes.len() - self.unindexed.len() - 1) as NodeId;
             let is_same = |other| {
                 nodes.parent(other) == nodes.parent(id) && nodes.name(other) == nodes.name(id)
             };
             if !index.insert(hash, id, is_same) {
                 self.duplicate.get_or_insert_with(|| nodes.path(id));
-                break;
             }
         }
-        self.duplicate.clone().map_or(Ok(()), |path| Err(Error::Duplicate(path)))
     }
 }
 

@@ -70,7 +70,7 @@ impl Tree {
         if form == DigestForm::Utf8 || form == self.view.other_form {
             return;
         }
-        (self.view.other_form, self.hinter.other_form) = (form, form);
+        self.view.other_form = form;
         let (mut changed, mut walk) = (Vec::new(), self.view.root().walk(Order::Any));
         while let Some((path, node)) = walk.next_node() {
             if !path.is_ascii() && digest::covers(path) {
@@ -78,9 +78,7 @@ impl Tree {
             }
         }
         for (id, crc) in changed {
-            let (stat, old_crc) = self.view.nodes.stat(id);
-            self.view.nodes.set_stat(id, &stat, crc);
-            self.view.digest.replace(old_crc, crc);
+            self.restamp(id, |stat, _| (*stat, crc));
         }
     }
 }

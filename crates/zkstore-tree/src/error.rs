@@ -16,4 +16,7 @@ pub enum Error {
     /// The effect of this type of transaction is not known.
     #[error("a transaction of type {0} cannot be applied")]
     UnknownOp(OpCode),
+    /// The transaction has more bytes than a log can hold in one record.
+    #[error("a transaction of 4 GiB or more cannot be applied")]
+    TooLarge,
 }

@@ -3,20 +3,31 @@
 //! This is not `hashbrown`, because loading and replay must prefetch buckets, and because a table
 //! whose size need not be a power of two saves up to 12 bytes a node.
 
-use crate::storage::{NONE, NodeId, prefetch, use_huge_pages};
+use crate::storage::{NONE, NodeId, prefetch_lines, use_huge_pages};
 
 /// The hash, then the node. It is all zeros when vacant, so a new table needs no filling.
 type Bucket = u64;
+
+/// A table with fewer nodes is kept emptier.
+const SMALL: usize = 500_000;
 
 /// Open addressing with linear probing.
 pub(crate) struct Index {
     buckets: Vec<Bucket>,
     len: usize,
+    /// How many nodes it takes before it must grow.
+    room: usize,
+}
+
+/// Where a node is about to go. Nothing else may change the index meanwhile.
+pub(crate) struct Vacancy {
+    at: usize,
+    hash: u32,
 }
 
 impl Index {
     pub(crate) fn new() -> Index {
-        Index { buckets: vec![0; 16], len: 0 }
+        Index { buckets: vec![0; 16], len: 0, room: 7 }
     }
 
     /// Removes every node, and keeps the room.
@@ -26,20 +37,32 @@ impl Index {
         }
     }
 
-    /// Makes room for `count` more nodes. A small table is kept emptier, in percent, since its
-    /// memory matters less than its shorter probes.
+    /// Makes room for `count` more nodes.
     #[inline]
     pub(crate) fn reserve(&mut self, count: usize) {
-        let needed = self.len + count;
-        let (most, after_growing) = if needed < 500_000 { (45, 30) } else { (82, 65) };
-        if needed as u64 * 100 > self.buckets.len() as u64 * most {
-            self.grow((needed as u64 * 100 / after_growing) as usize);
+        if self.len + count > self.room {
+            self.grow(self.len + count);
         }
     }
 
+    /// Makes room for `count` nodes, counting those that it has.
+    pub(crate) fn reserve_in_all(&mut self, count: usize) {
+        self.reserve(count.saturating_sub(self.len));
+    }
+
+    /// A small table is kept emptier, in percent, since its memory matters less than its shorter probes.
     #[cold]
-    fn grow(&mut self, buckets: usize) {
-        let mut larger: Vec<Bucket> = vec![0; buckets.max(self.buckets.len() / 2 * 3)];
+    fn grow(&mut self, needed: usize) {
+        let (most, after_growing) = if needed < SMALL { (45, 30) } else { (82, 65) };
+        let percent = |count: usize, times: u64, by: u64| (count as u64 * times / by) as usize;
+        if needed > percent(self.buckets.len(), most, 100) {
+            self.rehash(percent(needed, 100, after_growing).max(self.buckets.len() / 2 * 3));
+        }
+        self.room = percent(self.buckets.len(), most, 100);
+    }
+
+    fn rehash(&mut self, buckets: usize) {
+        let mut larger: Vec<Bucket> = vec![0; buckets];
         use_huge_pages(larger.as_mut_ptr().cast(), size_of_val(&larger[..]));
         for bucket in std::mem::replace(&mut self.buckets, larger) {
             if node(bucket) != NONE {
@@ -55,7 +78,7 @@ impl Index {
         Some(self.probe(hash, is_it).1).filter(|&id| id != NONE)
     }
 
-    /// Adds `id`, unless there is a node that `is_same` confirms. Room must be reserved.
+    /// Adds `id`, unless there is a node that `is_same` confirms.
     #[inline]
     pub(crate) fn insert(
         &mut self,
@@ -63,15 +86,28 @@ impl Index {
         id: NodeId,
         is_same: impl Fn(NodeId) -> bool,
     ) -> bool {
-        let (at, existing) = self.probe(hash, is_same);
-        if existing == NONE {
-            self.buckets[at] = u64::from(hash) << 32 | u64::from(id);
-            self.len += 1;
-        }
-        existing == NONE
+        self.vacancy(hash, is_same).map(|vacancy| self.fill(vacancy, id)).is_ok()
     }
 
-    #[inline]
+    /// The place for a new node, or else the node with this hash that `is_same` confirms.
+    #[inline(always)]
+    pub(crate) fn vacancy(
+        &mut self,
+        hash: u32,
+        is_same: impl Fn(NodeId) -> bool,
+    ) -> Result<Vacancy, NodeId> {
+        self.reserve(1);
+        let (at, existing) = self.probe(hash, is_same);
+        if existing == NONE { Ok(Vacancy { at, hash }) } else { Err(existing) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, Vacancy { at, hash }: Vacancy, id: NodeId) {
+        self.buckets[at] = u64::from(hash) << 32 | u64::from(id);
+        self.len += 1;
+    }
+
+    #[inline(always)]
     pub(crate) fn remove(&mut self, hash_of_path: u32, id: NodeId) {
         let (mut hole, found) = self.probe(hash_of_path, |candidate| candidate == id);
         // Pull later buckets back over the hole, so that churn leaves no tombstones.
@@ -88,18 +124,20 @@ impl Index {
         self.len -= usize::from(found != NONE);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prefetch(&self, hash: u32) {
-        prefetch(&self.buckets[self.home(hash)]);
+        let home = self.buckets.as_ptr().wrapping_add(self.home(hash));
+        prefetch_lines::<1, _>(home);
+        if self.room >= SMALL {
+            // In a fuller table, a probe often runs on into the next cache line.
+            prefetch_lines::<1, _>(home.wrapping_add(4));
+        }
     }
 
-    /// The node with this hash if it is in one of its first two buckets, and else [`NONE`].
-    /// It has no branch to mispredict, which is all that a prefetch is worth.
-    #[inline]
+    /// The first node with this hash, unconfirmed, or else [`NONE`].
+    #[inline(always)]
     pub(crate) fn guess(&self, wanted: u32) -> NodeId {
-        let home = self.home(wanted);
-        let node_if_wanted = |bucket: Bucket| node(bucket) * u32::from(hash(bucket) == wanted);
-        node_if_wanted(self.buckets[home]).max(node_if_wanted(self.buckets[self.after(home)]))
+        self.probe(wanted, |_| true).1
     }
 
     /// The bucket that holds the node, or else the vacant one where it would go.

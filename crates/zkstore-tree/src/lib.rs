@@ -26,29 +26,35 @@
 
 mod acls;
 mod apply;
+mod batch;
 mod builder;
+mod change;
 mod charset;
 mod child_finder;
+mod crc;
 mod digest;
 mod draft;
 mod error;
 mod hint;
 mod index;
 mod node;
+mod path_hasher;
 mod prefetch;
 mod quota;
 mod request;
+mod sessions;
 mod storage;
 mod tree;
 mod view;
 mod walk;
 
 pub use apply::Misfit;
+pub use batch::{Batch, Home, Step};
 pub use builder::TreeBuilder;
 pub use charset::DigestForm;
 pub use draft::{Draft, Effects, PausedDraft, Planned};
 pub use error::Error;
-pub use hint::{Hinter, Hints};
+pub use hint::{Hint, Hinter};
 pub use node::{Children, ClientStat, Node};
 pub use request::{NodeSpec, Outcome, Reason, Refusal, Request};
 pub use tree::Tree;

@@ -1,12 +1,49 @@
 //! Loading what coming changes will touch, before they do.
 
+use std::hint::select_unpredictable;
+
 use zkstore_format::path;
 
-use crate::storage::{NONE, prefetch};
-use crate::{Hints, Request, Tree};
+use crate::change::Kind;
+use crate::storage::{NONE, NodeId, prefetch, prefetch_lines, prefetch_to_write};
+use crate::{Batch, Request, Tree};
 
-/// Prefetches that come close together also overlap their walks of the page tables.
-const BATCH: usize = 16;
+/// No more parts of one request are loaded, since more would push the first out of the cache.
+const MOST_PARTS: usize = 16;
+/// A change follows a chain of cache misses. Each link is loaded this many changes before the next.
+const SPACING: usize = 3;
+const LINKS: usize = 6;
+const AHEAD: usize = LINKS * SPACING;
+
+/// The nodes that the next changes are thought to touch. A wrong guess only costs time.
+#[derive(Debug, Default)]
+pub(crate) struct Guesses([Guess; AHEAD.next_power_of_two()]);
+
+/// What does not apply to a change is [`NONE`]. Loading that is cheaper than a branch.
+#[derive(Debug, Clone, Copy, Default)]
+struct Guess {
+    /// The node, if it exists.
+    node: NodeId,
+    deleted: NodeId,
+    /// The parent of a new node.
+    growing: NodeId,
+    parent: NodeId,
+    first_sibling: NodeId,
+}
+
+impl Guesses {
+    /// The node that the change with this index is thought to start from.
+    #[inline(always)]
+    pub(crate) fn anchor(&self, at: usize) -> NodeId {
+        let guess = &self.0[at % self.0.len()];
+        guess.node | guess.growing
+    }
+
+    #[inline(always)]
+    fn at_link(&mut self, newest: usize, link: usize) -> &mut Guess {
+        &mut self.0[newest.wrapping_sub(link * SPACING) % self.0.len()]
+    }
+}
 
 impl Tree {
     /// Loads what planning these requests will touch. They were made on other threads, so their own
@@ -14,45 +51,80 @@ impl Tree {
     #[doc(hidden)]
     pub fn prefetch_for<'r>(&self, requests: impl Iterator<Item = &'r Request> + Clone) {
         requests.clone().for_each(prefetch);
-        let parts = requests.flat_map(|request| request.parts().iter().take(BATCH));
+        let parts = requests.flat_map(|request| request.parts().iter().take(MOST_PARTS));
         for part in parts.clone() {
             let (path, data) = (part.path().unwrap_or_default(), part.data().unwrap_or_default());
             for bytes in [path.as_bytes(), data] {
                 bytes.iter().step_by(64).take(4).chain(bytes.last()).for_each(prefetch);
             }
         }
-        let hash = |path: &str| self.hinter.hash(path::stored(path.as_bytes()));
+        let hash = |path: &str| self.hasher.hash(path::stored(path.as_bytes()));
         let hashes: Vec<u32> = parts.filter_map(Request::path).map(hash).collect();
         let (index, nodes) = (&self.index, &self.view.nodes);
         hashes.iter().for_each(|&hash| index.prefetch(hash));
         hashes.iter().for_each(|&hash| nodes.prefetch_slot(index.guess(hash)));
-        hashes.iter().for_each(|&hash| nodes.prefetch_contents(index.guess(hash)));
+        hashes.iter().for_each(|&hash| nodes.prefetch_blob(index.guess(hash)));
     }
 
-    /// Call it before taking each hint.
-    #[inline]
-    pub(crate) fn prefetch_ahead(&self, hints: &Hints) {
-        if hints.taken().is_multiple_of(BATCH) {
-            self.prefetch_batches(hints);
+    /// Call it before applying each change of a batch.
+    ///
+    /// A little is loaded each time, since a core drops the prefetches that it has no room for.
+    #[inline(always)]
+    pub(crate) fn prefetch_ahead(&self, batch: &mut Batch, at: usize, home: &[u8]) {
+        if batch.changes.len() == 1 {
+            return;
         }
+        if at == 0 {
+            self.prefetch_first(batch, home);
+        }
+        self.prefetch_links(batch, at + AHEAD, home);
     }
 
-    /// A change follows a chain of three cache misses. Each batch is taken one link further.
     #[inline(never)]
-    fn prefetch_batches(&self, hints: &Hints) {
+    fn prefetch_first(&self, batch: &mut Batch, home: &[u8]) {
+        (0..AHEAD).for_each(|newest| self.prefetch_links(batch, newest, home));
+    }
+
+    /// Loads the first link for the change `newest`, and one later link for each of some before it.
+    #[inline(always)]
+    fn prefetch_links(&self, batch: &mut Batch, newest: usize, home: &[u8]) {
         let (index, nodes) = (&self.index, &self.view.nodes);
-        let mut batches = hints.remaining().chunks(BATCH);
-        let [first, second, third] = [(); 3].map(|()| batches.next().unwrap_or_default());
-        for hint in first {
-            let id = index.guess(hint.hash);
-            nodes.prefetch_contents(id);
-            nodes.prefetch_siblings(if hint.unlinks { id } else { NONE });
+        let (changes, guesses) = (&batch.changes[..], &mut batch.guesses);
+        let mut anchor = NONE;
+        if let Some(change) = changes.get(newest.wrapping_sub(SPACING)) {
+            anchor = index.guess(change.anchor_hash);
+            let only_for = |kind: Kind| select_unpredictable(change.kind == kind, anchor, NONE);
+            let guess = guesses.at_link(newest, 1);
+            (guess.growing, guess.deleted) = (only_for(Kind::Create), only_for(Kind::Delete));
+            guess.node = anchor ^ guess.growing;
         }
-        for hint in second {
-            nodes.prefetch_slot(index.guess(hint.hash));
+
+        // These three are the likeliest to wait for the page tables, and so they do it together.
+        let guess = guesses.at_link(newest, 2);
+        nodes.prefetch_blob(guess.node);
+        nodes.prefetch_extra(guess.node);
+        nodes.prefetch_slot(anchor);
+        if let Some(change) = changes.get(newest) {
+            index.prefetch(change.hash);
+            index.prefetch(change.anchor_hash);
+            // The batch and its bytes are far away too, if another core made it.
+            prefetch_lines::<4, _>(home.as_ptr().wrapping_add(change.path.start as usize));
+            prefetch_to_write(changes.as_ptr().wrapping_add(newest + 8));
         }
-        for hint in third {
-            index.prefetch(hint.hash);
+        nodes.prefetch_siblings(guess.deleted);
+        if nodes.has_few_parents() {
+            return;
         }
+        guess.parent = nodes.parent(guess.node) | guess.growing;
+        nodes.prefetch_slot(guess.parent);
+
+        nodes.prefetch_extra(guesses.at_link(newest, 3).parent);
+
+        let guess = guesses.at_link(newest, 4);
+        guess.first_sibling = nodes.children(guess.growing).0;
+        nodes.prefetch_kept_path(guess.parent);
+        nodes.prefetch_slot(guess.first_sibling);
+
+        nodes.prefetch_slot(nodes.previous_sibling(guesses.at_link(newest, 5).first_sibling));
     }
 }

@@ -5,35 +5,24 @@ use foldhash::{HashMap, HashSet};
 use zkstore_format::{Acl, Lifetime, SessionId, Stat, Zxid, path};
 
 use crate::acls::Acls;
-use crate::hint::Hint;
 use crate::index::Index;
+use crate::path_hasher::PathHasher;
 use crate::quota::Quotas;
-use crate::storage::{Crc, NONE, NodeId, Nodes};
-use crate::{DigestForm, Hinter, Misfit, Node, View};
+use crate::storage::{Crc, NONE, NewNode, NodeId, Nodes, Removed};
+use crate::{Batch, DigestForm, Misfit, Node, View};
 
 /// The state of a ZooKeeper server. It dereferences to a [`View`], which has the other reads.
 pub struct Tree {
     pub(crate) view: View,
-    pub(crate) hinter: Hinter,
+    pub(crate) hasher: PathHasher,
+    /// For transactions that come one at a time.
+    pub(crate) spare: Option<Box<(Batch, Vec<u8>)>>,
     pub(crate) index: Index,
     /// The nodes that have each `ephemeral_owner` but 0.
     pub(crate) owned: HashMap<i64, HashSet<NodeId>>,
     pub(crate) quotas: Quotas,
     pub(crate) misfits: u64,
     pub(crate) worst_misfit: Option<Misfit>,
-}
-
-/// A node about to be added.
-pub(crate) struct NewNode<'a> {
-    /// [`NONE`] for the root.
-    pub(crate) parent: NodeId,
-    pub(crate) parent_path: &'a [u8],
-    pub(crate) name: &'a [u8],
-    pub(crate) data: Option<&'a [u8]>,
-    /// Already counted in the ACL table.
-    pub(crate) acl: u32,
-    pub(crate) stat: &'a Stat,
-    pub(crate) crc: Crc,
 }
 
 impl Tree {
@@ -50,8 +39,18 @@ impl Tree {
             let (parent_path, name) = path::split(path).unwrap_or_default();
             let parent = tree.find(parent_path).unwrap_or(NONE);
             let (data, acl) = (Some(&b""[..]), tree.view.acls.acquire(acl));
-            let Hint { hash, crc, .. } = tree.hinter.for_node(path, data, &stat);
-            tree.insert(hash, NewNode { parent, parent_path, name, data, acl, stat: &stat, crc });
+            let (hash, crc) =
+                (tree.hasher.hash(path), Crc::of_node(path, data, &stat, tree.other_form));
+            let id = tree.insert_unindexed(NewNode {
+                parent,
+                parent_path,
+                name,
+                data,
+                acl,
+                stat: &stat,
+                crc,
+            });
+            tree.index.insert(hash, id, |_| false);
         }
         tree
     }
@@ -69,7 +68,8 @@ impl Tree {
         };
         Tree {
             view,
-            hinter: Hinter::default(),
+            hasher: PathHasher::default(),
+            spare: None,
             index: Index::new(),
             owned: HashMap::default(),
             quotas: Quotas::default(),
@@ -119,10 +119,10 @@ impl Tree {
         self.view.zxid = self.view.zxid.max(zxid);
     }
 
-    /// What other threads need to work ahead of [`Tree::apply_hinted`].
+    /// An empty batch, which any thread can fill for [`Tree::apply_next`].
     #[doc(hidden)]
-    pub fn hinter(&self) -> Hinter {
-        self.hinter.clone()
+    pub fn batch(&self) -> Batch {
+        Batch::new(self.hasher.clone())
     }
 
     pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
@@ -131,7 +131,7 @@ impl Tree {
 
     /// Looks up a stored path.
     pub(crate) fn find(&self, path: &[u8]) -> Option<NodeId> {
-        self.find_hashed(path, self.hinter.hash(path))
+        self.find_hashed(path, self.hasher.hash(path))
     }
 
     #[inline(always)]
@@ -139,19 +139,52 @@ impl Tree {
         self.index.find(hash, |id| self.view.nodes.has_path(id, path))
     }
 
-    #[inline]
-    pub(crate) fn insert(&mut self, hash: u32, node: NewNode<'_>) {
-        let id = self.insert_unindexed(node);
-        self.index.reserve(1);
-        self.index.insert(hash, id, |_| false);
+    /// Looks up a node that a transaction changes. A right `guess` spares the index.
+    #[inline(always)]
+    pub(crate) fn find_to_change(
+        &mut self,
+        path: &[u8],
+        hash: u32,
+        guess: NodeId,
+    ) -> Option<NodeId> {
+        if self.view.nodes.is_child_at(guess, path) {
+            Some(guess)
+        } else {
+            self.search_to_change(path, hash)
+        }
+    }
+
+    /// Likewise for the parent of a new node.
+    #[inline(always)]
+    pub(crate) fn find_parent_to_change(
+        &mut self,
+        path: &[u8],
+        hash: u32,
+        guess: NodeId,
+    ) -> Option<NodeId> {
+        if self.view.nodes.kept_path(guess) == Some(path) {
+            return Some(guess);
+        }
+        self.search(path, hash).inspect(|&parent| self.view.nodes.note_use(parent, path))
+    }
+
+    #[inline(never)]
+    fn search_to_change(&mut self, path: &[u8], hash: u32) -> Option<NodeId> {
+        let (id, nodes) = (self.search(path, hash)?, &mut self.view.nodes);
+        if let Some(parent_len) = path.len().checked_sub(nodes.name(id).len() + 1) {
+            nodes.note_use(nodes.parent(id), &path[..parent_len]);
+        }
+        Some(id)
+    }
+
+    #[inline(never)]
+    fn search(&self, path: &[u8], hash: u32) -> Option<NodeId> {
+        self.find_hashed(path, hash)
     }
 
     #[inline(always)]
     pub(crate) fn insert_unindexed(&mut self, node: NewNode<'_>) -> NodeId {
-        let id = self.view.nodes.insert(node.name, node.data, node.acl, node.stat, node.crc);
-        if node.parent != NONE {
-            self.view.nodes.link(id, node.parent, node.parent_path);
-        }
+        let id = self.view.nodes.insert(&node);
         if node.stat.ephemeral_owner != 0 {
             self.owned.entry(node.stat.ephemeral_owner).or_default().insert(id);
         }
@@ -160,21 +193,28 @@ impl Tree {
     }
 
     /// Removes a node that has no children, and returns the length of its value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, hash: u32, id: NodeId) -> usize {
-        let (stat, crc) = self.view.nodes.stat(id);
-        if stat.ephemeral_owner != 0
-            && let Some(siblings) = self.owned.get_mut(&stat.ephemeral_owner)
+        let Removed { crc, owner, acl, data_len } = self.view.nodes.remove(id);
+        if owner != 0
+            && let Some(siblings) = self.owned.get_mut(&owner)
         {
             siblings.remove(&id);
             if siblings.is_empty() {
-                self.owned.remove(&stat.ephemeral_owner);
+                self.owned.remove(&owner);
             }
         }
         self.view.digest.replace(crc, Crc::default());
-        self.view.acls.release(self.view.nodes.acl(id));
+        self.view.acls.release(acl);
         self.index.remove(hash, id);
-        self.view.nodes.remove(id)
+        data_len
+    }
+
+    /// Changes a node's stat and its CRC, and the digest with them.
+    #[inline(always)]
+    pub(crate) fn restamp(&mut self, id: NodeId, change: impl FnOnce(&Stat, Crc) -> (Stat, Crc)) {
+        let (old, new) = self.view.nodes.restamp(id, change);
+        self.view.digest.replace(old, new);
     }
 }
 

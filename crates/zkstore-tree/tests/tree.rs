@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use zkstore_format::snapshot::{NodeRecord, Session};
 use zkstore_format::*;
 use zkstore_testkit::{History, Model, Style, seeded};
-use zkstore_tree::{DigestForm, Error, Hints, Order, Tree, TreeBuilder};
+use zkstore_tree::{DigestForm, Error, Order, Tree, TreeBuilder};
 
 fn apply(tree: &mut Tree, op: Op) {
     let header =
@@ -38,15 +38,19 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn follows_the_model_and_frozen_views_stay(seed: u64, hinted: bool) {
+    fn follows_the_model_and_frozen_views_stay(seed: u64, batched: bool) {
         let history = History::random(seed, 200, Style::STANDALONE);
-        let (mut tree, mut hints, mut frozen) = (Tree::new(), Hints::default(), Vec::new());
-        history.txns().filter(|_| hinted).for_each(|txn| tree.hinter().hint_txn(&txn, &mut hints));
+        let (mut tree, mut home, mut frozen) = (Tree::new(), Vec::new(), Vec::new());
+        let mut batch = tree.batch();
+        history.txns().try_for_each(|txn| batch.push(&txn, &mut home))?;
         for (txn, [before, after]) in history.txns().zip(history.states.array_windows()) {
             if txn.header.zxid.0 % 10 == 0 {
                 frozen.push((tree.freeze(), before));
             }
-            tree.apply_hinted(&txn, &mut hints)?;
+            match batched {
+                true => prop_assert_eq!(tree.apply_next(&mut batch, &txn.header, &home).unwrap().digest(), txn.tree_digest()),
+                false => tree.apply(&txn)?,
+            }
             prop_assert_eq!(&Model::of(&tree), after);
             for path in before.nodes.keys().chain(after.nodes.keys()) {
                 prop_assert_eq!(tree.get(path).map(|node| node.stat()), after.nodes.get(path).map(|node| node.stat));
@@ -195,10 +199,11 @@ fn an_unknown_operation_changes_nothing() {
     assert_eq!(tree.apply(&txn), Err(Error::UnknownOp(OpCode(77))));
     assert_eq!(Model::of(&tree), Model::fresh());
 
-    let (next, mut hints) = (Txn::new(TxnHeader::default(), create("/b", b"")), Hints::default());
-    [txn, next].iter().for_each(|txn| tree.hinter().hint_txn(txn, &mut hints));
-    assert_eq!([txn, next].map(|txn| tree.apply_hinted(&txn, &mut hints).is_ok()), [false, true]);
-    assert!(tree.get("/b").is_some());
+    let (next, mut batch, mut home) =
+        (Txn::new(txn.header, create("/b", b"")), tree.batch(), Vec::new());
+    assert_eq!([txn, next].map(|txn| batch.push(&txn, &mut home).is_ok()), [false, true]);
+    while tree.apply_next(&mut batch, &txn.header, &home).is_some() {}
+    assert_eq!(["/a", "/b"].map(|path| tree.get(path).is_some()), [false, true]);
 }
 
 #[test]
@@ -207,10 +212,13 @@ fn prefetching_needs_no_small_value() {
     for path in ["", "/a"] {
         builder.add(&NodeRecord { data: Some(&large), ..record(path, -1) }).unwrap();
     }
-    let (mut tree, mut hints) = (builder.finish(Zxid(1)).unwrap(), Hints::default());
-    let txn = Txn::new(TxnHeader { zxid: Zxid(2), ..TxnHeader::default() }, create("/b", &large));
-    tree.hinter().hint_txn(&txn, &mut hints);
-    tree.apply_hinted(&txn, &mut hints).unwrap();
+    let (mut tree, mut buffer) = (builder.finish(Zxid(1)).unwrap(), Vec::new());
+    let parts = List::build(
+        [create("/b", &large), Op::Delete { path: b"/a" }, create("/c", &large)].map(Part::from),
+        &mut buffer,
+    );
+    tree.apply(&Txn::new(TxnHeader { zxid: Zxid(2), ..TxnHeader::default() }, Op::Multi(parts)))
+        .unwrap();
     assert_eq!(tree.node_count(), 3);
 }
 

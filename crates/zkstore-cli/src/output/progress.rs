@@ -37,6 +37,10 @@ impl ProgressBar {
 }
 
 impl Listener for ProgressBar {
+    fn wants_transactions(&self) -> bool {
+        false
+    }
+
     fn progress(&mut self, progress: Progress) {
         let task =
             if progress.phase == Phase::Loading { "loading snapshot" } else { "replaying logs" };

@@ -91,7 +91,7 @@ impl<'t> Overlay<'t> {
     }
 
     pub(super) fn get(&self, path: &[u8]) -> Option<DraftNode> {
-        let hash = self.tree.hinter.hash(path);
+        let hash = self.tree.hasher.hash(path);
         self.changes.get(path, hash).unwrap_or_else(|| {
             let node = self.tree.node(self.tree.find_hashed(path, hash)?);
             let (stat, crc) = self.tree.nodes.stat(node.id);
@@ -146,7 +146,7 @@ impl<'t> Overlay<'t> {
             self.tree.ephemerals(session).map(|node| node.path()).collect();
         paths.extend(drafted.map(|(path, _)| path.to_vec()));
         // A later change may have deleted or replaced any of them.
-        let latest = |path: &[u8]| self.changes.get(path, self.tree.hinter.hash(path));
+        let latest = |path: &[u8]| self.changes.get(path, self.tree.hasher.hash(path));
         paths.retain(|path| latest(path).is_none_or(|node| node.as_ref().is_some_and(is_owned)));
         paths.sort_unstable();
         paths.dedup();
@@ -158,6 +158,6 @@ impl<'t> Overlay<'t> {
             let crc = |node: Option<DraftNode>| node.map(|node| node.crc).unwrap_or_default();
             self.changes.digest.replace(crc(old), crc(new));
         }
-        self.changes.newer.set(path, self.tree.hinter.hash(path), new);
+        self.changes.newer.set(path, self.tree.hasher.hash(path), new);
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::paged::Paged;
-use super::{NONE, Slab, prefetch};
+use super::{NONE, Slab, prefetch_lines};
 
 /// Packed blobs are measured and addressed in units of this many bytes.
 const UNIT: usize = 8;
@@ -66,22 +66,19 @@ impl Blobs {
             let (name, data) = large.bytes.as_deref().unwrap_or_default().split_at(large.name_len);
             return Blob { name, data: large.has_data.then_some(data) };
         }
-        let (prefix, rest) = self.packed(id).split_at(PREFIX_LEN);
-        let (name, rest) = rest.split_at(prefix[0].into());
-        let data_len = u16::from_ne_bytes([prefix[1], prefix[2]]);
-        Blob { name, data: (data_len != NULL_DATA).then(|| &rest[..data_len.into()]) }
+        let bytes = self.packed(id);
+        let (name_len, data_len) = lengths(bytes);
+        let (name, rest) = bytes[PREFIX_LEN..].split_at(name_len);
+        Blob { name, data: data_len.map(|len| &rest[..len]) }
     }
 
-    #[inline]
-    pub(crate) fn prefetch(&self, id: BlobId) {
-        // If every blob is large, there is no page at all.
-        if self.pages.len() == 0 {
-            return;
+    #[inline(always)]
+    pub(crate) fn prefetch<const LINES: usize>(&self, id: BlobId) {
+        // A large one is in no page.
+        let (page, start) = place(id);
+        if page < self.pages.len() {
+            prefetch_lines::<LINES, u8>(self.pages.page(page).as_ptr().wrapping_add(start));
         }
-        // For a large one, or none, the first page will do and spares a branch that is hard to predict.
-        let bytes = self.packed(if id & LARGE == 0 { id } else { NONE });
-        prefetch(&bytes[0]);
-        prefetch(&bytes[64.min(bytes.len() - 1)]);
     }
 
     #[inline(always)]
@@ -104,12 +101,12 @@ impl Blobs {
     /// Returns the lengths of its name and its data.
     #[inline(always)]
     pub(crate) fn remove(&mut self, id: BlobId) -> (usize, usize) {
-        let blob = self.get(id);
-        let (lengths, units) = ((blob.name.len(), blob.data.map_or(0, <[u8]>::len)), blob.units());
         if id & LARGE != 0 {
-            self.large.remove(id & !LARGE);
-            return lengths;
+            return self.remove_large(id);
         }
+        let (name_len, data_len) = lengths(self.packed(id));
+        let lengths = (name_len, data_len.unwrap_or(0));
+        let units = (PREFIX_LEN + lengths.0 + lengths.1).div_ceil(UNIT);
         if self.vacant.len() <= units {
             self.vacant.resize_with(units + 1, Vec::new);
         }
@@ -139,6 +136,12 @@ impl Blobs {
     fn insert_large(&mut self, Blob { name, data }: Blob<'_>) -> BlobId {
         let bytes = Some([name, data.unwrap_or_default()].concat().into());
         LARGE | self.large.insert(Large { bytes, name_len: name.len(), has_data: data.is_some() })
+    }
+
+    #[cold]
+    fn remove_large(&mut self, id: BlobId) -> (usize, usize) {
+        let Large { bytes, name_len, .. } = self.large.remove(id & !LARGE);
+        (name_len, bytes.map_or(0, |bytes| bytes.len() - name_len))
     }
 
     #[inline]
@@ -172,4 +175,12 @@ impl Blobs {
 #[inline]
 fn place(id: BlobId) -> (usize, usize) {
     (id as usize / UNITS_PER_PAGE, id as usize % UNITS_PER_PAGE * UNIT)
+}
+
+/// The lengths of the name and the data of the packed blob that these bytes start with.
+#[inline(always)]
+fn lengths(packed: &[u8]) -> (usize, Option<usize>) {
+    let prefix = &packed[..PREFIX_LEN];
+    let data_len = u16::from_ne_bytes([prefix[1], prefix[2]]);
+    (prefix[0].into(), (data_len != NULL_DATA).then_some(data_len.into()))
 }

@@ -7,6 +7,6 @@ mod paged;
 mod pool;
 mod slab;
 
-pub(crate) use advice::{prefetch, use_huge_pages};
-pub(crate) use nodes::{Crc, NodeId, Nodes, ROOT};
+pub(crate) use advice::{prefetch, prefetch_lines, prefetch_to_write, use_huge_pages};
+pub(crate) use nodes::{Crc, NewNode, NodeId, Nodes, ROOT, Removed};
 pub(crate) use slab::{NONE, Slab};

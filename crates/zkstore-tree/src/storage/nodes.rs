@@ -10,9 +10,13 @@ pub(crate) type NodeId = u32;
 /// The first node added.
 pub(crate) const ROOT: NodeId = NONE + 1;
 
-/// A parent with this many children keeps its whole path, so that confirming a path need not climb
-/// past it. If every parent did, a bushy tree would be half as large again.
+/// A parent may keep its whole path, so that confirming a path need not climb past it. If every
+/// parent did, a bushy tree would be half as large again. So it needs this many children, or a
+/// transaction that writes to one of them.
 const CHILDREN_TO_KEEP_PATH: u32 = 8;
+/// Without this, a deep chain of nodes would need memory for the square of its depth.
+const LONGEST_PATH_KEPT_ON_USE: usize = 500;
+const FEW_PARENTS: usize = 256;
 
 /// A node's share of the digest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -42,6 +46,7 @@ struct Slot {
 
 /// What a plain leaf does without. Its default is right for one, so reads need no check.
 #[derive(Clone, Default)]
+#[repr(C)]
 struct Extra {
     /// How far `pzxid` is past `czxid`, wrapping.
     pzxid_lead: u64,
@@ -56,12 +61,83 @@ struct Extra {
     legacy_flips: u32,
 }
 
+impl Slot {
+    #[inline(always)]
+    fn stat(&self, extra: &Extra) -> (Stat, Crc) {
+        let stat = Stat {
+            czxid: self.czxid,
+            mzxid: self.mzxid,
+            ctime: self.ctime,
+            mtime: self.mtime,
+            version: self.version,
+            cversion: extra.cversion,
+            aversion: extra.aversion,
+            ephemeral_owner: extra.owner,
+            pzxid: Zxid(self.czxid.0.wrapping_add(extra.pzxid_lead)),
+        };
+        (stat, Crc { utf8: self.crc, legacy: self.crc ^ extra.legacy_flips })
+    }
+
+    /// Changes the stat from `old` to `new`. The extra is touched only if its part differs.
+    #[inline(always)]
+    fn restamp(&mut self, extras: &mut Slab<Extra>, old: (&Stat, Crc), (stat, crc): (&Stat, Crc)) {
+        (self.czxid, self.mzxid, self.ctime, self.mtime) =
+            (stat.czxid, stat.mzxid, stat.ctime, stat.mtime);
+        (self.version, self.crc) = (stat.version, crc.utf8);
+        let rare = |(stat, crc): (&Stat, Crc)| {
+            let pzxid_lead = stat.pzxid.0.wrapping_sub(stat.czxid.0);
+            (pzxid_lead, stat.ephemeral_owner, stat.cversion, stat.aversion, crc.utf8 ^ crc.legacy)
+        };
+        if rare(old) != rare((stat, crc)) {
+            let extra = self.extra_mut(extras);
+            (extra.pzxid_lead, extra.owner, extra.cversion, extra.aversion, extra.legacy_flips) =
+                rare((stat, crc));
+        }
+    }
+
+    #[inline(always)]
+    fn extra_mut<'e>(&mut self, extras: &'e mut Slab<Extra>) -> &'e mut Extra {
+        if self.extra == NONE {
+            self.extra = add_extra(extras);
+        }
+        &mut extras[self.extra]
+    }
+}
+
+#[inline(never)]
+fn add_extra(extras: &mut Slab<Extra>) -> u32 {
+    extras.insert(Extra::default())
+}
+
+/// A node about to be added.
+pub(crate) struct NewNode<'a> {
+    /// [`NONE`] for the root.
+    pub(crate) parent: NodeId,
+    pub(crate) parent_path: &'a [u8],
+    pub(crate) name: &'a [u8],
+    pub(crate) data: Option<&'a [u8]>,
+    /// Already counted in the ACL table.
+    pub(crate) acl: u32,
+    pub(crate) stat: &'a Stat,
+    pub(crate) crc: Crc,
+}
+
+/// What must be known of a node after it is gone.
+pub(crate) struct Removed {
+    pub(crate) crc: Crc,
+    pub(crate) owner: i64,
+    pub(crate) acl: u32,
+    pub(crate) data_len: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Nodes {
     slots: Slab<Slot>,
     extras: Slab<Extra>,
     blobs: Blobs,
     len: usize,
+    /// How often a parent has begun to keep its path.
+    paths_kept: usize,
 }
 
 impl Nodes {
@@ -70,7 +146,7 @@ impl Nodes {
             slots: self.slots.share(),
             extras: self.extras.share(),
             blobs: self.blobs.share(),
-            len: self.len,
+            ..*self
         }
     }
 
@@ -103,6 +179,17 @@ impl Nodes {
         self.slots[id].next
     }
 
+    #[inline]
+    pub(crate) fn previous_sibling(&self, id: NodeId) -> NodeId {
+        self.slots[id].previous
+    }
+
+    /// Its `ephemeral_owner`, which is 0 once it is removed.
+    #[inline]
+    pub(crate) fn owner(&self, id: NodeId) -> i64 {
+        self.extras[self.slots[id].extra].owner
+    }
+
     /// The first child and the number of children.
     #[inline]
     pub(crate) fn children(&self, id: NodeId) -> (NodeId, u32) {
@@ -113,40 +200,78 @@ impl Nodes {
     #[inline]
     pub(crate) fn stat(&self, id: NodeId) -> (Stat, Crc) {
         let slot = &self.slots[id];
-        let extra = &self.extras[slot.extra];
-        let stat = Stat {
-            czxid: slot.czxid,
-            mzxid: slot.mzxid,
-            ctime: slot.ctime,
-            mtime: slot.mtime,
-            version: slot.version,
-            cversion: extra.cversion,
-            aversion: extra.aversion,
-            ephemeral_owner: extra.owner,
-            pzxid: Zxid(slot.czxid.0.wrapping_add(extra.pzxid_lead)),
-        };
-        (stat, Crc { utf8: slot.crc, legacy: slot.crc ^ extra.legacy_flips })
+        slot.stat(&self.extras[slot.extra])
     }
 
     /// The stored path: the root's is empty.
     pub(crate) fn path(&self, id: NodeId) -> Vec<u8> {
-        let up = |&id: &NodeId| Some(self.parent(id));
-        let lineage = std::iter::successors(Some(id), up).take_while(|&id| id != ROOT);
-        let mut names: Vec<&[u8]> = lineage.map(|id| self.name(id)).collect();
-        names.push(b"");
-        names.reverse();
-        names.join(&b'/')
+        let mut path = Vec::new();
+        self.write_path(id, &mut path);
+        path
+    }
+
+    /// Replaces what `path` held with the stored path.
+    pub(crate) fn write_path(&self, id: NodeId, path: &mut Vec<u8>) {
+        let (mut top, mut len) = (id, 0);
+        while top != ROOT && self.kept_path(top).is_none() {
+            (top, len) = (self.parent(top), len + 1 + self.name(top).len());
+        }
+        path.clear();
+        path.extend_from_slice(self.kept_path(top).unwrap_or_default());
+        path.resize(path.len() + len, b'/');
+        let (mut id, mut end) = (id, path.len());
+        while id != top {
+            let name = self.name(id);
+            path[end - name.len()..end].copy_from_slice(name);
+            (id, end) = (self.parent(id), end - name.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn kept_path(&self, id: NodeId) -> Option<&[u8]> {
+        let kept = self.extras[self.slots[id].extra].path;
+        if kept == NONE { None } else { self.blobs.get(kept).data }
+    }
+
+    /// Takes in that a transaction has written to a child of `parent`, as more are likely to.
+    #[inline(always)]
+    pub(crate) fn note_use(&mut self, parent: NodeId, path: &[u8]) {
+        if self.extras[self.slots[parent].extra].path == NONE
+            && path.len() <= LONGEST_PATH_KEPT_ON_USE
+        {
+            self.keep_path(parent, path);
+        }
+    }
+
+    #[inline(never)]
+    fn keep_path(&mut self, id: NodeId, path: &[u8]) {
+        let kept = self.blobs.insert(Blob { name: b"", data: Some(path) });
+        self.extra_mut(id).path = kept;
+        self.paths_kept += 1;
+    }
+
+    /// Whether the parents that are written to are likely to stay in the processor's cache.
+    #[inline(always)]
+    pub(crate) fn has_few_parents(&self) -> bool {
+        self.paths_kept <= FEW_PARENTS
+    }
+
+    /// Whether its parent keeps a path that, with its name, makes `path`. `id` may be vacant.
+    #[inline(always)]
+    pub(crate) fn is_child_at(&self, id: NodeId, path: &[u8]) -> bool {
+        let slot = &self.slots[id];
+        let Some(above) = self.kept_path(slot.parent) else { return false };
+        matches!(path.strip_prefix(above), Some([b'/', name @ ..]) if name == self.blobs.get(slot.blob).name)
     }
 
     /// Whether `path`, in its stored form, is the node's.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn has_path(&self, mut id: NodeId, mut path: &[u8]) -> bool {
         while id != ROOT {
-            let slot = &self.slots[id];
-            let kept = self.extras[slot.extra].path;
-            if kept != NONE {
-                return self.blobs.get(kept).data == Some(path);
+            if let Some(kept) = self.kept_path(id) {
+                return kept == path;
             }
+            let slot = &self.slots[id];
             match path.strip_suffix(self.blobs.get(slot.blob).name) {
                 Some([above @ .., b'/']) => (id, path) = (slot.parent, above),
                 _ => return false,
@@ -155,73 +280,81 @@ impl Nodes {
         path.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prefetch_slot(&self, id: NodeId) {
         prefetch(&self.slots[id]);
     }
 
-    #[inline]
-    pub(crate) fn prefetch_contents(&self, id: NodeId) {
-        let slot = &self.slots[id];
-        self.blobs.prefetch(slot.blob);
-        prefetch(&self.extras[slot.extra]);
+    #[inline(always)]
+    pub(crate) fn prefetch_blob(&self, id: NodeId) {
+        self.blobs.prefetch::<3>(self.slots[id].blob);
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn prefetch_extra(&self, id: NodeId) {
+        let extra = &self.extras[self.slots[id].extra];
+        // It may straddle two cache lines.
+        prefetch(&extra.pzxid_lead);
+        prefetch(&extra.legacy_flips);
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_kept_path(&self, id: NodeId) {
+        self.blobs.prefetch::<2>(self.extras[self.slots[id].extra].path);
+    }
+
+    #[inline(always)]
     pub(crate) fn prefetch_siblings(&self, id: NodeId) {
         let slot = &self.slots[id];
         self.prefetch_slot(slot.next);
         self.prefetch_slot(slot.previous);
     }
 
-    /// Adds a node that is not yet linked to a parent.
-    #[inline]
-    pub(crate) fn insert(
-        &mut self,
-        name: &[u8],
-        data: Option<&[u8]>,
-        acl: u32,
-        stat: &Stat,
-        crc: Crc,
-    ) -> NodeId {
-        let blob = self.blobs.insert(Blob { name, data });
-        let id = self.slots.insert(Slot { blob, acl, ..Slot::default() });
-        self.set_stat(id, stat, crc);
+    /// Adds a node as the last child of its parent.
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, node: &NewNode<'_>) -> NodeId {
+        let blob = self.blobs.insert(Blob { name: node.name, data: node.data });
+        let id = self.slots.allocate();
+        let (next, previous) = if node.parent == NONE {
+            (NONE, NONE)
+        } else {
+            self.link(id, node.parent, node.parent_path)
+        };
+        let mut slot =
+            Slot { blob, acl: node.acl, parent: node.parent, next, previous, ..Slot::default() };
+        slot.restamp(&mut self.extras, (&Stat::default(), Crc::default()), (node.stat, node.crc));
+        self.slots[id] = slot;
         self.len += 1;
         id
     }
 
-    /// Makes `id` the last child of `parent`.
-    #[inline]
-    pub(crate) fn link(&mut self, id: NodeId, parent: NodeId, parent_path: &[u8]) {
+    /// Makes the children of `parent` end with `id`, and returns the siblings after and before it.
+    #[inline(always)]
+    fn link(&mut self, id: NodeId, parent: NodeId, parent_path: &[u8]) -> (NodeId, NodeId) {
         let family = self.extra_mut(parent);
         family.children += 1;
-        if family.first_child == NONE {
-            family.first_child = id;
-        }
         let first = family.first_child;
-        if family.children == CHILDREN_TO_KEEP_PATH && family.path == NONE {
-            let path = self.blobs.insert(Blob { name: b"", data: Some(parent_path) });
-            self.extra_mut(parent).path = path;
+        if first == NONE {
+            family.first_child = id;
+            return (id, id);
         }
-
-        let last =
-            if first == id { id } else { std::mem::replace(&mut self.slots[first].previous, id) };
+        if family.path == NONE && family.children == CHILDREN_TO_KEEP_PATH {
+            self.keep_path(parent, parent_path);
+        }
+        let last = std::mem::replace(&mut self.slots[first].previous, id);
         self.slots[last].next = id;
-        let slot = &mut self.slots[id];
-        (slot.parent, slot.next, slot.previous) = (parent, first, last);
+        (first, last)
     }
 
-    /// Removes a node that has no children, and returns the length of its value.
-    #[inline]
-    pub(crate) fn remove(&mut self, id: NodeId) -> usize {
+    /// Removes a node that has no children.
+    #[inline(always)]
+    pub(crate) fn remove(&mut self, id: NodeId) -> Removed {
         let slot = self.slots.remove(id);
         let (_, data_len) = self.blobs.remove(slot.blob);
-        if slot.extra != NONE {
-            let path = self.extras.remove(slot.extra).path;
-            if path != NONE {
-                self.blobs.remove(path);
-            }
+        let extra =
+            if slot.extra == NONE { Extra::default() } else { self.extras.remove(slot.extra) };
+        if extra.path != NONE {
+            self.blobs.remove(extra.path);
         }
         let only_child = slot.next == id;
         let family = self.extra_mut(slot.parent);
@@ -234,24 +367,21 @@ impl Nodes {
             self.slots[slot.next].previous = slot.previous;
         }
         self.len -= 1;
-        data_len
+        Removed { crc: slot.stat(&extra).1, owner: extra.owner, acl: slot.acl, data_len }
     }
 
+    /// Changes the stat and the CRC, and returns the CRC before and after.
     #[inline(always)]
-    pub(crate) fn set_stat(&mut self, id: NodeId, stat: &Stat, crc: Crc) {
+    pub(crate) fn restamp(
+        &mut self,
+        id: NodeId,
+        change: impl FnOnce(&Stat, Crc) -> (Stat, Crc),
+    ) -> (Crc, Crc) {
         let slot = &mut self.slots[id];
-        (slot.czxid, slot.mzxid, slot.ctime, slot.mtime) =
-            (stat.czxid, stat.mzxid, stat.ctime, stat.mtime);
-        (slot.version, slot.crc) = (stat.version, crc.utf8);
-
-        let pzxid_lead = stat.pzxid.0.wrapping_sub(stat.czxid.0);
-        let rare =
-            (pzxid_lead, stat.ephemeral_owner, stat.cversion, stat.aversion, crc.utf8 ^ crc.legacy);
-        if slot.extra != NONE || rare != (0, 0, 0, 0, 0) {
-            let extra = self.extra_mut(id);
-            (extra.pzxid_lead, extra.owner, extra.cversion, extra.aversion, extra.legacy_flips) =
-                rare;
-        }
+        let (old, old_crc) = slot.stat(&self.extras[slot.extra]);
+        let (stat, crc) = change(&old, old_crc);
+        slot.restamp(&mut self.extras, (&old, old_crc), (&stat, crc));
+        (old_crc, crc)
     }
 
     /// Returns the length of the old value. `path` must end with the node's name.
@@ -288,17 +418,6 @@ impl Nodes {
 
     #[inline(always)]
     fn extra_mut(&mut self, id: NodeId) -> &mut Extra {
-        let extra = match self.slots[id].extra {
-            NONE => self.add_extra(id),
-            extra => extra,
-        };
-        &mut self.extras[extra]
-    }
-
-    #[inline(never)]
-    fn add_extra(&mut self, id: NodeId) -> u32 {
-        let extra = self.extras.insert(Extra::default());
-        self.slots[id].extra = extra;
-        extra
+        self.slots[id].extra_mut(&mut self.extras)
     }
 }

@@ -31,15 +31,21 @@ impl<T: Clone + Default> Slab<T> {
 
     #[inline]
     pub(crate) fn insert(&mut self, item: T) -> u32 {
-        let id = self.vacant.pop().unwrap_or_else(|| {
+        let id = self.allocate();
+        self[id] = item;
+        id
+    }
+
+    /// Adds a default item.
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self) -> u32 {
+        self.vacant.pop().unwrap_or_else(|| {
             if (self.end as usize).is_multiple_of(ITEMS_PER_PAGE) {
                 self.pages.push();
             }
             self.end += 1;
             self.end - 1
-        });
-        self[id] = item;
-        id
+        })
     }
 
     #[inline]

@@ -1,0 +1,84 @@
+//! The part of replay that needs no tree: from a stretch of records to a batch.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use zkstore_format::{Limits, Txn};
+use zkstore_history::Stretch;
+use zkstore_log::Record;
+use zkstore_tree::{Batch, Tree};
+
+use crate::ErrorKind;
+
+/// A stretch whose transactions are ready to apply.
+pub(crate) struct Prepared {
+    pub(crate) stretch: Stretch,
+    pub(crate) batch: Batch,
+    /// What is wrong with the first record that is not in the batch.
+    pub(crate) failure: Option<ErrorKind>,
+}
+
+/// Prepares stretches for one tree, on any thread.
+pub(crate) struct Preparer {
+    empty: Batch,
+    limits: Limits,
+    spares: Mutex<Vec<Batch>>,
+    /// Unmapping takes time, which the thread that applies should not spend.
+    spent: Mutex<Vec<Stretch>>,
+}
+
+impl Preparer {
+    pub(crate) fn new(tree: &Tree, limits: Limits) -> Preparer {
+        Preparer { empty: tree.batch(), limits, spares: Mutex::default(), spent: Mutex::default() }
+    }
+
+    #[inline(never)]
+    pub(crate) fn prepare(&self, stretch: Stretch) -> Prepared {
+        let spent = std::mem::take(&mut *lock(&self.spent));
+        drop(spent);
+        let spare = lock(&self.spares).pop();
+        let (mut batch, home) =
+            (spare.unwrap_or_else(|| self.empty.another()), stretch.block.as_bytes());
+        let mut failure = None;
+        for record in stretch.block.records() {
+            if let Err(kind) = self.add(&record, &mut batch, home) {
+                failure = Some(*kind);
+                break;
+            }
+        }
+        Prepared { stretch, batch, failure }
+    }
+
+    /// Keeps its memory for a later stretch.
+    pub(crate) fn give_back(&self, Prepared { stretch, mut batch, .. }: Prepared) {
+        batch.clear();
+        lock(&self.spares).push(batch);
+        lock(&self.spent).push(stretch);
+    }
+
+    #[inline(always)]
+    fn add(
+        &self,
+        record: &Record<'_>,
+        batch: &mut Batch,
+        mut home: &[u8],
+    ) -> Result<(), Box<ErrorKind>> {
+        if !self.limits.is_surely_within(record.frame.payload.len()) {
+            self.check_limits(*record)?;
+        }
+        let txn = Txn::decode(record.frame.payload)
+            .map_err(|cause| ErrorKind::Log(record.unreadable(cause)))?;
+        let pushed = batch.push(&txn, &mut home);
+        Ok(pushed.map_err(|cause| ErrorKind::Unapplicable(record.location(), cause))?)
+    }
+
+    /// It decodes for itself, so that the usual transaction can stay in registers.
+    #[cold]
+    fn check_limits(&self, record: Record<'_>) -> Result<(), ErrorKind> {
+        let within = self.limits.check_txn(&record.txn().map_err(ErrorKind::Log)?);
+        within.map_err(|cause| ErrorKind::OverLimit(record.location(), cause))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

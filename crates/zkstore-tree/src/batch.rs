@@ -1,0 +1,257 @@
+//! Transactions made ready to apply. That needs no tree, so another thread can do it.
+
+use zkstore_format::{Acl, List, Op, Part, SetData, Stat, Txn, TxnHeader, digest, path};
+
+use crate::change::{Change, Kind, Span};
+use crate::path_hasher::PathHasher;
+use crate::prefetch::Guesses;
+use crate::storage::prefetch_to_write;
+use crate::{Error, crc};
+
+/// One outsized transaction should not pin its memory for the life of a batch.
+const MOST_CHANGES_KEPT: usize = 1 << 14;
+
+/// A run of transactions, taken apart into flat changes whose hashes and CRCs are worked out.
+///
+/// It comes from [`Tree::batch`](crate::Tree::batch), and would make any other tree wrong. It holds
+/// no path and no value, only their places in one [`Home`].
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Batch {
+    hasher: PathHasher,
+    steps: Vec<Step>,
+    pub(crate) changes: Vec<Change>,
+    /// How many of the steps, and of the changes, have been taken.
+    taken: (usize, usize),
+    pub(crate) guesses: Guesses,
+}
+
+/// What a batch keeps of one transaction, besides its changes.
+#[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
+pub struct Step {
+    digest: u64,
+    has_digest: bool,
+    has_path: bool,
+    changes: u32,
+}
+
+impl Step {
+    /// The digest that the tree should have after it.
+    #[inline]
+    pub fn digest(&self) -> Option<u64> {
+        self.has_digest.then_some(self.digest)
+    }
+
+    /// Whether it is about exactly one node.
+    #[inline]
+    pub fn has_path(&self) -> bool {
+        self.has_path
+    }
+}
+
+/// The bytes in which the paths and values of a [`Batch`] are found when it is applied.
+#[doc(hidden)]
+pub trait Home {
+    /// Where `part` is, or will be.
+    fn place(&mut self, part: &[u8]) -> usize;
+    /// How many bytes it has.
+    fn size(&self) -> usize;
+}
+
+/// The bytes that the transactions were decoded from. Nothing is copied.
+impl Home for &[u8] {
+    #[inline(always)]
+    fn place(&mut self, part: &[u8]) -> usize {
+        // Only an empty part can be from elsewhere, and any place will do for it.
+        part.as_ptr().addr().wrapping_sub(self.as_ptr().addr()).min(self.len())
+    }
+
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.len()
+    }
+}
+
+/// Takes a copy of each part.
+impl Home for Vec<u8> {
+    #[inline(always)]
+    fn place(&mut self, part: &[u8]) -> usize {
+        self.extend_from_slice(part);
+        self.len() - part.len()
+    }
+
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.len()
+    }
+}
+
+impl Batch {
+    pub(crate) fn new(hasher: PathHasher) -> Batch {
+        let (steps, changes) = (Vec::new(), Vec::new());
+        Batch { hasher, steps, changes, taken: (0, 0), guesses: Guesses::default() }
+    }
+
+    /// Another empty batch for the same tree.
+    pub fn another(&self) -> Batch {
+        Batch::new(self.hasher.clone())
+    }
+
+    /// How many transactions are still to be applied.
+    #[inline]
+    pub fn remaining(&self) -> usize {
+        self.steps.len() - self.taken.0
+    }
+
+    /// Empties it, and keeps its room.
+    pub fn clear(&mut self) {
+        self.steps.clear();
+        self.changes.clear();
+        self.changes.shrink_to(MOST_CHANGES_KEPT);
+        self.taken = (0, 0);
+    }
+
+    /// Adds a transaction, unless it cannot be applied.
+    #[inline(always)]
+    pub fn push(&mut self, txn: &Txn<'_>, home: &mut impl Home) -> Result<(), Error> {
+        let start = self.changes.len();
+        // Another core has read this memory last, and a write to it would wait for that one.
+        prefetch_to_write(self.changes.as_ptr().wrapping_add(start + 16));
+        prefetch_to_write(self.steps.as_ptr().wrapping_add(self.steps.len() + 16));
+        let mut outcome = match txn.op {
+            Op::Multi(parts) => self.push_parts(txn.header, parts, home),
+            op => self.push_op(&txn.header, &op, home),
+        };
+        if u32::try_from(home.size()).is_err() {
+            outcome = Err(Error::TooLarge);
+        }
+        outcome.inspect_err(|_| self.changes.truncate(start))?;
+        self.steps.push(Step {
+            digest: txn.tree_digest().unwrap_or(0),
+            has_digest: txn.tree_digest().is_some(),
+            has_path: txn.op.path().is_some(),
+            changes: (self.changes.len() - start) as u32,
+        });
+        Ok(())
+    }
+
+    /// Takes the next transaction, and the indexes of its changes.
+    #[inline(always)]
+    pub(crate) fn next_step(&mut self) -> Option<(Step, std::ops::Range<usize>)> {
+        let (step, start) = (*self.steps.get(self.taken.0)?, self.taken.1);
+        prefetch_to_write(self.steps.as_ptr().wrapping_add(self.taken.0 + 16));
+        self.taken = (self.taken.0 + 1, start + step.changes as usize);
+        Some((step, start..self.taken.1))
+    }
+
+    /// This is [`Op::for_each_effect`] in one pass over the parts, where that takes two.
+    #[inline(never)]
+    fn push_parts(
+        &mut self,
+        header: TxnHeader,
+        parts: List<'_, Part<'_>>,
+        home: &mut impl Home,
+    ) -> Result<(), Error> {
+        let (start, mut outcome) = (self.changes.len(), Ok(()));
+        for Part { op, .. } in parts {
+            if op.failed() {
+                self.changes.truncate(start);
+                return Ok(());
+            }
+            prefetch_to_write(self.changes.as_ptr().wrapping_add(self.changes.len() + 16));
+            if let Err(error) = self.push_op(&header, &op, home) {
+                outcome = Err(error);
+            }
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn push_op(
+        &mut self,
+        header: &TxnHeader,
+        op: &Op<'_>,
+        home: &mut impl Home,
+    ) -> Result<(), Error> {
+        let change = match *op {
+            Op::Create(ref create) => {
+                let Some((parent, _)) = path::split(create.path) else { return Ok(()) };
+                let stat =
+                    Stat::created(header.zxid, header.time, create.kind.lifetime(header.session));
+                Change {
+                    anchor_hash: self.hasher.hash(parent),
+                    number: create.parent_cversion.unwrap_or(-1),
+                    owner: stat.ephemeral_owner,
+                    parent_len: parent.len() as u32,
+                    list: acl_span(create.acl, home),
+                    ..self.writing(Kind::Create, (create.path, create.data, &stat), home)
+                }
+            }
+            Op::Delete { path } | Op::DeleteContainer { path } => {
+                self.push_delete(path, home);
+                return Ok(());
+            }
+            Op::SetData(SetData { path, data, version })
+            | Op::Reconfig(SetData { path, data, version }) => {
+                let node = (path::stored(path), data, &Change::stat_of_set(header, version));
+                Change { number: version, ..self.writing(Kind::SetData, node, home) }
+            }
+            Op::SetAcl { path, acl, version } => Change {
+                number: version,
+                list: acl_span(acl, home),
+                ..self.touching(Kind::SetAcl, path::stored(path), home)
+            },
+            Op::CreateSession { timeout } => {
+                Change { number: timeout, ..Change::new(Kind::OpenSession) }
+            }
+            Op::CloseSession { paths } => Change {
+                list: Span::of(paths.map_or(b"", |paths| paths.as_bytes()), home),
+                ..Change::new(Kind::CloseSession)
+            },
+            Op::Unknown { code, .. } => return Err(Error::UnknownOp(code)),
+            _ => return Ok(()),
+        };
+        self.changes.push(change);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_delete(&mut self, path: &[u8], home: &mut impl Home) {
+        if let Some((parent, _)) = path::split(path) {
+            let change = self.touching(Kind::Delete, path, home);
+            self.changes.push(Change { parent_len: parent.len() as u32, ..change });
+        }
+    }
+
+    /// A change to the node at a stored path.
+    #[inline(always)]
+    fn touching(&self, kind: Kind, path: &[u8], home: &mut impl Home) -> Change {
+        let hash = self.hasher.hash(path);
+        Change { hash, anchor_hash: hash, path: Span::of(path, home), ..Change::new(kind) }
+    }
+
+    /// A change that writes a value.
+    #[inline(always)]
+    fn writing(
+        &self,
+        kind: Kind,
+        (path, data, stat): (&[u8], Option<&[u8]>, &Stat),
+        home: &mut impl Home,
+    ) -> Change {
+        let (change, is_covered) = (self.touching(kind, path, home), digest::covers(path));
+        Change {
+            crc: if is_covered { crc::of_node(path, data, stat) } else { 0 },
+            has_two_crcs: is_covered && !crc::is_ascii(path),
+            has_data: data.is_some(),
+            data: Span::of(data.unwrap_or_default(), home),
+            ..change
+        }
+    }
+}
+
+/// Nearly every ACL is the open one, which is left out.
+#[inline(always)]
+fn acl_span(acl: Acl<'_>, home: &mut impl Home) -> Span {
+    if acl == Acl::OPEN { Span::default() } else { Span::of(acl.as_bytes(), home) }
+}
