@@ -39,6 +39,7 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     ceiling::set(cli.max_memory);
+    zkstore::fs::guard_mappings();
     let mut out = output::Output::new(cli.json);
     let outcome = cli.command.run(&mut out);
     let flushed = out.flush();

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::mapping::Mapping;
-use crate::sys::{self, Lease};
+use crate::sys::{self, Guard, Lease};
 use crate::{Buffer, BufferPool, Error};
 
 const ZERO_SCAN_BYTES: usize = 64 << 10;
@@ -14,17 +14,39 @@ const ZERO_SCAN_BYTES: usize = 64 << 10;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReadMode {
-    /// Mapped while the kernel holds writers back, and buffered otherwise: beside a writer, for
-    /// another user's file, on tmpfs or a network file system, under `ulimit -v`, or off Linux.
+    /// Mapped where that is safe, and buffered otherwise: on tmpfs or a network file system, under
+    /// `ulimit -v`, or off Linux.
     ///
-    /// It is for readers that keep moving. A writer waits until the next read and until every
-    /// [`Chunk`] is dropped. After 45 seconds it goes ahead, and this is as unsafe as `Mapped`.
+    /// After [`guard_mappings`], a file is mapped unless it was written to in the last two seconds,
+    /// and nobody ever waits for the reader.
+    ///
+    /// Without that, a file is mapped only while a lease holds writers back, so not beside a writer
+    /// and not if it is another user's. The reader must then keep moving: a writer waits until the
+    /// next read and until every [`Chunk`] is dropped. After 45 seconds it goes ahead, and this is
+    /// as unsafe as `Mapped`.
     #[default]
     Auto,
-    /// Always mapped. The process dies of `SIGBUS` if the file is cut short meanwhile.
+    /// Mapped until somebody writes to the file. Without [`guard_mappings`], the process may die of
+    /// `SIGBUS` if the file is cut short meanwhile.
     Mapped,
     /// Always copied into a buffer.
     Buffered,
+}
+
+/// Lets this process survive when a mapped file is cut short or its disk fails. The read then fails
+/// with an error that names the file, and [`ReadMode::Auto`] takes no more leases.
+///
+/// It replaces the handler for `SIGBUS`, so it is for a program to call, and not for a library.
+/// Off Linux it does nothing.
+pub fn guard_mappings() {
+    Guard::install();
+}
+
+/// Whether the kernel grants a lease on the file, which it refuses while there is a writer.
+/// The lease is given back at once.
+#[doc(hidden)]
+pub fn grants_lease(path: &Path) -> Result<bool, Error> {
+    Ok(Lease::take(&open_regular(path)?).is_some())
 }
 
 /// Opens a file for reading, but not a directory, a device, or a pipe that would block for ever.
@@ -48,22 +70,15 @@ pub struct Input {
 impl Input {
     /// Opens the file at `path`.
     pub fn open(path: &Path, mode: ReadMode) -> Result<Input, Error> {
-        let file = open_regular(path)?;
+        let (file, path) = (open_regular(path)?, Arc::from(path));
         let mapping = match mode {
-            // A mapping would take the place of memory that the tree may need.
-            ReadMode::Auto if sys::is_address_space_limited() => None,
-            ReadMode::Auto => {
-                Lease::take(&file).and_then(|lease| Mapping::new(&file, Some(lease)).ok())
+            ReadMode::Auto => Mapping::if_safe(&file, &path),
+            ReadMode::Mapped => {
+                Some(Mapping::new(&file, &path, None).map_err(Error::io("map", &path))?)
             }
-            ReadMode::Mapped => Some(Mapping::new(&file, None).map_err(Error::io("map", path))?),
             ReadMode::Buffered => None,
         };
-        Ok(Input {
-            file,
-            path: path.into(),
-            mapping: mapping.map(Arc::new),
-            pool: BufferPool::default(),
-        })
+        Ok(Input { file, path, mapping: mapping.map(Arc::new), pool: BufferPool::default() })
     }
 
     /// The path that it was opened by.
@@ -83,12 +98,16 @@ impl Input {
 
     /// The `len` bytes at `offset`, or as many as the file has there.
     pub fn chunk(&mut self, offset: u64, len: usize) -> Result<Chunk, Error> {
-        self.mapping.take_if(|mapping| mapping.is_wanted_back());
         if let Some(mapping) = &self.mapping {
             let size = mapping.bytes().len();
             let start = offset.min(size as u64) as usize;
             let range = start..start.saturating_add(len).min(size);
-            return Ok(Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range });
+            let is_readable = !mapping.is_wanted_back() && mapping.populate(range.clone());
+            if mapping.is_untouched()? && is_readable {
+                return Ok(Chunk { bytes: Bytes::Mapped(Arc::clone(mapping)), range });
+            }
+            // If the disk has failed, a plain read says how.
+            self.mapping = None;
         }
         let available = self.size()?.saturating_sub(offset);
         let mut buffer = self.pool.take(available.min(len as u64) as usize);
@@ -155,13 +174,15 @@ impl Chunk {
         Chunk { range: 0..len.min(buffer.len()), bytes: Bytes::Buffered(buffer) }
     }
 
-    /// Brings it into this core's cache.
-    ///
-    /// A parser learns where each record is from the one before, and so waits for memory one line at
-    /// a time. These loads do not depend on each other, and overlap.
-    #[doc(hidden)]
-    pub fn warm(&self) {
-        std::hint::black_box(self.iter().step_by(64).fold(0, |any, byte| any | byte));
+    /// Fails unless the bytes have stayed as they were, which mapped ones need not. Call it after
+    /// using them. If the file was written to, `is_intact` decides.
+    pub fn confirm(&self, is_intact: impl FnOnce() -> bool) -> Result<(), Error> {
+        match &self.bytes {
+            Bytes::Mapped(mapping) if !mapping.is_untouched()? && !is_intact() => {
+                Err(mapping.failure("it was changed while it was read"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -42,7 +42,7 @@ pub use buffer::{Buffer, BufferPool};
 pub use disk::{Disk, DiskFile, RealDisk};
 pub use epochs::EpochFile;
 pub use error::Error;
-pub use input::{Chunk, Input, ReadMode, open_regular};
+pub use input::{Chunk, Input, ReadMode, grants_lease, guard_mappings, open_regular};
 pub use layout::Layout;
 pub use listing::{DataFile, Listing};
 pub use lock::Lock;

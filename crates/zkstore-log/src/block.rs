@@ -38,10 +38,16 @@ impl Block {
         Records { rest: self.as_bytes(), file: &self.start.file, offset: self.start.offset }
     }
 
-    /// Brings it into this core's cache, which pays if another thread read it.
-    #[doc(hidden)]
-    pub fn warm(&self) {
-        self.chunk.warm();
+    /// Fails unless its bytes have stayed as they were, which those of a mapped log need not. Call it
+    /// after using them. What a server appends to the log does no harm.
+    pub fn confirm(&self) -> Result<(), zkstore_fs::Error> {
+        self.chunk.confirm(|| {
+            let sound = self.records().take_while(|record| {
+                record.frame.head.verify(Adler32::of(record.frame.payload)).is_ok()
+            });
+            sound.last().map_or(self.start.offset, |record| record.end_offset())
+                == self.end_offset()
+        })
     }
 
     /// The part between two file offsets, each at the edge of a record in this block.

@@ -4,7 +4,8 @@ use zkstore_tree::Tree;
 
 /// Watches a restore, on the caller's thread. `()` is the listener that does nothing.
 ///
-/// One that may block for seconds needs [`ReadMode::Buffered`](zkstore_fs::ReadMode).
+/// One that may block for seconds needs [`ReadMode::Buffered`](zkstore_fs::ReadMode), or
+/// [`guard_mappings`](zkstore_fs::guard_mappings).
 #[allow(unused_variables)]
 pub trait Listener {
     /// Replay starts from `tree`.

@@ -40,6 +40,7 @@ pub(crate) fn load(
                 .nodes()
                 .zip(hints)
                 .try_for_each(|(node, hint)| builder.add_hinted(&node, hint));
+            block.confirm()?;
             builder.note_progress(done, total);
             added.map_err(not_a_tree)
         },

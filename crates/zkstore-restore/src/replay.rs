@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crossbeam_utils::CachePadded;
+use zkstore_format::Zxid;
 use zkstore_fs::Listing;
 use zkstore_history::{Boundary, History};
 use zkstore_log::{Record, logs_after};
@@ -22,8 +23,9 @@ use crate::{
 /// It does not step into a new epoch from a zxid that the files do not show, since a purge may have
 /// taken the end of the old one.
 ///
-/// After a [digest mismatch](ErrorKind::DigestMismatch) the tree is wrong and must be dropped.
-/// After any other error it holds the state at the last good zxid, so there is no best effort here.
+/// After a [digest mismatch](ErrorKind::DigestMismatch) the tree is wrong and must be dropped,
+/// and so it is after an [I/O error](ErrorKind::Fs) with no last good zxid. After any other error it
+/// holds the state at the last good zxid, so there is no best effort here.
 pub fn fast_forward(
     tree: &mut Tree,
     listing: &Listing,
@@ -75,6 +77,7 @@ pub(crate) fn replay(
         digests,
         listener,
     };
+    let mut is_spoilt = false;
     let replayed = pipeline::run(
         options.cores_for(total),
         &mut *reader,
@@ -84,11 +87,16 @@ pub(crate) fn replay(
             let start = prepared.stretch.block.location();
             let done = (bytes_before.get(&*start.file).unwrap_or(&0) + start.offset).min(total);
             replay.listener.progress(Progress { phase: Phase::Replaying, done, total });
-            replay.stretch(&mut prepared)?;
+            let applied = replay.stretch(&mut prepared);
+            prepared.stretch.block.confirm().inspect_err(|_| is_spoilt = true)?;
             preparer.give_back(prepared);
-            Ok(())
+            applied
         },
     );
+    if is_spoilt {
+        // The tree was given bytes that were never in the log, so nothing that it showed counts.
+        return (Proof::new(Zxid::ZERO), replayed);
+    }
     // An open mismatch came before whatever ended the replay.
     let replayed = replay.digests.settle(replay.report).and(replayed);
     let Replay { mut proof, digests, misfits, .. } = replay;

@@ -29,6 +29,12 @@ impl NodeBlock {
         })
     }
 
+    /// Fails unless its bytes have stayed as they were, which those of a mapped file need not. Call
+    /// it after using them.
+    pub fn confirm(&self) -> Result<(), zkstore_fs::Error> {
+        self.chunk.confirm(|| false)
+    }
+
     /// Where the first of them is, counted in uncompressed bytes.
     pub fn offset(&self) -> u64 {
         self.offset

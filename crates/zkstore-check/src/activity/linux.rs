@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use zkstore_format::Printable;
-use zkstore_fs::{Input, Layout, ReadMode, open_regular};
+use zkstore_fs::{Layout, grants_lease, open_regular};
 
 use super::Activity;
 
@@ -128,10 +128,11 @@ fn serves(process: &Path, layout: &Layout) -> bool {
         .any(|word| is_ours(word) || small_file(&as_it_sees(word)).is_some_and(names_ours))
 }
 
-/// An input is mapped only under a lease, which the kernel refuses while there is a writer. A like
-/// file that does get one rules out the other reasons. Nothing is read through either.
+/// The kernel refuses a lease while there is a writer. A like file that does get one rules out the
+/// other reasons.
 fn refuses_lease(log: &Path, like: &Path) -> bool {
-    let is_leased = |path| Input::open(path, ReadMode::Auto).ok().map(|input| input.is_mapped());
-    let kind = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.uid(), file.len() > 0));
-    kind(log) == kind(like) && is_leased(log) == Some(false) && is_leased(like) == Some(true)
+    let kind = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.uid()));
+    kind(log) == kind(like)
+        && grants_lease(log).ok() == Some(false)
+        && grants_lease(like).ok() == Some(true)
 }

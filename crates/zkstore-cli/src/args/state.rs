@@ -42,9 +42,9 @@ pub(crate) struct StateArgs {
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum ReadArg {
-    /// Map them when nobody can change them meanwhile
+    /// Map those that are on a local disk and not being written
     Auto,
-    /// Always map them; a log cut short meanwhile kills the process
+    /// Map them wherever they are
     Mapped,
     /// Never map them
     Buffered,

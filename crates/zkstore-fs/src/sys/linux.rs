@@ -23,10 +23,9 @@ const F_SETSIG: libc::c_int = 10;
 pub(crate) struct Lease(File);
 
 impl Lease {
-    /// Takes a lease, if the kernel grants one and it would make a mapping safe.
+    /// Takes a lease, if the kernel grants one that can be trusted.
     pub(crate) fn take(file: &File) -> Option<Lease> {
-        let file_system = rustix::fs::fstatfs(file).ok()?.f_type as u32;
-        if UNMAPPABLE_FILE_SYSTEMS.contains(&file_system) {
+        if !is_local(file) {
             return None;
         }
         let file = file.try_clone().ok()?;
@@ -57,8 +56,14 @@ fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Resu
     }
 }
 
-pub(crate) fn is_address_space_limited() -> bool {
-    getrlimit(Resource::As).current.is_some()
+pub(crate) fn suits_mapping(file: &File) -> bool {
+    // Under a limit, a mapping would take the place of memory that the tree may need.
+    getrlimit(Resource::As).current.is_none() && is_local(file)
+}
+
+fn is_local(file: &File) -> bool {
+    rustix::fs::fstatfs(file)
+        .is_ok_and(|system| !UNMAPPABLE_FILE_SYSTEMS.contains(&(system.f_type as u32)))
 }
 
 /// The first offset from `offset` on that is not in a hole, if there is one.

@@ -4,6 +4,11 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
-pub(crate) use platform::{
-    Lease, is_address_space_limited, next_data, read_at, start_writeback, write_at,
-};
+#[cfg(target_os = "linux")]
+mod guard;
+
+#[cfg(target_os = "linux")]
+pub(crate) use guard::Guard;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use platform::Guard;
+pub(crate) use platform::{Lease, next_data, read_at, start_writeback, suits_mapping, write_at};

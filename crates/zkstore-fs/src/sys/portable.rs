@@ -15,6 +15,26 @@ impl Lease {
     }
 }
 
+/// No signal is handled here.
+#[derive(Debug)]
+pub(crate) enum Guard {}
+
+impl Guard {
+    pub(crate) fn install() {}
+
+    pub(crate) fn is_installed() -> bool {
+        false
+    }
+
+    pub(crate) fn over(_: &[u8]) -> Option<Guard> {
+        None
+    }
+
+    pub(crate) fn has_faulted(&self) -> bool {
+        match *self {}
+    }
+}
+
 /// Holes are read like any other zeros.
 pub(crate) fn next_data(_: &File, offset: u64) -> Option<u64> {
     Some(offset)
@@ -32,6 +52,6 @@ pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result
 
 pub(crate) fn start_writeback(_: &File, _offset: u64, _len: u64) {}
 
-pub(crate) fn is_address_space_limited() -> bool {
+pub(crate) fn suits_mapping(_: &File) -> bool {
     false
 }
