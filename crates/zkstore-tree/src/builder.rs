@@ -77,6 +77,7 @@ impl TreeBuilder {
 
     /// Adds the next node. After a duplicate, this and [`TreeBuilder::finish`] always fail.
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
+        self.tree.index.prefetch(self.tree.hasher.hash(path::stored(node.path)));
         self.add_hinted(node, self.hinter().hint(node))?;
         self.index_new_nodes()
     }

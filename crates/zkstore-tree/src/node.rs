@@ -104,10 +104,20 @@ impl<'a> Node<'a> {
 
     /// Its children, in the byte order of their names.
     pub fn sorted_children(&self) -> Vec<Node<'a>> {
-        let mut named: Vec<(&[u8], NodeId)> =
-            self.children().map(|child| (child.name(), child.id)).collect();
+        let mut named: Vec<(u64, &[u8], NodeId)> =
+            self.children().map(|child| (0, child.name(), child.id)).collect();
+        // Siblings tend to start alike. The next eight bytes then settle most comparisons, with no
+        // need to visit the names again.
+        let first = named.first().map_or(&[][..], |&(_, name, _)| name);
+        let shared = named.iter().fold(first.len(), |shared, (_, name, _)| {
+            first[..shared].iter().zip(*name).take_while(|(one, other)| one == other).count()
+        });
+        for (key, name, _) in &mut named {
+            let byte = |at: usize| name.get(shared + at).copied().unwrap_or(0);
+            *key = u64::from_be_bytes(std::array::from_fn(byte));
+        }
         named.sort_unstable();
-        named.into_iter().map(|(_, id)| Node { id, ..*self }).collect()
+        named.into_iter().map(|(_, _, id)| Node { id, ..*self }).collect()
     }
 
     /// Visits it and everything below it, parents first.

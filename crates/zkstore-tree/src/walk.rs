@@ -77,7 +77,10 @@ impl<'a> Walk<'a> {
             let (parent_len, siblings) = self.levels.last_mut()?;
             let next = match siblings {
                 Siblings::Linked(children) => children.next(),
-                Siblings::Sorted(children) => children.next(),
+                Siblings::Sorted(children) => {
+                    prefetch_coming(children.as_slice());
+                    children.next()
+                }
             };
             if let Some(node) = next {
                 self.path.truncate(*parent_len);
@@ -87,5 +90,14 @@ impl<'a> Walk<'a> {
             }
             self.levels.pop();
         }
+    }
+}
+
+/// Sorted siblings lie all over memory.
+#[inline]
+fn prefetch_coming(siblings: &[Node<'_>]) {
+    if let (Some(near), Some(far)) = (siblings.get(4), siblings.get(8)) {
+        near.view.nodes.prefetch_blob(near.id);
+        far.view.nodes.prefetch_slot(far.id);
     }
 }

@@ -1,10 +1,18 @@
+use std::sync::mpsc::channel;
+use std::thread;
+
 use anyhow::Result;
 use clap::Args;
-use zkstore::tree::Order;
+use zkstore::tree::{Node, Order, Walk};
 
 use crate::args::{NodePath, SourceArgs, StateArgs};
 use crate::failure::Exit;
-use crate::output::{Output, shapes};
+use crate::output::{Object, Output, shapes};
+
+/// A run ends once its paths and values have this many bytes.
+const RUN_BYTES: usize = 64 << 10;
+/// How many runs may be on their way to the output.
+const MOST_RUNS: usize = 8;
 
 /// Print the state as JSON Lines: a summary, the sessions, then the nodes
 #[derive(Debug, Args)]
@@ -33,10 +41,71 @@ impl Export {
         for session in tree.sessions() {
             out.object("session", |line| shapes::session(line, session))?;
         }
-        let mut walk = top.walk(Order::ByName);
-        while let Some((path, node)) = walk.next_node() {
-            out.object("node", |line| shapes::node(line, path, node))?;
-        }
+        print_nodes(top.walk(Order::ByName), out)?;
         Ok(Exit::Done)
+    }
+}
+
+/// This thread walks and writes, which is about as much work as another has with making the lines.
+fn print_nodes(mut walk: Walk<'_>, out: &mut Output) -> Result<()> {
+    thread::scope(|scope| {
+        let ((to_helper, walked), (from_helper, formatted)) = (channel::<Run<'_>>(), channel());
+        let help = move || walked.iter().try_for_each(|run| from_helper.send(run.format()));
+        let mut run = Run::default();
+        if thread::Builder::new().spawn_scoped(scope, move || help().is_ok()).is_err() {
+            while run.refill(&mut walk) {
+                run = run.format();
+                out.bulk(&run.lines)?;
+            }
+            return Ok(());
+        }
+        let mut under_way = 0;
+        while run.refill(&mut walk) && to_helper.send(run).is_ok() {
+            under_way += 1;
+            run = if under_way < MOST_RUNS { Run::default() } else { formatted.recv()? };
+            out.bulk(&run.lines)?;
+        }
+        drop(to_helper);
+        formatted.iter().try_for_each(|run| out.bulk(&run.lines))
+    })
+}
+
+/// Some nodes that follow each other.
+#[derive(Default)]
+struct Run<'a> {
+    paths: Vec<u8>,
+    /// Each node, after the length of its path.
+    nodes: Vec<(usize, Node<'a>)>,
+    lines: Vec<u8>,
+}
+
+impl<'a> Run<'a> {
+    /// Takes the next nodes, and returns whether there were any.
+    fn refill(&mut self, walk: &mut Walk<'a>) -> bool {
+        self.paths.clear();
+        self.nodes.clear();
+        let mut bytes = 0;
+        while bytes < RUN_BYTES
+            && let Some((path, node)) = walk.next_node()
+        {
+            self.paths.extend_from_slice(path);
+            self.nodes.push((path.len(), node));
+            bytes += path.len() + node.data_len();
+        }
+        !self.nodes.is_empty()
+    }
+
+    fn format(mut self) -> Run<'a> {
+        // In a tight loop, the waits for the nodes' memory overlap.
+        let ends = self.nodes.iter().filter_map(|(_, node)| node.data()?.last());
+        std::hint::black_box(ends.fold(0, |any, byte| any | byte));
+
+        self.lines.clear();
+        let mut paths = &self.paths[..];
+        for &(path_len, node) in &self.nodes {
+            let path = paths.split_off(..path_len).unwrap_or_default();
+            Object::write_line(&mut self.lines, "node", |line| shapes::node(line, path, node));
+        }
+        self
     }
 }

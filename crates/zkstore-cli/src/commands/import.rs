@@ -15,6 +15,8 @@ use crate::args::LimitArgs;
 use crate::failure::Exit;
 use crate::output::{Output, say, shapes};
 
+const READ_BYTES: usize = 256 << 10;
+
 /// Write what `export` printed as a new data directory
 #[derive(Debug, Args)]
 #[command(
@@ -45,13 +47,13 @@ impl Import {
         (options.digest, options.last_zxid) = (None, false);
 
         let tree = ManuallyDrop::new(if self.file == Path::new("-") {
-            restore::import(io::stdin().lock(), limits)?
+            restore::import(BufReader::with_capacity(READ_BYTES, io::stdin().lock()), limits)?
         } else {
             let file = File::open(&self.file).map_err(fs::Error::io("open", &self.file))?;
             if self.file.is_file() {
                 options.ownership = Ownership::of_file(&self.file).files_only();
             }
-            restore::import(BufReader::new(file), limits)?
+            restore::import(BufReader::with_capacity(READ_BYTES, file), limits)?
         });
         warn_of_oddities(&tree);
 

@@ -25,6 +25,12 @@ impl Object<'_> {
         out.push(b'}');
     }
 
+    /// Appends a whole line: its `kind`, then what `fill` adds.
+    pub(crate) fn write_line(out: &mut Vec<u8>, kind: &str, fill: impl FnOnce(&mut Object<'_>)) {
+        Object::write(out, |object| fill(object.text("kind", kind)));
+        out.push(b'\n');
+    }
+
     #[inline]
     pub(crate) fn text(&mut self, key: &str, value: &str) -> &mut Self {
         write_string(self.key(key, ""), value);
@@ -35,7 +41,7 @@ impl Object<'_> {
         self.text(key, &value.to_string())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self, key: &str, value: impl itoa::Integer) -> &mut Self {
         self.literal(key, itoa::Buffer::new().format(value))
     }
@@ -49,16 +55,21 @@ impl Object<'_> {
     }
 
     /// A zxid, session id or digest, which JSON's numbers cannot hold.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hex(&mut self, key: &str, value: u64) -> &mut Self {
         self.key(key, "").text("\"").hex(value).text("\"");
         self
     }
 
     /// Text if the bytes are UTF-8, and otherwise base64 under `key_base64`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(&mut self, key: &str, value: Option<&[u8]>) -> &mut Self {
         let Some(bytes) = value else { return self.null(key) };
+        if push::all(bytes, is_plain) {
+            self.key(key, "").text("\"").extend_from_slice(bytes);
+            self.out.push(b'"');
+            return self;
+        }
         match str::from_utf8(bytes) {
             Ok(text) => write_string(self.key(key, ""), text),
             Err(_) => write_string(self.key(key, "_base64"), &BASE64_STANDARD.encode(bytes)),
@@ -135,7 +146,7 @@ impl Object<'_> {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn literal(&mut self, key: &str, value: &str) -> &mut Self {
         self.key(key, "").extend_from_slice(value.as_bytes());
         self
@@ -151,11 +162,25 @@ impl Object<'_> {
     }
 }
 
+/// Whether it stands for itself in a string.
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\')
+}
+
 fn write_string(out: &mut Vec<u8>, text: &str) {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
     out.push(b'"');
     if push::all(text.as_bytes(), is_plain) {
         out.extend_from_slice(text.as_bytes());
+    } else if push::all(text.as_bytes(), |byte| matches!(byte, b' '..=b'~') | (byte == b'\n')) {
+        // Values are often lines of text or JSON, whose few escapes can be searched for.
+        let (bytes, mut done) = (text.as_bytes(), 0);
+        for at in memchr::memchr3_iter(b'"', b'\\', b'\n', bytes) {
+            out.extend_from_slice(&bytes[done..at]);
+            out.extend([b'\\', if bytes[at] == b'\n' { b'n' } else { bytes[at] }]);
+            done = at + 1;
+        }
+        out.extend_from_slice(&bytes[done..]);
     } else {
         let mut rest = text;
         while let Some(at) = rest.bytes().position(|byte| !is_plain(byte))

@@ -23,6 +23,7 @@ pub(crate) use push::Push;
 pub(crate) use table::{Align, Table};
 
 const FLUSH_AT: usize = 64 << 10;
+const CANNOT_WRITE: &str = "cannot write the output";
 
 /// Buffered standard output.
 pub(crate) struct Output {
@@ -45,8 +46,8 @@ impl Output {
 
     /// Prints a JSON line: its `kind`, then what `fill` adds.
     pub(crate) fn object(&mut self, kind: &str, fill: impl FnOnce(&mut Object<'_>)) -> Result<()> {
-        Object::write(&mut self.buffer, |object| fill(object.text("kind", kind)));
-        self.end_line()
+        Object::write_line(&mut self.buffer, kind, fill);
+        self.flush_if_full()
     }
 
     /// Prints a JSON object with no `kind` and no newline, for a format that is not ours.
@@ -65,10 +66,16 @@ impl Output {
         self.flush_if_full()
     }
 
+    /// Like [`Output::raw`], for so many bytes that a copy would cost time.
+    pub(crate) fn bulk(&mut self, bytes: &[u8]) -> Result<()> {
+        self.flush()?;
+        self.stdout.write_all(bytes).context(CANNOT_WRITE)
+    }
+
     pub(crate) fn flush(&mut self) -> Result<()> {
         let written = self.stdout.write_all(&self.buffer).and_then(|()| self.stdout.flush());
         self.buffer.clear();
-        written.context("cannot write the output")
+        written.context(CANNOT_WRITE)
     }
 
     fn end_line(&mut self) -> Result<()> {

@@ -57,10 +57,14 @@ impl Push for Vec<u8> {
     }
 }
 
-/// Folding has no early exit, so it is vectorised.
-#[inline]
+/// Folding has no early exit, so it is vectorised. The last block overlaps, to spare a ragged end.
+#[inline(always)]
 pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    bytes.iter().fold(true, |all, &byte| all & test(byte))
+    let all_of = |bytes: &[u8]| bytes.iter().fold(true, |all, &byte| all & test(byte));
+    match bytes.last_chunk::<16>() {
+        Some(last) => bytes.as_chunks::<16>().0.iter().all(|block| all_of(block)) && all_of(last),
+        None => all_of(bytes),
+    }
 }
 
 /// What `fill` appends, for a caller that is in no hurry.

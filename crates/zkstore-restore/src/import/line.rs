@@ -4,6 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 use zkstore_format::{AclBuf, AclEntry, Stat, Zxid};
 
+use super::exported::NodeLine;
+
 pub(super) struct Line(Map<String, Value>);
 
 impl Line {
@@ -55,7 +57,19 @@ impl Line {
         }
     }
 
-    pub(super) fn stat(&self) -> Result<Stat, String> {
+    /// Reads all of a node but its ACL.
+    pub(super) fn read_node(&self, node: &mut NodeLine) -> Result<(), String> {
+        let (path, data) = (self.bytes("path")?.unwrap_or_default(), self.bytes("data")?);
+        *node = NodeLine {
+            path,
+            has_data: data.is_some(),
+            data: data.unwrap_or_default(),
+            stat: self.stat()?,
+        };
+        Ok(())
+    }
+
+    fn stat(&self) -> Result<Stat, String> {
         Ok(Stat {
             czxid: Zxid(self.hex("czxid")?),
             mzxid: Zxid(self.hex("mzxid")?),
@@ -95,4 +109,10 @@ impl Line {
     fn get(&self, key: &str) -> Result<&Value, String> {
         self.0.get(key).ok_or_else(|| format!("\"{key}\" is missing"))
     }
+}
+
+/// The ACL that these bytes give, if they are one JSON value.
+pub(super) fn acl_of(json: &[u8]) -> Option<Result<Option<AclBuf>, String>> {
+    let value: Value = serde_json::from_slice(json).ok()?;
+    Some(Line(Map::from_iter([("acl".to_owned(), value)])).take_acl())
 }

@@ -1,5 +1,6 @@
 //! From the JSON Lines that `zkstore export` prints to a tree.
 
+mod exported;
 mod line;
 
 use std::collections::{HashMap, HashSet};
@@ -11,6 +12,7 @@ use zkstore_format::{AclBuf, Limits, Printable, SessionId, Zxid, path};
 use zkstore_tree::{Tree, TreeBuilder};
 
 use crate::{Error, ErrorKind};
+use exported::NodeLine;
 use line::Line;
 
 /// An id that is given to no ACL.
@@ -45,6 +47,9 @@ struct Import {
     builder: TreeBuilder,
     sessions: HashSet<SessionId>,
     acl_ids: HashMap<AclBuf, i64>,
+    /// The JSON of the last ACL that was read as exported, and its id. Most nodes have the same.
+    last_acl: (Vec<u8>, i64),
+    node: NodeLine,
 }
 
 impl Import {
@@ -53,7 +58,13 @@ impl Import {
         if bytes.trim_ascii().is_empty() {
             return Ok(());
         }
-        let line = Line::parse(bytes)?;
+        if let Some(&(_, _, zxid)) = self.state.as_ref()
+            && let Some(acl_id) = self.read_exported_node(bytes)
+        {
+            self.check_node(zxid)?;
+            return self.add_node(acl_id);
+        }
+        let mut line = Line::parse(bytes)?;
         match (line.text("kind")?, self.state.as_ref().map(|state| state.2)) {
             ("state", None) => {
                 let zxid = Zxid(line.hex("zxid")?);
@@ -64,7 +75,12 @@ impl Import {
             ("state", Some(_)) => Err("a second state line".into()),
             (_, None) => Err("the first line must have \"kind\":\"state\"".into()),
             ("session", _) => self.add_session(&line),
-            ("node", Some(zxid)) => self.add_node(line, zxid),
+            ("node", Some(zxid)) => {
+                line.read_node(&mut self.node)?;
+                self.check_node(zxid)?;
+                let acl_id = self.id_of(line.take_acl()?);
+                self.add_node(acl_id)
+            }
             (other, _) => Err(format!("unknown kind \"{}\"", Printable(other.as_bytes()))),
         }
     }
@@ -79,33 +95,49 @@ impl Import {
         Ok(())
     }
 
-    fn add_node(&mut self, mut line: Line, zxid: Zxid) -> Result<(), String> {
-        let (path, data, stat) =
-            (line.bytes("path")?.unwrap_or_default(), line.bytes("data")?, line.stat()?);
+    /// Returns the id of the node's ACL.
+    fn read_exported_node(&mut self, bytes: &[u8]) -> Option<i64> {
+        let json = self.node.read_exported(bytes)?;
+        if json != self.last_acl.0 {
+            self.last_acl = (json.to_vec(), self.id_of(line::acl_of(json)?.ok()?));
+        }
+        Some(self.last_acl.1)
+    }
+
+    fn check_node(&self, zxid: Zxid) -> Result<(), String> {
+        let NodeLine { path, stat, .. } = &self.node;
         let is_name = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&0);
-        if path != b"/"
+        // A server once let through some paths that it now refuses.
+        if path::validate(path).is_err()
             && !path
                 .strip_prefix(b"/")
                 .is_some_and(|names| names.split(|&byte| byte == b'/').all(is_name))
         {
-            return Err(format!("\"{}\" is not a node's path", Printable(&path)));
+            return Err(format!("\"{}\" is not a node's path", Printable(path)));
         }
-        self.limits.check_node(&path, data.as_deref()).map_err(|cause| cause.to_string())?;
+        self.limits.check_node(path, self.node.data()).map_err(|cause| cause.to_string())?;
         let touched = stat.czxid.max(stat.mzxid).max(stat.pzxid);
         if touched > zxid && path != path::CONFIG {
             return Err(format!(
                 "the node was changed at {touched}, after the state's zxid {zxid}, as in a fuzzy snapshot"
             ));
         }
+        Ok(())
+    }
 
+    fn id_of(&mut self, acl: Option<AclBuf>) -> i64 {
         let next_id = self.acl_ids.len() as i64 + 1;
-        let acl_id = line.take_acl()?.map_or(MISSING_ACL, |acl| {
+        acl.map_or(MISSING_ACL, |acl| {
             *self.acl_ids.entry(acl).or_insert_with_key(|acl| {
                 self.builder.add_acl(next_id, acl.clone());
                 next_id
             })
-        });
-        self.builder.add(&NodeRecord { path: &path, data: data.as_deref(), acl_id, stat }).map_err(
+        })
+    }
+
+    fn add_node(&mut self, acl_id: i64) -> Result<(), String> {
+        let NodeLine { path, stat, .. } = &self.node;
+        self.builder.add(&NodeRecord { path, data: self.node.data(), acl_id, stat: *stat }).map_err(
             |cause| match cause {
                 zkstore_tree::Error::NoRoot => {
                     format!("{cause}: a subtree from `export --path` is no whole state")
