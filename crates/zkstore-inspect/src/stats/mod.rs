@@ -1,5 +1,6 @@
 //! Summing up many transactions.
 
+mod heaviest;
 mod histogram;
 mod prefix;
 
@@ -11,6 +12,7 @@ use zkstore_format::{Op, OpCode, SessionId, Txn};
 use zkstore_log::Record;
 
 use crate::Mark;
+use heaviest::Heaviest;
 pub use histogram::Histogram;
 
 /// How many there are of something, and their size.
@@ -50,16 +52,18 @@ impl Weight {
     }
 }
 
-/// Transactions by type, path prefix, session and time. Its memory grows with the number of
-/// prefixes and sessions, not of transactions.
+/// Transactions by type, path prefix, session and time. Its memory is bounded.
+///
+/// It is exact up to 200,000 prefixes or 24 MiB of them, and up to 200,000 sessions. Past that it
+/// forgets the lightest, and says [how far](Stats::prefix_shortfall) a tally can fall short.
 #[derive(Debug, Default)]
 pub struct Stats {
     depth: usize,
     total: Tally,
     ends: Option<(Mark, Mark)>,
     types: HashMap<OpCode, Tally>,
-    prefixes: HashMap<Vec<u8>, Tally>,
-    sessions: HashMap<SessionId, Tally>,
+    prefixes: Heaviest<Vec<u8>>,
+    sessions: Heaviest<SessionId>,
     histogram: Histogram,
     prefix: Vec<u8>,
 }
@@ -78,7 +82,7 @@ impl Stats {
         self.total += tally;
         self.ends = Some((self.ends.map_or(mark, |(first, _)| first), mark));
         *self.types.entry(record.code).or_default() += tally;
-        *self.sessions.entry(txn.header.session).or_default() += tally;
+        self.sessions.add(&txn.header.session, tally);
         self.histogram.add(mark.time, tally);
         match txn.op {
             Op::Multi(parts) => self.share(parts.iter().map(|part| part.op), tally.bytes),
@@ -96,10 +100,7 @@ impl Stats {
         for (path, own) in own {
             let tally = Tally { count: 1, bytes: own + bytes.saturating_sub(owned) / count };
             prefix::cut(path, self.depth, &mut self.prefix);
-            match self.prefixes.get_mut(&self.prefix) {
-                Some(sum) => *sum += tally,
-                None => drop(self.prefixes.insert(self.prefix.clone(), tally)),
-            }
+            self.prefixes.add(&self.prefix, tally);
         }
     }
 
@@ -120,12 +121,23 @@ impl Stats {
 
     /// The operations by path prefix, heaviest first. Each part of a multi counts.
     pub fn prefixes(&self, by: Weight) -> Vec<(&[u8], Tally)> {
-        ranked(self.prefixes.iter().map(|(prefix, &tally)| (&prefix[..], tally)), by)
+        self.prefixes.ranked(by).into_iter().map(|(prefix, tally)| (&prefix[..], tally)).collect()
     }
 
     /// The transactions by session, heaviest first.
     pub fn sessions(&self, by: Weight) -> Vec<(SessionId, Tally)> {
-        ranked(self.sessions.iter().map(|(&id, &tally)| (id, tally)), by)
+        self.sessions.ranked(by).into_iter().map(|(&id, tally)| (id, tally)).collect()
+    }
+
+    /// The most by which the tally of any prefix, listed or not, is too low. It is zero while they
+    /// are all exact.
+    pub fn prefix_shortfall(&self) -> Tally {
+        self.prefixes.shortfall
+    }
+
+    /// Likewise for sessions.
+    pub fn session_shortfall(&self) -> Tally {
+        self.sessions.shortfall
     }
 
     /// The transactions over time.

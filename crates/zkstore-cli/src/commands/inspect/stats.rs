@@ -6,7 +6,7 @@ use zkstore::inspect::{Stats, Tally, Weight};
 
 use crate::output::Align::{Left, Right};
 use crate::output::human::{Size, Span, bar, counted};
-use crate::output::{Clock, Object, Output, Table, shapes, text};
+use crate::output::{Clock, Object, Output, Table, say, shapes, text};
 
 #[derive(Debug, Args)]
 pub(super) struct StatsArgs {
@@ -43,12 +43,23 @@ impl StatsArgs {
         let prefixes = stats.prefixes(by).into_iter().take(self.top);
         let sessions = stats.sessions(by).into_iter().take(self.top);
         let (total, histogram) = (stats.total(), stats.histogram());
+        let shortfalls =
+            [("prefix", stats.prefix_shortfall()), ("session", stats.session_shortfall())];
+        let shortfalls = shortfalls.into_iter().filter(|&(_, most)| most != Tally::default());
+        for (kind, most) in shortfalls.clone() {
+            say::warning(format_args!(
+                "there were too many to count each {kind} exactly: a count may be too low by up to {}, and a size by up to {}",
+                most.count,
+                Size(most.bytes)
+            ));
+        }
         if out.json {
             out.object("total", |line| {
                 tally_keys(line, total);
                 shapes::mark(line, "first", stats.ends().map(|(first, _)| first));
                 shapes::mark(line, "last", stats.ends().map(|(_, last)| last));
             })?;
+            lines(out, "shortfall", shortfalls, |line, kind| _ = line.text("of", kind))?;
             lines(out, "type", types, |line, code| _ = line.display("type", code))?;
             lines(out, "prefix", prefixes, |line, path| _ = line.bytes("path", Some(path)))?;
             lines(out, "session", sessions, |line, id| _ = line.hex("id", id.0 as u64))?;
