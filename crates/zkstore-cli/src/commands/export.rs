@@ -9,10 +9,12 @@ use crate::args::{NodePath, SourceArgs, StateArgs};
 use crate::failure::Exit;
 use crate::output::{Object, Output, shapes};
 
-/// A run ends once its paths and values have this many bytes.
-const RUN_BYTES: usize = 64 << 10;
+/// A run ends once its lines will have about this many bytes. Threads that wake each other more
+/// often end up on one core.
+const RUN_BYTES: usize = 1 << 20;
+const LEAST_LINE: usize = 200;
 /// How many runs may be on their way to the output.
-const MOST_RUNS: usize = 8;
+const MOST_RUNS: usize = 4;
 
 /// Print the state as JSON Lines: a summary, the sessions, then the nodes
 #[derive(Debug, Args)]
@@ -90,21 +92,22 @@ impl<'a> Run<'a> {
         {
             self.paths.extend_from_slice(path);
             self.nodes.push((path.len(), node));
-            bytes += path.len() + node.data_len();
+            bytes += LEAST_LINE + path.len() + node.data_len();
         }
         !self.nodes.is_empty()
     }
 
     fn format(mut self) -> Run<'a> {
-        // In a tight loop, the waits for the nodes' memory overlap.
-        let ends = self.nodes.iter().filter_map(|(_, node)| node.data()?.last());
-        std::hint::black_box(ends.fold(0, |any, byte| any | byte));
-
         self.lines.clear();
         let mut paths = &self.paths[..];
-        for &(path_len, node) in &self.nodes {
-            let path = paths.split_off(..path_len).unwrap_or_default();
-            Object::write_line(&mut self.lines, "node", |line| shapes::node(line, path, node));
+        for nodes in self.nodes.chunks(64) {
+            // In a tight loop, the waits for the nodes' memory overlap.
+            let ends = nodes.iter().filter_map(|(_, node)| node.data()?.last());
+            std::hint::black_box(ends.fold(0, |any, byte| any | byte));
+            for &(path_len, node) in nodes {
+                let path = paths.split_off(..path_len).unwrap_or_default();
+                Object::write_line(&mut self.lines, "node", |line| shapes::node(line, path, node));
+            }
         }
         self
     }

@@ -115,10 +115,12 @@ impl<'a> Cursor<'a> {
     /// Reads from one digit to `most`.
     #[inline(always)]
     fn digits(&mut self, radix: u32, most: usize) -> Option<u64> {
-        let digits = self.0.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
-        let (len, value) = digits.fold((0, 0), |(len, value), digit| {
-            (len + 1, value * u64::from(radix) + u64::from(digit))
-        });
+        let (mut len, mut value) = (0, 0);
+        while len < most
+            && let Some(digit) = self.0.get(len).and_then(|&byte| char::from(byte).to_digit(radix))
+        {
+            (len, value) = (len + 1, value * u64::from(radix) + u64::from(digit));
+        }
         self.take(len).filter(|_| len > 0).map(|_| value)
     }
 }

@@ -4,7 +4,7 @@ mod exported;
 mod line;
 
 use std::collections::{HashMap, HashSet};
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use zkstore_format::snapshot::{NodeRecord, Session};
@@ -24,18 +24,28 @@ const MISSING_ACL: i64 = 0;
 /// that was cut short or changed. Each may be left out after an edit on purpose.
 pub fn import(mut input: impl BufRead, limits: Limits) -> Result<Tree, Error> {
     let mut import = Import { limits, ..Import::default() };
-    let (mut bytes, mut number) = (Vec::new(), 0);
+    let (mut bytes, mut number) = (Vec::new(), 1);
+    let unreadable = || zkstore_fs::Error::io("read", Path::new("the input"));
     loop {
-        bytes.clear();
-        let read = input
-            .by_ref()
-            .take(limits.record_bytes.saturating_add(1))
-            .read_until(b'\n', &mut bytes);
-        if read.map_err(zkstore_fs::Error::io("read", Path::new("the input")))? == 0 {
-            return import.finish(number);
+        let mut add = |line: &[u8]| {
+            import.add(line, number).map_err(|problem| ErrorKind::BadLine(number, problem))
+        };
+        // A line that is whole in the buffer is not copied.
+        let buffered = match input.fill_buf() {
+            Ok([]) => return import.finish(number - 1),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            buffered => buffered.map_err(unreadable())?,
+        };
+        if let Some(end) = memchr::memchr(b'\n', buffered) {
+            add(&buffered[..=end])?;
+            input.consume(end + 1);
+        } else {
+            bytes.clear();
+            let mut limited = input.by_ref().take(limits.record_bytes.saturating_add(1));
+            limited.read_until(b'\n', &mut bytes).map_err(unreadable())?;
+            add(&bytes)?;
         }
         number += 1;
-        import.add(&bytes, number).map_err(|problem| ErrorKind::BadLine(number, problem))?;
     }
 }
 
