@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use zkstore_fs::Layout;
-use zkstore_restore::{Recovery, restore};
+use zkstore_restore::{Note, Recovery, Restored, restore};
 
 use crate::inventory::Stamp;
 use crate::options::restoring;
@@ -24,7 +24,7 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
             Err(error) => return Report::of_mixed_folders(&error, options).ok_or(error.into()),
         };
         let inventory = Inventory::read(layout, options.limits)?;
-        let mut report = examine(&inventory, options);
+        let mut report = examine(&inventory, options, None);
         if report.is_healthy() || retries.next().is_none() || Stamp::of(layout)? == stamp {
             let is_explained = report.findings.iter().any(|found| found.code == Code::TreeReplaced);
             if report.verdict.restorable && !is_explained {
@@ -37,12 +37,18 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
     }
 }
 
-/// All of a check that can find an error.
-pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
+/// All of a check that can find an error. An ordinary restore of these files, if one is `at_hand`,
+/// spares another.
+pub(crate) fn examine(
+    inventory: &Inventory,
+    options: &Options,
+    at_hand: Option<Restored>,
+) -> Report {
     let mut found = findings::in_files(inventory, options);
     let best_effort = restoring(inventory.limits).recovery(Recovery::BestEffort);
     let (mut state, mut goal, mut is_restorable) = (None, None, false);
-    match restore(&inventory.listing(), &best_effort, &mut ()) {
+    let at_hand = at_hand.filter(|restored| !may_differ_from_best_effort(restored));
+    match at_hand.map_or_else(|| restore(&inventory.listing(), &best_effort, &mut ()), Ok) {
         Ok(restored) => {
             findings::in_restore(&restored, inventory, &mut found);
             found.extend(findings::in_tree(&restored, inventory, options));
@@ -71,6 +77,11 @@ pub(crate) fn examine(inventory: &Inventory, options: &Options) -> Report {
         Verdict::new(is_restorable, state, options, |release| model.outcome(release).start);
     found.sort_by_key(|finding| Reverse(finding.severity));
     Report { findings: found, verdict }
+}
+
+/// Only a best effort says whether changes that do not fit are grave enough to stop at.
+pub(crate) fn may_differ_from_best_effort(restored: &Restored) -> bool {
+    restored.report.notes.iter().any(|note| matches!(note, Note::Misfits(..)))
 }
 
 /// Makes an error of the finding that explains why a server stops, or else adds the bare fact.

@@ -142,7 +142,7 @@ impl Plan {
     }
 
     fn verify(&self, layout: &Layout) -> Result<Report, Error> {
-        let report = examine(&Inventory::read(layout, self.server.limits)?, &self.server);
+        let report = examine(&Inventory::read(layout, self.server.limits)?, &self.server, None);
         let as_planned =
             report.verdict.restorable && report.verdict.state == self.outcome().verdict.state;
         as_planned.then_some(report).ok_or(Error::Unverified)

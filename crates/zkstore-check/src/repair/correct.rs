@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{Input, ReadMode};
+use zkstore_restore::Restored;
 
 use super::mend::{Fix, candidates};
-use super::proof::{Proof, prove};
+use super::proof::{Proof, Prover};
 use super::rehearsal::Rehearsal;
 use super::{Action, Step};
 use crate::{Error, LogFile};
 
-/// Each place may cost a replay, and a disk that has spoilt more has not spoilt single bytes.
+/// Each wrong guess costs a replay, and a disk that has spoilt more has not spoilt single bytes.
 const MOST_PLACES: usize = 512;
 
 struct Place {
@@ -22,31 +23,37 @@ struct Place {
 }
 
 /// Corrects what can be proved, or with `trust` what is not disproved. Returns the corrections that
-/// were left out for want of that.
-pub(super) fn correct(rehearsal: &mut Rehearsal, trust: bool) -> Result<Vec<Step>, Error> {
+/// were left out for want of that, and a restore of the corrected files if the proof has made one.
+pub(super) fn correct(
+    rehearsal: &mut Rehearsal,
+    trust: bool,
+) -> Result<(Vec<Step>, Option<Restored>), Error> {
     let (mut tried, mut unproven) = (BTreeSet::new(), Vec::<Step>::new());
-    let mut budget = MOST_PLACES;
+    let (mut budget, mut prover) = (MOST_PLACES, Prover::default());
     // Mending one record can uncover the next.
     loop {
         let places = new_places(rehearsal, &mut tried, &mut budget)?;
         if places.is_empty() {
-            return Ok(unproven);
+            return Ok((unproven, prover.restored));
         }
+        prover.forget();
         // The digest that proves one fix may lie beyond the next, so all go in first.
         for place in &places {
             edit(rehearsal, place, &place.fixes[0], true)?;
         }
         let mut changed = BTreeSet::new();
-        for place in &places {
+        for (index, place) in places.iter().enumerate() {
             edit(rehearsal, place, &place.fixes[0], false)?;
-            match choose(rehearsal, place)? {
+            match choose(rehearsal, place, &places[index + 1..], &mut prover)? {
                 Some((fix, proof)) if trust || proof != Some(Proof::Unknown) => {
                     edit(rehearsal, place, fix, true)?;
                     rehearsal.steps.push(describe(place, fix, proof));
                     changed.insert(&place.log);
                 }
-                Some((fix, proof)) => unproven.push(describe(place, fix, proof)),
-                None => {}
+                left_out => {
+                    prover.forget();
+                    unproven.extend(left_out.map(|(fix, proof)| describe(place, fix, proof)));
+                }
             }
         }
         if !changed.is_empty() {
@@ -95,15 +102,26 @@ fn fits(log: &LogFile, offset: u64, zxid: Zxid) -> bool {
 }
 
 /// The fix that is proved or needs no proof, or else the only one that is not disproved.
+///
+/// A replay that proves it also tries the first fixes of the `later` places, for the `prover` to keep.
 fn choose<'p>(
     rehearsal: &mut Rehearsal,
     place: &'p Place,
+    later: &[Place],
+    prover: &mut Prover,
 ) -> Result<Option<(&'p Fix, Option<Proof>)>, Error> {
     let mut open = Vec::new();
-    for fix in &place.fixes {
+    for (index, fix) in place.fixes.iter().enumerate() {
+        if index > 0 {
+            prover.forget();
+        }
         let Some(zxid) = fix.guess else { return Ok(Some((fix, None))) };
+        if let Some(proof) = prover.take(zxid) {
+            return Ok(Some((fix, Some(proof))));
+        }
         edit(rehearsal, place, fix, true)?;
-        let proof = prove(&rehearsal.inventory, zxid);
+        let guesses = later.iter().filter_map(|place| place.fixes[0].guess);
+        let proof = prover.prove(&rehearsal.inventory, zxid, guesses);
         edit(rehearsal, place, fix, false)?;
         match proof {
             Proof::Matches(_) => return Ok(Some((fix, Some(proof)))),

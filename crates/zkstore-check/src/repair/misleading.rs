@@ -11,8 +11,7 @@ use crate::{Error, LogFile};
 
 /// A restore takes a snapshot's name as proof that history came so far. It is no proof if the snapshot
 /// is known not to reach it.
-pub(super) fn misnamed_snapshots(rehearsal: &mut Rehearsal) {
-    let Err(error) = rehearsal.restore() else { return };
+pub(super) fn misnamed_snapshots(rehearsal: &mut Rehearsal, error: &zkstore_restore::Error) {
     let misnamed = error.skipped.iter().filter(|skipped| skipped.is_misnamed());
     let by_logs = Vec::from_iter(misnamed.map(|skipped| &skipped.path));
     let mut trial = rehearsal.clone();
@@ -31,11 +30,17 @@ pub(super) fn misnamed_snapshots(rehearsal: &mut Rehearsal) {
 
 /// Gives their exact names to the logs that a restore leaves out for their names alone, if they are
 /// shown to belong: strays that fill a hole, and misnamed logs that a digest confirms.
-pub(super) fn overlooked_logs(rehearsal: &mut Rehearsal) -> Result<(), Error> {
+///
+/// If there is any to try, it drops the restore that is `at_hand`.
+pub(super) fn overlooked_logs(
+    rehearsal: &mut Rehearsal,
+    at_hand: &mut Option<Restored>,
+) -> Result<(), Error> {
     let left_out = rehearsal.inventory.history().left_out();
     let unknown = left_out.iter().filter(|records| records.reason == Exclusion::UnknownEpoch);
     for log in Vec::from_iter(unknown.map(|records| rehearsal.inventory.logs[records.log].clone()))
     {
+        *at_hand = None;
         if let Some((trial, name)) = renamed(rehearsal, &log)?
             && matches!(prove(&trial.inventory, name), Proof::Matches(_))
         {
@@ -49,6 +54,7 @@ pub(super) fn overlooked_logs(rehearsal: &mut Rehearsal) -> Result<(), Error> {
     let mut strays = Vec::from_iter(strays.filter(|log| log.records > 0));
     strays.sort_by_key(LogFile::last_zxid);
     for log in strays {
+        *at_hand = None;
         let Some(before) = last_good(rehearsal) else { break };
         if let Some((trial, _)) = renamed(rehearsal, &log)?
             && trial.inventory.history().left_out().len()

@@ -1,12 +1,12 @@
 use zkstore_fs::Layout;
-use zkstore_restore::ErrorKind;
+use zkstore_restore::{ErrorKind, Restored};
 
 use super::folders::Half;
 use super::rehearsal::Rehearsal;
 use super::{Loss, Step, correct, cut, misleading, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
-use crate::{Code, Error, Inventory, Options, RepairOptions, Report};
+use crate::{Code, Error, Inventory, LogFile, Options, RepairOptions, Report};
 
 /// A repair that has been rehearsed, and can be carried out.
 ///
@@ -38,16 +38,26 @@ impl Plan {
         }
         let found = Rehearsal::new(layout, inventory);
         let mut rehearsal = found.clone();
-        let mut unproven = correct::correct(&mut rehearsal, false)?;
-        misleading::overlooked_logs(&mut rehearsal)?;
-        misleading::misnamed_snapshots(&mut rehearsal);
-        let mut refused_peers = peer::fill(&mut rehearsal, &options.peers)?;
-        if !unproven.is_empty() && (options.trust_checksum || !options.peers.is_empty()) {
-            unproven = correct::correct(&mut rehearsal, options.trust_checksum)?;
+        let (mut unproven, mut at_hand) = correct::correct(&mut rehearsal, false)?;
+        misleading::overlooked_logs(&mut rehearsal, &mut at_hand)?;
+        let mut restored = at_hand.map_or_else(|| rehearsal.restore(), Ok);
+        let (mut loss, mut refused_peers) = (None, Vec::new());
+        if let Err(error) = &restored {
+            misleading::misnamed_snapshots(&mut rehearsal, error);
         }
-        misleading::empty_logs_between_epochs(&mut rehearsal);
-
-        let (mut restored, mut loss) = (rehearsal.restore(), None);
+        let has_peers = !options.peers.is_empty();
+        let corrects_again = !unproven.is_empty() && (options.trust_checksum || has_peers);
+        let has_empty_log = rehearsal.inventory.logs.iter().any(LogFile::is_headerless);
+        if restored.is_err() || has_peers || corrects_again || has_empty_log {
+            // These steps build trees of their own.
+            drop(restored);
+            refused_peers = peer::fill(&mut rehearsal, &options.peers)?;
+            if corrects_again {
+                (unproven, _) = correct::correct(&mut rehearsal, options.trust_checksum)?;
+            }
+            misleading::empty_logs_between_epochs(&mut rehearsal);
+            restored = rehearsal.restore();
+        }
         // A transaction past a limit is not damaged, and must not be offered for cutting.
         if let Err(error @ zkstore_restore::Error { kind: ErrorKind::OverLimit(..), .. }) = restored
         {
@@ -62,15 +72,19 @@ impl Plan {
             restored = rehearsal.restore();
         }
         let half = Half::of(&found, loss.is_some());
+        let mut latest = None;
         match restored {
             Ok(restored) => {
                 let (present, doubt) =
                     (restored.tree.zxid(), restored.report.doubts().next().cloned());
-                tidy::around(&mut rehearsal, restored, options)?;
+                latest = tidy::around(&mut rehearsal, restored, options)?;
+                let is_clean = |after: &Restored| after.report.doubts().next().is_none();
                 // A repair must not make a doubtful state look clean, unless that is accepted.
                 if let Some(doubt) =
                     doubt.filter(|_| loss.is_none() && !rehearsal.changes.is_empty())
-                    && rehearsal.restore().is_ok_and(|after| after.report.doubts().next().is_none())
+                    && latest
+                        .as_ref()
+                        .map_or_else(|| rehearsal.restore().as_ref().is_ok_and(is_clean), is_clean)
                 {
                     loss = Some(Loss::of_doubt(&doubt, present, rehearsal.is_member()));
                 }
@@ -79,7 +93,7 @@ impl Plan {
             Err(_) => (rehearsal, loss) = (found, None),
         }
         let (server, accept_loss) = (options.server, options.accept_loss);
-        let outcome = examine(&rehearsal.inventory, &server);
+        let outcome = examine(&rehearsal.inventory, &server, latest);
         Ok(Plan {
             rehearsal,
             stamp,

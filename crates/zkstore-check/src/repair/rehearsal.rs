@@ -9,11 +9,12 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use zkstore_format::{Compression, FileHeader, FileName, Zxid};
 use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, open_regular};
-use zkstore_restore::{Note, Recovery, Restored, SaveOptions, restore, save};
+use zkstore_restore::{Recovery, Restored, SaveOptions, restore, save};
 use zkstore_tree::View;
 
 use super::shortfall::Shortfall;
 use super::{Action, Step};
+use crate::check::may_differ_from_best_effort;
 use crate::epochs::Value;
 use crate::options::restoring;
 use crate::{Error, Inventory, LogFile, SnapshotFile};
@@ -72,11 +73,8 @@ impl Rehearsal {
     /// Whether this restore of it came as far as the files show history to have come.
     pub(super) fn is_whole(&self, restored: &Result<Restored, zkstore_restore::Error>) -> bool {
         let Ok(restored) = restored else { return false };
-        // Only a best effort says whether changes that do not fit are grave enough to stop at.
-        let has_misfits =
-            restored.report.notes.iter().any(|note| matches!(note, Note::Misfits(..)));
-        let stops_early =
-            has_misfits && self.best_effort().is_ok_and(|other| other.report.loss.is_some());
+        let stops_early = may_differ_from_best_effort(restored)
+            && self.best_effort().is_ok_and(|other| other.report.loss.is_some());
         !stops_early && Shortfall::of(restored, &self.inventory).is_none()
     }
 

@@ -14,12 +14,14 @@ use crate::server::{Goal, Model, TakenFor, taken_for};
 use crate::{Code, Error, Finding, Options, RepairOptions, Start};
 
 /// Clears away all that `restored` has shown to be needless, and whatever else stops a server.
+/// Returns a restore of the files as they are then, if it has one.
 pub(super) fn around(
     rehearsal: &mut Rehearsal,
     restored: Restored,
     options: &RepairOptions,
-) -> Result<(), Error> {
-    let restored = missing_acls(rehearsal, restored)?;
+) -> Result<Option<Restored>, Error> {
+    let mut restored_from = rehearsal.inventory.listing();
+    let mut restored = missing_acls(rehearsal, restored)?;
     let (present, report) = (restored.tree.zxid(), &restored.report);
     // A snapshot of the present would hide the doubt, so none is written that can be done without.
     let is_in_doubt = report.doubts().next().is_some();
@@ -48,13 +50,13 @@ pub(super) fn around(
         }
     }
     epochs(rehearsal, present, &options.server)?;
-    // The files have changed, so what a server does with them is judged by a restore of the new ones.
-    if rehearsal.changes.is_empty() {
-        return bypass(rehearsal, &restored, &options.server);
+    // If the files have changed, what a server does with them is judged by a restore of the new ones.
+    if rehearsal.inventory.listing() != restored_from {
+        drop(restored);
+        (restored, restored_from) = (rehearsal.restore()?, rehearsal.inventory.listing());
     }
-    drop(restored);
-    let restored = rehearsal.restore()?;
-    bypass(rehearsal, &restored, &options.server)
+    bypass(rehearsal, &restored, &options.server)?;
+    Ok((rehearsal.inventory.listing() == restored_from).then_some(restored))
 }
 
 /// Sets aside the snapshots that are unusable or wrong, and renames those that a server cannot read.
