@@ -38,13 +38,17 @@ impl Preparer {
         let spare = lock(&self.spares).pop();
         let (mut batch, home) =
             (spare.unwrap_or_else(|| self.empty.another()), stretch.block.as_bytes());
-        let mut failure = None;
+        let mut fault = None;
         for record in stretch.block.records() {
-            if let Err(kind) = self.add(&record, &mut batch, home) {
-                failure = Some(*kind);
+            if let Err(found) = self.add(record.frame.payload, &mut batch, home) {
+                fault = Some(found);
                 break;
             }
         }
+        // The record is found again, since keeping each one at hand would slow the loop.
+        let failure = fault.and_then(|fault| {
+            Some(fault.in_record(&stretch.block.records().nth(batch.remaining())?))
+        });
         Prepared { stretch, batch, failure }
     }
 
@@ -56,26 +60,36 @@ impl Preparer {
     }
 
     #[inline(always)]
-    fn add(
-        &self,
-        record: &Record<'_>,
-        batch: &mut Batch,
-        mut home: &[u8],
-    ) -> Result<(), Box<ErrorKind>> {
-        if !self.limits.is_surely_within(record.frame.payload.len()) {
-            self.check_limits(*record)?;
+    fn add(&self, payload: &[u8], batch: &mut Batch, mut home: &[u8]) -> Result<(), Fault> {
+        if !self.limits.is_surely_within(payload.len()) {
+            self.check_limits(payload)?;
         }
-        let txn = Txn::decode(record.frame.payload)
-            .map_err(|cause| ErrorKind::Log(record.unreadable(cause)))?;
-        let pushed = batch.push(&txn, &mut home);
-        Ok(pushed.map_err(|cause| ErrorKind::Unapplicable(record.location(), cause))?)
+        let txn = Txn::decode(payload).map_err(Fault::Unreadable)?;
+        batch.push(&txn, &mut home).map_err(Fault::Unapplicable)
     }
 
     /// It decodes for itself, so that the usual transaction can stay in registers.
     #[cold]
-    fn check_limits(&self, record: Record<'_>) -> Result<(), ErrorKind> {
-        let within = self.limits.check_txn(&record.txn().map_err(ErrorKind::Log)?);
-        within.map_err(|cause| ErrorKind::OverLimit(record.location(), cause))
+    fn check_limits(&self, payload: &[u8]) -> Result<(), Fault> {
+        let txn = Txn::decode(payload).map_err(Fault::Unreadable)?;
+        self.limits.check_txn(&txn).map_err(Fault::OverLimit)
+    }
+}
+
+enum Fault {
+    Unreadable(zkstore_format::Error),
+    OverLimit(zkstore_format::Error),
+    Unapplicable(zkstore_tree::Error),
+}
+
+impl Fault {
+    #[cold]
+    fn in_record(self, record: &Record<'_>) -> ErrorKind {
+        match self {
+            Fault::Unreadable(cause) => ErrorKind::Log(record.unreadable(cause)),
+            Fault::OverLimit(cause) => ErrorKind::OverLimit(record.location(), cause),
+            Fault::Unapplicable(cause) => ErrorKind::Unapplicable(record.location(), cause),
+        }
     }
 }
 

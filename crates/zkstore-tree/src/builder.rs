@@ -102,8 +102,9 @@ impl TreeBuilder {
         let id = self.tree.insert_unindexed(new);
 
         self.unindexed.push_back(hint.hash);
-        if self.is_size_known {
-            self.tree.index.prefetch(hint.hash);
+        if self.is_size_known && self.unindexed.len() >= 2 * LOOKAHEAD {
+            // Prefetches that come together wait for the page tables together.
+            self.unindexed.range(LOOKAHEAD..).for_each(|&hash| self.tree.index.prefetch(hash));
             self.index_all_but(LOOKAHEAD);
         }
         self.lineage.push((path.len(), id));
@@ -168,7 +169,7 @@ impl TreeBuilder {
         while self.unindexed.len() > latest
             && let Some(hash) = self.unindexed.pop_front()
         {
-            if let Some(&coming) = self.unindexed.get(LOOKAHEAD) {
+            if let Some(&coming) = self.unindexed.get(2 * LOOKAHEAD) {
                 index.prefetch(coming);
             }
             // Nothing is removed while building, so ids count up from the root's.

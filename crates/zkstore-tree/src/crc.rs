@@ -6,11 +6,13 @@
 
 use crc32fast::Hasher;
 use zkstore_format::Stat;
+use zkstore_format::digest::stat_bytes;
 
 const STAT_LEN: usize = 60;
+const SHORT_NODE: usize = 384;
 const POLYNOMIAL: u32 = 0xedb8_8320;
 
-/// For each place in the [stat](zkstore_format::digest::stat_bytes) and each byte there, the bits
+/// For each place in the [stat](stat_bytes) and each byte there, the bits
 /// that it flips.
 static FLIPS: [[u32; 256]; STAT_LEN] = {
     let mut flips = [[0; 256]; STAT_LEN];
@@ -35,6 +37,21 @@ pub(crate) fn of_node(path: &[u8], data: Option<&[u8]>, stat: &Stat) -> u32 {
     hasher.update(data.unwrap_or_default());
     // The state so far acts as the first four bytes of the stat do.
     !flips_at(0, (!hasher.finalize()).to_le_bytes()) ^ flips_between(&Stat::default(), stat)
+}
+
+/// Like [`of_node`]. It is quicker if the compiler cannot see that most of the stat is zeros.
+#[inline(always)]
+pub(crate) fn of_loaded_node(path: &[u8], data: Option<&[u8]>, stat: &Stat) -> u32 {
+    let (data, mut buffer) = (data.unwrap_or_default(), [0; SHORT_NODE]);
+    let Some(node) = buffer.get_mut(..path.len() + data.len() + STAT_LEN) else {
+        return of_node(path, Some(data), stat);
+    };
+    let (front, rest) = node.split_at_mut(path.len());
+    let (middle, back) = rest.split_at_mut(data.len());
+    front.copy_from_slice(path);
+    middle.copy_from_slice(data);
+    back.copy_from_slice(&stat_bytes(stat));
+    crc32fast::hash(node)
 }
 
 /// The bits that differ between the CRCs of one node with these two stats.

@@ -35,7 +35,7 @@ impl Crc {
         if !digest::covers(path) {
             return Crc::default();
         }
-        let utf8 = crc::of_node(path, data, stat);
+        let utf8 = crc::of_loaded_node(path, data, stat);
         if crc::is_ascii(path) { Crc::same(utf8) } else { Crc::both(utf8, path, data, stat, other) }
     }
 

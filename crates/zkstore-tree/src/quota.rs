@@ -35,7 +35,7 @@ impl Tree {
         subtrees.iter().for_each(|subtree| self.start_quota(subtree));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count_created(&mut self, path: &[u8], bytes: usize) {
         match quota_node(path) {
             Some((subtree, LIMITS)) => self.start_quota(subtree),
@@ -44,7 +44,7 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count_deleted(&mut self, path: &[u8], bytes: usize) {
         match quota_node(path) {
             Some((subtree, LIMITS)) => drop(self.quotas.by_subtree.remove(subtree)),
@@ -52,7 +52,7 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count_resized(&mut self, path: &[u8], old_bytes: usize, new_bytes: usize) {
         match quota_node(path) {
             // The next load would undo what a client wrote here, so it is undone at once.
@@ -62,11 +62,15 @@ impl Tree {
     }
 
     /// Adds `change` to every quota that `path` is under.
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self, path: &[u8], change: Usage) {
-        if self.quotas.by_subtree.is_empty() {
-            return;
+        if !self.quotas.by_subtree.is_empty() {
+            self.charge_each(path, change);
         }
+    }
+
+    #[inline(never)]
+    fn charge_each(&mut self, path: &[u8], change: Usage) {
         for end in memchr::memchr_iter(b'/', path).chain([path.len()]) {
             if self.quotas.lengths & length_bit(end) != 0 {
                 self.add_usage(&path[..end], change);
