@@ -12,8 +12,7 @@ const STAT_LEN: usize = 60;
 const SHORT_NODE: usize = 384;
 const POLYNOMIAL: u32 = 0xedb8_8320;
 
-/// For each place in the [stat](stat_bytes) and each byte there, the bits
-/// that it flips.
+/// For each place in the [stat](stat_bytes) and each byte there, the bits that it flips.
 static FLIPS: [[u32; 256]; STAT_LEN] = {
     let mut flips = [[0; 256]; STAT_LEN];
     let mut byte = 0;
@@ -39,7 +38,7 @@ pub(crate) fn of_node(path: &[u8], data: Option<&[u8]>, stat: &Stat) -> u32 {
     !flips_at(0, (!hasher.finalize()).to_le_bytes()) ^ flips_between(&Stat::default(), stat)
 }
 
-/// Like [`of_node`]. It is quicker if the compiler cannot see that most of the stat is zeros.
+/// Like [`of_node`], but in one pass. That is quicker for a node from a snapshot, whose whole stat is known.
 #[inline(always)]
 pub(crate) fn of_loaded_node(path: &[u8], data: Option<&[u8]>, stat: &Stat) -> u32 {
     let (data, mut buffer) = (data.unwrap_or_default(), [0; SHORT_NODE]);
