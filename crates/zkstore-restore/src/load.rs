@@ -6,12 +6,15 @@ use std::path::Path;
 use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
-use zkstore_snapshot::{SnapshotReader, Tables};
+use zkstore_snapshot::{NodeBlock, SnapshotReader, Tables};
 use zkstore_tree::{Hint, TreeBuilder};
 
 use crate::{
     Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored, pipeline,
 };
+
+/// Few blocks have more.
+const USUAL_NODES: usize = 2048;
 
 /// The snapshot as it stands, fuzzy or not. On an error all that was read is dropped.
 pub(crate) fn load(
@@ -30,16 +33,17 @@ pub(crate) fn load(
         iter::from_fn(|| Some((reader.next_block().transpose()?, reader.position()))),
         |(block, position)| {
             let block = block?;
-            let hints: Vec<Hint> = block.nodes().map(|node| hinter.hint(&node)).collect();
+            hinter.warm_up();
+            let mut hints: Vec<Hint> = Vec::with_capacity(USUAL_NODES);
+            for node in block.nodes() {
+                hints.push(hinter.hint(&node));
+            }
             Ok::<_, Error>((block, hints, position))
         },
         |prepared| {
             let (block, hints, done) = prepared?;
             listener.progress(Progress { phase: Phase::Loading, done, total });
-            let added = block
-                .nodes()
-                .zip(hints)
-                .try_for_each(|(node, hint)| builder.add_hinted(&node, hint));
+            let added = add_all(&mut builder, &block, &hints);
             block.confirm()?;
             builder.note_progress(done, total);
             added.map_err(not_a_tree)
@@ -53,6 +57,20 @@ pub(crate) fn load(
         tree,
         report: Report { base: Some(Base { path: path.to_owned(), summary }), ..Report::default() },
     })
+}
+
+#[inline(never)]
+fn add_all(
+    builder: &mut TreeBuilder,
+    block: &NodeBlock,
+    hints: &[Hint],
+) -> Result<(), zkstore_tree::Error> {
+    let mut hints = hints.iter();
+    for node in block.nodes() {
+        let Some(&hint) = hints.next() else { break };
+        builder.add_hinted(&node, hint)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn builder_with(tables: Tables) -> TreeBuilder {

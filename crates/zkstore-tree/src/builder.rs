@@ -59,7 +59,8 @@ impl TreeBuilder {
     /// What other threads need to work ahead of [`TreeBuilder::add_hinted`].
     #[doc(hidden)]
     pub fn hinter(&self) -> Hinter {
-        Hinter { hasher: self.tree.hasher.clone(), other_form: self.tree.other_form }
+        let (hasher, pools) = (self.tree.hasher.clone(), self.tree.nodes.pools());
+        Hinter { hasher, other_form: self.tree.other_form, pools }
     }
 
     /// Says that `part` of the `whole` input has been added. From some point on that tells the size of
@@ -84,7 +85,7 @@ impl TreeBuilder {
 
     /// Like [`TreeBuilder::add`], with what this builder's [`Hinter`] worked out.
     /// A duplicate may go unnoticed until a later call.
-    #[inline]
+    #[inline(always)]
     #[doc(hidden)]
     pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hint: Hint) -> Result<(), Error> {
         let path = path::stored(node.path);

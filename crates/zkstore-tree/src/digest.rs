@@ -30,7 +30,7 @@ impl Digest {
 
 impl Crc {
     /// The CRC of the node at a stored path.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of_node(path: &[u8], data: Option<&[u8]>, stat: &Stat, other: DigestForm) -> Crc {
         if !digest::covers(path) {
             return Crc::default();

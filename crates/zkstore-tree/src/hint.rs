@@ -1,18 +1,22 @@
 //! The part of loading a node that needs no tree, so that other threads can do it ahead.
 
+use std::fmt;
+use std::sync::Arc;
+
 use zkstore_format::path;
 use zkstore_format::snapshot::NodeRecord;
 
 use crate::DigestForm;
 use crate::path_hasher::PathHasher;
-use crate::storage::Crc;
+use crate::storage::{Crc, WarmUp};
 
 /// Hashes nodes for one [`TreeBuilder`](crate::TreeBuilder), on any thread.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[doc(hidden)]
 pub struct Hinter {
     pub(crate) hasher: PathHasher,
     pub(crate) other_form: DigestForm,
+    pub(crate) pools: [Arc<dyn WarmUp>; 2],
 }
 
 /// What is worked out ahead for one node. With another node or builder, it makes a wrong tree.
@@ -25,8 +29,13 @@ pub struct Hint {
 }
 
 impl Hinter {
+    /// Gets the memory for the builder's next nodes ready. Call it about once for each block.
+    pub fn warm_up(&self) {
+        self.pools.iter().for_each(|pool| pool.warm_up());
+    }
+
     /// What is needed to add `node`.
-    #[inline]
+    #[inline(always)]
     pub fn hint(&self, node: &NodeRecord<'_>) -> Hint {
         let path = path::stored(node.path);
         Hint {
@@ -34,6 +43,12 @@ impl Hinter {
             last_slash: path::split(path).map_or(u32::MAX, |(parent, _)| parent.len() as u32),
             crc: Crc::of_node(path, node.data, &node.stat, self.other_form),
         }
+    }
+}
+
+impl fmt::Debug for Hinter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hinter").finish_non_exhaustive()
     }
 }
 

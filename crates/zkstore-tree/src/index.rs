@@ -3,6 +3,8 @@
 //! This is not `hashbrown`, because loading and replay must prefetch buckets, and because a table
 //! whose size need not be a power of two saves up to 12 bytes a node.
 
+use std::hint::select_unpredictable;
+
 use crate::storage::{NONE, NodeId, prefetch_lines, use_huge_pages};
 
 /// The hash, then the node. It is all zeros when vacant, so a new table needs no filling.
@@ -53,7 +55,7 @@ impl Index {
     /// A small table is kept emptier, in percent, since its memory matters less than its shorter probes.
     #[cold]
     fn grow(&mut self, needed: usize) {
-        let (most, after_growing) = if needed < SMALL { (45, 30) } else { (82, 65) };
+        let (most, after_growing) = if needed < SMALL { (30, 20) } else { (82, 65) };
         let percent = |count: usize, times: u64, by: u64| (count as u64 * times / by) as usize;
         if needed > percent(self.buckets.len(), most, 100) {
             self.rehash(percent(needed, 100, after_growing).max(self.buckets.len() / 2 * 3));
@@ -137,6 +139,13 @@ impl Index {
     /// The first node with this hash, unconfirmed, or else [`NONE`].
     #[inline(always)]
     pub(crate) fn guess(&self, wanted: u32) -> NodeId {
+        // Most nodes are in their home or the next bucket. Choosing between those needs no branch.
+        if let Some(&[home, next]) = self.buckets[self.home(wanted)..].first_chunk() {
+            let likely = select_unpredictable(hash(home) == wanted, home, next);
+            if hash(likely) == wanted {
+                return node(likely);
+            }
+        }
         self.probe(wanted, |_| true).1
     }
 

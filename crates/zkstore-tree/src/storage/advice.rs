@@ -49,3 +49,13 @@ pub(crate) fn use_huge_pages(start: *mut u8, len: usize) {
     }
     let _ = (start, len);
 }
+
+/// Asks the kernel to put memory behind these bytes now, and not when they are first written.
+pub(super) fn populate(start: *mut u8, len: usize) {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    // SAFETY: this advice changes no byte, wherever it points.
+    unsafe {
+        libc::madvise(start.cast(), len, libc::MADV_POPULATE_WRITE);
+    }
+    let _ = (start, len);
+}

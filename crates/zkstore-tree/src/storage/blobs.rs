@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::paged::Paged;
-use super::{NONE, Slab, prefetch_lines};
+use super::{NONE, Slab, WarmUp, prefetch_lines};
 
 /// Packed blobs are measured and addressed in units of this many bytes.
 const UNIT: usize = 8;
@@ -57,6 +57,10 @@ impl Blobs {
             vacant_units: 0,
             large: self.large.share(),
         }
+    }
+
+    pub(crate) fn pool(&self) -> Arc<dyn WarmUp> {
+        self.pages.pool()
     }
 
     #[inline(always)]

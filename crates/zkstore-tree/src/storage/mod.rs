@@ -6,7 +6,10 @@ mod nodes;
 mod paged;
 mod pool;
 mod slab;
+mod slot;
 
 pub(crate) use advice::{prefetch, prefetch_lines, prefetch_to_write, use_huge_pages};
-pub(crate) use nodes::{Crc, NewNode, NodeId, Nodes, ROOT, Removed};
+pub(crate) use nodes::{NewNode, NodeId, Nodes, ROOT, Removed};
+pub(crate) use pool::WarmUp;
 pub(crate) use slab::{NONE, Slab};
+pub(crate) use slot::Crc;

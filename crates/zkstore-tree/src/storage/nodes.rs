@@ -1,9 +1,12 @@
 //! The nodes and the links between them.
 
-use zkstore_format::{Stat, Zxid};
+use std::sync::Arc;
 
-use super::blobs::{Blob, BlobId, Blobs};
-use super::{NONE, Slab, prefetch};
+use zkstore_format::Stat;
+
+use super::blobs::{Blob, Blobs};
+use super::slot::{Crc, Extra, Slot};
+use super::{NONE, Slab, WarmUp, prefetch};
 
 pub(crate) type NodeId = u32;
 
@@ -17,97 +20,6 @@ const CHILDREN_TO_KEEP_PATH: u32 = 8;
 /// Without this, a deep chain of nodes would need memory for the square of its depth.
 const LONGEST_PATH_KEPT_ON_USE: usize = 500;
 const FEW_PARENTS: usize = 256;
-
-/// A node's share of the digest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Crc {
-    pub(crate) utf8: u32,
-    /// With the path in the tree's other [form](crate::DigestForm).
-    pub(crate) legacy: u32,
-}
-
-/// What every node has: 64 bytes.
-#[derive(Clone, Default)]
-struct Slot {
-    czxid: Zxid,
-    mzxid: Zxid,
-    ctime: i64,
-    mtime: i64,
-    version: i32,
-    crc: u32,
-    acl: u32,
-    blob: BlobId,
-    extra: u32,
-    parent: NodeId,
-    /// Siblings form a ring, so that one of millions is unlinked at once.
-    next: NodeId,
-    previous: NodeId,
-}
-
-/// What a plain leaf does without. Its default is right for one, so reads need no check.
-#[derive(Clone, Default)]
-#[repr(C)]
-struct Extra {
-    /// How far `pzxid` is past `czxid`, wrapping.
-    pzxid_lead: u64,
-    owner: i64,
-    cversion: i32,
-    aversion: i32,
-    first_child: NodeId,
-    children: u32,
-    /// The whole path, as the data of a blob.
-    path: BlobId,
-    /// The bits in which the two forms of the CRC differ.
-    legacy_flips: u32,
-}
-
-impl Slot {
-    #[inline(always)]
-    fn stat(&self, extra: &Extra) -> (Stat, Crc) {
-        let stat = Stat {
-            czxid: self.czxid,
-            mzxid: self.mzxid,
-            ctime: self.ctime,
-            mtime: self.mtime,
-            version: self.version,
-            cversion: extra.cversion,
-            aversion: extra.aversion,
-            ephemeral_owner: extra.owner,
-            pzxid: Zxid(self.czxid.0.wrapping_add(extra.pzxid_lead)),
-        };
-        (stat, Crc { utf8: self.crc, legacy: self.crc ^ extra.legacy_flips })
-    }
-
-    /// Changes the stat from `old` to `new`. The extra is touched only if its part differs.
-    #[inline(always)]
-    fn restamp(&mut self, extras: &mut Slab<Extra>, old: (&Stat, Crc), (stat, crc): (&Stat, Crc)) {
-        (self.czxid, self.mzxid, self.ctime, self.mtime) =
-            (stat.czxid, stat.mzxid, stat.ctime, stat.mtime);
-        (self.version, self.crc) = (stat.version, crc.utf8);
-        let rare = |(stat, crc): (&Stat, Crc)| {
-            let pzxid_lead = stat.pzxid.0.wrapping_sub(stat.czxid.0);
-            (pzxid_lead, stat.ephemeral_owner, stat.cversion, stat.aversion, crc.utf8 ^ crc.legacy)
-        };
-        if rare(old) != rare((stat, crc)) {
-            let extra = self.extra_mut(extras);
-            (extra.pzxid_lead, extra.owner, extra.cversion, extra.aversion, extra.legacy_flips) =
-                rare((stat, crc));
-        }
-    }
-
-    #[inline(always)]
-    fn extra_mut<'e>(&mut self, extras: &'e mut Slab<Extra>) -> &'e mut Extra {
-        if self.extra == NONE {
-            self.extra = add_extra(extras);
-        }
-        &mut extras[self.extra]
-    }
-}
-
-#[inline(never)]
-fn add_extra(extras: &mut Slab<Extra>) -> u32 {
-    extras.insert(Extra::default())
-}
 
 /// A node about to be added.
 pub(crate) struct NewNode<'a> {
@@ -148,6 +60,11 @@ impl Nodes {
             blobs: self.blobs.share(),
             ..*self
         }
+    }
+
+    /// Where most of the memory comes from.
+    pub(crate) fn pools(&self) -> [Arc<dyn WarmUp>; 2] {
+        [self.slots.pool(), self.blobs.pool()]
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -320,10 +237,10 @@ impl Nodes {
         } else {
             self.link(id, node.parent, node.parent_path)
         };
-        let mut slot =
+        let slot = &mut self.slots[id];
+        *slot =
             Slot { blob, acl: node.acl, parent: node.parent, next, previous, ..Slot::default() };
         slot.restamp(&mut self.extras, (&Stat::default(), Crc::default()), (node.stat, node.crc));
-        self.slots[id] = slot;
         self.len += 1;
         id
     }

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::pool::{Page, Pool};
+use super::pool::{Page, Pool, WarmUp};
 
 const PAGES_PER_DIRECTORY: usize = 64;
 
@@ -56,6 +56,13 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
     /// An empty list that will use the memory of this one's pages again, once they are dropped.
     pub(crate) fn successor(&self) -> Self {
         Paged::of(Vec::new(), 0, Arc::clone(&self.pool))
+    }
+
+    pub(crate) fn pool(&self) -> Arc<dyn WarmUp>
+    where
+        T: 'static,
+    {
+        self.pool.clone()
     }
 
     #[inline]

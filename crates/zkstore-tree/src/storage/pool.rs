@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::advice::{self, HUGE_PAGE};
 
+/// Past this a tree is worth huge pages, with which it is searched more quickly.
+const LARGEST_SMALL_CHUNK: usize = 128 << 10;
 const LARGEST_CHUNK: usize = 8 * HUGE_PAGE;
 /// Items then straddle no more cache lines, and pages no more of the system's, than they must.
 const ALIGNMENT: usize = 4096;
@@ -23,6 +25,8 @@ struct Stock<P> {
     chunks: Vec<(NonNull<u8>, Layout)>,
     /// Places in the chunks that hold no value.
     vacant: Vec<NonNull<P>>,
+    /// The address of the huge page that was last warmed up.
+    warm: usize,
 }
 
 // SAFETY: it owns its chunks, and no values.
@@ -30,7 +34,7 @@ unsafe impl<P> Send for Stock<P> {}
 
 impl<T, const N: usize> Pool<T, N> {
     pub(super) fn new() -> Arc<Self> {
-        Arc::new(Pool(Mutex::new(Stock { chunks: Vec::new(), vacant: Vec::new() })))
+        Arc::new(Pool(Mutex::new(Stock { chunks: Vec::new(), vacant: Vec::new(), warm: 0 })))
     }
 
     /// A page with `item(index)` at each index.
@@ -48,7 +52,31 @@ impl<T, const N: usize> Pool<T, N> {
     }
 }
 
+/// A pool of any kind of page.
+pub(crate) trait WarmUp: Send + Sync {
+    /// Has the system provide the memory that the next pages will take. It clears that memory
+    /// first, which would otherwise hold up the thread that takes them.
+    fn warm_up(&self);
+}
+
+impl<T, const N: usize> WarmUp for Pool<T, N> {
+    fn warm_up(&self) {
+        let cold = self.stock().next_cold_huge_page();
+        cold.inspect(|&start| advice::populate(start, HUGE_PAGE));
+    }
+}
+
 impl<P> Stock<P> {
+    /// The huge page after the one from which pages are now taken. Each is given once.
+    fn next_cold_huge_page(&mut self) -> Option<*mut u8> {
+        let (chunk, layout) = *self.chunks.last()?;
+        let used = self.vacant.last()?.addr().get().checked_sub(chunk.addr().get())?;
+        let offset = (used / HUGE_PAGE + 1) * HUGE_PAGE;
+        let start = chunk.as_ptr().wrapping_add(offset);
+        let is_new = offset < layout.size() && self.warm != start.addr();
+        is_new.then(|| self.warm = start.addr()).map(|()| start)
+    }
+
     fn take(&mut self) -> NonNull<P> {
         loop {
             match self.vacant.pop() {
@@ -68,11 +96,14 @@ impl<P> Stock<P> {
         }
     }
 
-    /// Chunks double in size, so that a small tree stays small.
+    /// Chunks grow with the tree, so that a small one stays small.
     fn add_chunk(&mut self) {
         const { assert!(size_of::<P>() > 0 && size_of::<P>() <= LARGEST_CHUNK) };
         const { assert!(align_of::<P>() <= ALIGNMENT) };
-        let wanted = self.chunks.last().map_or(size_of::<P>(), |(_, last)| last.size() * 2);
+        let wanted = match self.chunks.last().map_or(size_of::<P>(), |(_, last)| last.size() * 2) {
+            small @ ..=LARGEST_SMALL_CHUNK => small,
+            large => large.max(HUGE_PAGE),
+        };
         let size = if IS_PAGE_PER_CHUNK {
             size_of::<P>()
         } else {

@@ -1,5 +1,7 @@
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
+use super::WarmUp;
 use super::paged::Paged;
 
 /// The id that no item has. Reading it gives the default item.
@@ -27,6 +29,13 @@ impl<T: Clone + Default> Slab<T> {
     /// A copy for reading, which shares the pages.
     pub(crate) fn share(&self) -> Self {
         Slab { pages: self.pages.share(), end: self.end, vacant: Vec::new() }
+    }
+
+    pub(crate) fn pool(&self) -> Arc<dyn WarmUp>
+    where
+        T: 'static,
+    {
+        self.pages.pool()
     }
 
     #[inline]
