@@ -259,3 +259,49 @@ fn a_view_finds_a_child_among_many_as_it_was_when_frozen() {
         }
     }
 }
+
+#[test]
+fn a_session_takes_all_its_ephemerals_however_many_of_them_it_lists() {
+    let paths: Vec<String> = (0..5000).map(|n| format!("/a/{n:060}")).collect();
+    for listed in [None, Some(&paths[..]), Some(&paths[1500..4000])] {
+        let (mut tree, mut model, mut list) = (Tree::new(), Model::of(&Tree::new()), Vec::new());
+        let ephemeral = |path| {
+            let Op::Create(create) = create(path, b"value") else { unreachable!() };
+            Op::Create(Create { kind: CreateKind::Create { ephemeral: true }, ..create })
+        };
+        let listed = listed.map(|paths| List::build(paths.iter().map(String::as_bytes), &mut list));
+        let ops = [Op::CreateSession { timeout: 1 }, create("/a", b"")].into_iter();
+        let ops = ops.chain(paths.iter().map(String::as_str).map(ephemeral));
+        for (zxid, op) in (1..).zip(ops.chain([Op::CloseSession { paths: listed }])) {
+            let header =
+                TxnHeader { zxid: Zxid(zxid), session: SessionId(9), ..TxnHeader::default() };
+            tree.apply(&Txn::new(header, op)).unwrap();
+            model.apply(&Txn::new(header, op));
+        }
+        assert_eq!((tree.node_count(), tree.mortal_nodes().count()), (5, 0));
+        assert_eq!((Model::of(&tree), tree.digest()), (model.clone(), model.digest()));
+    }
+}
+
+#[test]
+fn a_duplicate_is_refused_wherever_the_index_begins_to_fill() {
+    let paths: Vec<String> = (0..300).map(|n| format!("/{n}")).collect();
+    for duplicate_at in [None, Some(2), Some(30), Some(150), Some(299)] {
+        let mut builder = TreeBuilder::new();
+        builder.add(&record("", -1)).unwrap();
+        let hinter = builder.hinter();
+        let added = (0..paths.len()).try_for_each(|at| {
+            builder.note_progress(at as u64, 300);
+            let node = record(&paths[if duplicate_at == Some(at) { 1 } else { at }], -1);
+            builder.add_hinted(&node, hinter.hint(&node))
+        });
+        match added.and_then(|()| builder.finish(Zxid(1))) {
+            Ok(tree) => {
+                assert!(duplicate_at.is_none() && paths.iter().all(|path| tree.get(path).is_some()))
+            }
+            Err(error) => {
+                assert!(duplicate_at.is_some() && error.to_string().contains("/1"), "{error}")
+            }
+        }
+    }
+}

@@ -126,3 +126,28 @@ fn noise_never_panics_or_gives_a_false_state() {
         fs::write(path, bytes).unwrap();
     }
 }
+
+#[test]
+fn many_flipped_bits_are_put_back_before_within_and_after_the_newest_snapshot() {
+    let mut rng = Rng::with_seed(4);
+    for (style, txns) in
+        [(Style::STANDALONE, 50..115), (Style::STANDALONE, 0..115), (ENSEMBLE, 0..115)]
+    {
+        let case = Case::of(4, style);
+        let sound = case.dir.contents();
+        for txn in txns.step_by(3) {
+            let (log, bytes) = case.record(txn);
+            flip_bit(&log, rng.u64(bytes.start + 12..bytes.end - 1), rng.u32(..8));
+        }
+        plan(&case.dir).apply(&RealDisk).unwrap();
+        assert!(case.dir.contents() == sound);
+    }
+}
+
+#[test]
+fn a_record_past_correcting_among_flipped_bits_costs_only_what_follows_it() {
+    let case = Case::new();
+    [55, 70, 100].into_iter().for_each(|txn| case.flip(txn, 38, 2));
+    case.garble(85);
+    case.cuts_to(85);
+}

@@ -2,6 +2,7 @@ use std::fs;
 
 use zkstore_testkit::{Scratch, fixture};
 
+use crate::inspect::made::{create, directory};
 use crate::run::{Run, command, expected_state, zkstore};
 
 fn exported() -> String {
@@ -73,4 +74,18 @@ fn a_cut_or_edited_file_is_refused_until_the_summary_is_dropped() {
     );
     import(edited.clone()).exits(1).says("line 1: \"digest\"");
     import(edited.replacen("digest", "was", 1)).exits(0).prints("edited");
+}
+
+#[test]
+fn a_tree_that_fills_many_buffers_goes_out_in_order_and_comes_back_whole() {
+    let paths: Vec<String> = (0..20_000).map(|number| format!("/{number:05}")).collect();
+    let value = |number: usize| &[7; 700][..number % 700];
+    let ops =
+        paths.iter().enumerate().map(|(at, path)| (create(path.as_bytes(), value(at), false), 0));
+    let made = directory(ops);
+    let exported = zkstore!("export", made.path()).exits(0);
+    let lines = exported.json();
+    let printed = lines.iter().filter_map(|line| line["path"].as_str()).skip(1).take(paths.len());
+    assert!(printed.eq(&paths));
+    assert!(import(exported.stdout.clone()).exits(0).stdout == exported.stdout);
 }

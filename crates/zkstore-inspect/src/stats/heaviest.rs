@@ -97,7 +97,8 @@ mod tests {
             for number in 3..keys {
                 heaviest.add(&key(number)[..], Tally { count: 1, bytes: 50 + number % 7 });
                 // One is frequent, one is large, and one is so rare that it is forgotten in between.
-                for (index, every, bytes) in [(0, 10, 1), (1, keys / 3, 1 << 20), (2, keys / 3, 1)]
+                for (index, every, bytes) in
+                    [(0, 10, 1), (1, keys / 3, 1 << 20), (2, keys / 3 * 2, 1)]
                 {
                     if number % every == 3 {
                         heaviest.add(&key(index as u64)[..], Tally { count: 1, bytes });

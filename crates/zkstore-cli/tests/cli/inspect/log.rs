@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use zkstore::format::OpCode;
 use zkstore_testkit::{History, Scratch, Style, fixture, flip_bit, sample};
 
+use super::made::{create, directory};
 use crate::run::{Run, command, zkstore};
 
 fn zxids(arguments: &[&str]) -> Vec<Value> {
@@ -64,6 +65,25 @@ fn stats_count_what_the_filter_keeps() {
         assert_eq!(counts.filter_map(Value::as_u64).sum::<u64>(), deletes as u64, "{kind}");
     }
     zkstore!("log", sample(), "--stats", "--from", "fff").exits(0).prints("0 transactions");
+}
+
+#[test]
+fn stats_of_too_many_paths_keep_the_heaviest_and_say_how_far_they_may_be_off() {
+    let path =
+        |number: usize| if number % 10 == 0 { "/hot".into() } else { format!("/{number:030000}x") };
+    let paths: Vec<String> = (0..1000).map(path).collect();
+    let made = directory(paths.iter().map(|path| (create(path.as_bytes(), b"", false), 0)));
+    let run = zkstore!("log", made.path(), "--stats", "--json", "--top", "1");
+    let lines = run.exits(0).says("too low by up to 1").json();
+    let of_kind = |kind: &str| lines.iter().find(|line| line["kind"] == kind).unwrap();
+    assert_eq!(
+        (&of_kind("prefix")["path"], &of_kind("prefix")["count"]),
+        (&json!("/hot"), &json!(100))
+    );
+    assert_eq!(
+        (&of_kind("shortfall")["of"], &of_kind("total")["count"]),
+        (&json!("prefix"), &json!(1000))
+    );
 }
 
 #[test]
