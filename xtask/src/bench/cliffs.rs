@@ -124,7 +124,7 @@ impl History {
     fn new(dir: &Path) -> Result<History> {
         let (layout, mut options) = (Layout::new(dir, None), WriteOptions::default());
         std::fs::create_dir(layout.log_dir())?;
-        options.preallocation = 0;
+        (options.preallocation, options.largest_record) = (0, 16 << 20);
         Ok(History {
             log: LogWriter::new(Arc::new(RealDisk), layout.log_dir(), Zxid::ZERO, options),
             per_log: 100_000,
