@@ -24,9 +24,9 @@ const JVM_SETTINGS: [&str; 4] = [
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     let (mut rows, mut variations) = (Vec::new(), Vec::new());
+    let mut settings = vec![JVM_SETTINGS.to_vec(); bench.zookeepers.len()];
     for workload in &bench.workloads {
         workload.warm_page_cache()?;
-        let mut settings = vec![JVM_SETTINGS.to_vec(); bench.zookeepers.len()];
         let restore = Restore { bench, dir: &workload.dir, expected: workload.expected()? };
         rows.push(restore.compare(&workload.name, &mut settings)?);
         variations.push(restore.variations(&workload.name)?);
@@ -51,7 +51,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     }
     table::print_columns(&headings, &rows);
     println!(
-        "ZooKeeper: inside its process, at the best of {} settings; compressed, at big's best.",
+        "ZooKeeper: inside its process, with the best of {} settings on big.",
         JVM_SETTINGS.len()
     );
     println!("zkstore: the whole process; the median time and the highest peak of {RUNS} runs.");

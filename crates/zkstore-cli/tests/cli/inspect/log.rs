@@ -69,8 +69,9 @@ fn stats_count_what_the_filter_keeps() {
 
 #[test]
 fn stats_of_too_many_paths_keep_the_heaviest_and_say_how_far_they_may_be_off() {
-    let path =
-        |number: usize| if number % 10 == 0 { "/hot".into() } else { format!("/{number:030000}x") };
+    let path = |number: usize| {
+        if number.is_multiple_of(10) { "/hot".into() } else { format!("/{number:030000}x") }
+    };
     let paths: Vec<String> = (0..1000).map(path).collect();
     let made = directory(paths.iter().map(|path| (create(path.as_bytes(), b"", false), 0)));
     let run = zkstore!("log", made.path(), "--stats", "--json", "--top", "1");

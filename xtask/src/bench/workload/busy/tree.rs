@@ -156,7 +156,11 @@ impl Tree {
             parent.stat.cversion += 1;
             parent.stat.pzxid = zxid;
         });
-        let kind = CreateKind::Create2 { ephemeral: owner.is_some() };
+        // The others may be in a multi, where 3.8.0 does not replay a `create2`.
+        let kind = match owner {
+            Some(_) => CreateKind::Create2 { ephemeral: true },
+            None => CreateKind::Create { ephemeral: false },
+        };
         let lifetime = kind.lifetime(owner.unwrap_or_default());
         let stat = Stat::created(zxid, content::time(self.now), lifetime);
         let path = &*[above.path, b"/", name].concat().leak();
