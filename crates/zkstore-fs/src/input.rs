@@ -33,8 +33,12 @@ pub enum ReadMode {
     Buffered,
 }
 
-/// Lets this process survive when a mapped file is cut short or its disk fails. The read then fails
-/// with an error that names the file, and [`ReadMode::Auto`] takes no more leases.
+/// Lets this process survive when a mapped file is cut short or its disk fails. [`ReadMode::Auto`]
+/// then takes no more leases.
+///
+/// With no lease, mapped bytes can change, or turn into zeros, while you use them. So after using a
+/// [`Chunk`], or a block of a log or snapshot, call its `confirm`. That gives an error which names
+/// the file. A restore does this for you.
 ///
 /// It replaces the handler for `SIGBUS`, so it is for a program to call, and not for a library.
 /// Off Linux it does nothing.

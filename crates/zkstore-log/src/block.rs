@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use zkstore_format::frame::Frame;
-use zkstore_format::{Adler32, Op, OpCode, Reader, Txn, TxnHeader, Zxid};
+use zkstore_format::{Adler32, Limits, Op, OpCode, Reader, Txn, TxnHeader, Zxid};
 use zkstore_fs::Chunk;
 
 use crate::{Error, ErrorKind, Location};
@@ -13,14 +13,42 @@ use crate::{Error, ErrorKind, Location};
 #[derive(Debug, Clone)]
 pub struct Block {
     chunk: Arc<Chunk>,
+    verified: Verified,
     range: Range<usize>,
     start: Location,
 }
 
+/// The whole, sound records at the start of some bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Verified {
+    pub(crate) len: usize,
+    /// A mix of their checksums, which tells them from other sound records of the same sizes.
+    checksums: u64,
+}
+
+impl Verified {
+    pub(crate) fn start_of(bytes: &[u8], limits: &Limits) -> Verified {
+        Verified::up_to_refusal(bytes, |payload| limits.check_record(payload as u64).is_ok())
+    }
+
+    #[inline(always)]
+    fn up_to_refusal(bytes: &[u8], may_have_len: impl Fn(usize) -> bool) -> Verified {
+        const ODD_MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+        let (mut len, mut checksums) = (0, 0u64);
+        while let Ok(frame) = Frame::decode(&bytes[len..])
+            && may_have_len(frame.payload.len())
+        {
+            len += frame.record_len();
+            checksums = (checksums.rotate_left(32) ^ frame.head.checksum).wrapping_mul(ODD_MIXER);
+            zkstore_fs::look_ahead(&bytes[len..]);
+        }
+        Verified { len, checksums }
+    }
+}
+
 impl Block {
-    /// The first `len` bytes of `chunk`, which the caller has verified.
-    pub(crate) fn new(chunk: Chunk, len: usize, start: Location) -> Block {
-        Block { chunk: Arc::new(chunk), range: 0..len, start }
+    pub(crate) fn new(chunk: Chunk, verified: Verified, start: Location) -> Block {
+        Block { chunk: Arc::new(chunk), verified, range: 0..verified.len, start }
     }
 
     /// Where its first record is.
@@ -41,13 +69,8 @@ impl Block {
     /// Fails unless its bytes have stayed as they were, which those of a mapped log need not. Call it
     /// after using them. What a server appends to the log does no harm.
     pub fn confirm(&self) -> Result<(), zkstore_fs::Error> {
-        self.chunk.confirm(|| {
-            let sound = self.records().take_while(|record| {
-                record.frame.head.verify(Adler32::of(record.frame.payload)).is_ok()
-            });
-            sound.last().map_or(self.start.offset, |record| record.end_offset())
-                == self.end_offset()
-        })
+        let bytes = &self.chunk[..self.verified.len];
+        self.chunk.confirm(|| Verified::up_to_refusal(bytes, |_| true) == self.verified)
     }
 
     /// The part between two file offsets, each at the edge of a record in this block.
@@ -56,6 +79,7 @@ impl Block {
         let index = |offset: u64| self.range.start + (offset - self.start.offset) as usize;
         Block {
             chunk: Arc::clone(&self.chunk),
+            verified: self.verified,
             range: index(offsets.start)..index(offsets.end),
             start: Location { file: Arc::clone(&self.start.file), offset: offsets.start },
         }

@@ -2,10 +2,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use zkstore_format::frame::{Frame, FrameHead};
+use zkstore_format::frame::FrameHead;
 use zkstore_format::{FileHeader, Limits, Reader};
 use zkstore_fs::Input;
 
+use crate::block::Verified;
 use crate::search::Search;
 use crate::tail::Tail;
 use crate::{Block, End, EndKind, Error, ErrorKind, Location, ReadOptions};
@@ -120,8 +121,8 @@ impl Segment {
     fn read_block(&mut self) -> Result<Option<Block>, Error> {
         let wanted = self.limit.saturating_sub(self.offset).min(self.block_len as u64);
         let mut chunk = self.input.chunk(self.offset, (wanted as usize).max(FrameHead::LEN))?;
-        let mut len = valid_prefix(&chunk, &self.limits);
-        if len == 0 {
+        let mut verified = Verified::start_of(&chunk, &self.limits);
+        if verified.len == 0 {
             // The record may be sound, yet longer than a block or than the limit.
             let Ok(head) = FrameHead::decode(&chunk) else { return Ok(None) };
             let Ok(record_len) = head.record_len() else { return Ok(None) };
@@ -132,10 +133,10 @@ impl Segment {
             within_limit
                 .map_err(|cause| Error::at(self.location(), ErrorKind::Unreadable(cause)))?;
             chunk = self.input.chunk(self.offset, record_len)?;
-            len = valid_prefix(&chunk, &self.limits);
+            verified = Verified::start_of(&chunk, &self.limits);
         }
-        let block = (len > 0).then(|| Block::new(chunk, len, self.location()));
-        self.offset += len as u64;
+        let block = (verified.len > 0).then(|| Block::new(chunk, verified, self.location()));
+        self.offset += verified.len as u64;
         self.block_len = (self.block_len * 2).min(LARGEST_BLOCK);
         Ok(block)
     }
@@ -171,16 +172,4 @@ impl Iterator for Segment {
         self.finished |= event.is_err();
         Some(event)
     }
-}
-
-/// How many bytes at the start are whole, sound records.
-fn valid_prefix(bytes: &[u8], limits: &Limits) -> usize {
-    let mut len = 0;
-    while let Ok(frame) = Frame::decode(&bytes[len..])
-        && limits.check_record(frame.payload.len() as u64).is_ok()
-    {
-        len += frame.record_len();
-        zkstore_fs::look_ahead(&bytes[len..]);
-    }
-    len
 }

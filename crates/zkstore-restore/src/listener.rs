@@ -5,7 +5,8 @@ use zkstore_tree::Tree;
 /// Watches a restore, on the caller's thread. `()` is the listener that does nothing.
 ///
 /// One that may block for seconds needs [`ReadMode::Buffered`](zkstore_fs::ReadMode), or
-/// [`guard_mappings`](zkstore_fs::guard_mappings).
+/// [`guard_mappings`](zkstore_fs::guard_mappings). Under that guard it may be shown a transaction from
+/// a log that is being overwritten. The restore then fails, so act on nothing until it has succeeded.
 #[allow(unused_variables)]
 pub trait Listener {
     /// Replay starts from `tree`.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
-use zkstore_fs::DataFile;
+use zkstore_fs::{DataFile, ReadMode};
 use zkstore_snapshot::{NodeBlock, SnapshotReader, Tables};
 use zkstore_tree::{Hint, TreeBuilder};
 
@@ -18,6 +18,20 @@ const USUAL_NODES: usize = 2048;
 
 /// The snapshot as it stands, fuzzy or not. On an error all that was read is dropped.
 pub(crate) fn load(
+    path: &Path,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Restored, Error> {
+    match load_once(path, options, listener) {
+        // A mapping is given up when its file is merely touched. Through a buffer, the seals decide.
+        Err(Error { kind: ErrorKind::Fs(_), .. }) if options.read.mode != ReadMode::Buffered => {
+            load_once(path, &options.read_mode(ReadMode::Buffered), listener)
+        }
+        outcome => outcome,
+    }
+}
+
+fn load_once(
     path: &Path,
     options: &Options,
     listener: &mut dyn Listener,

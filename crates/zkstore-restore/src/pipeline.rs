@@ -7,7 +7,7 @@ use std::{iter, thread};
 
 /// The one thread that builds the tree cannot keep up with more.
 const MOST_WORKERS: usize = 4;
-/// How many items may be waiting for it, which bounds the memory in flight.
+/// How many items may be queued for it. It takes as many at once, so twice that may be in flight.
 const BACKLOG: usize = 8;
 /// With no more than this many waiting, it is about to run dry.
 const LOW_BACKLOG: usize = 2;

@@ -77,7 +77,7 @@ pub(crate) fn replay(
         digests,
         listener,
     };
-    let mut is_spoilt = false;
+    let mut log_changed_in_use = false;
     let replayed = pipeline::run(
         options.cores_for(total),
         &mut *reader,
@@ -88,12 +88,12 @@ pub(crate) fn replay(
             let done = (bytes_before.get(&*start.file).unwrap_or(&0) + start.offset).min(total);
             replay.listener.progress(Progress { phase: Phase::Replaying, done, total });
             let applied = replay.stretch(&mut prepared);
-            prepared.stretch.block.confirm().inspect_err(|_| is_spoilt = true)?;
+            prepared.stretch.block.confirm().inspect_err(|_| log_changed_in_use = true)?;
             preparer.give_back(prepared);
             applied
         },
     );
-    if is_spoilt {
+    if log_changed_in_use {
         // The tree was given bytes that were never in the log, so nothing that it showed counts.
         return (Proof::new(Zxid::ZERO), replayed);
     }

@@ -10,6 +10,7 @@ use crate::base::load_and_tie;
 use crate::exact::Failure;
 use crate::extent::Extent;
 use crate::fresh::fresh_base;
+use crate::proof::Proof;
 use crate::replay::replay;
 use crate::{
     Error, ErrorKind, Listener, Loss, Note, Options, Recovery, Restored, SkipReason, Skipped,
@@ -99,23 +100,32 @@ fn up_to_the_damage(
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
     let (mut restored, replay_options) = any_base(history, options, listener)?;
-    let (mut proof, outcome) =
-        replay(&mut restored.tree, &mut restored.report, history, &replay_options, listener);
-    if let Err(error @ Error { kind: ErrorKind::Fs(_), .. }) = outcome {
-        return Err(error);
-    }
+    let mut proof = replay_what_is_sound(&mut restored, history, &replay_options, listener)?;
     // A mismatch shows only once its transaction has been applied.
     if proof.holds_until < restored.tree.zxid() {
         drop(restored);
         let (base, replay_options) = any_base(history, options, listener)?;
         restored = base;
         let until = replay_options.at(proof.holds_until).ignore_digests(true);
-        (proof, _) = replay(&mut restored.tree, &mut restored.report, history, &until, listener);
+        proof = replay_what_is_sound(&mut restored, history, &until, listener)?;
     }
     let reach = restored.report.reach();
     restored.report.notes.extend((restored.tree.zxid() < reach).then_some(Note::Fuzzy(reach)));
     doubts::note_all(&mut restored, &proof, history, &options.at(proof.holds_until));
     Ok(restored)
+}
+
+/// Damage only ends the replay. After a failed read, though, the tree may be no true state.
+fn replay_what_is_sound(
+    Restored { tree, report }: &mut Restored,
+    history: &History,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Proof, Error> {
+    match replay(tree, report, history, options, listener) {
+        (_, Err(error @ Error { kind: ErrorKind::Fs(_), .. })) => Err(error),
+        (proof, _) => Ok(proof),
+    }
 }
 
 fn any_base(

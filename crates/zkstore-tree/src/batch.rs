@@ -21,8 +21,8 @@ pub struct Batch {
     hasher: PathHasher,
     steps: Vec<Step>,
     pub(crate) changes: Vec<Change>,
-    /// How many of the steps, and of the changes, have been taken.
-    taken: (usize, usize),
+    steps_taken: usize,
+    changes_taken: usize,
     pub(crate) guesses: Guesses,
 }
 
@@ -90,7 +90,14 @@ impl Home for Vec<u8> {
 impl Batch {
     pub(crate) fn new(hasher: PathHasher) -> Batch {
         let (steps, changes) = (Vec::new(), Vec::new());
-        Batch { hasher, steps, changes, taken: (0, 0), guesses: Guesses::default() }
+        Batch {
+            hasher,
+            steps,
+            changes,
+            steps_taken: 0,
+            changes_taken: 0,
+            guesses: Guesses::default(),
+        }
     }
 
     /// Another empty batch for the same tree.
@@ -101,7 +108,7 @@ impl Batch {
     /// How many transactions are still to be applied.
     #[inline]
     pub fn remaining(&self) -> usize {
-        self.steps.len() - self.taken.0
+        self.steps.len() - self.steps_taken
     }
 
     /// Empties it, and keeps its room.
@@ -109,7 +116,7 @@ impl Batch {
         self.steps.clear();
         self.changes.clear();
         self.changes.shrink_to(MOST_CHANGES_KEPT);
-        self.taken = (0, 0);
+        (self.steps_taken, self.changes_taken) = (0, 0);
     }
 
     /// Adds a transaction, unless it cannot be applied.
@@ -139,10 +146,11 @@ impl Batch {
     /// Takes the next transaction, and the indexes of its changes.
     #[inline(always)]
     pub(crate) fn next_step(&mut self) -> Option<(Step, std::ops::Range<usize>)> {
-        let (step, start) = (*self.steps.get(self.taken.0)?, self.taken.1);
-        prefetch_to_write(self.steps.as_ptr().wrapping_add(self.taken.0 + 16));
-        self.taken = (self.taken.0 + 1, start + step.changes as usize);
-        Some((step, start..self.taken.1))
+        let (step, start) = (*self.steps.get(self.steps_taken)?, self.changes_taken);
+        prefetch_to_write(self.steps.as_ptr().wrapping_add(self.steps_taken + 16));
+        self.steps_taken += 1;
+        self.changes_taken += step.changes as usize;
+        Some((step, start..self.changes_taken))
     }
 
     /// This is [`Op::for_each_effect`] in one pass over the parts, where that takes two.

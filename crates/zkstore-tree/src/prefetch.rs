@@ -86,6 +86,17 @@ impl Tree {
     }
 
     /// Loads the first link for the change `newest`, and one later link for each of some before it.
+    ///
+    /// | Link | Loads |
+    /// |---|---|
+    /// | 0 | The index's entries, and the path |
+    /// | 1 | The slot of the node, or for a create that of its parent |
+    /// | 2 | The node's blob and extra, a deleted node's siblings, and the parent's slot |
+    /// | 3 | The parent's extra |
+    /// | 4 | The parent's whole path, and a new node's first sibling |
+    /// | 5 | A new node's last sibling |
+    ///
+    /// [`NONE`] is 0, so `|` picks whichever of two ids is set, and `^` clears one.
     #[inline(always)]
     fn prefetch_links(&self, batch: &mut Batch, newest: usize, home: &[u8]) {
         let (index, nodes) = (&self.index, &self.view.nodes);

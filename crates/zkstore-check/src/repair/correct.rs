@@ -36,6 +36,7 @@ pub(super) fn correct(
         if places.is_empty() {
             return Ok((unproven, prover.restored));
         }
+        // What the prover remembers is true only of the bytes that it replayed.
         prover.forget();
         // The digest that proves one fix may lie beyond the next, so all go in first.
         for place in &places {
@@ -51,6 +52,7 @@ pub(super) fn correct(
                     changed.insert(&place.log);
                 }
                 left_out => {
+                    // The later proofs counted on this fix.
                     prover.forget();
                     unproven.extend(left_out.map(|(fix, proof)| describe(place, fix, proof)));
                 }
@@ -113,6 +115,7 @@ fn choose<'p>(
     let mut open = Vec::new();
     for (index, fix) in place.fixes.iter().enumerate() {
         if index > 0 {
+            // The remembered proofs counted on the first fix.
             prover.forget();
         }
         let Some(zxid) = fix.guess else { return Ok(Some((fix, None))) };

@@ -3,6 +3,7 @@
 
 mod bases;
 mod damage;
+mod meanwhile;
 mod replay;
 mod transfer;
 
