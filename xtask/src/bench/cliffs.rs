@@ -66,7 +66,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     compare_closing_with_deletes(bench)
 }
 
-/// Times only the end of each history, by taking off the time of a restore that stops before it.
+/// Times only the end of each history, by taking off the time of a history that lacks it.
 fn compare_closing_with_deletes(bench: &Bench) -> Result<()> {
     let endings: [(&str, Script); 3] = [
         ("a million deletes", |history| {
@@ -79,23 +79,23 @@ fn compare_closing_with_deletes(bench: &Bench) -> Result<()> {
         }),
         ("a close that does not", |history| history.add(Op::CloseSession { paths: None })),
     ];
-    let mut costs = Vec::new();
-    for (name, ending) in endings {
+    let ending_with = |ending: Script| {
         let scratch = bench.scratch()?;
         let mut history = History::new(scratch.path())?;
         history.session = SessionId(1);
         history.add(Op::CreateSession { timeout: 30_000 })?;
         (0..MILLION).try_for_each(|n| history.create(&format!("/{n}"), b"value"))?;
-        let before = history.log.last_zxid().to_string();
         ending(&mut history)?;
         history.log.commit()?;
-        drop(history);
-
-        let restore = || bench.zkstore.command("restore", &DataDir::single(scratch.path()));
+        anyhow::Ok(scratch)
+    };
+    let restore =
+        |dir: &Path| measure::once(&mut bench.zkstore.command("restore", &DataDir::single(dir)));
+    let (unended, mut costs) = (ending_with(|_| Ok(()))?, Vec::new());
+    for (name, ending) in endings {
+        let ended = ending_with(ending)?;
         let [whole, start] =
-            measure::in_turns([&mut || measure::once(&mut restore()), &mut || {
-                measure::once(restore().args(["--at", &before]))
-            }])?;
+            measure::in_turns([&mut || restore(ended.path()), &mut || restore(unended.path())])?;
         let extra = whole.seconds.iter().zip(&start.seconds).map(|(whole, start)| whole - start);
         costs.push((name, measure::middle(extra.collect())));
     }
