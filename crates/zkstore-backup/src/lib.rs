@@ -30,7 +30,7 @@ use std::time::Duration;
 
 use zkstore_check::{Finding, check_epochs};
 use zkstore_format::Limits;
-use zkstore_fs::{Disk, Layout, Listing, NewDataDir, Ownership};
+use zkstore_fs::{Destination, Disk, Layout, Listing, NewDataDir, Ownership};
 use zkstore_restore::{Note, Restored, SaveOptions, SkipReason, Skipped, save};
 use zkstore_retention::Essentials;
 use zkstore_tree::Tree;
@@ -114,13 +114,23 @@ pub fn backup(
     new_dir: &Path,
     options: &Options,
 ) -> Result<Backup, Error> {
-    NewDataDir::check_vacant(new_dir)?;
+    backup_to(disk, source, &Destination::new(new_dir), options)
+}
+
+/// Like [`backup`], for a server that has a `dataLogDir` or another `myid`.
+pub fn backup_to(
+    disk: &dyn Disk,
+    source: &Layout,
+    destination: &Destination,
+    options: &Options,
+) -> Result<Backup, Error> {
+    destination.check_vacant()?;
     let mut failures = Vec::new();
     loop {
         // Read before the files are listed, so that an election at any later time shows.
         let epochs = Epochs::read(source)?;
         let listing = source.list()?;
-        let error = match attempt(disk, source, (&listing, &epochs), new_dir, options) {
+        let error = match attempt(disk, source, (&listing, &epochs), destination, options) {
             Err(error) if error.may_pass() => error,
             outcome => return outcome,
         };
@@ -138,11 +148,11 @@ fn attempt(
     disk: &dyn Disk,
     source: &Layout,
     (listing, epochs): (&Listing, &Epochs),
-    new_dir: &Path,
+    destination: &Destination,
     options: &Options,
 ) -> Result<Backup, Error> {
     let source::Chosen { copied, state, report: of_source } = source::choose(listing, options)?;
-    let new = NewDataDir::create(disk, new_dir, Ownership::of_layout(source))?;
+    let new = NewDataDir::create_for(disk, destination, Ownership::of_layout(source))?;
     let compression =
         of_source.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
     copy::data_files(&copied, compression, &new)?;
@@ -177,7 +187,7 @@ fn attempt(
     epochs.write(&new)?;
     new.copy_myid(source)?;
     new.publish()?;
-    let epoch_faults = check_epochs(&Layout::new(new_dir, None), tree.zxid(), &Default::default());
+    let epoch_faults = check_epochs(&destination.layout(), tree.zxid(), &Default::default());
     Ok(Backup {
         tree,
         copied,

@@ -1,8 +1,9 @@
 //! From the files and a restore to the findings and the verdict.
 
 use std::cmp::Reverse;
+use std::path::Path;
 
-use zkstore_fs::Layout;
+use zkstore_fs::{Layout, open_regular};
 use zkstore_restore::{Note, Recovery, Restored, restore};
 
 use crate::inventory::Stamp;
@@ -25,6 +26,11 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
         };
         let inventory = Inventory::read(layout, options.limits)?;
         let mut report = examine(&inventory, options, None);
+        if !report.verdict.restorable && report.errors().any(is_denied) {
+            // The rest may only follow from what could not be read.
+            report.findings.retain(is_denied);
+            return Ok(report);
+        }
         if report.is_healthy() || retries.next().is_none() || Stamp::of(layout)? == stamp {
             let is_explained = report.findings.iter().any(|found| found.code == Code::TreeReplaced);
             if report.verdict.restorable && !is_explained {
@@ -35,6 +41,11 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
             return Ok(report);
         }
     }
+}
+
+fn is_denied(finding: &Finding) -> bool {
+    let refuses = |file: &Path| open_regular(file).is_err_and(|error| error.is_denied());
+    finding.code == Code::FileUnreadable && finding.file.as_deref().is_some_and(refuses)
 }
 
 /// All of a check that can find an error. An ordinary restore of these files, if one is `at_hand`,

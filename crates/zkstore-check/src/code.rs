@@ -36,7 +36,7 @@ codes! {
         "nothing: that record was never acknowledged";
     /// A log is empty, or has part of a header.
     LogHeaderless = "log-headerless",
-        "`zkstore repair` sets it aside; make sure that the disk is not full";
+        "`zkstore repair` sets it aside; if the disk is full, `zkstore compact` does that and frees space";
     /// A log has bytes that are no record.
     LogDamaged = "log-damaged",
         "`zkstore repair` shows what can be corrected; give it another member or a backup as --peer";
@@ -81,7 +81,7 @@ codes! {
         "unless this server is new, find its logs before you start it";
     /// A snapshot is cut short, as a crash leaves it, or is being written.
     SnapshotUnfinished = "snapshot-unfinished",
-        "`zkstore repair` sets it aside";
+        "`zkstore repair` sets it aside; if the disk is full, `zkstore compact` deletes it and frees space";
     /// A snapshot does not decode, fails a seal, or is misnamed.
     SnapshotDamaged = "snapshot-damaged",
         "run `zkstore repair` before a server starts or purges: it may keep parts of a rejected snapshot";
@@ -165,7 +165,31 @@ codes! {
         "before a server starts on these files, run `zkstore repair`; it loses nothing";
     /// The tree has kinds of node that the release would delete.
     NodesUnsupported = "nodes-unsupported",
-        "run a release that knows these nodes, or delete them with a client before the downgrade";
+        "run a release that knows these nodes, or make them persistent with `zkstore restore --out NEW --server-version X.Y.Z --convert`";
+    /// The counter that numbers a node's sequential children is near 2^31.
+    CounterNearLimit = "counter-near-limit",
+        "only a new node has a new counter: stop its clients, delete the node with all below it, and create it again";
+    /// That counter has run out, and the server has logged a digest that its own tree lacks.
+    CounterWrapped = "counter-wrapped",
+        "a resync does not help; delete that node and create it again, or give every member what `zkstore restore --ignore-digests --exclude PATH --bump-epoch --out NEW` writes";
+    /// A snapshot that was given alone is, or may be, fuzzy.
+    SnapshotFuzzy = "snapshot-fuzzy",
+        "nothing, if you have the logs that follow it; check the whole directory to be sure";
+    /// A setting keeps the server from starting.
+    ConfigInvalid = "config-invalid",
+        "correct the configuration file";
+    /// A server reads a line otherwise than its writer probably meant.
+    ConfigMisread = "config-misread",
+        "correct that line, or remove it";
+    /// `myid` is missing, holds no number, or is not in the list of servers.
+    MyidWrong = "myid-wrong",
+        "write this server's number from its server.N line into myid, with nothing else on the line";
+    /// The server's user may not write in a folder, or may not read a file.
+    AccessDenied = "access-denied",
+        "give it to the server's user with chown -R; if the server runs as another user, name that one with --user";
+    /// The server never deletes old snapshots and logs.
+    AutopurgeOff = "autopurge-off",
+        "set autopurge.purgeInterval=1, unless `zkstore purge` or another tool runs on a schedule";
 }
 
 impl fmt::Display for Code {

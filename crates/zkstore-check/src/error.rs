@@ -14,16 +14,16 @@ pub enum Error {
     #[error(transparent)]
     Restore(#[from] zkstore_restore::Error),
     /// No repair is planned around this file, since it may be sound.
-    #[error("cannot plan a repair without reading {}: {}", Printable::path(.0), .1)]
+    #[error("cannot make a plan without reading {}: {}", Printable::path(.0), .1)]
     Unreadable(PathBuf, String),
     /// Nor around this one, which is past a limit.
-    #[error("cannot plan a repair without reading {}: {}", Printable::path(.0), .1)]
+    #[error("cannot make a plan without reading {}: {}", Printable::path(.0), .1)]
     OverLimit(PathBuf, String),
     /// There is this evidence of a running server. Nothing was changed.
     #[error("a server seems to be running: {0}")]
     Running(String),
     /// The directory is not as it was when the plan was made. Nothing was changed.
-    #[error("the directory changed while the repair was being planned")]
+    #[error("the directory changed while the plan was being made")]
     Changed,
     /// The plan loses transactions, and that was not accepted. Nothing was changed.
     #[error("the repair would lose data, so nothing was changed")]
@@ -46,6 +46,12 @@ pub enum Error {
     /// The repaired files do not restore to the state that the rehearsal did.
     #[error("the result does not restore to the planned state")]
     Unverified,
+    /// For this reason, a file that a compaction would delete may still matter. Nothing was changed.
+    #[error("it is not safe to compact, so nothing was changed: {0}")]
+    InDoubt(String),
+    /// This machine has no user of this name.
+    #[error("there is no user called {} on this machine", Printable(.0.as_bytes()))]
+    NoSuchUser(String),
 }
 
 impl From<zkstore_log::Error> for Error {

@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use zkstore_format::Zxid;
+use zkstore_format::{Printable, Zxid};
 
 use crate::Code;
 
@@ -59,6 +59,12 @@ impl Finding {
             message,
             server_error: None,
         }
+    }
+
+    /// The file, the message and the code, on one line.
+    pub(crate) fn in_brief(&self) -> String {
+        let file = self.file.as_deref().map(|file| format!("{}: ", Printable::path(file)));
+        format!("{}{} [{}]", file.unwrap_or_default(), self.message, self.code)
     }
 
     pub(crate) fn at(self, file: &Path, offset: impl Into<Option<u64>>) -> Finding {

@@ -4,10 +4,12 @@
 //! - An [`Inventory`] is what every file holds: zxid ranges, gaps, and the states within reach.
 //! - [`check`] adds a restore and a model of each ZooKeeper release's start-up. It returns all the
 //!   [`Finding`]s, not the first, and a [`Verdict`].
+//! - A [`Preflight`] adds the `zoo.cfg`, the `myid` and the rights of the server's user.
 //! - A [`Plan`] is a repair that has been rehearsed on temporary copies. It can be
 //!   [applied](Plan::apply) in place or [written](Plan::write_to) as a new directory.
+//! - A [`Compaction`] shrinks a directory to one exact snapshot, on a full disk too.
 //!
-//! Only those last two change anything. Files are read through buffers, never mapped, so the rest
+//! Only carrying out those last two changes anything. Files are read through buffers, never mapped, so the rest
 //! is safe beside a running server.
 //!
 //! ```
@@ -35,12 +37,15 @@
 mod activity;
 mod check;
 mod code;
+mod compact;
 mod epochs;
 mod error;
 mod finding;
 mod findings;
 mod inventory;
+mod lone_file;
 mod options;
+mod preflight;
 mod release;
 mod repair;
 mod report;
@@ -49,11 +54,14 @@ mod server;
 pub use activity::{Activity, activity};
 pub use check::check;
 pub use code::Code;
+pub use compact::{CompactOptions, Compacted, Compaction, SizedFile};
 pub use epochs::check_epochs;
 pub use error::Error;
 pub use finding::{Finding, Severity};
 pub use inventory::Inventory;
+pub use lone_file::check_file;
 pub use options::{Options, RepairOptions};
+pub use preflight::Preflight;
 pub use release::Release;
 pub use repair::{Action, Applied, Loss, LostTxn, Plan, Step, Undo};
 pub use report::{Outlook, Report, Start, State, Verdict};

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use zkstore_format::OpCode;
+use zkstore_tree::Node;
 
 use crate::server::{Habits, NodeKind};
 
@@ -57,6 +58,17 @@ impl Release {
     #[must_use]
     pub const fn next_patch(self) -> Release {
         Release(self.0, self.1, self.2.saturating_add(1))
+    }
+
+    /// Whether it would delete this node because it does not know its kind: a container, or a node with
+    /// a time to live.
+    pub fn would_delete(self, node: Node<'_>) -> bool {
+        NodeKind::of(node).is_some_and(|kind| !self.keeps(kind))
+    }
+
+    /// Whether it reads compressed snapshots.
+    pub fn reads_compression(self) -> bool {
+        self.reads_suffixed_names()
     }
 
     pub(crate) fn recent() -> impl Iterator<Item = Release> {

@@ -1,7 +1,17 @@
 //! Telling a misspelt key from one that is merely another.
 
+/// What `key` should be, if it is a slip for `known`. That may be a prefix for numbered keys.
+pub(crate) fn correction(key: &str, known: &str) -> Option<String> {
+    if !known.ends_with('.') {
+        return is_near_miss(key, known).then(|| known.to_owned());
+    }
+    let word = key.trim_end_matches(|c: char| c.is_ascii_digit());
+    let number = &key[word.len()..];
+    (!number.is_empty() && is_near_miss(word, known)).then(|| format!("{known}{number}"))
+}
+
 /// Whether `key` is not `wanted`, but was probably meant to be.
-pub(crate) fn is_near_miss(key: &str, wanted: &str) -> bool {
+fn is_near_miss(key: &str, wanted: &str) -> bool {
     let last_part = |key: &str| letters(key.rsplit('.').next().unwrap_or(key));
     // Many keys end in a plain word, such as "enabled". Only a compound is likely to be unique.
     let has_unique_end =
@@ -34,7 +44,15 @@ fn is_one_edit(a: &[u8], b: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_near_miss;
+    use super::{correction, is_near_miss};
+
+    #[test]
+    fn a_numbered_key_keeps_its_number() {
+        for key in ["sever.12", "Server.12", "server12", "server_12"] {
+            assert_eq!(correction(key, "server.").as_deref(), Some("server.12"));
+        }
+        assert_eq!(correction("servers", "server."), None);
+    }
 
     #[test]
     fn slips_are_told_from_other_keys() {

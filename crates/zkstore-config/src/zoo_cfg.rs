@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::Printable;
 use zkstore_fs::open_regular;
 
-use crate::near_miss::is_near_miss;
+use crate::near_miss::correction;
 use crate::properties::Properties;
 use crate::{Entry, Error};
 
@@ -21,8 +21,19 @@ pub struct ZooCfg {
 }
 
 impl ZooCfg {
-    /// Reads the entries with these `keys` from the file at `path`.
+    /// Reads the entries with these `keys` from the file at `path`. A key that ends in a dot, such as
+    /// `server.`, stands for all that start with it.
     pub fn read(path: &Path, keys: &[&str]) -> Result<ZooCfg, Error> {
+        ZooCfg::read_and_spell_check(path, keys, &[])
+    }
+
+    /// Like [`ZooCfg::read`], and it also warns of near misses of `other_keys`, whose values it does
+    /// not keep.
+    pub fn read_and_spell_check(
+        path: &Path,
+        keys: &[&str],
+        other_keys: &[&str],
+    ) -> Result<ZooCfg, Error> {
         let mut bytes = Vec::new();
         let read = open_regular(path)?.take(LARGEST + 1).read_to_end(&mut bytes);
         let is_small = read.map_err(zkstore_fs::Error::io("read", path))? as u64 <= LARGEST;
@@ -34,7 +45,7 @@ impl ZooCfg {
         let mut config =
             ZooCfg { path: path.to_owned(), entries: Vec::new(), warnings: Vec::new() };
         config.check_encoding(&properties, keys)?;
-        properties.entries.into_iter().for_each(|entry| config.add(entry, keys));
+        properties.entries.into_iter().for_each(|entry| config.add(entry, keys, other_keys));
         Ok(config)
     }
 
@@ -46,6 +57,11 @@ impl ZooCfg {
     /// The entry with this key. Of a repeated key, the last counts.
     pub fn get(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// Every entry that was asked for.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 
     /// What a server would read otherwise than the file's writer probably meant, such as a
@@ -63,17 +79,23 @@ impl ZooCfg {
         self.warnings.push(self.at(line, message));
     }
 
-    fn add(&mut self, entry: Entry, keys: &[&str]) {
+    fn add(&mut self, entry: Entry, keys: &[&str], other_keys: &[&str]) {
         let (line, key) = (entry.line, entry.key.as_str());
-        if !keys.contains(&key) {
-            if let Some(meant) = keys.iter().find(|meant| is_near_miss(key, meant)) {
-                let key = Printable(key.as_bytes());
+        let is_key =
+            |known: &&str| key == *known || (known.ends_with('.') && key.starts_with(known));
+        if !keys.iter().any(is_key) {
+            let mut known = keys.iter().chain(other_keys);
+            if !other_keys.iter().any(is_key)
+                && let Some(meant) = known.find_map(|known| correction(key, known))
+            {
+                let (key, meant) = (Printable(key.as_bytes()), Printable(meant.as_bytes()));
                 self.warn(line, format_args!("ZooKeeper ignores the key {key}; is it {meant}?"));
             }
             return;
         }
         let overridden = self.get(key).filter(|earlier| earlier.value != entry.value);
         if let Some(earlier) = overridden.map(|earlier| earlier.line) {
+            let key = Printable(key.as_bytes());
             self.warn(line, format_args!("{key} is set again, overriding line {earlier}"));
         }
         self.entries.retain(|earlier| earlier.key != key);
@@ -101,5 +123,5 @@ fn looks_like_a_config(path: &Path, properties: &Properties) -> bool {
     let keys = properties.entries.iter().map(|entry| &entry.key);
     let mut keys = keys.chain(properties.bad_escapes.iter().map(|(_, key)| key));
     path.extension().is_some_and(|end| end == "cfg" || end == "properties")
-        || keys.any(|key| key == "dataDir" || key == "clientPort")
+        || keys.any(|key| key == "dataDir" || key == "clientPort" || key.starts_with("server."))
 }

@@ -52,9 +52,7 @@ pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
         disk.create_dirs(folder)?;
     }
     let lock = Lock::acquire(&layout)?;
-    for leftover in
-        layout.list()?.strays.iter().filter(|path| AtomicFile::is_temporary(path) && path.is_file())
-    {
+    for leftover in &AtomicFile::leftovers(&layout)? {
         disk.remove(leftover).map_err(zkstore_fs::Error::io("remove", leftover))?;
     }
     // Only trying shows whether a folder can be written.

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::{Disk, DiskFile, Error, Input, Ownership, ReadMode};
+use crate::{Disk, DiskFile, Error, Input, Layout, Ownership, ReadMode};
 
 /// A name that ZooKeeper takes for neither a log nor a snapshot.
 const TEMPORARY_PREFIX: &str = ".zkstore-unfinished.";
@@ -48,6 +48,15 @@ impl<'d> AtomicFile<'d> {
         path.file_name()
             .and_then(OsStr::to_str)
             .is_some_and(|name| name.starts_with(TEMPORARY_PREFIX))
+    }
+
+    /// The unfinished files that a crash has left in `layout`. Only the holder of its
+    /// [`Lock`](crate::Lock) knows that nobody is still writing them.
+    #[doc(hidden)]
+    pub fn leftovers(layout: &Layout) -> Result<Vec<PathBuf>, Error> {
+        let mut strays = layout.list()?.strays;
+        strays.retain(|path| AtomicFile::is_temporary(path) && path.is_file());
+        Ok(strays)
     }
 
     /// Gives it an owner and a mode. Do so before writing anything that is not for everyone.

@@ -28,7 +28,7 @@ impl Layout {
             Some(log_dir) => data_folder(log_dir)?,
             None => find_logs(dir, &snapshot_dir)?,
         };
-        let layout = Layout { snapshot_dir, log_dir };
+        let layout = Layout { snapshot_dir, log_dir, missing_is_empty: false };
         if layout.list()?.is_empty() {
             return Err(Error::NoData(layout.snapshot_dir));
         }
@@ -83,20 +83,19 @@ fn find_logs(dir: &Path, snapshot_dir: &Path) -> Result<PathBuf, Error> {
     let only_logs = |folder: &PathBuf| {
         list_folder(folder).is_ok_and(|found| found.snapshots.is_empty() && !found.logs.is_empty())
     };
-    if let Some(folder) = nearby_folders(snapshot_dir).find(only_logs) {
+    if let Some(folder) = nearby_folders(snapshot_dir).into_iter().find(only_logs) {
         return Err(Error::LogsElsewhere(folder));
     }
     // A server that has had no write yet has made its log folder, but no log.
     Ok(known.into_iter().find(|folder| folder.is_dir()).unwrap_or(snapshot_dir.to_owned()))
 }
 
-/// Where a `dataLogDir` is usually put: inside the `dataDir`, or beside it under a known name.
-fn nearby_folders(snapshot_dir: &Path) -> impl Iterator<Item = PathBuf> {
+/// Where a `dataLogDir` is usually put: inside the `dataDir`, or beside one that is called `data`.
+fn nearby_folders(snapshot_dir: &Path) -> Vec<PathBuf> {
     // A path such as `.` does not show what its folders are called.
     let snapshot_dir = std::path::absolute(snapshot_dir).unwrap_or(snapshot_dir.to_owned());
     let data_dir = snapshot_dir.parent().filter(|_| snapshot_dir.ends_with(Layout::VERSION_DIR));
-    let inside = data_dir.and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
-    let beside = data_dir.filter(|dir| dir.ends_with(DATA_NAME)).and_then(Path::parent);
-    let beside = beside.map(|dir| LOG_NAMES.map(|name| dir.join(name))).into_iter().flatten();
-    inside.map(|entry| entry.path()).chain(beside).map(|dir| versioned(&dir))
+    let around = data_dir.filter(|dir| dir.ends_with(DATA_NAME)).and_then(Path::parent);
+    let entries = data_dir.into_iter().chain(around).filter_map(|dir| fs::read_dir(dir).ok());
+    entries.flatten().flatten().map(|entry| versioned(&entry.path())).collect()
 }

@@ -73,6 +73,17 @@ impl Error {
         move |cause| Error::Io { action, path: path.to_owned(), cause }
     }
 
+    /// Whether the disk, or the user's quota on it, is full.
+    pub fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+    }
+
+    /// Whether this user is not allowed to do it.
+    pub fn is_denied(&self) -> bool {
+        matches!(self, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::PermissionDenied)
+    }
+
     /// Whether a file or directory was not there, as happens when a purge runs meanwhile.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)

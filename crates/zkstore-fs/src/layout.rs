@@ -9,6 +9,7 @@ use crate::{Error, Listing};
 pub struct Layout {
     pub(crate) snapshot_dir: PathBuf,
     pub(crate) log_dir: PathBuf,
+    pub(crate) missing_is_empty: bool,
 }
 
 impl Layout {
@@ -20,7 +21,14 @@ impl Layout {
         Layout {
             snapshot_dir: data_dir.join(Self::VERSION_DIR),
             log_dir: data_log_dir.unwrap_or(data_dir).join(Self::VERSION_DIR),
+            missing_is_empty: false,
         }
+    }
+
+    /// The same, but a folder that does not exist lists as empty. A server makes both when it starts.
+    #[must_use]
+    pub fn before_first_start(self) -> Layout {
+        Layout { missing_is_empty: true, ..self }
     }
 
     /// The folder with the snapshots and the epoch files.
@@ -51,8 +59,8 @@ impl Layout {
     /// Lists the data files. Like ZooKeeper, it refuses split folders that hold each other's kind.
     pub fn list(&self) -> Result<Listing, Error> {
         // Logs are listed last, so that beside a live server they are never behind the snapshots.
-        let mut listing = list_folder(&self.snapshot_dir)?;
-        let with_logs = list_folder(&self.log_dir)?;
+        let mut listing = self.list_one(&self.snapshot_dir)?;
+        let with_logs = self.list_one(&self.log_dir)?;
         if self.is_split() {
             self.refuse_mixed(&listing, &with_logs)?;
             listing.strays.extend(with_logs.strays);
@@ -61,13 +69,24 @@ impl Layout {
         Ok(listing)
     }
 
+    fn list_one(&self, folder: &Path) -> Result<Listing, Error> {
+        // A server cannot make a folder in the place of a broken link.
+        let is_absent = || folder.symlink_metadata().is_err();
+        match list_folder(folder) {
+            Err(error) if self.missing_is_empty && error.is_not_found() && is_absent() => {
+                Ok(Listing::default())
+            }
+            listing => listing,
+        }
+    }
+
     fn refuse_mixed(&self, with_snapshots: &Listing, with_logs: &Listing) -> Result<(), Error> {
         let (file, belongs_in) = match (with_snapshots.logs.first(), with_logs.snapshots.first()) {
             (None, None) => return Ok(()),
             (Some(_), Some(_))
                 if with_snapshots.snapshots.is_empty() && with_logs.logs.is_empty() =>
             {
-                let Layout { snapshot_dir, log_dir } = self.clone();
+                let Layout { snapshot_dir, log_dir, .. } = self.clone();
                 return Err(Error::Swapped { snapshot_dir, log_dir });
             }
             (Some(log), _) => (log, &self.log_dir),

@@ -22,6 +22,7 @@
 
 mod atomic;
 mod buffer;
+mod destination;
 mod discover;
 mod disk;
 mod epochs;
@@ -33,12 +34,16 @@ mod lock;
 mod look_ahead;
 mod mapping;
 mod new_dir;
+mod out_folder;
 mod ownership;
 mod set_aside;
+mod space;
+mod staging;
 mod sys;
 
 pub use atomic::AtomicFile;
 pub use buffer::{Buffer, BufferPool};
+pub use destination::Destination;
 pub use disk::{Disk, DiskFile, RealDisk};
 pub use epochs::EpochFile;
 pub use error::Error;
@@ -50,3 +55,5 @@ pub use look_ahead::look_ahead;
 pub use new_dir::NewDataDir;
 pub use ownership::Ownership;
 pub use set_aside::SetAside;
+pub use space::{free_space, on_one_mount, space_held};
+pub use staging::Staging;

@@ -22,6 +22,14 @@ impl Lock {
         Lock::acquire_with(layout, if cfg!(unix) { open_folder } else { open_lock_file })
     }
 
+    /// Locks one folder. Gives `None` where that cannot be done, as on NFS.
+    pub(crate) fn of_folder_if_supported(path: &Path) -> Result<Option<Lock>, Error> {
+        match lock_folder(path, open_folder) {
+            Err(locked @ Error::Locked(_)) => Err(locked),
+            folder => Ok(folder.ok().map(|folder| Lock { folders: vec![folder] })),
+        }
+    }
+
     fn acquire_with(layout: &Layout, open: Opener) -> Result<Lock, Error> {
         let mut folders = vec![lock_folder(layout.snapshot_dir(), open)?];
         if layout.is_split() {

@@ -1,96 +1,99 @@
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::atomic::temporary_name;
-use crate::disk::parent_of;
-use crate::{AtomicFile, Disk, Error, Layout, Ownership};
+use zkstore_format::FileName;
+
+use crate::out_folder::{MYID, OutFolder};
+use crate::{AtomicFile, Destination, Disk, Error, Layout, Ownership, Staging};
 
 /// A `dataDir` that is filled out of sight and [appears](Self::publish) whole or not at all.
-/// Dropping it first removes what was written.
+/// Dropping it first removes what was written. What a killed process leaves, the next one removes.
 #[derive(Debug)]
 pub struct NewDataDir<'d> {
     disk: &'d dyn Disk,
-    path: PathBuf,
-    /// Beside `path`, or within it if it exists, since it may then be a mount point.
-    staging: PathBuf,
+    /// The `dataDir`, and then the `dataLogDir` if there is one.
+    folders: Vec<(OutFolder, Staging)>,
+    layout: Layout,
     ownership: Ownership,
 }
 
 impl<'d> NewDataDir<'d> {
     /// Checks that `path` is missing or empty, which is worth knowing before long work.
     pub fn check_vacant(path: &Path) -> Result<(), Error> {
-        let mut entries = match fs::read_dir(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            entries => entries.map_err(Error::io("use", path))?,
-        };
-        let is_nothing = |entry: fs::DirEntry| {
-            entry.file_name() == "lost+found" || AtomicFile::is_temporary(&entry.path())
-        };
-        if !entries.all(|entry| entry.is_ok_and(is_nothing)) {
-            return Err(Error::NotEmpty(path.to_owned()));
-        }
-        Ok(())
+        Destination::new(path).check_vacant()
     }
 
     /// Starts the directory that will be at `path`, which must be missing or empty.
     pub fn create(disk: &'d dyn Disk, path: &Path, ownership: Ownership) -> Result<Self, Error> {
-        Self::check_vacant(path)?;
-        disk.create_dirs(parent_of(path))?;
-        let mut staging =
-            temporary_name(&if path.exists() { path.join("data") } else { path.to_owned() });
-        staging.as_mut_os_string().push(format!(".{}", std::process::id()));
-        disk.create_dir(&staging).map_err(Error::io("create", path))?;
+        NewDataDir::create_for(disk, &Destination::new(path), ownership)
+    }
 
-        let new = NewDataDir { disk, path: path.to_owned(), staging, ownership };
-        ownership.give_dir(&new.staging);
-        disk.create_dirs(new.layout().snapshot_dir())?;
-        ownership.give_dir(new.layout().snapshot_dir());
+    /// Like [`NewDataDir::create`], for a server that has a `dataLogDir` or its own `myid`.
+    pub fn create_for(
+        disk: &'d dyn Disk,
+        destination: &Destination,
+        ownership: Ownership,
+    ) -> Result<Self, Error> {
+        destination.check_vacant()?;
+        let (data, logs) = destination.folders();
+        let targets = Vec::from_iter([data].into_iter().chain(logs));
+        // This comes first for both, since it makes the one directory if the other lies inside it.
+        targets.iter().try_for_each(|folder| folder.create_parents(disk))?;
+        let stage =
+            |folder: OutFolder| folder.stage(disk, ownership).map(|staging| (folder, staging));
+        let folders = targets.into_iter().map(stage).collect::<Result<Vec<_>, Error>>()?;
+        let layout = Layout::new(folders[0].1.path(), folders.get(1).map(|(_, logs)| logs.path()));
+
+        let new = NewDataDir { disk, folders, layout, ownership };
+        if let Some(myid) = destination.myid {
+            let mut file = new.create_myid()?;
+            file.append(format!("{myid}\n").as_bytes())?;
+            file.publish()?;
+        }
         Ok(new)
     }
 
     /// Where its files are until it is published.
     pub fn layout(&self) -> Layout {
-        Layout::new(&self.staging, None)
+        self.layout.clone()
     }
 
-    /// Starts a file in its `version-2`.
+    /// Starts a file in its `version-2`. One with the name of a log goes with the logs.
     pub fn create_file(&self, name: impl AsRef<Path>) -> Result<AtomicFile<'d>, Error> {
-        self.create_at(&self.layout().snapshot_dir().join(name))
+        self.create_at(&self.folder_for(name.as_ref()).join(name))
     }
 
-    /// Copies an ensemble member's `myid`, if `source` has one.
+    /// The folder of its [layout](Self::layout) in which a file with this name belongs.
+    pub fn folder_for(&self, name: &Path) -> &Path {
+        match name.to_str().and_then(FileName::parse) {
+            Some(FileName::Log(_)) => self.layout.log_dir(),
+            _ => self.layout.snapshot_dir(),
+        }
+    }
+
+    /// Copies an ensemble member's `myid`, if `source` has one and the destination names no other.
     pub fn copy_myid(&self, source: &Layout) -> Result<(), Error> {
-        let Some(myid) = source.myid() else { return Ok(()) };
-        let mut file = self.create_at(&self.staging.join("myid"))?;
+        let (Some(myid), None) = (source.myid(), self.layout.myid()) else { return Ok(()) };
+        let mut file = self.create_myid()?;
         file.append_from(&myid, 0..u64::MAX)?;
         file.publish()
     }
 
-    /// Puts it in place.
-    pub fn publish(self) -> Result<(), Error> {
-        Self::check_vacant(&self.path)?;
-        let rename = |from: &Path, to: &Path| {
-            self.disk.rename(from, to).map_err(Error::io("create", to))?;
-            self.disk.sync_parent(to)
-        };
-        if !self.staging.starts_with(&self.path) {
-            return rename(&self.staging, &self.path);
-        }
-        let layout = self.layout();
-        layout.myid().map_or(Ok(()), |myid| rename(&myid, &self.path.join("myid")))?;
-        rename(layout.snapshot_dir(), &self.path.join(Layout::VERSION_DIR))
+    /// Puts it in place. The snapshots come last, so that they are never seen without their logs.
+    pub fn publish(mut self) -> Result<(), Error> {
+        let (disk, folders) = (self.disk, &mut self.folders);
+        folders.iter().try_for_each(|(folder, _)| folder.check_vacant())?;
+        folders.iter().try_for_each(|(folder, staging)| folder.withdraw(disk, staging))?;
+        folders.iter_mut().rev().try_for_each(|(folder, staging)| folder.publish(disk, staging))?;
+        folders.iter().try_for_each(|(folder, _)| folder.finish(disk))
+    }
+
+    fn create_myid(&self) -> Result<AtomicFile<'d>, Error> {
+        self.create_at(&self.layout.snapshot_dir().with_file_name(MYID))
     }
 
     fn create_at(&self, path: &Path) -> Result<AtomicFile<'d>, Error> {
         let file = AtomicFile::create(self.disk, path)?;
         file.set_ownership(self.ownership);
         Ok(file)
-    }
-}
-
-impl Drop for NewDataDir<'_> {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.staging);
     }
 }

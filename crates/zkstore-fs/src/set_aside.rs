@@ -21,6 +21,10 @@ impl SetAside {
     /// The name of the folder.
     pub const FOLDER: &str = "set-aside";
 
+    /// How the names start under which a repair keeps its originals.
+    #[doc(hidden)]
+    pub const REPAIR_PREFIX: &str = "zkstore-repair-";
+
     /// Moves a whole file aside, durably.
     pub fn move_file(disk: &dyn Disk, path: &Path) -> Result<SetAside, Error> {
         let kept = SetAside::prepare(disk, path, 0)?;

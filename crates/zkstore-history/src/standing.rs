@@ -146,7 +146,7 @@ impl History {
 
     /// The zxid after which a snapshot surely holds nothing. With `None`, nothing later is known at all.
     pub fn upper_bound(&self, summary: &Summary) -> Option<Zxid> {
-        if summary.is_bounded() {
+        if summary.is_bounded() || self.opens_directory_in_new_epoch(summary) {
             return Some(summary.reach);
         }
         // A server writes one snapshot at a time, so each ends before the next is named.
@@ -154,6 +154,15 @@ impl History {
         names
             .find(|&name| name > summary.zxid && name >= summary.reach)
             .or_else(|| self.timeline().last())
+    }
+
+    /// Whether it starts an epoch and is the oldest file, as is one that was written for a rollback.
+    /// A member that was sent such a snapshot under load has older files, or shows a later zxid in it.
+    fn opens_directory_in_new_epoch(&self, summary: &Summary) -> bool {
+        let mut files = self.listing().snapshots.iter().chain(&self.listing().logs);
+        summary.zxid.counter() == 0
+            && !summary.is_fuzzy()
+            && files.all(|file| file.zxid >= summary.zxid)
     }
 
     /// A snapshot whose oldest node the logs from the start of history did not create, if no snapshot

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use zkstore_format::Zxid;
+use zkstore_format::{Op, Printable, Zxid, path};
 use zkstore_log::{Location, Record};
 use zkstore_tree::Tree;
 
@@ -22,22 +22,37 @@ pub struct Mismatch {
     pub computed: u64,
     /// Whether the likely cause is that the server hashes paths in a charset that is not known here.
     pub may_be_charset: bool,
+    /// The node whose counter of children this transaction took past 2^31 - 1, if it did. A server then
+    /// logs a digest that its own tree does not have, so nothing is damaged.
+    pub wrapped_counter: Option<Box<[u8]>>,
 }
 
 impl Mismatch {
     /// What to say when [`Mismatch::may_be_charset`] is set.
     pub const CHARSET_HINT: &str = "the likely cause is not damage: a path is not ASCII, and the \
         server hashes paths in a charset that zkstore does not know";
+
+    /// The likely cause in words, if it is not damage.
+    pub fn harmless_cause(&self) -> Option<String> {
+        let wrapped = self.wrapped_counter.as_deref().map(|parent| {
+            format!(
+                "the cause is not damage: the counter that numbers the children of {} has run out, \
+                 and a server then logs a digest that its own tree does not have",
+                Printable(path::shown(parent))
+            )
+        });
+        wrapped.or(self.may_be_charset.then(|| Mismatch::CHARSET_HINT.to_owned()))
+    }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Mismatch { location, zxid, logged, computed, may_be_charset } = self;
+        let Mismatch { location, zxid, logged, computed, .. } = self;
         write!(
             f,
             "{location}: digest mismatch at {zxid}: the log has {logged:#x}, the tree {computed:#x}"
         )?;
-        if *may_be_charset { write!(f, "; {}", Mismatch::CHARSET_HINT) } else { Ok(()) }
+        self.harmless_cause().map_or(Ok(()), |cause| write!(f, "; {cause}"))
     }
 }
 
@@ -131,8 +146,10 @@ impl Digests {
             let is_ordinary = is_ordinary && (self.last_match.is_some() || has_its_snapshot);
             let may_be_charset = is_ordinary && !self.is_charset_known && depends_on_charset(tree);
             let (location, computed) = (record.location(), tree.digest());
-            self.mismatch =
-                Some((Mismatch { location, zxid, logged, computed, may_be_charset }, before));
+            let wrapped_counter = wrapped_counter(tree, record);
+            let mismatch =
+                Mismatch { location, zxid, logged, computed, may_be_charset, wrapped_counter };
+            self.mismatch = Some((mismatch, before));
         }
         if zxid <= self.unsure_until { Ok(()) } else { self.settle(report) }
     }
@@ -187,6 +204,21 @@ pub(crate) fn has_digest_in_any_form(tree: &mut Tree, digest: u64) -> bool {
         tree.form_of_digest(digest).into_iter().for_each(|form| tree.keep_digest_in(form));
     }
     tree.has_digest(digest)
+}
+
+/// The parent of a node that `record` creates with a counter that has overflowed.
+fn wrapped_counter(tree: &Tree, record: &Record<'_>) -> Option<Box<[u8]>> {
+    let mut found = None;
+    record.txn().ok()?.op.for_each_effect(|op| {
+        if let Op::Create(create) = op
+            && create.parent_cversion == Some(i32::MIN)
+            && let Some((parent, _)) = path::split(create.path)
+            && tree.get(parent).is_some_and(|parent| parent.stat().cversion == i32::MAX)
+        {
+            found = Some(parent.into());
+        }
+    });
+    found
 }
 
 fn depends_on_charset(tree: &Tree) -> bool {

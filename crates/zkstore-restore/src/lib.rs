@@ -58,7 +58,7 @@ pub use digests::Mismatch;
 pub use error::{Error, ErrorKind};
 pub use extent::restorable;
 #[cfg(feature = "serde")]
-pub use import::import;
+pub use import::{Imported, import, import_with_report};
 pub use listener::{Listener, Phase, Progress};
 pub use note::Note;
 pub use options::{Options, Recovery};

@@ -5,10 +5,10 @@
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{Lifetime, Op, SessionId, Txn, TxnHeader, Zxid, path};
-use zkstore_fs::{Disk, EpochFile, Layout, NewDataDir};
+use zkstore_fs::{Destination, Disk, EpochFile, Layout, NewDataDir};
 use zkstore_history::History;
 use zkstore_log::ReadOptions;
-use zkstore_tree::{Tree, View};
+use zkstore_tree::{Node, Order, Tree, View};
 
 use crate::{Error, Restored, SaveOptions, Source, save};
 
@@ -30,6 +30,71 @@ pub fn exclude(tree: &mut Tree, path: &[u8]) {
     if tree.get(path).is_some() && !path::is_builtin(path) {
         apply(tree, SessionId::default(), Op::Delete { path });
     }
+}
+
+/// What [`prune`] did.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// How many matching subtrees it deleted.
+    pub subtrees: u64,
+    /// How many nodes they had.
+    pub nodes: u64,
+    /// The size of their values.
+    pub bytes: u64,
+    /// How many matching subtrees it kept, because they are too young.
+    pub too_young: u64,
+}
+
+/// Deletes each subtree whose top has a path that `matches`, and is not [built in](path::is_builtin).
+/// Parents keep their counters, so sequential names are never used again.
+///
+/// With `older_than`, in milliseconds since 1970, a subtree stays whole if any of its nodes was created
+/// or given a value at that time or later.
+pub fn prune(tree: &mut Tree, matches: impl Fn(&[u8]) -> bool, older_than: Option<i64>) -> Pruned {
+    let (mut pruned, mut doomed) = (Pruned::default(), Vec::new());
+    let mut walk = tree.root().walk(Order::Any);
+    while let Some((path, node)) = walk.next_node() {
+        if path::is_builtin(path) || !matches(path) {
+            continue;
+        }
+        let Subtree { nodes, bytes, last_write } = Subtree::measure(node);
+        if older_than.is_some_and(|time| last_write >= time) {
+            pruned.too_young += 1;
+        } else {
+            doomed.push(path.to_vec());
+            pruned.subtrees += 1;
+            pruned.nodes += nodes;
+            pruned.bytes += bytes;
+        }
+        walk.skip_children();
+    }
+    doomed.iter().for_each(|path| exclude(tree, path));
+    pruned
+}
+
+struct Subtree {
+    nodes: u64,
+    bytes: u64,
+    last_write: i64,
+}
+
+impl Subtree {
+    fn measure(top: Node<'_>) -> Subtree {
+        let (mut subtree, mut walk) =
+            (Subtree { nodes: 0, bytes: 0, last_write: i64::MIN }, top.walk(Order::Any));
+        while let Some((_, node)) = walk.next_node() {
+            subtree.nodes += 1;
+            subtree.bytes += node.data_len() as u64;
+            subtree.last_write = subtree.last_write.max(node.stat().mtime);
+        }
+        subtree
+    }
+}
+
+/// Makes the node at `path` a persistent one, whatever its [`Lifetime`] was.
+pub fn make_persistent(tree: &mut Tree, path: &[u8]) {
+    tree.make_persistent(path);
 }
 
 fn apply(tree: &mut Tree, session: SessionId, op: Op<'_>) {
@@ -72,7 +137,18 @@ pub fn write_directory(
     options: &SaveOptions,
     origin: Option<&Layout>,
 ) -> Result<PathBuf, Error> {
-    let new = NewDataDir::create(disk, out, options.ownership)?;
+    write_directory_to(disk, &Destination::new(out), view, options, origin)
+}
+
+/// Like [`write_directory`], for a server that has a `dataLogDir` or another `myid`.
+pub fn write_directory_to(
+    disk: &dyn Disk,
+    destination: &Destination,
+    view: &View,
+    options: &SaveOptions,
+    origin: Option<&Layout>,
+) -> Result<PathBuf, Error> {
+    let new = NewDataDir::create_for(disk, destination, options.ownership)?;
     let layout = new.layout();
     let snapshot = save(disk, layout.snapshot_dir(), view, options)?;
 
@@ -91,7 +167,7 @@ pub fn write_directory(
         new.copy_myid(origin)?;
     }
     new.publish()?;
-    Ok(Layout::new(out, None).snapshot_dir().join(snapshot.file_name().unwrap_or_default()))
+    Ok(destination.layout().snapshot_dir().join(snapshot.file_name().unwrap_or_default()))
 }
 
 /// The greatest epoch in the epoch files. One that holds no number says nothing.

@@ -1,9 +1,8 @@
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
-use zkstore_fs::{DataFile, Layout};
+use zkstore_fs::{DataFile, Layout, space_held};
 
 use crate::survey::Survey;
 use crate::{Error, Note, Policy, Reason, Verdict, rules};
@@ -99,15 +98,4 @@ impl PlannedFile {
             modified: metadata.and_then(|metadata| metadata.modified().ok()),
         }
     }
-}
-
-#[cfg(unix)]
-fn space_held(metadata: &Metadata) -> u64 {
-    use std::os::unix::fs::MetadataExt;
-    if metadata.nlink() > 1 { 0 } else { metadata.blocks().saturating_mul(512) }
-}
-
-#[cfg(not(unix))]
-fn space_held(metadata: &Metadata) -> u64 {
-    metadata.len()
 }

@@ -25,6 +25,7 @@ struct State {
     preamble: usize,
     calls: usize,
     failing: Range<usize>,
+    is_full: bool,
 }
 
 #[derive(Debug)]
@@ -65,6 +66,11 @@ impl SimDisk {
     /// Fails the calls with these numbers, counted from 0. A failing write writes half its bytes.
     pub fn fail_calls(&self, calls: Range<usize>) {
         self.state().failing = calls;
+    }
+
+    /// From now on there is no free block: a write fails, and so does a new directory.
+    pub fn fill_up(&self) {
+        self.state().is_full = true;
     }
 
     /// The present moment: how many changes and syncs have been made.
@@ -122,6 +128,12 @@ impl SimDisk {
         Ok(state)
     }
 
+    /// The same for a call that needs a free block.
+    fn growing_call(&self) -> io::Result<MutexGuard<'_, State>> {
+        let state = self.call()?;
+        if state.is_full { Err(io::ErrorKind::StorageFull.into()) } else { Ok(state) }
+    }
+
     fn file(&self, real: Box<dyn DiskFile>, inode: Inode, path: &Path) -> Box<dyn DiskFile> {
         Box::new(SimFile { disk: self.clone(), real, inode, path: path.to_owned() })
     }
@@ -157,7 +169,7 @@ impl Disk for SimDisk {
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
-        let mut state = self.call()?;
+        let mut state = self.growing_call()?;
         RealDisk.create_dir(path)?;
         state.add(path, true);
         Ok(())
@@ -195,7 +207,7 @@ impl Disk for SimDisk {
 
 impl DiskFile for SimFile {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let outcome = self.disk.call().map(drop);
+        let outcome = self.disk.growing_call().map(drop);
         let bytes = if outcome.is_ok() { bytes } else { &bytes[..bytes.len() / 2] };
         self.real.write_at(offset, bytes)?;
         self.disk.state().trace.push(Step::Write {

@@ -242,7 +242,7 @@ impl Tree {
 
     /// Changes the stat of the node at a stored path, and the digest with it.
     #[inline(always)]
-    fn change_stat(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
+    pub(crate) fn change_stat(&mut self, id: NodeId, path: &[u8], change: impl FnOnce(&mut Stat)) {
         self.restamp(
             id,
             #[inline(always)]

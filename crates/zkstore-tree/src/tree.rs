@@ -119,6 +119,15 @@ impl Tree {
         self.view.zxid = self.view.zxid.max(zxid);
     }
 
+    /// Makes the node at `path` a persistent one, with no transaction. All else about it stays.
+    #[doc(hidden)]
+    pub fn make_persistent(&mut self, path: &[u8]) {
+        let path = path::stored(path);
+        let Some(id) = self.find(path) else { return };
+        self.disown(self.node(id).stat().ephemeral_owner, id);
+        self.change_stat(id, path, |stat| stat.ephemeral_owner = 0);
+    }
+
     /// An empty batch, which any thread can fill for [`Tree::apply_next`].
     #[doc(hidden)]
     pub fn batch(&self) -> Batch {
@@ -196,6 +205,15 @@ impl Tree {
     #[inline(always)]
     pub(crate) fn remove(&mut self, hash: u32, id: NodeId) -> usize {
         let Removed { crc, owner, acl, data_len } = self.view.nodes.remove(id);
+        self.disown(owner, id);
+        self.view.digest.replace(crc, Crc::default());
+        self.view.acls.release(acl);
+        self.index.remove(hash, id);
+        data_len
+    }
+
+    #[inline(always)]
+    fn disown(&mut self, owner: i64, id: NodeId) {
         if owner != 0
             && let Some(siblings) = self.owned.get_mut(&owner)
         {
@@ -204,10 +222,6 @@ impl Tree {
                 self.owned.remove(&owner);
             }
         }
-        self.view.digest.replace(crc, Crc::default());
-        self.view.acls.release(acl);
-        self.index.remove(hash, id);
-        data_len
     }
 
     /// Changes a node's stat and its CRC, and the digest with them.

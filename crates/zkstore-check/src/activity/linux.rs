@@ -5,12 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use zkstore_config::ZooCfg;
 use zkstore_format::Printable;
 use zkstore_fs::{Layout, grants_lease, open_regular};
 
 use super::Activity;
 
 const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];
+const DATA_DIR: &str = "dataDir";
 const OWNER_WRITES: u32 = 0o200;
 
 /// Names a file whatever mount it is seen through.
@@ -115,17 +117,15 @@ fn serves(process: &Path, layout: &Layout) -> bool {
         let found = identity(&as_it_sees(data_dir).join(Layout::VERSION_DIR));
         found.is_some() && found == identity(layout.snapshot_dir())
     };
-    let names_ours = |config: Vec<u8>| {
-        let value = |line: &[u8]| {
-            let rest = line.trim_ascii().strip_prefix(b"dataDir")?.trim_ascii();
-            Some(rest.strip_prefix(b"=")?.trim_ascii().to_vec())
-        };
-        config.split(|&byte| byte == b'\n').filter_map(value).any(|dir| is_ours(&dir))
+    let names_ours = |file: &[u8]| {
+        let config = ZooCfg::read(&as_it_sees(file), &[DATA_DIR]).ok();
+        let entry = config.as_ref().and_then(|config| config.get(DATA_DIR));
+        entry.is_some_and(|entry| {
+            is_ours(entry.value.as_bytes()) || is_ours(entry.as_typed.as_bytes())
+        })
     };
     let arguments = command.split(|&byte| byte == 0).skip_while(|word| !is_main(word)).skip(1);
-    arguments
-        .filter(|word| !word.is_empty())
-        .any(|word| is_ours(word) || small_file(&as_it_sees(word)).is_some_and(names_ours))
+    arguments.filter(|word| !word.is_empty()).any(|word| is_ours(word) || names_ours(word))
 }
 
 /// The kernel refuses a lease while there is a writer. A like file that does get one rules out the

@@ -6,7 +6,9 @@ mod linux;
 use std::thread;
 use std::time::Duration;
 
-use zkstore_fs::Layout;
+use zkstore_fs::{AtomicFile, Disk, Layout, Lock};
+
+use crate::Error;
 
 #[cfg(target_os = "linux")]
 use linux::look;
@@ -36,6 +38,20 @@ pub fn activity(layout: &Layout) -> Activity {
         }
         other => other,
     }
+}
+
+/// Takes charge of a directory in order to change it, unless a server or another zkstore is using it.
+pub(crate) fn take_over(layout: &Layout) -> Result<(Lock, Activity), Error> {
+    let lock = Lock::acquire(layout)?;
+    match activity(layout) {
+        Activity::Running(evidence) => Err(Error::Running(evidence)),
+        other => Ok((lock, other)),
+    }
+}
+
+/// Removes the unfinished files of a run that was killed. The caller holds the lock.
+pub(crate) fn remove_leftovers(disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+    Ok(AtomicFile::leftovers(layout)?.iter().try_for_each(|path| disk.remove_durably(path))?)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -102,18 +102,26 @@ fn from_note(note: &Note, inventory: &Inventory) -> Option<Finding> {
 
 /// Whether a restore that passed every check shows that its state may still be wrong or not the latest.
 pub(crate) fn is_in_doubt(restored: &Restored, inventory: &Inventory) -> bool {
-    let report = &restored.report;
-    let counts = |note: &Note| match note {
+    doubts(restored, inventory).next().is_some() || is_incomplete(restored, inventory)
+}
+
+/// The doubts of a restore that a healthy server would not have left.
+pub(crate) fn doubts<'r>(
+    restored: &'r Restored,
+    inventory: &Inventory,
+) -> impl Iterator<Item = &'r Note> {
+    restored.report.doubts().filter(|note| match note {
         // One that is only unfinished is what a server leaves as it starts an epoch.
         Note::UnprovenEpoch(path) => (inventory.snapshots.iter())
             .any(|file| file.content == *path && !matches!(file.condition, Condition::Unfinished)),
         _ => true,
-    };
-    report.doubts().any(counts)
-        || report
-            .skipped
-            .iter()
-            .any(|skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. }))
+    })
+}
+
+/// Whether the state lacks ACLs, or transactions that some snapshot shows.
+fn is_incomplete(restored: &Restored, inventory: &Inventory) -> bool {
+    let report = &restored.report;
+    report.skipped.iter().any(|skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. }))
         || restored.tree.missing_acl_count() > 0
         || inventory.later_in_snapshots(restored).is_some()
 }
@@ -147,10 +155,9 @@ pub(crate) fn in_failure(
                 "{} is the first zxid at which the digests differ: the log has {:#x}, the tree {:#x}",
                 mismatch.zxid, mismatch.logged, mismatch.computed
             );
-            if mismatch.may_be_charset {
-                message += &format!("; {}", Mismatch::CHARSET_HINT);
-            }
-            new(Code::DigestMismatch, message)
+            message.extend(mismatch.harmless_cause().map(|cause| format!("; {cause}")));
+            let has_wrapped = mismatch.wrapped_counter.is_some();
+            new(if has_wrapped { Code::CounterWrapped } else { Code::DigestMismatch }, message)
                 .about(mismatch.zxid..=mismatch.zxid)
                 .server_says(DIGEST_MISMATCH)
         }

@@ -16,6 +16,9 @@ const EMPTY_CLOSE: u64 = 48;
 /// A reply with no children: the header and their count.
 const EMPTY_LIST: u64 = 20;
 
+/// Three quarters of the numbers that sequential names can have.
+const HIGH_COUNTER: i32 = i32::MAX / 4 * 3;
+
 /// Some nodes, with the first as an example.
 #[derive(Default)]
 struct Tally {
@@ -62,6 +65,7 @@ pub(crate) fn in_tree(
             Lifetime::Ttl(_) => with_ttl.add(path),
             _ => {}
         }
+        found.extend(high_counter(path, node.stat().cversion));
         let names: u64 = node.children().map(|child| PREFIX + child.name().len() as u64).sum();
         if names > 0 && is_near(EMPTY_LIST + names) {
             let (count, bytes) = (node.children().len(), EMPTY_LIST + names);
@@ -92,4 +96,17 @@ pub(crate) fn in_tree(
     let with_ttl = with_ttl.describe("node(s) have a time to live");
     found.extend(with_ttl.map(|message| Finding::new(Note, Code::TtlNodes, message)));
     found
+}
+
+/// A counter below zero has wrapped, but -1 may only mean that it was never set.
+fn high_counter(path: &[u8], counter: i32) -> Option<Finding> {
+    (!(-1..HIGH_COUNTER).contains(&counter)).then(|| {
+        let message = format!(
+            "the counter that numbers the children of {} is at {counter}, and ends at {}; from there on, \
+             sequential names repeat or turn negative, which breaks locks and queues",
+            Printable(path::shown(path)),
+            i32::MAX
+        );
+        Finding::new(Warning, Code::CounterNearLimit, message)
+    })
 }

@@ -120,6 +120,13 @@ impl Inventory {
         self.sound_snapshots().next_back().map_or(Zxid::ZERO, |snapshot| snapshot.zxid)
     }
 
+    /// Fails if some file could not be read. It may be sound, so nothing may be planned without it.
+    pub(crate) fn check_readable(&self) -> Result<(), Error> {
+        let Some((path, code, reason)) = self.unreadable().next() else { return Ok(()) };
+        let refusal = if code == Code::OverLimit { Error::OverLimit } else { Error::Unreadable };
+        Err(refusal(path.to_owned(), reason.to_owned()))
+    }
+
     /// The files that could not be read, each with the kind of reason and the reason.
     pub(crate) fn unreadable(&self) -> impl Iterator<Item = (&Path, Code, &str)> {
         let snapshots = self.snapshots.iter().filter_map(|file| match &file.condition {

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use zkstore_fs::{Error, Layout};
+use zkstore_fs::{AtomicFile, Error, Layout};
 
 /// The name, length and time of every file, to tell whether a directory has changed.
 #[derive(Debug, PartialEq, Eq)]
@@ -16,6 +16,7 @@ impl Stamp {
             let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
             Some((path, metadata.len(), metadata.modified().ok()))
         };
-        Ok(Stamp(data.chain(listing.strays).filter_map(stamp).collect()))
+        let strays = listing.strays.into_iter().filter(|path| !AtomicFile::is_temporary(path));
+        Ok(Stamp(data.chain(strays).filter_map(stamp).collect()))
     }
 }

@@ -2,6 +2,7 @@
 
 mod anchor;
 mod apply;
+mod copy;
 mod correct;
 mod cut;
 mod field;
@@ -17,8 +18,10 @@ mod splice;
 mod step;
 mod straighten;
 mod tidy;
+mod undo;
 
-pub use apply::{Applied, Undo};
+pub use apply::Applied;
 pub use cut::{Loss, LostTxn};
 pub use plan::Plan;
 pub use step::{Action, Step};
+pub use undo::Undo;

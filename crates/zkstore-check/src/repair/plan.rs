@@ -6,7 +6,7 @@ use super::rehearsal::Rehearsal;
 use super::{Loss, Step, correct, cut, misleading, peer, tidy};
 use crate::check::examine;
 use crate::inventory::Stamp;
-use crate::{Code, Error, Inventory, LogFile, Options, RepairOptions, Report};
+use crate::{Error, Inventory, LogFile, Options, RepairOptions, Report};
 
 /// A repair that has been rehearsed, and can be carried out.
 ///
@@ -31,11 +31,7 @@ impl Plan {
     pub fn new(layout: &Layout, options: &RepairOptions) -> Result<Plan, Error> {
         let stamp = Stamp::of(layout)?;
         let inventory = Inventory::read(layout, options.server.limits)?;
-        if let Some((path, code, reason)) = inventory.unreadable().next() {
-            let refusal =
-                if code == Code::OverLimit { Error::OverLimit } else { Error::Unreadable };
-            return Err(refusal(path.to_owned(), reason.to_owned()));
-        }
+        inventory.check_readable()?;
         let found = Rehearsal::new(layout, inventory);
         let mut rehearsal = found.clone();
         let (mut unproven, mut at_hand) = correct::correct(&mut rehearsal, false)?;
@@ -65,7 +61,7 @@ impl Plan {
         }
         if rehearsal.is_whole(&restored) {
             refused_peers.clear();
-        } else if !restored.as_ref().is_err_and(may_be_charset) {
+        } else if !restored.as_ref().is_err_and(has_harmless_cause) {
             // The cut builds a tree of its own.
             drop(restored);
             loss = cut::cut(&mut rehearsal)?;
@@ -152,6 +148,6 @@ impl Plan {
 }
 
 /// Nothing is damaged then, and a cut would throw away sound transactions.
-fn may_be_charset(error: &zkstore_restore::Error) -> bool {
-    matches!(&error.kind, ErrorKind::DigestMismatch(mismatch) if mismatch.may_be_charset)
+fn has_harmless_cause(error: &zkstore_restore::Error) -> bool {
+    matches!(&error.kind, ErrorKind::DigestMismatch(mismatch) if mismatch.harmless_cause().is_some())
 }

@@ -5,10 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tempfile::TempDir;
 use zkstore_format::{Compression, FileHeader, FileName, Zxid};
-use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, open_regular};
+use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, Staging, open_regular};
 use zkstore_restore::{Recovery, Restored, SaveOptions, restore, save};
 use zkstore_tree::View;
 
@@ -20,6 +20,9 @@ use crate::options::restoring;
 use crate::{Error, Inventory, LogFile, SnapshotFile};
 
 type FsError = zkstore_fs::Error;
+
+/// How the names of the folders in the temporary directory start.
+const STAGING_PREFIX: &str = "rehearsal-";
 
 /// Some bytes of a file.
 pub(super) type Extent = (PathBuf, Range<u64>);
@@ -41,11 +44,13 @@ pub(super) struct Rehearsal {
     /// In an order in which a crash after any of them leaves no false state.
     pub(super) changes: Vec<Change>,
     /// Made on first use, so that a healthy directory needs nowhere to write.
-    staging: Option<Arc<TempDir>>,
+    staging: Option<Arc<Staging>>,
 }
 
 impl Rehearsal {
     pub(super) fn new(layout: &Layout, inventory: Inventory) -> Rehearsal {
+        // A repair that was killed has left its copies there.
+        Staging::sweep(&std::env::temp_dir(), STAGING_PREFIX, Duration::ZERO);
         Rehearsal {
             layout: layout.clone(),
             inventory,
@@ -220,12 +225,14 @@ impl Rehearsal {
         // The copies hold users' data.
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        builder.prefix("zkstore-repair-");
+        let prefix = Staging::name(STAGING_PREFIX);
+        builder.prefix(&prefix);
         let staging = match &self.staging {
             Some(staging) => staging,
-            None => self
-                .staging
-                .insert(Arc::new(builder.tempdir().map_err(FsError::io("write in", &temp))?)),
+            None => {
+                let made = builder.tempdir().map_err(FsError::io("write in", &temp))?;
+                self.staging.insert(Arc::new(Staging::lock(made.keep())?))
+            }
         };
         Ok(builder.tempdir_in(staging.path()).map_err(FsError::io("write in", &temp))?.keep())
     }
@@ -245,7 +252,7 @@ impl Rehearsal {
 
     /// A copy of the same length, in which the padding is a hole.
     fn stage_copy(&mut self, log: &Path) -> Result<PathBuf, FsError> {
-        let (used, size) = super::apply::used_and_size(log)?;
+        let (used, size) = super::copy::used_and_size(log)?;
         let copy = self.stage(log, &[], &[(log.to_owned(), 0..used)])?;
         let padded = File::options().write(true).open(&copy).and_then(|file| file.set_len(size));
         padded.map_err(FsError::io("write", &copy))?;

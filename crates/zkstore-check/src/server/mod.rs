@@ -6,12 +6,14 @@
 
 mod acl_cache;
 mod messages;
+mod node_kind;
 mod outcome;
 mod reading;
 mod replay;
 mod tree;
 
 pub(crate) use messages::*;
-pub(crate) use outcome::{Goal, Model, NodeKind};
+pub(crate) use node_kind::NodeKind;
+pub(crate) use outcome::{Goal, Model};
 pub(crate) use reading::{TakenFor, taken_for};
 pub(crate) use tree::Habits;

@@ -6,24 +6,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use zkstore_format::{Lifetime, Printable, Zxid};
+use zkstore_format::{Printable, Zxid};
 use zkstore_fs::DataFile;
 use zkstore_history::{Choices, History};
 use zkstore_restore::{Note, Restored, restore};
 
+use super::NodeKind;
 use super::reading::Reading;
 use super::replay::{Divergence, Replay};
 use crate::options::restoring;
 use crate::{Code, Condition, Finding, Inventory, Release, Severity, SnapshotFile, Start, State};
-
-/// The kinds of node that not every release knows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum NodeKind {
-    Container,
-    Ttl,
-    /// A node with a time to live, as only 3.5.3 marked it.
-    TtlOf353,
-}
 
 /// The state that a server must reach to be right.
 pub(crate) struct Goal {
@@ -40,15 +32,7 @@ pub(crate) struct Goal {
 impl Goal {
     pub(crate) fn of(Restored { tree, report, .. }: &Restored, inventory: &Inventory) -> Goal {
         let mut kinds = BTreeMap::new();
-        for (node, lifetime) in tree.mortal_nodes() {
-            let kind = match lifetime {
-                Lifetime::Container => NodeKind::Container,
-                Lifetime::Ttl(_) if lifetime.to_owner() == node.stat().ephemeral_owner => {
-                    NodeKind::Ttl
-                }
-                Lifetime::Ttl(_) => NodeKind::TtlOf353,
-                _ => continue,
-            };
+        for kind in tree.mortal_nodes().filter_map(|(node, _)| NodeKind::of(node)) {
             *kinds.entry(kind).or_default() += 1;
         }
         let start = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
@@ -331,16 +315,4 @@ fn missing_acl(id: i64, base: Option<&SnapshotFile>, release: Release) -> Findin
     let finding = Finding::new(Severity::Error, Code::ServerReplay, message);
     let finding = finding.server_says(format!("Failed to fetch acls for {id}"));
     Finding { file: base.map(|base| base.path.clone()), ..finding }
-}
-
-impl NodeKind {
-    fn plural(self) -> &'static str {
-        match self {
-            NodeKind::Container => "containers",
-            NodeKind::Ttl => "nodes with a time to live",
-            NodeKind::TtlOf353 => {
-                "the nodes that 3.5.3 gave a time to live (unless zookeeper.emulate353TTLNodes is on)"
-            }
-        }
-    }
 }

@@ -169,7 +169,7 @@ fn a_server_with_no_log_open_is_known_by_its_arguments() {
     use zkstore_check::{Activity, activity};
     let (ours, other) = (Scratch::empty(), Scratch::empty());
     let config = other.path().join("zoo.cfg");
-    fs::write(&config, format!("tickTime=2000\ndataDir = {}\n", ours.path().display())).unwrap();
+    fs::write(&config, format!("tickTime=2000\ndataDir: {}\n", ours.path().display())).unwrap();
     let mut server = Command::new("sh");
     server
         .args(["-c", "echo; read line", "org.apache.zookeeper.server.quorum.QuorumPeerMain"])

@@ -76,6 +76,13 @@ impl Case {
         path
     }
 
+    /// Adds what a full disk leaves: half of a snapshot, and a log with no header.
+    pub(crate) fn run_out_of_space(&self) {
+        self.history.write_snapshot(&self.dir, 110, 110);
+        zkstore_testkit::truncate(&self.snapshot(110), 300);
+        fs::write(self.dir.file(&FileName::Log(self.zxid(119).next()).to_string()), "").unwrap();
+    }
+
     pub(crate) fn check(&self) -> Report {
         report(&self.dir)
     }

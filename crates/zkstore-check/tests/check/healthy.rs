@@ -78,10 +78,10 @@ fn the_inventory_has_the_gaps_and_what_can_be_restored() {
 }
 
 #[test]
-fn the_runbook_has_every_code() {
-    let runbook = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/recovery.md");
-    let runbook = fs::read_to_string(runbook).unwrap();
+fn the_reference_has_every_code() {
+    let reference = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
+    let reference = fs::read_to_string(reference).unwrap();
     for code in Code::ALL {
-        assert!(runbook.contains(&format!("`{code}`")), "{code}");
+        assert!(reference.contains(&format!("`{code}`")), "{code}");
     }
 }

@@ -3,11 +3,14 @@
 
 mod apply;
 mod case;
+mod compact;
 mod flips;
 mod folder;
+mod full_disk;
 mod halves;
 mod healthy;
 mod logs;
+mod new_dir;
 mod peers;
 mod shortfalls;
 mod snapshots;

@@ -11,4 +11,6 @@ mod guard;
 pub(crate) use guard::Guard;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use platform::Guard;
-pub(crate) use platform::{Lease, next_data, read_at, start_writeback, suits_mapping, write_at};
+pub(crate) use platform::{
+    Lease, free_space, mount_of, next_data, read_at, start_writeback, suits_mapping, write_at,
+};

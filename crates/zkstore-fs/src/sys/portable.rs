@@ -55,3 +55,11 @@ pub(crate) fn start_writeback(_: &File, _offset: u64, _len: u64) {}
 pub(crate) fn suits_mapping(_: &File) -> bool {
     false
 }
+
+pub(crate) fn free_space(_: &std::path::Path) -> Option<u64> {
+    None
+}
+
+pub(crate) fn mount_of(_: &std::path::Path) -> Option<u64> {
+    None
+}

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::frame::FrameHead;
 use zkstore_format::{FileHeader, Limits, Reader, TxnHeader, Zxid};
-use zkstore_fs::{AtomicFile, DataFile};
+use zkstore_fs::{AtomicFile, DataFile, SetAside};
 
 use crate::{LogFile, SnapshotFile};
 
@@ -27,7 +27,8 @@ impl FileKind {
     }
 
     fn by_content(path: &Path) -> Option<FileKind> {
-        if AtomicFile::is_temporary(path) {
+        let name = path.file_name()?.as_encoded_bytes();
+        if AtomicFile::is_temporary(path) || name.starts_with(SetAside::REPAIR_PREFIX.as_bytes()) {
             return None;
         }
         if zkstore_log::is_log(path).ok()? {

@@ -1,0 +1,74 @@
+use zkstore_fs::{Disk, free_space};
+use zkstore_restore::{Source, save};
+
+use super::{Compaction, Fingerprint, SizedFile};
+use crate::activity::take_over;
+use crate::inventory::Stamp;
+use crate::options::restoring;
+use crate::{Activity, Error};
+
+type FsError = zkstore_fs::Error;
+
+/// What a [`Compaction`] did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Compacted {
+    /// The files that it deleted.
+    pub deleted: Vec<SizedFile>,
+    /// The snapshot that it wrote, if it wrote one.
+    pub written: Option<SizedFile>,
+    /// If the new snapshot did not fit, about how many more free bytes it needs. The newest good
+    /// snapshot and its logs are then still there.
+    pub missing_space: Option<u64>,
+    /// What was seen of a server.
+    pub activity: Activity,
+}
+
+impl Compaction {
+    /// Carries out the plan, unless a server is seen using the directory. After a crash or an error,
+    /// a new plan finishes the work.
+    pub fn apply(self, disk: &dyn Disk) -> Result<Compacted, Error> {
+        let Compaction { layout, limits, tree, format, needed, useless, .. } = self;
+        let (_lock, activity) = take_over(&layout)?;
+        if Stamp::of(&layout)? != self.stamp {
+            return Err(Error::Changed);
+        }
+        // A server that was killed may have left them in the page cache alone.
+        needed.iter().try_for_each(|file| make_durable(disk, file))?;
+        delete(disk, &useless)?;
+        let mut done = Compacted { deleted: useless, written: None, missing_space: None, activity };
+        let Some(snapshot) = self.snapshot else { return Ok(done) };
+
+        match save(disk, layout.snapshot_dir(), &tree, &format) {
+            Err(error) if error.fs_cause().is_some_and(FsError::is_disk_full) => {
+                let room = free_space(layout.snapshot_dir()).filter(|&room| room < snapshot.bytes);
+                done.missing_space = Some(snapshot.bytes - room.unwrap_or(0));
+                return Ok(done);
+            }
+            saved => saved?,
+        };
+        drop(tree);
+        let read_back = Source::Snapshot(snapshot.path.clone()).restore(&restoring(limits));
+        if !read_back.is_ok_and(|restored| Fingerprint::of(&restored.tree) == self.fingerprint) {
+            disk.remove_durably(&snapshot.path)?;
+            return Err(Error::Unverified);
+        }
+        delete(disk, &needed)?;
+        done.deleted.extend(needed);
+        Ok(Compacted { written: Some(SizedFile::of(snapshot.path)), ..done })
+    }
+}
+
+fn make_durable(disk: &dyn Disk, SizedFile { path, .. }: &SizedFile) -> Result<(), FsError> {
+    match disk.open(path).and_then(|mut file| file.sync()).map_err(FsError::io("sync", path)) {
+        // No server has been writing to a file that is read-only.
+        Err(error) if error.is_denied() => {}
+        synced => synced?,
+    }
+    disk.sync_parent(path)
+}
+
+/// Each is gone for good before the next, so that a power cut leaves no gap between logs.
+fn delete(disk: &dyn Disk, files: &[SizedFile]) -> Result<(), FsError> {
+    files.iter().try_for_each(|file| disk.remove_durably(&file.path))
+}

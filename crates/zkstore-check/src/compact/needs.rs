@@ -1,0 +1,57 @@
+//! Which files the latest state needs, and whether the others may be deleted.
+
+use zkstore_fs::Listing;
+use zkstore_restore::{Base, Note, Report, Restored};
+
+use crate::{Code, Error, Finding, Inventory, Options, findings};
+
+/// Each of these shows a file that may hold what the state lacks, or that a server reads otherwise.
+const IN_THE_WAY: [Code; 11] = [
+    Code::AclMissing,
+    Code::DigestMismatch,
+    Code::LogConflict,
+    Code::LogForeign,
+    Code::LogMisfits,
+    Code::LogMisnamed,
+    Code::LogsEndEarly,
+    Code::SnapshotSuffix,
+    Code::StrayNewer,
+    Code::TreeReplaced,
+    Code::Unproven,
+];
+
+/// The snapshot that the restore started from, if nothing suggests that another file is worth more.
+pub(super) fn base_unless_in_doubt(
+    restored: &Restored,
+    inventory: &Inventory,
+) -> Result<Base, Error> {
+    let Some(base) = restored.report.base.clone() else {
+        return Err(Error::InDoubt("there is no usable snapshot, so every log is needed".into()));
+    };
+    // With no digests, every healthy member has this doubt after an election.
+    let is_usual = |note: &Note| matches!(note, Note::UnprovenEpochEnd(..));
+    if let Some(doubt) = findings::doubts(restored, inventory).find(|note| !is_usual(note)) {
+        return Err(Error::InDoubt(doubt.to_string()));
+    }
+    let options = Options::default().limits(inventory.limits);
+    let mut found = findings::in_files(inventory, &options);
+    findings::in_restore(restored, inventory, &mut found);
+    found.extend(findings::in_tree(restored, inventory, &options));
+    findings::replacements(inventory, &mut found);
+
+    let judged = Vec::from_iter(restored.report.doubts().map(Note::to_string));
+    let is_in_the_way = |finding: &&Finding| {
+        IN_THE_WAY.contains(&finding.code) && !judged.contains(&finding.message)
+    };
+    found
+        .iter()
+        .find(is_in_the_way)
+        .map_or(Ok(base), |finding| Err(Error::InDoubt(finding.in_brief())))
+}
+
+/// The base, and each log that has a transaction after it.
+pub(super) fn needed_files(base: &Base, inventory: &Inventory, report: &Report) -> Listing {
+    let mut listing = inventory.listing_with(|snapshot| snapshot.path == base.path);
+    listing.logs.retain(|log| report.logs.contains(&log.path));
+    listing
+}

@@ -1,0 +1,140 @@
+//! One directory that a command writes, and what a killed run may have left in it.
+//!
+//! Publishing takes several steps. Until the last is durable, the directory holds a receipt that lists
+//! its files. The next run may replace what the receipt lists, but only if none of that has changed.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use crate::disk::parent_of;
+use crate::{AtomicFile, Disk, Error, Layout, Ownership, Staging, open_regular};
+
+pub(crate) const MYID: &str = "myid";
+/// It is named like a temporary file, which every reader ignores.
+const RECEIPT: &str = ".zkstore-unfinished.receipt";
+const LARGEST_RECEIPT: u64 = 16 << 20;
+
+#[derive(Debug)]
+pub(crate) struct OutFolder {
+    path: PathBuf,
+    /// The entry that leads to the server's other directory, if that lies inside this one.
+    way_to_other: Option<OsString>,
+}
+
+impl OutFolder {
+    pub(crate) fn new(path: &Path, way_to_other: Option<OsString>) -> OutFolder {
+        let is_ours = |name: &OsString| name == Layout::VERSION_DIR || name == MYID;
+        OutFolder {
+            path: path.to_owned(),
+            way_to_other: way_to_other.filter(|name| !is_ours(name)),
+        }
+    }
+
+    pub(crate) fn check_vacant(&self) -> Result<(), Error> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            entries => entries.map_err(Error::io("use", &self.path))?,
+        };
+        let is_unfinished = self.has_only_what_its_receipt_lists();
+        let is_nothing = |entry: fs::DirEntry| {
+            let name = entry.file_name();
+            name == "lost+found"
+                || AtomicFile::is_temporary(&entry.path())
+                || self.way_to_other.as_ref() == Some(&name)
+                || (is_unfinished && (name == Layout::VERSION_DIR || name == MYID))
+        };
+        match entries.into_iter().all(|entry| entry.is_ok_and(is_nothing)) {
+            true => Ok(()),
+            false => Err(Error::NotEmpty(self.path.clone())),
+        }
+    }
+
+    pub(crate) fn create_parents(&self, disk: &dyn Disk) -> Result<(), Error> {
+        disk.create_dirs(parent_of(&self.path))
+    }
+
+    /// Starts a folder with an empty `version-2`. If the directory exists it may be a mount point, so
+    /// the folder is then inside it.
+    pub(crate) fn stage(&self, disk: &dyn Disk, ownership: Ownership) -> Result<Staging, Error> {
+        let staging = if self.path.exists() {
+            Staging::remove_abandoned(&self.path);
+            Staging::create(disk, &self.path.join("data"))?
+        } else {
+            Staging::create(disk, &self.path)?
+        };
+        let versioned = staging.path().join(Layout::VERSION_DIR);
+        ownership.give_dir(staging.path());
+        disk.create_dirs(&versioned)?;
+        ownership.give_dir(&versioned);
+        Ok(staging)
+    }
+
+    /// Takes away what an unfinished run has published. The directory must be vacant.
+    pub(crate) fn withdraw(&self, disk: &dyn Disk, staging: &Staging) -> Result<(), Error> {
+        for name in [Layout::VERSION_DIR, MYID] {
+            let (left, bin) = (self.path.join(name), staging.path().join(format!("old-{name}")));
+            if left.symlink_metadata().is_ok() {
+                disk.rename(&left, &bin).map_err(Error::io("replace", &left))?;
+                disk.sync_parent(&left)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the staged files into place, with their receipt.
+    pub(crate) fn publish(&self, disk: &dyn Disk, staging: &mut Staging) -> Result<(), Error> {
+        let files = describe(staging.path()).map_err(Error::io("list", staging.path()))?;
+        let mut receipt = AtomicFile::create(disk, &staging.path().join(RECEIPT))?;
+        receipt.append(files.join("\n").as_bytes())?;
+        receipt.publish()?;
+        if !staging.path().starts_with(&self.path) {
+            staging.rename(disk, &self.path)?;
+            return disk.sync_parent(&self.path);
+        }
+        for name in [RECEIPT, MYID, Layout::VERSION_DIR] {
+            let (staged, published) = (staging.path().join(name), self.path.join(name));
+            if staged.exists() {
+                disk.rename(&staged, &published).map_err(Error::io("create", &published))?;
+                disk.sync_parent(&published)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// From here on no run replaces the directory.
+    pub(crate) fn finish(&self, disk: &dyn Disk) -> Result<(), Error> {
+        let receipt = self.path.join(RECEIPT);
+        // A sync would be one more step at which a kill makes the next run fail.
+        disk.remove(&receipt).map_err(Error::io("remove", &receipt))
+    }
+
+    fn has_only_what_its_receipt_lists(&self) -> bool {
+        let compare = || {
+            let mut receipt = String::new();
+            let file = open_regular(&self.path.join(RECEIPT)).ok()?;
+            file.take(LARGEST_RECEIPT).read_to_string(&mut receipt).ok()?;
+            let listed: HashSet<&str> = receipt.lines().collect();
+            Some(describe(&self.path).ok()?.iter().all(|file| listed.contains(file.as_str())))
+        };
+        compare() == Some(true)
+    }
+}
+
+/// A line with the name, size and time of `myid`, and of each file in `version-2`.
+fn describe(dir: &Path) -> std::io::Result<Vec<String>> {
+    let mut paths = Vec::from_iter(Some(dir.join(MYID)).filter(|myid| myid.exists()));
+    match fs::read_dir(dir.join(Layout::VERSION_DIR)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        entries => entries?.try_for_each(|entry| entry.map(|entry| paths.push(entry.path())))?,
+    }
+    let line = |path: &PathBuf| {
+        let metadata = path.symlink_metadata()?;
+        let time = metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+        let name = path.file_name().unwrap_or_default();
+        Ok(format!("{name:?} {} {}", metadata.len(), time.as_nanos()))
+    };
+    paths.iter().map(line).collect()
+}

@@ -1,0 +1,105 @@
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::atomic::temporary_name;
+use crate::disk::parent_of;
+use crate::{AtomicFile, Disk, Error, Lock};
+
+/// A lock does not reach another host, where a run may still be filling a younger folder.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
+
+/// A hidden folder that is filled before it gets its real name. Dropping it removes it.
+///
+/// It is locked while it is in use, so the next run can tell that a killed one left it behind.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Staging {
+    path: PathBuf,
+    is_renamed: bool,
+    _lock: Option<Lock>,
+}
+
+impl Staging {
+    /// Makes the folder beside `future_path`, or takes over and empties one that was left there.
+    pub fn create(disk: &dyn Disk, future_path: &Path) -> Result<Staging, Error> {
+        let path = temporary_name(future_path);
+        Staging::sweep(parent_of(&path), "", ABANDONED_AFTER);
+        match disk.create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && is_real_dir(&path) => {}
+            made => made.map_err(Error::io("create", future_path))?,
+        }
+        let staging = Staging::lock(path)?;
+        for entry in fs::read_dir(&staging.path).map_err(Error::io("list", &staging.path))? {
+            let left = entry.map_err(Error::io("list", &staging.path))?.path();
+            let removed =
+                if is_real_dir(&left) { fs::remove_dir_all(&left) } else { fs::remove_file(&left) };
+            removed.map_err(Error::io("remove", &left))?;
+        }
+        Ok(staging)
+    }
+
+    /// Takes charge of an existing folder, whose name should be [a temporary one](Self::name).
+    pub fn lock(path: PathBuf) -> Result<Staging, Error> {
+        let lock = Lock::of_folder_if_supported(&path)?;
+        Ok(Staging { path, is_renamed: false, _lock: lock })
+    }
+
+    /// The hidden form of a name.
+    pub fn name(name: &str) -> PathBuf {
+        temporary_name(Path::new(name))
+    }
+
+    /// Removes the folders in `dir` whose name starts with the hidden form of `prefix`, and that nobody
+    /// is using. It is only housekeeping, so it never fails.
+    pub fn sweep(dir: &Path, prefix: &str, least_age: Duration) {
+        let prefix = Staging::name(prefix);
+        let is_abandoned = |entry: &fs::DirEntry| {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            entry.file_name().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes())
+                && is_real_dir(&entry.path())
+                && age().unwrap_or_default() >= least_age
+                // An empty one may be so new that its maker has not locked it yet.
+                && fs::read_dir(entry.path()).is_ok_and(|mut entries| entries.next().is_some())
+        };
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten().filter(is_abandoned) {
+            if let Ok(Some(_lock)) = Lock::of_folder_if_supported(&entry.path()) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+
+    /// Removes the folder that a killed run left beside `future_path`, if there is one.
+    pub fn remove_abandoned(future_path: &Path) {
+        let path = temporary_name(future_path);
+        if AtomicFile::is_temporary(&path) && is_real_dir(&path) {
+            drop(Staging::lock(path));
+        }
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gives it its real name. The caller syncs the directory that it is in.
+    pub fn rename(&mut self, disk: &dyn Disk, to: &Path) -> Result<(), Error> {
+        disk.rename(&self.path, to).map_err(Error::io("create", to))?;
+        self.is_renamed = true;
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // After a rename, another run may have taken the hidden name.
+        if !self.is_renamed {
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}
+
+fn is_real_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
