@@ -8,6 +8,8 @@ use zkstore::{fs, log, restore};
 use crate::args::LimitArgs;
 use crate::output::say;
 
+const DENIED_ADVICE: &str = "run it as the server's user, or as root";
+
 /// The exit codes, on which scripts depend.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -63,6 +65,13 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
     {
         return Exit::Done;
     }
+    let denied = error.downcast_ref::<restore::Error>().and_then(restore::Error::fs_cause);
+    if let Some(denied) = denied.filter(|cause| cause.is_denied()) {
+        // Whatever else went wrong may only follow from this.
+        say::error(denied);
+        say::hint(DENIED_ADVICE);
+        return Exit::Trouble;
+    }
     let mut causes = Vec::new();
     let (exit, advice) = if let Some(failure) = error.downcast_ref::<Failure>() {
         (failure.exit, failure.advice.clone())
@@ -92,6 +101,9 @@ fn judge_restore(error: &restore::Error) -> (Exit, Option<String>) {
         return judge_fs(cause);
     }
     let advice = match &error.kind {
+        DigestMismatch(mismatch) if mismatch.wrapped_counter.is_some() => {
+            "--ignore-digests gives the state; only a new node has a new counter, so delete that one and create it again"
+        }
         DigestMismatch(mismatch) if mismatch.may_be_charset => {
             "--ignore-digests gives the state without comparing digests"
         }
@@ -143,6 +155,11 @@ fn judge_fs(error: &fs::Error) -> (Exit, Option<String>) {
         fs::Error::NotEmpty(_) => {
             (Exit::Trouble, "give --out a directory that is missing or empty")
         }
+        _ if error.is_denied() => (Exit::Trouble, DENIED_ADVICE),
+        _ if error.is_disk_full() => (
+            Exit::Trouble,
+            "write to another disk; `zkstore compact` makes room on a stopped server's own",
+        ),
         _ => return (Exit::Trouble, None),
     };
     (exit, Some(advice.to_owned()))

@@ -42,6 +42,7 @@ fn main() -> ExitCode {
     zkstore::fs::guard_mappings();
     let mut out = output::Output::new(cli.json);
     let outcome = cli.command.run(&mut out);
+    out.outlive_reader();
     let flushed = out.flush();
     let exit = outcome.and_then(|exit| flushed.map(|()| exit));
     exit.unwrap_or_else(|error| failure::report(&error)).into()

@@ -63,7 +63,7 @@ impl FilterArgs {
     }
 }
 
-fn glob(text: &str) -> Result<Glob, String> {
+pub(crate) fn glob(text: &str) -> Result<Glob, String> {
     if !(text.starts_with(['/', '{']) || text.starts_with("**")) {
         return Err("a glob must match a whole path, as /app/*, /app/** or **/lock-* do".into());
     }

@@ -1,8 +1,10 @@
 //! Arguments that several commands share.
 
+pub(crate) mod duration;
 mod filter;
 mod limits;
 mod node_path;
+mod out;
 mod point;
 mod source;
 mod state;
@@ -10,9 +12,10 @@ mod time;
 
 use zkstore::Zxid;
 
-pub(crate) use filter::FilterArgs;
+pub(crate) use filter::{FilterArgs, glob};
 pub(crate) use limits::{LimitArgs, size};
 pub(crate) use node_path::NodePath;
+pub(crate) use out::{CompressArg, ForServerArgs, TrailerArg, new_dir};
 pub(crate) use point::Point;
 pub(crate) use source::SourceArgs;
 pub(crate) use state::StateArgs;

@@ -38,14 +38,29 @@ impl SourceArgs {
         Ok((layout, config))
     }
 
+    /// If the source is a `zoo.cfg`, the folders that it names, which may have nothing in them yet.
+    pub(crate) fn open_server(&self) -> Result<Option<Layout>> {
+        if !self.path.is_file()
+            || !Source::open(&self.path, None).is_err_and(|error| is_other_file(&error))
+        {
+            return Ok(None);
+        }
+        let config = Config::read_quietly(&self.path)?;
+        config.map(|config| locate::server_layout(&config, self.log_dir.as_deref())).transpose()
+    }
+
     fn open_with_config(&self) -> Result<(Source, Option<Config>)> {
         let log_dir = self.log_dir.as_deref();
         match Source::open(&self.path, log_dir) {
-            Err(error @ restore::Error { kind: ErrorKind::Fs(fs::Error::NotZooKeeper(_)), .. }) => {
+            Err(error) if is_other_file(&error) => {
                 let config = Config::read(&self.path)?.ok_or(error)?;
                 Ok((Source::Directory(locate::layout(&config, log_dir)?), Some(config)))
             }
             source => Ok((source?, None)),
         }
     }
+}
+
+fn is_other_file(error: &restore::Error) -> bool {
+    matches!(error.kind, ErrorKind::Fs(fs::Error::NotZooKeeper(_)))
 }

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use zkstore::format::Printable;
 
 use crate::failure::Failure;
-use crate::output::Clock;
+use crate::output::{Clock, say};
 
 /// A time as typed. A local one means nothing until a zone is known.
 #[derive(Debug, Clone, Copy)]
@@ -39,14 +40,17 @@ pub(crate) struct ZoneArgs {
 }
 
 fn zone(text: &str) -> Result<TimeZone, &'static str> {
-    DateTimeParser::new().parse_time_zone(text).map_err(
-        |_| "a zone is like UTC, Asia/Tokyo or +02:00, and a name needs the tzdata package",
-    )
+    DateTimeParser::new()
+        .parse_time_zone(text)
+        .map_err(|_| "a zone is like UTC, Asia/Tokyo or +02:00")
 }
 
 impl ZoneArgs {
     pub(crate) fn clock(&self) -> Clock {
-        Clock::new(self.zone())
+        Clock::new(self.zone().unwrap_or_else(|unknown| {
+            say::warning(format_args!("{unknown}, so times are shown in UTC"));
+            TimeZone::UTC
+        }))
     }
 
     /// Milliseconds since 1970. A local time that came twice, or never, is refused.
@@ -55,7 +59,7 @@ impl ZoneArgs {
             Time::Exact(timestamp) => return Ok(timestamp.as_millisecond()),
             Time::Local(local) => local,
         };
-        let zone = self.zone();
+        let zone = self.zone()?;
         let name = zone.iana_name().unwrap_or("the local zone");
         let candidates = zone.to_ambiguous_timestamp(local);
         let (problem, before, after) = match candidates.offset() {
@@ -72,7 +76,17 @@ impl ZoneArgs {
             .advise(format!("add the offset: {local}{before} or {local}{after}")))
     }
 
-    fn zone(&self) -> TimeZone {
-        self.tz.clone().unwrap_or_else(TimeZone::system)
+    /// A machine with no setting at all is in UTC. But to guess for one that cannot be understood would
+    /// move a rollback by hours.
+    fn zone(&self) -> Result<TimeZone, Failure> {
+        let local = || TimeZone::try_system().ok();
+        match (self.tz.clone().or_else(local), std::env::var_os("TZ")) {
+            (None, Some(name)) => {
+                let name = Printable(name.as_encoded_bytes());
+                Err(Failure::usage(format!("TZ is {name}, which is not a known time zone"))
+                    .advise("name the zone with --tz, or add an offset to the time"))
+            }
+            (zone, _) => Ok(zone.unwrap_or(TimeZone::UTC)),
+        }
     }
 }

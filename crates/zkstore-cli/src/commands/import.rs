@@ -1,17 +1,17 @@
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::{Lifetime, path};
-use zkstore::fs::{self, NewDataDir, Ownership, RealDisk};
+use zkstore::fs::{self, Ownership, RealDisk};
 use zkstore::restore::{self, Note, SaveOptions, rewrite};
 use zkstore::tree::Tree;
 
-use super::rewrite::{CompressArg, print_written};
-use crate::args::LimitArgs;
+use super::rewrite::{print_written, same_zxid_advice, start_epoch_above};
+use crate::args::{CompressArg, ForServerArgs, LimitArgs, TrailerArg, new_dir};
 use crate::failure::Exit;
 use crate::output::{Output, say, shapes};
 
@@ -27,12 +27,24 @@ pub(crate) struct Import {
     file: PathBuf,
 
     /// The new dataDir, which must be missing or empty
-    #[arg(long, value_name = "NEW")]
+    #[arg(long, value_name = "NEW", value_parser = new_dir())]
     out: PathBuf,
+
+    #[command(flatten)]
+    for_server: ForServerArgs,
 
     /// How to compress its snapshot
     #[arg(long, value_enum, default_value_t)]
     compress: CompressArg,
+
+    // Nothing says whether the server has digests on, so the default is what every server reads.
+    /// What ends its snapshot
+    #[arg(long, value_enum, default_value = "none")]
+    trailer: TrailerArg,
+
+    /// Start the epoch after that of the state, as a tree that was edited needs
+    #[arg(long)]
+    bump_epoch: bool,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -40,24 +52,33 @@ pub(crate) struct Import {
 
 impl Import {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        NewDataDir::check_vacant(&self.out)?;
+        let destination = self.for_server.destination(&self.out)?;
         let (mut options, limits) = (SaveOptions::default(), self.limits.get());
         options.compression = self.compress.into();
-        // Nothing says whether the server has digests on, and every server reads a plain ending.
-        (options.digest, options.last_zxid) = (None, false);
+        self.trailer.set(&mut options);
 
-        let tree = ManuallyDrop::new(if self.file == Path::new("-") {
-            restore::import(BufReader::with_capacity(READ_BYTES, io::stdin().lock()), limits)?
+        let input: Box<dyn Read> = if self.file == Path::new("-") {
+            Box::new(io::stdin().lock())
         } else {
-            let file = File::open(&self.file).map_err(fs::Error::io("open", &self.file))?;
             if self.file.is_file() {
                 options.ownership = Ownership::of_file(&self.file).files_only();
             }
-            restore::import(BufReader::with_capacity(READ_BYTES, file), limits)?
-        });
+            Box::new(File::open(&self.file).map_err(fs::Error::io("open", &self.file))?)
+        };
+        let imported =
+            restore::import_with_report(BufReader::with_capacity(READ_BYTES, input), limits)?;
+        let mut tree = ManuallyDrop::new(imported.tree);
         warn_of_oddities(&tree);
+        if self.bump_epoch {
+            start_epoch_above(tree.zxid().epoch(), &mut tree)?;
+        } else if imported.may_be_edited {
+            let advice = same_zxid_advice(tree.zxid());
+            say::warning(format_args!(
+                "the state line lacks a key, so the tree may be edited, but {advice}"
+            ));
+        }
 
-        let snapshot = rewrite::write_directory(&RealDisk, &self.out, &tree, &options, None)?;
+        let snapshot = rewrite::write_directory_to(&RealDisk, &destination, &tree, &options, None)?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &tree);

@@ -5,6 +5,7 @@ use clap::{Args, CommandFactory};
 use zkstore::fs::Error;
 
 use crate::Cli;
+use crate::args::new_dir;
 use crate::failure::Exit;
 use crate::output::Output;
 
@@ -14,7 +15,7 @@ use crate::output::Output;
                         zkstore man --out /usr/local/share/man/man1")]
 pub(crate) struct Man {
     /// Write all the pages into this folder, over any of the same names
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = new_dir())]
     out: Option<PathBuf>,
 }
 

@@ -3,7 +3,7 @@ use clap::Args;
 use zkstore::format::Printable;
 use zkstore::restore::{Report, Restored};
 
-use super::rewrite::{RewriteArgs, print_written};
+use super::rewrite::RewriteArgs;
 use crate::args::{SourceArgs, StateArgs};
 use crate::failure::Exit;
 use crate::output::{Object, Output, shapes};
@@ -11,7 +11,7 @@ use crate::output::{Object, Output, shapes};
 /// Load the newest good snapshot, replay the logs, verify all, and report the state
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back --bump-epoch"
+    after_help = "Examples:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back --bump-epoch\n  zkstore restore /var/lib/zookeeper --prune '/queue/*' --older-than 7d --bump-epoch --out /srv/pruned"
 )]
 pub(crate) struct Restore {
     #[command(flatten)]
@@ -29,21 +29,19 @@ impl Restore {
         let source = self.source.open()?;
         self.rewrite.check()?;
         let mut restored = self.state.restore(&source)?;
-        self.rewrite.check_state(&restored)?;
+        // The changes for --out come after this summary, which is printed only if they succeed.
         if !out.json {
             print_summary(&restored, out)?;
         }
-        let written = self.rewrite.write(&source, &mut restored)?;
+        let written = self.rewrite.write(&source, &mut restored).inspect_err(|_| out.discard())?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &restored.tree);
                 report_keys(line, &restored.report);
-                if let Some(snapshot) = &written {
-                    line.file("written", snapshot.as_path());
-                }
+                written.iter().for_each(|written| written.add_keys(line));
             })?;
-        } else if let Some(snapshot) = &written {
-            print_written(snapshot, &restored.tree, out)?;
+        } else if let Some(written) = &written {
+            written.print(&restored.tree, out)?;
         }
         Ok(Exit::Done)
     }

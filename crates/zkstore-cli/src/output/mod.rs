@@ -31,11 +31,29 @@ pub(crate) struct Output {
     pub(crate) json: bool,
     buffer: Vec<u8>,
     stdout: StdoutLock<'static>,
+    outlives_reader: bool,
+    is_closed: bool,
 }
 
 impl Output {
     pub(crate) fn new(json: bool) -> Output {
-        Output { json, buffer: Vec::new(), stdout: io::stdout().lock() }
+        let stdout = io::stdout().lock();
+        Output { json, buffer: Vec::new(), stdout, outlives_reader: false, is_closed: false }
+    }
+
+    /// From now on a closed pipe is no error, so that the command goes on to its true exit code.
+    pub(crate) fn outlive_reader(&mut self) {
+        self.outlives_reader = true;
+    }
+
+    /// Whether the reader of the pipe has gone.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Drops what has not been flushed yet.
+    pub(crate) fn discard(&mut self) {
+        self.buffer.clear();
     }
 
     /// Prints a line for people. Bytes from the data must come through `Printable`.
@@ -69,13 +87,24 @@ impl Output {
     /// Like [`Output::raw`], for so many bytes that a copy would cost time.
     pub(crate) fn bulk(&mut self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
-        self.stdout.write_all(bytes).context(CANNOT_WRITE)
+        let written = self.stdout.write_all(bytes);
+        self.judge(written)
     }
 
     pub(crate) fn flush(&mut self) -> Result<()> {
         let written = self.stdout.write_all(&self.buffer).and_then(|()| self.stdout.flush());
         self.buffer.clear();
-        written.context(CANNOT_WRITE)
+        self.judge(written)
+    }
+
+    fn judge(&mut self, written: io::Result<()>) -> Result<()> {
+        match written {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.outlives_reader => {
+                self.is_closed = true;
+                Ok(())
+            }
+            written => written.context(CANNOT_WRITE),
+        }
     }
 
     fn end_line(&mut self) -> Result<()> {

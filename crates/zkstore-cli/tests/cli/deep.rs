@@ -47,5 +47,7 @@ fn a_tree_8000_levels_deep_works_in_every_command() {
     // A server refuses logs with no snapshot, which gives `repair` a snapshot to write.
     run(&["repair", dir, "--out", "repaired"], 0).prints("snapshot.1f40");
     run(&["check", "repaired"], 0).prints("0x1f40");
+    run(&["compact", "repaired", "--apply"], 0).prints("8004 nodes");
+    run(&["restore", "repaired", "--prune", "/d/**", "--out", "globbed"], 0).prints("7999 nodes");
     assert_eq!(Vec::from_iter(untried), ["completions", "man"]);
 }

@@ -22,11 +22,14 @@ pub(crate) struct Config(ZooCfg);
 impl Config {
     /// Reads the file and warns of what a server would misread. `None` if it is no such file.
     pub(super) fn read(path: &Path) -> Result<Option<Config>> {
+        let config = Config::read_quietly(path)?;
+        config.iter().flat_map(|config| config.warnings()).for_each(say::warning);
+        Ok(config)
+    }
+
+    pub(super) fn read_quietly(path: &Path) -> Result<Option<Config>> {
         match ZooCfg::read(path, &KEYS) {
-            Ok(config) => {
-                config.warnings().iter().for_each(say::warning);
-                Ok(Some(Config(config)))
-            }
+            Ok(config) => Ok(Some(Config(config))),
             Err(Error::NotAConfig(_)) => Ok(None),
             Err(Error::Fs(error)) => Err(error.into()),
             Err(bad_escape) => Err(Failure::usage(bad_escape.to_string())

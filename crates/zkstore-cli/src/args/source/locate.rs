@@ -13,11 +13,7 @@ use crate::failure::Failure;
 
 /// The data that `config` names. `log_dir` overrides its `dataLogDir`.
 pub(super) fn layout(config: &Config, log_dir: Option<&Path>) -> Result<Layout> {
-    let Some(data_entry) = config.get(DATA_DIR) else {
-        let message = format!("{} does not set {DATA_DIR}", Printable::path(config.path()));
-        return Err(Failure::usage(message).advise("give the data directory itself").into());
-    };
-    let data_dir = resolve(config, data_entry)?;
+    let data_dir = data_dir(config)?;
     let log_dir = match (log_dir, config.get(DATA_LOG_DIR)) {
         (Some(given), _) => given.to_owned(),
         (None, Some(entry)) => resolve(config, entry)?,
@@ -29,6 +25,38 @@ pub(super) fn layout(config: &Config, log_dir: Option<&Path>) -> Result<Layout> 
         }
     };
     Ok(Layout::discover(&data_dir, Some(&log_dir))?)
+}
+
+/// The folders that a server with this `config` will use, whatever they hold. It makes those that are
+/// missing, but a missing `dataDir` more likely means that the file is another host's.
+pub(super) fn server_layout(config: &Config, log_dir: Option<&Path>) -> Result<Layout> {
+    let data_dir = data_dir(config)?;
+    let log_dir = match (log_dir, config.get(DATA_LOG_DIR)) {
+        (Some(given), _) => return Ok(Layout::discover(&data_dir, Some(given))?),
+        (None, Some(entry)) => {
+            Some(resolve(config, entry).or_else(|missing| yet_to_be_made(entry).ok_or(missing))?)
+        }
+        // If the logs are nearby, the key was probably lost.
+        (None, None) => match Layout::discover(&data_dir, None) {
+            Err(error @ zkstore::fs::Error::LogsElsewhere(_)) => return Err(error.into()),
+            _ => None,
+        },
+    };
+    Ok(Layout::new(&data_dir, log_dir.as_deref()))
+}
+
+fn yet_to_be_made(entry: &Entry) -> Option<PathBuf> {
+    let is_plain =
+        entry.value == entry.as_typed && !entry.value.contains(['=', ':', ' ', '\t', '$']);
+    Some(PathBuf::from(&entry.value)).filter(|path| is_plain && path.is_absolute())
+}
+
+fn data_dir(config: &Config) -> Result<PathBuf, Failure> {
+    let Some(entry) = config.get(DATA_DIR) else {
+        let message = format!("{} does not set {DATA_DIR}", Printable::path(config.path()));
+        return Err(Failure::usage(message).advise("give the data directory itself"));
+    };
+    resolve(config, entry)
 }
 
 fn resolve(config: &Config, entry: &Entry) -> Result<PathBuf, Failure> {
@@ -91,6 +119,14 @@ fn places(config: &Config, value: &str) -> Vec<PathBuf> {
 
 fn not_here(config: &Config, entry: &Entry) -> Failure {
     let (key, value) = (&entry.key, before_comment(&entry.as_typed));
+    if let [b'A'..=b'Z' | b'a'..=b'z', b':', next, ..] = value.as_bytes()
+        && !b"/\\".contains(next)
+    {
+        let cause =
+            "starts with a drive but no folder: Java drops single backslashes from this file";
+        return Failure::usage(config.at(entry.line, format_args!("{key} {cause}")))
+            .advise("write the path with / or \\\\, as in D:/zk/data");
+    }
     // A stray backslash at the end of a line joins the next to it, which may hold a password.
     if value.contains(['=', ' ', '\t']) || value.get(2..).is_some_and(|rest| rest.contains(':')) {
         let cause = "names nothing on this machine: the file may be another host's, \

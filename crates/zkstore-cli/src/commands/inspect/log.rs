@@ -67,14 +67,14 @@ impl Log {
                     stats.add(txn, record);
                     Ok(())
                 }
-                (Entry::Txn(txn, _), None) => lines.print(txn, out),
+                (Entry::Txn(txn, _), None) if !out.is_closed() => lines.print(txn, out),
                 (Entry::Flaw(flaw), _) => flaws.report(&flaw, out),
                 _ => Ok(()),
             })?;
-            if scan.is_finished() {
+            out.flush()?;
+            if scan.is_finished() || out.is_closed() {
                 break;
             }
-            out.flush()?;
             thread::sleep(POLL_INTERVAL);
         }
         if let Some(stats) = &stats {

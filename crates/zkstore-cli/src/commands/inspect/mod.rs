@@ -34,6 +34,9 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        if matches!(self, Command::Log(_) | Command::History(_) | Command::Diff(_)) {
+            out.outlive_reader();
+        }
         match self {
             Command::Log(command) => command.run(out),
             Command::History(command) => command.run(out),

@@ -1,19 +1,17 @@
 //! What the commands here share: their server, their directory, and their errors.
 
-use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-
 use anyhow::Result;
 use clap::Args;
-use zkstore::check::{Error, Options, Release};
+use zkstore::check::{Activity, Code, Error, Options, Release};
 use zkstore::format::Printable;
 use zkstore::fs::{self, Layout};
 use zkstore::restore::Source;
 
 use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::Failure;
+use crate::output::say;
 
-const NO_ROOM: &str =
-    "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given";
+const NO_ROOM: &str = "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given; `zkstore compact` needs none";
 
 /// The server that is to start on the directory, and the limits by which that is read.
 #[derive(Debug, Args)]
@@ -52,19 +50,21 @@ pub(super) fn directory(source: &SourceArgs) -> Result<Layout> {
     }
 }
 
-fn is_full(error: &fs::Error) -> bool {
-    matches!(error, fs::Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+pub(super) fn note_if_unknown(activity: &Activity) {
+    if *activity == Activity::Unknown {
+        say::note("no server was seen running, but not every process could be looked at");
+    }
 }
 
 pub(super) fn judge(error: Error) -> anyhow::Error {
     let message = error.to_string();
     let failure = match error {
-        Error::NoOriginals(cause) if is_full(&cause) => Failure::usage(message)
-            .advise("free some space, but delete no snapshot or log; or repair a copy on another disk with --out"),
+        Error::NoOriginals(cause) if cause.is_disk_full() => Failure::usage(message)
+            .advise("free some space, but delete no snapshot or log: `zkstore compact` does that safely; or repair a copy on another disk with --out"),
         Error::NoOriginals(_) => Failure::usage(message)
             .advise("they go beside version-2, which takes write access there; or repair a copy with --out"),
-        Error::Fs(cause) if is_full(&cause) => Failure::usage(message).advise(NO_ROOM),
-        Error::Restore(cause) if cause.fs_cause().is_some_and(is_full) => {
+        Error::Fs(cause) if cause.is_disk_full() => Failure::usage(message).advise(NO_ROOM),
+        Error::Restore(cause) if cause.fs_cause().is_some_and(fs::Error::is_disk_full) => {
             Failure::usage(message).advise(NO_ROOM)
         }
         Error::Fs(error) => return error.into(),
@@ -82,8 +82,16 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
         ),
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
+        Error::InDoubt(_) => Failure::bad_data(message).advise(
+            "`zkstore check` tells more, and `zkstore repair` may mend it; on a member whose quorum is healthy, a resync loses nothing",
+        ),
+        Error::Unreadable(..) => Failure::usage(message).advise(Code::FileUnreadable.advice()),
+        Error::NoSuchUser(_) => Failure::usage(message).advise("give --user the user's number"),
         Error::OverLimit(..) => Failure::bad_data(message),
         Error::Unverified => Failure::bad_data(message).advise("look at the disk's health"),
+        Error::Interrupted(_, cause) if matches!(&*cause, Error::Fs(cause) if cause.is_disk_full()) => {
+            Failure::usage(message).advise("make room, as `zkstore compact` does, and run it again")
+        }
         Error::Interrupted(..) => Failure::usage(message)
             .advise("remove the cause and run it again, or follow UNDO.txt in that folder"),
         _ => Failure::usage(message),
@@ -98,7 +106,8 @@ mod tests {
     #[test]
     fn a_full_disk_comes_with_advice() {
         let advice = |wrap: fn(fs::Error) -> Error| {
-            let full = fs::Error::io("write", "log.1".as_ref())(StorageFull.into());
+            let full =
+                fs::Error::io("write", "log.1".as_ref())(std::io::ErrorKind::StorageFull.into());
             format!("{:?}", judge(wrap(full)).downcast::<Failure>().unwrap())
         };
         assert!(advice(Error::NoOriginals).contains("free some space"));

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::Zxid;
-use zkstore::check::{Condition, Gap, Inventory, LogFile, SnapshotFile};
+use zkstore::check::{Code, Condition, Gap, Inventory, LogFile, SnapshotFile};
 use zkstore::format::Printable;
 
 use super::args::{directory, judge};
@@ -9,7 +9,7 @@ use super::findings::{span, span_keys};
 use crate::args::{LimitArgs, SourceArgs, ZoneArgs};
 use crate::failure::Exit;
 use crate::output::human::Size;
-use crate::output::{Clock, Output};
+use crate::output::{Clock, Output, say};
 
 /// List snapshots and logs in zxid order, with their gaps and the states that can be restored
 #[derive(Debug, Args)]
@@ -43,13 +43,15 @@ impl Files {
             .collect();
         entries.sort_by_key(|(zxid, _)| *zxid);
 
+        let unreadable =
+            Vec::from_iter(entries.iter().filter_map(|(_, entry)| read_failure(entry)));
         let restorable = inventory.restorable();
         if out.json {
             entries.iter().try_for_each(|(_, entry)| json_line(entry, out))?;
             for zxids in &restorable {
                 out.object("restorable", |line| span_keys(line, zxids))?;
             }
-            return Ok(Exit::Done);
+            return exit_after(&unreadable, out);
         }
         let clock = self.zone.clock();
         let rows: Vec<_> = entries.iter().map(|(_, entry)| row(entry, &clock)).collect();
@@ -61,11 +63,33 @@ impl Files {
             out.line(format_args!("{name:names$}  {size:>sizes$}  {zxids:spans$}  {content}"))?;
         }
         match restorable.iter().map(span).collect::<Vec<_>>().join(", ") {
+            _ if !unreadable.is_empty() => {}
             none if none.is_empty() => out.line("\nNo state can be restored exactly.")?,
             ranges => out.line(format_args!("\nStates that can be restored: {ranges}"))?,
         }
-        Ok(Exit::Done)
+        exit_after(&unreadable, out)
     }
+}
+
+fn read_failure<'a>(entry: &Entry<'a>) -> Option<&'a str> {
+    match entry {
+        Entry::Snapshot(SnapshotFile { condition: Condition::Unreadable(reason), .. }) => {
+            Some(reason)
+        }
+        Entry::Log(log) if !log.is_over_limit => log.failure.as_deref(),
+        _ => None,
+    }
+}
+
+/// A list that lacks what some files hold must not pass for a whole one.
+fn exit_after(read_failures: &[&str], out: &mut Output) -> Result<Exit> {
+    if read_failures.is_empty() {
+        return Ok(Exit::Done);
+    }
+    out.flush()?;
+    read_failures.iter().for_each(say::error);
+    say::hint(Code::FileUnreadable.advice());
+    Ok(Exit::Trouble)
 }
 
 fn row(entry: &Entry<'_>, clock: &Clock) -> [String; 4] {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use zkstore::Zxid;
 use zkstore::check::{Code, Finding, Outlook, Report, Severity, Start};
 use zkstore::format::Printable;
+use zkstore::fs::Layout;
 
 use super::args::ServerArgs;
 use crate::output::{Object, Output};
@@ -32,7 +33,13 @@ pub(super) fn print(finding: &Finding, out: &mut Output) -> Result<()> {
     out.line(format_args!("  to do: {}\n", code.advice()))
 }
 
-pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Output) -> Result<()> {
+/// `read` has the folders that the report is about, if they should be named.
+pub(super) fn print_verdict(
+    report: &Report,
+    server: &ServerArgs,
+    read: Option<&Layout>,
+    out: &mut Output,
+) -> Result<()> {
     let verdict = &report.verdict;
     let count =
         |severity| report.findings.iter().filter(|found| found.severity == severity).count();
@@ -50,12 +57,26 @@ pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Outp
             line.boolean("starts", verdict.starts);
             line.objects("servers", &verdict.outlooks, outlook_keys);
             line.number("errors", errors).number("warnings", warnings).number("notes", notes);
+            if let Some(layout) = read {
+                line.file("snapshot_dir", layout.snapshot_dir()).file("log_dir", layout.log_dir());
+            }
         });
+    }
+    if let Some(layout) = read {
+        let [snapshots, logs] = [layout.snapshot_dir(), layout.log_dir()].map(Printable::path);
+        match layout.is_split() {
+            true => out
+                .line(format_args!("Read the snapshots in {snapshots}, and the logs in {logs}."))?,
+            false => out.line(format_args!("Read the snapshots and logs in {snapshots}."))?,
+        }
     }
     out.line(format_args!("{errors} error(s), {warnings} warning(s), {notes} note(s)"))?;
     if report.errors().any(|finding| finding.code == Code::OverLimit) {
         return out
             .line("There is no verdict, since a limit kept some of the data from being read.");
+    }
+    if !verdict.restorable && report.errors().any(|finding| finding.code == Code::FileUnreadable) {
+        return out.line("There is no verdict, since some of the data could not be read.");
     }
     match verdict.state {
         Some(state) if verdict.restorable => out.line(format_args!(
@@ -66,6 +87,9 @@ pub(super) fn print_verdict(report: &Report, server: &ServerArgs, out: &mut Outp
             "The latest state cannot be restored. A best effort reaches {}.",
             state.zxid
         )),
+        None if verdict.outlooks.is_empty() => {
+            out.line("This file alone gives no exact state. For a verdict, give its directory.")
+        }
         None => out.line("No state can be restored."),
     }?;
     for Outlook { from, before, start, .. } in &verdict.outlooks {

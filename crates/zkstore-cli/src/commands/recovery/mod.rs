@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod compact;
 mod files;
 mod findings;
 mod plan;
@@ -17,14 +18,17 @@ use crate::output::Output;
 pub(crate) enum Command {
     Check(check::Check),
     Repair(repair::Repair),
+    Compact(compact::Compact),
     Files(files::Files),
 }
 
 impl Command {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        out.outlive_reader();
         match self {
             Command::Check(command) => command.run(out),
             Command::Repair(command) => command.run(out),
+            Command::Compact(command) => command.run(out),
             Command::Files(command) => command.run(out),
         }
     }

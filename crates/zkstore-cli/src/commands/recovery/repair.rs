@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::check::{Activity, Applied, Code, Plan, RepairOptions, Report};
+use zkstore::check::{Applied, Code, Plan, RepairOptions, Report};
 use zkstore::format::Printable;
-use zkstore::fs::{NewDataDir, RealDisk};
+use zkstore::fs::RealDisk;
 
-use super::args::{ServerArgs, directory, judge};
+use super::args::{ServerArgs, directory, judge, note_if_unknown};
 use super::{findings, plan};
-use crate::args::{SourceArgs, ZoneArgs};
+use crate::args::{ForServerArgs, SourceArgs, ZoneArgs, new_dir};
 use crate::failure::Exit;
 use crate::output::{Output, say};
 
@@ -26,8 +26,11 @@ pub(crate) struct Repair {
     apply: bool,
 
     /// Write the repaired directory here, which must be missing or empty
-    #[arg(long, value_name = "NEW")]
+    #[arg(long, value_name = "NEW", value_parser = new_dir())]
     out: Option<PathBuf>,
+
+    #[command(flatten)]
+    for_server: ForServerArgs,
 
     /// Fill holes from this directory of another member, or a backup. May be repeated
     #[arg(long, value_name = "DIR")]
@@ -51,13 +54,14 @@ pub(crate) struct Repair {
 impl Repair {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let layout = directory(&self.source)?;
-        self.out.iter().try_for_each(|new| NewDataDir::check_vacant(new))?;
+        let destination =
+            self.out.as_ref().map(|new| self.for_server.destination(new)).transpose()?;
         let plan = Plan::new(&layout, &self.options()?).map_err(judge)?;
         if self.out.is_none() {
             plan.fits_in_place().map_err(judge)?;
         }
 
-        // A reader that has gone away must not stop the repair, and so pass for its success.
+        // Output that fails must not stop the repair: it may go to the very disk that is full.
         let printed = plan::print(&plan, &self.zone.clock(), out).and_then(|()| out.flush());
         plan.refused_peers().iter().for_each(say::warning);
         for stray in plan::newer_strays(&plan) {
@@ -81,12 +85,13 @@ impl Repair {
             return Err(judge(error));
         }
 
-        let applied = match &self.out {
-            Some(new) => Some(plan.write_to(&RealDisk, new).map_err(judge)?),
+        let applied = match &destination {
+            Some(new) => Some(plan.write_for(&RealDisk, new).map_err(judge)?),
             None if self.apply => Some(plan.apply(&RealDisk).map_err(judge)?),
             None => None,
         };
         printed?;
+        destination.iter().for_each(|new| self.for_server.explain_copy(&layout, new));
         match &applied {
             Some(applied) => self.print_applied(applied, out)?,
             None if out.json => {}
@@ -109,8 +114,12 @@ impl Repair {
     }
 
     fn print_applied(&self, applied: &Applied, out: &mut Output) -> Result<()> {
-        if applied.activity == Some(Activity::Unknown) {
-            say::note("no server was seen running, but not every process could be looked at");
+        applied.activity.iter().for_each(note_if_unknown);
+        if applied.undo.as_ref().is_some_and(|undo| undo.file.is_none()) {
+            say::warning(
+                "the disk is full, so the files that were set aside stay in their folder under new names; \
+                 a server needs room to run, and `zkstore compact` makes some",
+            );
         }
         if out.json {
             return out.object("repaired", |line| {
@@ -139,7 +148,7 @@ impl Repair {
 
     fn print_outcome(&self, report: &Report, out: &mut Output) -> Result<()> {
         report.errors().try_for_each(|finding| findings::print(finding, out))?;
-        findings::print_verdict(report, &self.server, out)
+        findings::print_verdict(report, &self.server, None, out)
     }
 }
 

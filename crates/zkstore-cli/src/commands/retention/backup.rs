@@ -11,7 +11,7 @@ use zkstore::restore::ErrorKind;
 use zkstore::retention::Note;
 
 use super::judge;
-use crate::args::{LimitArgs, SourceArgs};
+use crate::args::{ForServerArgs, LimitArgs, SourceArgs, new_dir};
 use crate::failure::{Exit, Failure};
 use crate::output::human::Size;
 use crate::output::{Output, say, shapes};
@@ -30,8 +30,11 @@ pub(crate) struct Backup {
     source: SourceArgs,
 
     /// The new dataDir, which must be missing or empty
-    #[arg(long, value_name = "NEW")]
+    #[arg(long, value_name = "NEW", value_parser = new_dir())]
     out: PathBuf,
+
+    #[command(flatten)]
+    for_server: ForServerArgs,
 
     /// Warn of a digest mismatch and go on, as ZooKeeper does
     #[arg(long)]
@@ -46,11 +49,14 @@ impl Backup {
         let (layout, _) = self.source.open_directory()?;
         let options =
             Options::default().ignore_digests(self.ignore_digests).limits(self.limits.get());
-        let made = backup::backup(&RealDisk, &layout, &self.out, &options).map_err(judge_backup)?;
+        let destination = self.for_server.destination(&self.out)?;
+        let made =
+            backup::backup_to(&RealDisk, &layout, &destination, &options).map_err(judge_backup)?;
         // Exiting frees the tree far sooner than dropping it would.
         let made = ManuallyDrop::new(made);
         let warnings = warnings(&made);
         warnings.iter().for_each(say::warning);
+        self.for_server.explain_copy(&layout, &destination);
 
         let snapshot = made.copied.snapshot.as_ref().map(|snapshot| snapshot.path.as_path());
         let logs = made.copied.logs.len();

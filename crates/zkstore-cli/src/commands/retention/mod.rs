@@ -1,7 +1,6 @@
 //! Commands that keep a directory small, and copies of it safe.
 
 mod backup;
-mod duration;
 mod purge;
 mod report;
 mod sidecar;

@@ -7,8 +7,8 @@ use zkstore::fs::{self, Layout, RealDisk};
 use zkstore::restore::{self, ErrorKind};
 use zkstore::retention::{Plan, Policy, purge};
 
-use super::{duration, judge, report, sidecar};
-use crate::args::{LimitArgs, SourceArgs};
+use super::{judge, report, sidecar};
+use crate::args::{LimitArgs, SourceArgs, duration};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
@@ -48,6 +48,10 @@ pub(crate) struct Purge {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "dry_run")]
     every: Option<Duration>,
 
+    /// Do not say why nothing was freed, as suits a cron job
+    #[arg(short, long)]
+    quiet: bool,
+
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -66,11 +70,22 @@ impl Purge {
         if let Some(interval) = self.every {
             return sidecar::run(layout, policy, interval, out);
         }
+        let explain = |plan: &Plan| {
+            if !self.quiet {
+                report::why_nothing_is_freed(plan, &policy);
+            }
+        };
         if self.dry_run {
-            report::plan(&Plan::new(&layout, &policy, SystemTime::now()).map_err(judge)?, out)?;
+            let plan = Plan::new(&layout, &policy, SystemTime::now()).map_err(judge)?;
+            report::plan(&plan, out)?;
+            out.flush()?;
+            explain(&plan);
             return Ok(Exit::Done);
         }
-        report::outcome(&purge(&RealDisk, &layout, &policy).map_err(judge)?, out)
+        let outcome = purge(&RealDisk, &layout, &policy).map_err(judge)?;
+        let exit = report::outcome(&outcome, out);
+        explain(&outcome.plan);
+        exit
     }
 
     fn open(&self) -> Result<(Layout, Policy)> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use jiff::Zoned;
 use zkstore::format::Printable;
-use zkstore::retention::{Outcome, Plan, PlannedFile};
+use zkstore::retention::{Outcome, Plan, PlannedFile, Policy, Reason};
 
 use super::say_notes;
 use crate::failure::Exit;
@@ -40,6 +40,32 @@ pub(super) fn outcome(outcome: &Outcome, out: &mut Output) -> Result<Exit> {
     let printed = printed.and_then(|()| out.flush());
     // A closed pipe, which ends a command quietly, must not hide a failure.
     if outcome.failures.is_empty() { printed.map(|()| Exit::Done) } else { Ok(Exit::Trouble) }
+}
+
+/// Someone with a full disk needs to know what else to try.
+pub(super) fn why_nothing_is_freed(plan: &Plan, policy: &Policy) {
+    if plan.deletions().any(|file| file.bytes > 0) {
+        return;
+    }
+    let count_of = |reason| plan.files().iter().filter(|file| file.reason == reason).count();
+    let (good, wanted) = (count_of(Reason::Counted), policy.count());
+    let why = if plan.deletions().next().is_some() {
+        "the old files have other hard links, which keep their space in use".to_owned()
+    } else if count_of(Reason::InPeriod) > 0 {
+        "--keep-for needs all the older files; a shorter period would free some".to_owned()
+    } else if good > Policy::MIN_COUNT {
+        format!(
+            "it keeps {wanted} good snapshots and their logs, and there are {good}; a lower -n would free some"
+        )
+    } else {
+        format!("it keeps {wanted} good snapshots and their logs, and found {good}")
+    };
+    say::note(format_args!("a purge frees nothing here: {why}"));
+    let data = plan.files().iter().filter(|file| file.reason != Reason::NotData);
+    let size = Size(data.map(|file| file.bytes).sum());
+    say::hint(format_args!(
+        "with the server stopped, `zkstore compact` replaces these {size} by one snapshot, on a full disk too"
+    ));
 }
 
 /// The lines of `PurgeTxnLog` and no others, for whatever parses those.

@@ -1,7 +1,10 @@
 //! Commands that find what is wrong with a directory, and mend it.
 
 mod check;
+mod compact;
+mod counters;
 mod files;
+mod preflight;
 mod repair;
 
 use zkstore_testkit::{Scratch, overwrite};

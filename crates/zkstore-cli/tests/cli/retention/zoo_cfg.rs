@@ -98,6 +98,7 @@ fn what_cannot_be_used_is_refused_with_its_cause() {
         ("dataDir=${ZK_HOME}/snaps", "variables"),
         ("dataDir=@/snaps\\", "joined the next line"),
         ("dataDir=C:\\users\\zk", "a backslash starts an escape"),
+        ("dataDir=D:\\zk\\data", "Java drops single backslashes"),
         ("dataDir=", "dataDir is empty"),
         ("tickTime=2000", "does not set dataDir"),
         ("dataDir=@/txns\ndataLogDir=@/snaps", "swapped"),

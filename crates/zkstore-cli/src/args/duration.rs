@@ -6,7 +6,7 @@ use jiff::{Span, SpanRelativeTo};
 
 /// A length of time above zero. A bare number is refused: ZooKeeper would mean hours by it, and
 /// `sleep` seconds.
-pub(super) fn parse(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn parse(text: &str) -> Result<Duration, &'static str> {
     let duration = || {
         let span: Span = text.parse().ok()?;
         Duration::try_from(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?).ok()

@@ -1,0 +1,198 @@
+use anyhow::Result;
+use clap::Args;
+use zkstore::check::{CompactOptions, Compacted, Compaction, Error, SizedFile};
+use zkstore::format::{Compression, Printable};
+use zkstore::fs::{Layout, RealDisk};
+
+use super::args::{judge, note_if_unknown};
+use super::findings::{span, span_keys};
+use crate::args::{CompressArg, LimitArgs, SourceArgs};
+use crate::failure::{Exit, Failure};
+use crate::output::human::{Size, counted};
+use crate::output::{Output, say};
+
+/// Shrink a stopped server's directory to one exact snapshot, on a full disk too
+///
+/// The latest state stays, and can be restored at every step. All earlier states are lost.
+#[derive(Debug, Args)]
+#[command(
+    mut_arg("source", |arg| arg.value_name("DIR")
+        .help("A dataDir, its version-2, a folder with data/ and datalog/, or a zoo.cfg")),
+    after_help = "Without --apply it changes nothing.\n\n\
+                  Examples:\n  zkstore compact /etc/zookeeper/zoo.cfg\n  \
+                  zkstore compact /etc/zookeeper/zoo.cfg --apply"
+)]
+pub(crate) struct Compact {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// Carry out the plan. Stop the server first
+    #[arg(long)]
+    apply: bool,
+
+    /// How to compress the snapshot [default: like the newest good one]
+    #[arg(long, value_enum)]
+    compress: Option<CompressArg>,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+impl Compact {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let (layout, _) = self.source.open_directory()?;
+        let compression = self.compress.map(Compression::from);
+        let options = CompactOptions::default().compression(compression).limits(self.limits.get());
+        let plan = Compaction::plan(&layout, &options).map_err(judge_compaction)?;
+
+        // Output that fails must not stop the work: it may go to the very disk that is full.
+        let printed = if out.json { print_json(&plan, out) } else { print_text(&plan, out) };
+        let printed = printed.and_then(|()| out.flush());
+        warn(&plan, &layout);
+        let (zxid, expected) = (plan.state().zxid, Totals::of_plan(&plan));
+        let totals = match self.apply {
+            true => Totals::of_work(&plan.apply(&RealDisk).map_err(judge_compaction)?),
+            false => expected,
+        };
+        printed?;
+        if out.json {
+            out.object("compact", |line| {
+                line.boolean("applied", self.apply)
+                    .hex("zxid", zxid.0)
+                    .number("files", totals.files);
+                line.number("deleted_bytes", totals.deleted)
+                    .number("written_bytes", totals.written);
+                line.number("missing_bytes", totals.missing);
+            })?;
+        } else {
+            out.line(totals.in_words(self.apply))?;
+        }
+        if totals.missing == 0 {
+            return Ok(Exit::Done);
+        }
+        out.flush()?;
+        let (size, folder) = (Size(totals.missing), Printable::path(layout.snapshot_dir()));
+        let lack = format!("the new snapshot needs about {size} more in {folder}");
+        let advice =
+            "free that much and run it again; from ZooKeeper 3.6 on, --compress gz needs less";
+        if self.apply {
+            let message = format!("{lack}, so the newest good snapshot and its logs were kept");
+            return Err(Failure::bad_data(message).advise(advice).into());
+        }
+        say::warning(format_args!(
+            "{lack}; without that, --apply keeps the newest good snapshot and its logs"
+        ));
+        Ok(Exit::Done)
+    }
+}
+
+/// The files that are deleted, and the bytes that are freed, taken and lacking.
+struct Totals {
+    files: u64,
+    deleted: u64,
+    written: u64,
+    missing: u64,
+}
+
+impl Totals {
+    fn of_plan(plan: &Compaction) -> Totals {
+        match plan.missing_space() {
+            0 => Totals::new(plan.useless().iter().chain(plan.covered()), plan.snapshot(), 0),
+            missing => Totals::new(plan.useless().iter(), None, missing),
+        }
+    }
+
+    fn of_work(done: &Compacted) -> Totals {
+        note_if_unknown(&done.activity);
+        Totals::new(done.deleted.iter(), done.written.as_ref(), done.missing_space.unwrap_or(0))
+    }
+
+    fn new<'a>(
+        deleted: impl Iterator<Item = &'a SizedFile>,
+        written: Option<&SizedFile>,
+        missing: u64,
+    ) -> Totals {
+        let (files, deleted) =
+            deleted.fold((0, 0), |(files, bytes), file| (files + 1, bytes + file.bytes));
+        Totals { files, deleted, written: written.map_or(0, |file| file.bytes), missing }
+    }
+
+    fn in_words(&self, is_done: bool) -> String {
+        let (files, freed) =
+            (counted(self.files, "file"), Size(self.deleted.saturating_sub(self.written)));
+        match is_done {
+            _ if self.files == 0 && self.missing == 0 => "It is one exact snapshot already.".into(),
+            true => format!("Deleted {files}, and freed {freed}."),
+            false => {
+                format!("Nothing was changed. With --apply it deletes {files}, and frees {freed}.")
+            }
+        }
+    }
+}
+
+/// Each file in the order of the work, with what is done to it and why.
+fn steps(plan: &Compaction) -> impl Iterator<Item = (&'static str, &'static str, &SizedFile)> {
+    let useless = plan.useless().iter().map(|file| ("delete", "useless", file));
+    let written = plan.snapshot().map(|file| ("write", "exact", file));
+    useless.chain(written).chain(plan.covered().iter().map(|file| ("delete", "covered", file)))
+}
+
+fn print_json(plan: &Compaction, out: &mut Output) -> Result<()> {
+    for (action, reason, file) in steps(plan) {
+        out.object("step", |line| {
+            line.text("action", action).file("file", file.path.as_path());
+            line.text("reason", reason).number("bytes", file.bytes);
+        })?;
+    }
+    plan.lost()
+        .iter()
+        .try_for_each(|zxids| out.object("lost_states", |line| span_keys(line, zxids)))
+}
+
+fn print_text(plan: &Compaction, out: &mut Output) -> Result<()> {
+    let mut last_reason = "";
+    for (_, reason, file) in steps(plan) {
+        if std::mem::replace(&mut last_reason, reason) != reason {
+            out.line(match reason {
+                "useless" => "Delete what the latest state does not need:",
+                "exact" => "Write and verify one exact snapshot:",
+                _ => "Then delete what it covers:",
+            })?;
+        }
+        out.line(format_args!("  {:>10}  {}", Size(file.bytes), Printable::path(&file.path)))?;
+    }
+    let state = plan.state();
+    let (nodes, sessions) =
+        (counted(state.nodes as u64, "node"), counted(state.sessions as u64, "session"));
+    out.line(format_args!("The state at {} stays: {nodes} and {sessions}.", state.zxid))?;
+    match Vec::from_iter(plan.lost().iter().map(span)).join(", ") {
+        none if none.is_empty() => Ok(()),
+        ranges => out.line(format_args!(
+            "These earlier states can no longer be restored afterwards: {ranges}."
+        )),
+    }
+}
+
+fn warn(plan: &Compaction, layout: &Layout) {
+    plan.doubts().iter().for_each(say::warning);
+    if layout.myid().is_some() && plan.snapshot().is_some() {
+        say::note(
+            "a compacted member cannot take back transactions that were logged but never committed; if it \
+             later prints \"No log files found to truncate\", move its version-2 away and let it resync",
+        );
+    }
+}
+
+/// The advice for a repair, or for a restore, would name flags that this command lacks.
+fn judge_compaction(error: Error) -> anyhow::Error {
+    let advice = match &error {
+        Error::Running(_) | Error::Changed => {
+            "stop the server first; beside a running one, use `zkstore purge`"
+        }
+        Error::Restore(cause) if cause.fs_cause().is_none() => {
+            "nothing was changed; `zkstore repair` shows what can be mended, and --log-dir names a dataLogDir"
+        }
+        _ => return judge(error),
+    };
+    Failure::bad_data(error.to_string()).advise(advice).into()
+}

@@ -1,0 +1,113 @@
+//! Leaving parts of the tree out.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use clap::Args;
+use globset::{Candidate, Glob};
+use zkstore::format::{Printable, path};
+use zkstore::restore::rewrite::{self, Pruned};
+use zkstore::tree::Tree;
+
+use crate::args::{NodePath, duration, glob};
+use crate::failure::Failure;
+use crate::output::human::{Size, counted};
+use crate::output::{Object, Output};
+
+#[derive(Debug, Args)]
+pub(super) struct ChangeArgs {
+    /// Leave out the sessions and their ephemerals
+    #[arg(long, requires = "out")]
+    drop_sessions: bool,
+
+    /// Leave out this subtree (may be repeated)
+    #[arg(long, value_name = "PATH", requires = "out")]
+    exclude: Vec<NodePath>,
+
+    /// Leave out the subtrees that match: '/queue/*' keeps /queue and its counter (may be repeated)
+    #[arg(long, value_name = "GLOB", requires = "out", value_parser = glob)]
+    prune: Vec<Glob>,
+
+    /// Prune only the subtrees in which nothing was created or set in the last DURATION, such as 7d
+    #[arg(long, value_name = "DURATION", requires = "prune", value_parser = duration::parse)]
+    older_than: Option<Duration>,
+}
+
+pub(super) struct Changes {
+    /// Whether anything was left out.
+    pub(super) any: bool,
+    pruned: Vec<(Glob, Pruned)>,
+}
+
+impl ChangeArgs {
+    pub(super) fn check(&self) -> Result<(), Failure> {
+        match self.exclude.iter().find(|excluded| path::is_builtin(excluded.as_bytes())) {
+            Some(vital) => {
+                Err(Failure::usage(format!("cannot exclude {vital}: a server needs that node")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// It refuses a path or glob that finds nothing, since that is most likely a typing error.
+    pub(super) fn make(&self, tree: &mut Tree) -> Result<Changes, Failure> {
+        let found = self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop));
+        found.map_err(|missing| missing.advise("correct --exclude; nothing was written"))?;
+        let before = (tree.node_count(), tree.session_count());
+        let pruned = self.prune.iter().map(|glob| Ok((glob.clone(), self.prune_by(glob, tree)?)));
+        let pruned = pruned.collect::<Result<_, Failure>>()?;
+        self.exclude.iter().for_each(|excluded| rewrite::exclude(tree, excluded.as_bytes()));
+        if self.drop_sessions {
+            rewrite::drop_sessions(tree);
+        }
+        Ok(Changes { any: (tree.node_count(), tree.session_count()) != before, pruned })
+    }
+
+    fn prune_by(&self, glob: &Glob, tree: &mut Tree) -> Result<Pruned, Failure> {
+        let matcher = glob.compile_matcher();
+        let matches = |path: &[u8]| matcher.is_match_candidate(&Candidate::from_bytes(path));
+        let pruned = rewrite::prune(tree, matches, self.older_than.map(millis_ago));
+        if pruned == Pruned::default() {
+            let message = format!("{} matches no node that can be left out", shown(glob));
+            let advice =
+                "nothing was written; a glob must match whole paths, and * stays in one level";
+            return Err(Failure::bad_data(message).advise(advice));
+        }
+        Ok(pruned)
+    }
+}
+
+impl Changes {
+    pub(super) fn add_keys(&self, line: &mut Object<'_>) {
+        line.objects("pruned", &self.pruned, |object, (glob, pruned)| {
+            object.text("glob", glob.glob()).number("subtrees", pruned.subtrees);
+            object.number("nodes", pruned.nodes).number("bytes", pruned.bytes);
+            object.number("too_young", pruned.too_young);
+        });
+    }
+
+    pub(super) fn print(&self, out: &mut Output) -> Result<()> {
+        for (glob, Pruned { subtrees, nodes, bytes, too_young, .. }) in &self.pruned {
+            let (subtrees, nodes) = (counted(*subtrees, "subtree"), counted(*nodes, "node"));
+            let (glob, size) = (shown(glob), Size(*bytes));
+            out.line(format_args!("Pruned {glob}: {subtrees}, with {nodes} and {size} of values"))?;
+            if *too_young > 0 {
+                out.line(format_args!(
+                    "  kept {} with later writes",
+                    counted(*too_young, "subtree")
+                ))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn shown(glob: &Glob) -> Printable<'_> {
+    Printable(glob.glob().as_bytes())
+}
+
+/// In milliseconds since 1970.
+fn millis_ago(age: Duration) -> i64 {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    i64::try_from(now.saturating_sub(age).as_millis()).unwrap_or(i64::MAX)
+}
