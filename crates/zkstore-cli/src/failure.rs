@@ -150,7 +150,10 @@ fn judge_fs(error: &fs::Error) -> (Exit, Option<String>) {
             Exit::Trouble,
             "give the dataDir, with the snapshots, first, and the dataLogDir as --log-dir",
         ),
-        fs::Error::LogsElsewhere(_) => (Exit::BadData, "name the logs' directory with --log-dir"),
+        fs::Error::LogsElsewhere(_) => (
+            Exit::BadData,
+            "name the logs' directory with --log-dir; if those are another server's, give it the dataDir itself",
+        ),
         fs::Error::NotZooKeeper(_) => (Exit::Trouble, "give a data directory, a snapshot or a log"),
         fs::Error::NotEmpty(_) => {
             (Exit::Trouble, "give --out a directory that is missing or empty")

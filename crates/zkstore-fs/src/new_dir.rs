@@ -36,8 +36,9 @@ impl<'d> NewDataDir<'d> {
         destination.check_vacant()?;
         let (data, logs) = destination.folders();
         let targets = Vec::from_iter([data].into_iter().chain(logs));
-        // This comes first for both, since it makes the one directory if the other lies inside it.
-        targets.iter().try_for_each(|folder| folder.create_parents(disk))?;
+        let (outer, others): (Vec<_>, Vec<_>) =
+            targets.iter().partition(|folder| folder.holds_other());
+        outer.into_iter().chain(others).try_for_each(|folder| folder.make_way(disk, ownership))?;
         let stage =
             |folder: OutFolder| folder.stage(disk, ownership).map(|staging| (folder, staging));
         let folders = targets.into_iter().map(stage).collect::<Result<Vec<_>, Error>>()?;

@@ -26,14 +26,18 @@ pub(crate) struct OutFolder {
 
 impl OutFolder {
     pub(crate) fn new(path: &Path, way_to_other: Option<OsString>) -> OutFolder {
-        let is_ours = |name: &OsString| name == Layout::VERSION_DIR || name == MYID;
-        OutFolder {
-            path: path.to_owned(),
-            way_to_other: way_to_other.filter(|name| !is_ours(name)),
-        }
+        OutFolder { path: path.to_owned(), way_to_other }
     }
 
     pub(crate) fn check_vacant(&self) -> Result<(), Error> {
+        if self
+            .way_to_other
+            .as_ref()
+            .is_some_and(|name| name == Layout::VERSION_DIR || name == MYID)
+        {
+            let why = "the server's other directory would take the place of its version-2 or myid";
+            return Err(Error::io("use", &self.path)(std::io::Error::other(why)));
+        }
         let entries = match fs::read_dir(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             entries => entries.map_err(Error::io("use", &self.path))?,
@@ -52,8 +56,18 @@ impl OutFolder {
         }
     }
 
-    pub(crate) fn create_parents(&self, disk: &dyn Disk) -> Result<(), Error> {
-        disk.create_dirs(parent_of(&self.path))
+    /// Creates the folders above it, and the directory itself if the other one lies inside.
+    pub(crate) fn make_way(&self, disk: &dyn Disk, ownership: Ownership) -> Result<(), Error> {
+        disk.create_dirs(parent_of(&self.path))?;
+        if self.holds_other() && !self.path.exists() {
+            disk.create_dirs(&self.path)?;
+            ownership.give_dir(&self.path);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn holds_other(&self) -> bool {
+        self.way_to_other.is_some()
     }
 
     /// Starts a folder with an empty `version-2`. If the directory exists it may be a mount point, so

@@ -68,7 +68,7 @@ pub struct Compaction {
     useless: Vec<SizedFile>,
     snapshot: Option<SizedFile>,
     lost: Vec<RangeInclusive<Zxid>>,
-    doubts: Vec<Note>,
+    notes: Vec<Note>,
 }
 
 impl Compaction {
@@ -86,7 +86,7 @@ impl Compaction {
         let needed = needs::needed_files(&base, &inventory, &restored.report);
         let mut format = SaveOptions::like(&restored.report);
         format.compression = options.compression.unwrap_or(base.summary.compression);
-        let doubts = restored.report.doubts().cloned().collect();
+        let notes = restored.report.notes.clone();
         drop(restored);
 
         // That the state comes out the same without the other files is the proof that they are useless.
@@ -126,7 +126,7 @@ impl Compaction {
             needed: needed.into_iter().map(SizedFile::of).collect(),
             snapshot,
             lost: restorable.into_iter().filter_map(before_latest).collect(),
-            doubts,
+            notes,
         })
     }
 
@@ -155,9 +155,14 @@ impl Compaction {
         &self.lost
     }
 
-    /// The warnings that a restore gives now. It will not give them afterwards.
-    pub fn doubts(&self) -> &[Note] {
-        &self.doubts
+    /// What a restore notes now, such as a torn tail. The files that show it will be gone.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The files that earlier repairs have set aside. They take space, but it never deletes them.
+    pub fn set_aside(&self) -> Vec<SizedFile> {
+        needs::set_aside(&self.layout).into_iter().map(SizedFile::of).collect()
     }
 
     /// How many more free bytes the new snapshot is expected to need, once the useless files are gone.

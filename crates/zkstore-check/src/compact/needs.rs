@@ -1,6 +1,9 @@
 //! Which files the latest state needs, and whether the others may be deleted.
 
-use zkstore_fs::Listing;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use zkstore_fs::{Layout, Listing, SetAside};
 use zkstore_restore::{Base, Note, Report, Restored};
 
 use crate::{Code, Error, Finding, Inventory, Options, findings};
@@ -28,6 +31,11 @@ pub(super) fn base_unless_in_doubt(
     let Some(base) = restored.report.base.clone() else {
         return Err(Error::InDoubt("there is no usable snapshot, so every log is needed".into()));
     };
+    if inventory.logs.is_empty()
+        && inventory.snapshots.iter().any(|other| other.zxid != base.summary.zxid)
+    {
+        return Err(Error::OnlySnapshots(inventory.layout.snapshot_dir().to_owned()));
+    }
     // With no digests, every healthy member has this doubt after an election.
     let is_usual = |note: &Note| matches!(note, Note::UnprovenEpochEnd(..));
     if let Some(doubt) = findings::doubts(restored, inventory).find(|note| !is_usual(note)) {
@@ -54,4 +62,24 @@ pub(super) fn needed_files(base: &Base, inventory: &Inventory, report: &Report) 
     let mut listing = inventory.listing_with(|snapshot| snapshot.path == base.path);
     listing.logs.retain(|log| report.logs.contains(&log.path));
     listing
+}
+
+/// The files that repairs and stores have kept. Only their owner can say that they are not needed.
+pub(super) fn set_aside(layout: &Layout) -> Vec<PathBuf> {
+    let entries =
+        |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_kept = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(SetAside::REPAIR_PREFIX) || name == SetAside::FOLDER
+    };
+    let beside = layout.snapshot_dir().parent();
+    let homes = [layout.snapshot_dir()]
+        .into_iter()
+        .chain(beside)
+        .chain(layout.is_split().then(|| layout.log_dir()));
+    let files_of =
+        |path: PathBuf| if path.is_dir() { entries(&path).collect() } else { vec![path] };
+    let mut files = Vec::from_iter(homes.flat_map(entries).filter(is_kept).flat_map(files_of));
+    files.sort();
+    files
 }

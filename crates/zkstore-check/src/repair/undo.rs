@@ -61,9 +61,9 @@ impl Originals {
     ) -> Result<Originals, Error> {
         let folder = new_folder(layout)?;
         let originals = Originals::arrange(changes, &folder, true);
-        let needs_copies = originals.moves.len() < originals.undo.originals.len();
+        let needs_no_space = changes.iter().all(|change| change.content.is_none());
         match originals.make_folder(disk, usual) {
-            Err(error) if error.is_disk_full() && !needs_copies => {
+            Err(error) if error.is_disk_full() && needs_no_space => {
                 let mut in_place = Originals::arrange(changes, &folder, false);
                 (in_place.undo.folder, in_place.undo.file) = (layout.snapshot_dir().into(), None);
                 Ok(in_place)

@@ -10,7 +10,7 @@ use zkstore::fs::{self, Ownership, RealDisk};
 use zkstore::restore::{self, Note, SaveOptions, rewrite};
 use zkstore::tree::Tree;
 
-use super::rewrite::{print_written, same_zxid_advice, start_epoch_above};
+use super::rewrite::{NEW_EPOCH_ADVICE, print_written, same_zxid_advice, start_epoch_above};
 use crate::args::{CompressArg, ForServerArgs, LimitArgs, TrailerArg, new_dir};
 use crate::failure::Exit;
 use crate::output::{Output, say, shapes};
@@ -71,6 +71,10 @@ impl Import {
         warn_of_oddities(&tree);
         if self.bump_epoch {
             start_epoch_above(tree.zxid().epoch(), &mut tree)?;
+            say::note(
+                "the lines do not show whether the ensemble came to later epochs; if it did, raise the \
+                 zxid of the state line to its latest one, and import again",
+            );
         } else if imported.may_be_edited {
             let advice = same_zxid_advice(tree.zxid());
             say::warning(format_args!(
@@ -86,6 +90,11 @@ impl Import {
             })?;
         } else {
             print_written(&snapshot, &tree, out)?;
+            // The digest leaves out ACLs, so not every edit shows.
+            out.line(match self.bump_epoch {
+                true => format!("  {NEW_EPOCH_ADVICE}"),
+                false => "  if you edited the lines, even only an ACL, add --bump-epoch and give it to every member".into(),
+            })?;
         }
         Ok(Exit::Done)
     }

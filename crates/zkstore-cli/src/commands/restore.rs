@@ -33,7 +33,8 @@ impl Restore {
         if !out.json {
             print_summary(&restored, out)?;
         }
-        let written = self.rewrite.write(&source, &mut restored).inspect_err(|_| out.discard())?;
+        let written =
+            self.rewrite.write(&source, &mut restored).inspect_err(|_| out.drop_unflushed())?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &restored.tree);

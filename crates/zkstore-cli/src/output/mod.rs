@@ -51,8 +51,7 @@ impl Output {
         self.is_closed
     }
 
-    /// Drops what has not been flushed yet.
-    pub(crate) fn discard(&mut self) {
+    pub(crate) fn drop_unflushed(&mut self) {
         self.buffer.clear();
     }
 
@@ -76,6 +75,11 @@ impl Output {
 
     pub(crate) fn is_terminal(&self) -> bool {
         self.stdout.is_terminal()
+    }
+
+    /// Whether it goes to `/dev/null`.
+    pub(crate) fn is_discarded(&self) -> bool {
+        std::fs::canonicalize("/dev/stdout").is_ok_and(|target| target.as_os_str() == "/dev/null")
     }
 
     /// Prints bytes as they are, with no newline.

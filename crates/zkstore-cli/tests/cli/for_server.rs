@@ -26,6 +26,8 @@ fn each_writes_two_folders_and_a_myid() {
         let other = work.path().join("other");
         write(&other).exits(2).says("-wal is not empty");
         assert!(!other.exists());
+        zkstore!(name, source, "--out", other, "--out-log-dir", other.join("version-2")).exits(2);
+        assert!(!other.exists());
         zkstore!(name, source, "--out", "-").exits(2).says("./-");
     }
 }

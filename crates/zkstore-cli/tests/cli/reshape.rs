@@ -76,7 +76,7 @@ fn a_prune_keeps_the_parent_its_counter_and_what_is_young() {
     assert_eq!([&pruned["subtrees"], &pruned["nodes"], &pruned["too_young"]], [2, 3, 1]);
     assert_eq!(paths_of(&old), "/ /q /q/b /q/b/x /r");
 
-    zkstore!("restore", dir.path(), "--prune", "/**", "--out", top)
+    zkstore!("restore", dir.path(), "--prune", "/**", "--prune", "/q/*", "--out", top)
         .exits(0)
         .prints("4 node(s) and 0");
     let refusal = zkstore!("restore", dir.path(), "--prune", "/typo/*", "--out", none)
@@ -114,7 +114,8 @@ fn a_changed_tree_that_keeps_its_zxid_gets_a_warning() {
         .unwrap();
     zkstore!("import", out("edited"), "--out", out("c")).exits(0).says("--bump-epoch");
     let bumped = zkstore!("import", out("edited"), "--out", out("d"), "--bump-epoch").exits(0);
-    assert_eq!(bumped.prints("at zxid 0x100000000").stderr, "");
+    bumped.prints("at zxid 0x100000000").prints("every member").says("later epochs");
+    zkstore!("import", case.join("state.jsonl"), "--out", out("e")).exits(0).prints("only an ACL");
 }
 
 #[test]

@@ -11,7 +11,8 @@ use crate::args::{LimitArgs, SourceArgs};
 use crate::failure::Failure;
 use crate::output::say;
 
-const NO_ROOM: &str = "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given; `zkstore compact` needs none";
+const NO_ROOM: &str =
+    "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given";
 
 /// The server that is to start on the directory, and the limits by which that is read.
 #[derive(Debug, Args)]
@@ -60,7 +61,7 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
     let message = error.to_string();
     let failure = match error {
         Error::NoOriginals(cause) if cause.is_disk_full() => Failure::usage(message)
-            .advise("free some space, but delete no snapshot or log: `zkstore compact` does that safely; or repair a copy on another disk with --out"),
+            .advise("free some space with `zkstore purge` or `zkstore compact`, and never by deleting a snapshot or log; or repair a copy on another disk with --out"),
         Error::NoOriginals(_) => Failure::usage(message)
             .advise("they go beside version-2, which takes write access there; or repair a copy with --out"),
         Error::Fs(cause) if cause.is_disk_full() => Failure::usage(message).advise(NO_ROOM),
@@ -83,14 +84,14 @@ pub(super) fn judge(error: Error) -> anyhow::Error {
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
         Error::InDoubt(_) => Failure::bad_data(message).advise(
-            "`zkstore check` tells more, and `zkstore repair` may mend it; on a member whose quorum is healthy, a resync loses nothing",
+            "`zkstore check` tells more, and `zkstore repair` may mend it, with --out if this disk is full; on a member whose quorum is healthy, a resync loses nothing",
         ),
         Error::Unreadable(..) => Failure::usage(message).advise(Code::FileUnreadable.advice()),
         Error::NoSuchUser(_) => Failure::usage(message).advise("give --user the user's number"),
         Error::OverLimit(..) => Failure::bad_data(message),
         Error::Unverified => Failure::bad_data(message).advise("look at the disk's health"),
         Error::Interrupted(_, cause) if matches!(&*cause, Error::Fs(cause) if cause.is_disk_full()) => {
-            Failure::usage(message).advise("make room, as `zkstore compact` does, and run it again")
+            Failure::usage(message).advise("free some space with `zkstore purge` and run it again, or repair a copy on another disk with --out")
         }
         Error::Interrupted(..) => Failure::usage(message)
             .advise("remove the cause and run it again, or follow UNDO.txt in that folder"),

@@ -174,7 +174,15 @@ fn print_text(plan: &Compaction, out: &mut Output) -> Result<()> {
 }
 
 fn warn(plan: &Compaction, layout: &Layout) {
-    plan.doubts().iter().for_each(say::warning);
+    for note in plan.notes() {
+        if note.is_warning() { say::warning(note) } else { say::note(note) }
+    }
+    for SizedFile { path, bytes, .. } in plan.set_aside().iter().filter(|file| file.bytes > 0) {
+        let (path, size) = (Printable::path(path), Size(*bytes));
+        say::note(format_args!(
+            "{path} was set aside and takes {size}; no restore reads it, so you may move it to another disk"
+        ));
+    }
     if layout.myid().is_some() && plan.snapshot().is_some() {
         say::note(
             "a compacted member cannot take back transactions that were logged but never committed; if it \
@@ -190,7 +198,10 @@ fn judge_compaction(error: Error) -> anyhow::Error {
             "stop the server first; beside a running one, use `zkstore purge`"
         }
         Error::Restore(cause) if cause.fs_cause().is_none() => {
-            "nothing was changed; `zkstore repair` shows what can be mended, and --log-dir names a dataLogDir"
+            "nothing was changed; `zkstore repair` shows what can be mended, and `zkstore purge` may free the room for that"
+        }
+        Error::OnlySnapshots(_) => {
+            "name the dataLogDir with --log-dir; if there are really no logs, use `zkstore purge`"
         }
         _ => return judge(error),
     };

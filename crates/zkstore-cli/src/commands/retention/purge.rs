@@ -48,7 +48,7 @@ pub(crate) struct Purge {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, conflicts_with = "dry_run")]
     every: Option<Duration>,
 
-    /// Do not say why nothing was freed, as suits a cron job
+    /// Do not say why nothing was freed, even on a full disk
     #[arg(short, long)]
     quiet: bool,
 
@@ -63,6 +63,11 @@ fn policy(text: &str) -> Result<Policy, String> {
     Policy::keep(count).map_err(|error| error.to_string())
 }
 
+/// Whether some folder lacks the room for one more file like those in it.
+fn is_nearly_full(plan: &Plan) -> bool {
+    plan.files().iter().any(|file| fs::free_space(&file.path).is_some_and(|free| free < file.bytes))
+}
+
 impl Purge {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let (layout, policy) = self.open()?;
@@ -70,8 +75,10 @@ impl Purge {
         if let Some(interval) = self.every {
             return sidecar::run(layout, policy, interval, out);
         }
+        // A cron job throws its output away, and must send no mail while all is well.
+        let is_watched = !out.is_discarded();
         let explain = |plan: &Plan| {
-            if !self.quiet {
+            if !self.quiet && (is_watched || is_nearly_full(plan)) {
                 report::why_nothing_is_freed(plan, &policy);
             }
         };

@@ -7,7 +7,7 @@ use clap::Args;
 use globset::{Candidate, Glob};
 use zkstore::format::{Printable, path};
 use zkstore::restore::rewrite::{self, Pruned};
-use zkstore::tree::Tree;
+use zkstore::tree::{Order, Tree};
 
 use crate::args::{NodePath, duration, glob};
 use crate::failure::Failure;
@@ -53,27 +53,22 @@ impl ChangeArgs {
     pub(super) fn make(&self, tree: &mut Tree) -> Result<Changes, Failure> {
         let found = self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop));
         found.map_err(|missing| missing.advise("correct --exclude; nothing was written"))?;
-        let before = (tree.node_count(), tree.session_count());
-        let pruned = self.prune.iter().map(|glob| Ok((glob.clone(), self.prune_by(glob, tree)?)));
-        let pruned = pruned.collect::<Result<_, Failure>>()?;
+        if let Some(idle) = self.prune.iter().find(|glob| !matches_any(glob, tree)) {
+            let message = format!("{} matches no node that can be left out", shown(idle));
+            let advice =
+                "nothing was written; a glob must match whole paths, and * stays in one level";
+            return Err(Failure::bad_data(message).advise(advice));
+        }
+
+        let (before, older_than) =
+            ((tree.node_count(), tree.session_count()), self.older_than.map(millis_ago));
+        let prune = |glob: &Glob| (glob.clone(), rewrite::prune(tree, matcher(glob), older_than));
+        let pruned = self.prune.iter().map(prune).collect();
         self.exclude.iter().for_each(|excluded| rewrite::exclude(tree, excluded.as_bytes()));
         if self.drop_sessions {
             rewrite::drop_sessions(tree);
         }
         Ok(Changes { any: (tree.node_count(), tree.session_count()) != before, pruned })
-    }
-
-    fn prune_by(&self, glob: &Glob, tree: &mut Tree) -> Result<Pruned, Failure> {
-        let matcher = glob.compile_matcher();
-        let matches = |path: &[u8]| matcher.is_match_candidate(&Candidate::from_bytes(path));
-        let pruned = rewrite::prune(tree, matches, self.older_than.map(millis_ago));
-        if pruned == Pruned::default() {
-            let message = format!("{} matches no node that can be left out", shown(glob));
-            let advice =
-                "nothing was written; a glob must match whole paths, and * stays in one level";
-            return Err(Failure::bad_data(message).advise(advice));
-        }
-        Ok(pruned)
     }
 }
 
@@ -100,6 +95,21 @@ impl Changes {
         }
         Ok(())
     }
+}
+
+fn matcher(glob: &Glob) -> impl Fn(&[u8]) -> bool {
+    let matcher = glob.compile_matcher();
+    move |path| matcher.is_match_candidate(&Candidate::from_bytes(path))
+}
+
+fn matches_any(glob: &Glob, tree: &Tree) -> bool {
+    let (matches, mut walk) = (matcher(glob), tree.root().walk(Order::Any));
+    while let Some((path, _)) = walk.next_node() {
+        if !path::is_builtin(path) && matches(path) {
+            return true;
+        }
+    }
+    false
 }
 
 fn shown(glob: &Glob) -> Printable<'_> {

@@ -143,7 +143,7 @@ impl Written {
     }
 }
 
-const NEW_EPOCH_ADVICE: &str =
+pub(super) const NEW_EPOCH_ADVICE: &str =
     "it starts a new epoch, so stop every member and give this to each of them";
 
 /// Members compare only zxids, so they never notice that their trees differ.

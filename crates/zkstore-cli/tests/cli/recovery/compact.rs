@@ -29,6 +29,27 @@ fn damage_comes_first() {
 }
 
 #[test]
+fn snapshots_whose_logs_may_be_elsewhere_stay() {
+    let dir = Scratch::of_fixture("plain");
+    zkstore!("compact", dir.path(), "--apply").exits(0);
+    std::fs::copy(fixture("plain").join("data/version-2/snapshot.0"), dir.file("snapshot.0"))
+        .unwrap();
+    zkstore!("compact", dir.path(), "--apply").exits(1).says("--log-dir");
+    assert_eq!(dir.snapshots().len(), 2);
+}
+
+#[test]
+fn what_a_repair_has_set_aside_is_named_and_kept() {
+    let dir = Scratch::of_fixture("plain");
+    zkstore_testkit::truncate(&dir.file("snapshot.149"), 300);
+    zkstore!("repair", dir.path(), "--apply").exits(0);
+    zkstore!("compact", dir.path(), "--apply")
+        .exits(0)
+        .says("zkstore-repair-1/snapshot.149 was set aside");
+    assert!(dir.path().join("zkstore-repair-1/snapshot.149").exists());
+}
+
+#[test]
 fn a_purge_that_frees_nothing_says_what_would() {
     let dir = Scratch::of_fixture("plain");
     zkstore!("purge", dir.path(), "-n", "50").exits(0).says("a lower -n").says("`zkstore compact`");
@@ -36,4 +57,8 @@ fn a_purge_that_frees_nothing_says_what_would() {
     assert_eq!(zkstore!("purge", dir.path(), "-n3").exits(0).stderr, "");
     zkstore!("purge", dir.path(), "-n3", "--dry-run").exits(0).says("keeps 3 good").says("compact");
     assert_eq!(zkstore!("purge", dir.path(), "-n3", "--quiet").exits(0).stderr, "");
+
+    let mut cron = std::process::Command::new(env!("CARGO_BIN_EXE_zkstore"));
+    cron.arg("purge").arg(dir.path()).arg("-n3").stdout(std::process::Stdio::null());
+    assert_eq!(cron.output().unwrap().stderr, b"");
 }
