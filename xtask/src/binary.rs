@@ -1,7 +1,7 @@
 //! Our binary, used as an operator would use it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -51,6 +51,10 @@ impl Zkstore {
         let mut cargo = project::cargo();
         cargo.current_dir(&source).env("CARGO_TARGET_DIR", source.join("target"));
         build(cargo).map(Zkstore)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
     }
 
     /// `zkstore SUBCOMMAND DIR`; add its options.

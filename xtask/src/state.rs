@@ -52,6 +52,12 @@ impl State {
         State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
     }
 
+    /// With only the lines that are `wanted`.
+    pub(crate) fn only(&self, wanted: impl Fn(&Value) -> bool) -> State {
+        let lines = Vec::from_iter(self.lines.iter().filter(|line| wanted(line)).cloned());
+        State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
+    }
+
     /// Compares as parsed JSON. The error shows the first line that differs.
     pub(crate) fn must_equal(&self, expected: &State) -> Result<()> {
         same_lines(&self.lines, &expected.lines)

@@ -4,13 +4,16 @@
 
 mod case;
 mod ensemble;
+mod full_disk;
 mod inspect;
+mod killed_command;
 mod killed_server;
 mod recovery;
 mod replica;
 mod restore;
 mod retention;
 mod round_trip;
+mod runbooks;
 mod same_bytes;
 mod takeover;
 mod tally;
@@ -51,6 +54,10 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("recovery", On::EveryRelease, recovery::live),
     ("inspect", On::FirstRelease, inspect::live),
     ("ensemble", On::FirstRelease, ensemble::check),
+    ("runbooks", On::FirstRelease, runbooks::on_one_release),
+    ("runbooks", On::EveryRelease, runbooks::that_need_this_release),
+    ("full-disk", On::FirstRelease, full_disk::check),
+    ("kills", On::FirstRelease, killed_command::check),
 ];
 
 enum On {
@@ -69,7 +76,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "full-disk", "kills"])]
     only: Option<String>,
     #[command(flatten)]
     releases: Releases,
@@ -81,6 +88,8 @@ pub(crate) struct Args {
 struct Tools {
     zkstore: Zkstore,
     java: Java,
+    /// The first release that was given.
+    first_java: Java,
     seed: u32,
 }
 
@@ -100,6 +109,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let equip = |java: &Java| Tools {
         zkstore: zkstore.clone(),
         java: java.with_options(QUICK_START),
+        first_java: releases[0].with_options(QUICK_START),
         seed,
     };
     let toolsets = Vec::from_iter(releases.iter().map(equip));

@@ -2,17 +2,19 @@
 
 use std::fs;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::server::{Server, Settings, free_address};
+use super::server::{Server, Settings, free_address, zoo_cfg};
 use super::{Java, client};
 use crate::data_dir::{DataDir, Scratch};
 use crate::process::{self, Background};
 use crate::state::State;
 
+const MEMBER: &str = "org.apache.zookeeper.server.quorum.QuorumPeerMain";
 const PATIENCE: Duration = Duration::from_secs(60);
 /// No session may expire between a client's last look at the tree and the end of the servers.
 const SHARED_CONFIG: &str =
@@ -22,10 +24,9 @@ const SHARED_CONFIG: &str =
 pub(crate) struct Ensemble {
     java: Java,
     settings: Settings,
-    /// The lines of `zoo.cfg` that all members share.
-    config: String,
     servers: [Option<Server>; 3],
     dirs: [Scratch; 3],
+    client_addresses: [SocketAddr; 3],
     quorum_addresses: [SocketAddr; 3],
 }
 
@@ -34,19 +35,59 @@ impl Ensemble {
 
     /// Starts every member on an empty directory.
     pub(crate) fn found(java: &Java, settings: Settings) -> Result<Ensemble> {
-        let dirs = [Scratch::new(false)?, Scratch::new(false)?, Scratch::new(false)?];
-        let mut config = SHARED_CONFIG.to_owned();
-        let quorum_addresses = [free_address()?, free_address()?, free_address()?];
-        for ((id, Scratch { dir, .. }), address) in (1..).zip(&dirs).zip(quorum_addresses) {
-            fs::create_dir(&dir.data)?;
-            fs::write(dir.data.join("myid"), format!("{id}\n"))?;
-            config += &format!("server.{id}={address}:{}\n", free_address()?.port());
-        }
-        let servers = [None, None, None];
-        let mut ensemble =
-            Ensemble { java: java.clone(), settings, config, servers, dirs, quorum_addresses };
+        let mut ensemble = Ensemble::configure(java, settings, false)?;
         ensemble.start(&Ensemble::ALL)?;
         Ok(ensemble)
+    }
+
+    /// Gives each member a `zoo.cfg` and a `myid`, and a `dataLogDir` if they are `split`. None runs yet.
+    pub(crate) fn configure(java: &Java, settings: Settings, split: bool) -> Result<Ensemble> {
+        let addresses = || anyhow::Ok([free_address()?, free_address()?, free_address()?]);
+        let ensemble = Ensemble {
+            java: java.clone(),
+            settings,
+            servers: [None, None, None],
+            dirs: [Scratch::new(split)?, Scratch::new(split)?, Scratch::new(split)?],
+            client_addresses: addresses()?,
+            quorum_addresses: addresses()?,
+        };
+        let mut shared = SHARED_CONFIG.to_owned();
+        for (id, address) in (1..).zip(ensemble.quorum_addresses) {
+            shared += &format!("server.{id}={address}:{}\n", free_address()?.port());
+        }
+        for member in Ensemble::ALL {
+            let (dir, address) = (ensemble.dir(member), ensemble.client_addresses[member]);
+            fs::create_dir(&dir.data)?;
+            fs::create_dir_all(&dir.log)?;
+            fs::write(dir.data.join("myid"), format!("{}\n", member + 1))?;
+            fs::write(ensemble.config(member), format!("{}\n{shared}", zoo_cfg(dir, address)))?;
+        }
+        Ok(ensemble)
+    }
+
+    /// The member's `zoo.cfg`.
+    pub(crate) fn config(&self, member: usize) -> PathBuf {
+        self.dir(member).data.with_file_name("zoo.cfg")
+    }
+
+    /// Switches on the member's admin server for its next start, and returns its URL.
+    pub(crate) fn add_admin_server(&self, member: usize) -> Result<String> {
+        let (address, mut config) = (free_address()?, fs::read_to_string(self.config(member))?);
+        let (ip, port) = (address.ip(), address.port());
+        config += &format!(
+            "admin.enableServer=true\nadmin.serverAddress={ip}\nadmin.serverPort={port}\n"
+        );
+        fs::write(self.config(member), config)?;
+        Ok(format!("http://{address}"))
+    }
+
+    /// Members that start from now on run this release, and so do clients.
+    pub(crate) fn switch_to(&mut self, java: &Java) {
+        self.java = java.clone();
+    }
+
+    pub(crate) fn is_running(&self, member: usize) -> bool {
+        self.servers[member].is_some()
     }
 
     pub(crate) fn dir(&self, member: usize) -> &DataDir {
@@ -56,7 +97,8 @@ impl Ensemble {
     /// Starts `members`, and waits until all that run are serving.
     pub(crate) fn start(&mut self, members: &[usize]) -> Result<()> {
         for &member in members {
-            let server = Server::launch(&self.java, self.dir(member), self.settings, &self.config)?;
+            let config = (&*self.config(member), self.client_addresses[member]);
+            let server = Server::launch(&self.java, MEMBER, config, self.settings)?;
             self.servers[member] = Some(server);
         }
         self.leader().map(drop)
@@ -131,10 +173,21 @@ impl Ensemble {
         process::stdout_of(command.args([self.addresses(), count.to_string()])).map(drop)
     }
 
+    /// Adds `count` sequential children to `/queue`, and returns the path of the last.
+    pub(crate) fn enqueue(&self, count: u32) -> Result<String> {
+        let mut command = self.java.command("Enqueue");
+        process::stdout_of(command.args([self.addresses(), count.to_string()]))
+    }
+
     /// Every node as a client of `member` sees it.
     pub(crate) fn dump_tree(&self, member: usize) -> Result<State> {
         let server = self.servers[member].as_ref().context("that member is not running")?;
         client::dump_tree(&self.java, server)
+    }
+
+    /// All that a running member has logged.
+    pub(crate) fn output(&self, member: usize) -> Result<String> {
+        self.servers[member].as_ref().context("that member is not running")?.output()
     }
 
     fn addresses(&self) -> String {
@@ -142,13 +195,13 @@ impl Ensemble {
     }
 
     fn running(&self) -> impl Iterator<Item = usize> {
-        Ensemble::ALL.into_iter().filter(|&member| self.servers[member].is_some())
+        Ensemble::ALL.into_iter().filter(|&member| self.is_running(member))
     }
 
     /// The bytes of every log and snapshot.
     fn files(&self) -> Result<Vec<Vec<u8>>> {
         let mut files = Vec::new();
-        for Scratch { dir, .. } in &self.dirs {
+        for dir in self.running().map(|member| self.dir(member)) {
             files.extend(dir.logs()?.into_iter().chain(dir.snapshots()?));
         }
         files.iter().map(|file| Ok(fs::read(&file.path)?)).collect()

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::Java;
 use crate::data_dir;
 
-const DEBIAN: &str = "/usr/share/java";
+pub(super) const DEBIAN: &str = "/usr/share/java";
 const HOW_TO_INSTALL: &str = "apt-get install --no-install-recommends libzookeeper-java \
                               libsnappy-java, or run xtask/fetch-zookeepers";
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
 use zkstore::check::Release;
 
+use super::jars::DEBIAN;
 use crate::{data_dir, process, project};
 
 const V3_6: Release = Release::new(3, 6, 0);
@@ -57,6 +58,17 @@ impl Java {
         let mut java = self.clone();
         java.options.extend(options.into_iter().map(|option| option.to_string()));
         java
+    }
+
+    /// The same with Debian's builds of the libraries that the admin server needs.
+    pub(crate) fn with_admin_libraries(&self) -> Result<Java> {
+        let jetty = ["server", "servlet", "http", "util", "util-ajax", "io", "security"]
+            .map(|part| format!("jetty9-{part}"));
+        let jackson = ["core", "databind", "annotations"].map(|part| format!("jackson-{part}"));
+        let names = jetty.into_iter().chain(jackson).chain(["servlet-api".to_owned()]);
+        let jars = names.map(|name| PathBuf::from(format!("{DEBIAN}/{name}.jar")));
+        let class_path = env::join_paths(env::split_paths(&self.class_path).chain(jars))?;
+        Ok(Java { class_path, ..self.clone() })
     }
 
     /// Runs the `main` of `class`; add its arguments.

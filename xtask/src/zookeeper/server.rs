@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread;
@@ -16,6 +17,7 @@ use super::Java;
 use crate::data_dir::DataDir;
 use crate::process::Background;
 
+const STANDALONE: &str = "org.apache.zookeeper.server.ZooKeeperServerMain";
 /// What every release logs as it takes its client port.
 const BINDING: &str = "binding to port";
 const TXN_MISMATCH: &str = "digest mismatch";
@@ -66,37 +68,32 @@ pub(crate) struct Server {
     process: Background,
     address: SocketAddr,
     output: NamedTempFile,
-    _config: NamedTempFile,
+    _config: Option<NamedTempFile>,
 }
 
 impl Server {
     /// Starts on `dir` and waits until it serves. If it refuses, the error has all that it logged.
     pub(crate) fn start(java: &Java, dir: &DataDir, settings: Settings) -> Result<Server> {
-        let mut server = Server::launch(java, dir, settings, "")?;
+        let (address, config) = (free_address()?, NamedTempFile::new()?);
+        fs::write(&config, zoo_cfg(dir, address))?;
+        let mut server = Server::launch(java, STANDALONE, (config.path(), address), settings)?;
         server.wait_until_serving()?;
+        server._config = Some(config);
         Ok(server)
     }
 
-    /// Starts without waiting. `ensemble` is more lines for `zoo.cfg`; with none it is standalone.
+    /// Runs the class `main` on a `zoo.cfg` that names this address, and does not wait.
     pub(super) fn launch(
         java: &Java,
-        dir: &DataDir,
+        main: &str,
+        (config, address): (&Path, SocketAddr),
         settings: Settings,
-        ensemble: &str,
     ) -> Result<Server> {
-        let address = free_address()?;
-        let config = NamedTempFile::new()?;
-        fs::write(&config, format!("{}\n{ensemble}", zoo_cfg(dir, address)))?;
-
         let output = NamedTempFile::new()?;
-        let main =
-            if ensemble.is_empty() { "ZooKeeperServerMain" } else { "quorum.QuorumPeerMain" };
-        let mut command = java
-            .with_options(settings.properties())
-            .command(&format!("org.apache.zookeeper.server.{main}"));
-        command.arg(config.path());
+        let mut command = java.with_options(settings.properties()).command(main);
+        command.arg(config);
         command.stdout(output.as_file().try_clone()?).stderr(output.as_file().try_clone()?);
-        Ok(Server { process: Background::spawn(&mut command)?, address, output, _config: config })
+        Ok(Server { process: Background::spawn(&mut command)?, address, output, _config: None })
     }
 
     pub(crate) fn address(&self) -> String {
@@ -164,7 +161,7 @@ pub(super) fn free_address() -> Result<SocketAddr> {
     Ok(listener.context("no port is free")?.local_addr()?)
 }
 
-fn zoo_cfg(dir: &DataDir, address: SocketAddr) -> String {
+pub(super) fn zoo_cfg(dir: &DataDir, address: SocketAddr) -> String {
     let lines = [
         format!("dataDir={}", dir.data.display()),
         format!("dataLogDir={}", dir.log.display()),
