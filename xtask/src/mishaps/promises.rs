@@ -58,6 +58,7 @@ impl<'a> Judge<'a> {
             ("files", self.files()),
             ("backup", self.backup()),
             ("purge", self.purge()),
+            ("compact", self.compact()),
             ("repair", self.repair(false)),
             ("repair --accept-loss", self.repair(true)),
         ];
@@ -156,6 +157,28 @@ impl<'a> Judge<'a> {
         plan.carry_out(&RealDisk)?;
         let after = self.is_no_worse(&dir)?;
         after.map_or(Ok(()), |after| self.is_honest(&after))
+    }
+
+    /// It deletes all the evidence, so it must refuse whenever a file shows more than the state has.
+    fn compact(&self) -> Result<()> {
+        let dir = self.trial.files.write()?;
+        let Ok(plan) = check::Compaction::plan(&layout(&dir), &Default::default()) else {
+            return Ok(());
+        };
+        let Ok(before) = &self.exact else { bail!("it has a plan, but restore: {:?}", self.exact) };
+        ensure!(self.owns_up(before), "it keeps an untrue state: {before:?}");
+        ensure!(
+            before.state.zxid >= self.trial.shown,
+            "a file shows {}: {before:?}",
+            self.trial.shown
+        );
+        plan.apply(&RealDisk)?;
+        let after = restore(&dir, None);
+        ensure!(
+            after.as_ref().is_ok_and(|after| after.state == before.state),
+            "it leaves {after:?}"
+        );
+        Ok(())
     }
 
     fn repair(&self, accept_loss: bool) -> Result<()> {
