@@ -1,10 +1,9 @@
 //! The epoch files of an ensemble member, and the rules by which it starts.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use zkstore_format::{Printable, Zxid};
-use zkstore_fs::{EpochFile, Layout, open_regular};
+use zkstore_fs::{EpochFile, Layout, first_bytes};
 
 use crate::{Code, Finding, Options, Release, Severity};
 
@@ -132,10 +131,4 @@ pub fn check_epochs(layout: &Layout, last: Zxid, options: &Options) -> Vec<Findi
     let epochs = Epochs::read(layout);
     let mut found = options.judged().into_iter().map(|release| epochs.obstacles(release, last));
     found.find(|obstacles| !obstacles.is_empty()).unwrap_or_default()
-}
-
-fn first_bytes(path: &Path) -> Result<Vec<u8>, zkstore_fs::Error> {
-    let mut bytes = Vec::new();
-    let read = open_regular(path)?.take(64).read_to_end(&mut bytes);
-    read.map(|_| bytes).map_err(zkstore_fs::Error::io("read", path))
 }

@@ -57,6 +57,14 @@ impl dyn Disk + '_ {
         })
     }
 
+    /// Sets a file aside by renaming it. Its new name is durable before its old one is gone for good.
+    #[doc(hidden)]
+    pub fn move_durably(&self, from: &Path, to: &Path) -> Result<(), Error> {
+        self.rename(from, to).map_err(Error::io("set aside", from))?;
+        self.sync_parent(to)?;
+        self.sync_parent(from)
+    }
+
     /// Removes a file durably.
     pub fn remove_durably(&self, path: &Path) -> Result<(), Error> {
         self.remove(path).map_err(Error::io("remove", path))?;

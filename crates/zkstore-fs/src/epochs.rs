@@ -1,7 +1,6 @@
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::{AtomicFile, Disk, Error, Layout, Ownership, open_regular};
+use crate::{AtomicFile, Disk, Error, Layout, Ownership, first_bytes};
 
 /// The files in which an ensemble member keeps its epochs.
 ///
@@ -39,10 +38,9 @@ impl EpochFile {
     /// Like [`EpochFile::read`], for the file at `path`.
     #[doc(hidden)]
     pub fn read_at(path: &Path) -> Result<Option<u32>, Error> {
-        let mut bytes = Vec::new();
-        match open_regular(path) {
+        let bytes = match first_bytes(path) {
             Err(error) if error.is_not_found() => return Ok(None),
-            file => file?.take(64).read_to_end(&mut bytes).map_err(Error::io("read", path))?,
+            bytes => bytes?,
         };
         let epoch =
             String::from_utf8_lossy(&bytes).lines().next().and_then(|line| line.parse().ok());

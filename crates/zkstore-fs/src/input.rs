@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::ops::{Deref, Range};
 use std::path::Path;
 use std::sync::Arc;
@@ -60,6 +60,14 @@ pub fn open_regular(path: &Path) -> Result<File, Error> {
         false => Err(io::Error::other("it is not a regular file")),
     };
     open().map_err(Error::io("open", path))
+}
+
+/// The start of a file that should hold one number, as `myid` and the epoch files do.
+#[doc(hidden)]
+pub fn first_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.take(64).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    Ok(bytes)
 }
 
 /// A file open for reading at any offset.

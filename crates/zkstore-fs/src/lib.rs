@@ -47,7 +47,7 @@ pub use destination::Destination;
 pub use disk::{Disk, DiskFile, RealDisk};
 pub use epochs::EpochFile;
 pub use error::Error;
-pub use input::{Chunk, Input, ReadMode, grants_lease, guard_mappings, open_regular};
+pub use input::{Chunk, Input, ReadMode, first_bytes, grants_lease, guard_mappings, open_regular};
 pub use layout::Layout;
 pub use listing::{DataFile, Listing};
 pub use lock::Lock;

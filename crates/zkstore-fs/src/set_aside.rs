@@ -28,9 +28,7 @@ impl SetAside {
     /// Moves a whole file aside, durably.
     pub fn move_file(disk: &dyn Disk, path: &Path) -> Result<SetAside, Error> {
         let kept = SetAside::prepare(disk, path, 0)?;
-        disk.rename(path, &kept.kept_in).map_err(Error::io("set aside", path))?;
-        disk.sync_parent(&kept.kept_in)?;
-        disk.sync_parent(path)?;
+        disk.move_durably(path, &kept.kept_in)?;
         Ok(kept)
     }
 

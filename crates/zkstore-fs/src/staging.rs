@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::atomic::temporary_name;
 use crate::disk::parent_of;
-use crate::{AtomicFile, Disk, Error, Lock};
+use crate::{Disk, Error, Lock};
 
 /// A lock does not reach another host, where a run may still be filling a younger folder.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -73,7 +73,7 @@ impl Staging {
     /// Removes the folder that a killed run left beside `future_path`, if there is one.
     pub fn remove_abandoned(future_path: &Path) {
         let path = temporary_name(future_path);
-        if AtomicFile::is_temporary(&path) && is_real_dir(&path) {
+        if is_real_dir(&path) {
             drop(Staging::lock(path));
         }
     }

@@ -68,7 +68,6 @@ pub(crate) struct Server {
     process: Background,
     address: SocketAddr,
     output: NamedTempFile,
-    _config: Option<NamedTempFile>,
 }
 
 impl Server {
@@ -78,7 +77,6 @@ impl Server {
         fs::write(&config, zoo_cfg(dir, address))?;
         let mut server = Server::launch(java, STANDALONE, (config.path(), address), settings)?;
         server.wait_until_serving()?;
-        server._config = Some(config);
         Ok(server)
     }
 
@@ -93,7 +91,7 @@ impl Server {
         let mut command = java.with_options(settings.properties()).command(main);
         command.arg(config);
         command.stdout(output.as_file().try_clone()?).stderr(output.as_file().try_clone()?);
-        Ok(Server { process: Background::spawn(&mut command)?, address, output, _config: None })
+        Ok(Server { process: Background::spawn(&mut command)?, address, output })
     }
 
     pub(crate) fn address(&self) -> String {

@@ -78,7 +78,6 @@ impl Compaction {
         let (stamp, limits) = (Stamp::of(layout)?, options.limits);
         let inventory = Inventory::read(layout, limits)?;
         inventory.check_readable()?;
-        let restorable = inventory.restorable();
 
         let restored = restore(&inventory.listing(), &restoring(limits), &mut ())?;
         let base = needs::base_unless_in_doubt(&restored, &inventory)?;
@@ -88,6 +87,8 @@ impl Compaction {
         format.compression = options.compression.unwrap_or(base.summary.compression);
         let notes = restored.report.notes.clone();
         drop(restored);
+        // This replays the whole history, so it waits until no other tree is in memory.
+        let restorable = inventory.restorable();
 
         // That the state comes out the same without the other files is the proof that they are useless.
         let Restored { tree, .. } = restore(&needed, &restoring(limits), &mut ())?;

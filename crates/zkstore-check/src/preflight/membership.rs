@@ -1,11 +1,10 @@
 //! Whether a member of an ensemble finds itself in the list of servers.
 
-use std::io::Read;
 use std::path::Path;
 
 use zkstore_config::{Entry, ZooCfg};
 use zkstore_format::Printable;
-use zkstore_fs::{Layout, open_regular};
+use zkstore_fs::{Layout, first_bytes};
 
 use super::{invalid, keys};
 use crate::{Code, Finding, Severity};
@@ -95,8 +94,5 @@ fn judge_myid(path: &Path, ensemble: Option<&[i64]>) -> Option<Finding> {
 }
 
 fn first_line(path: &Path) -> Result<Vec<u8>, zkstore_fs::Error> {
-    let mut bytes = Vec::new();
-    let read = open_regular(path)?.take(64).read_to_end(&mut bytes);
-    read.map_err(zkstore_fs::Error::io("read", path))?;
-    Ok(bytes.into_iter().take_while(|byte| !b"\r\n".contains(byte)).collect())
+    Ok(first_bytes(path)?.into_iter().take_while(|byte| !b"\r\n".contains(byte)).collect())
 }

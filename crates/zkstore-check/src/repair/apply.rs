@@ -4,7 +4,7 @@ use std::path::Path;
 
 use zkstore_fs::{Destination, Disk, Layout, NewDataDir, Ownership};
 
-use super::copy::{copy, move_durably};
+use super::copy::copy;
 use super::undo::Originals;
 use super::{Plan, Undo};
 use crate::activity::{remove_leftovers, take_over};
@@ -103,7 +103,7 @@ impl Plan {
             let path = &change.path;
             match (&change.content, originals.moved_to(index)) {
                 (Some(content), _) => copy(disk, content, path, ownership(path, usual))?,
-                (None, Some(kept)) => move_durably(disk, path, kept)?,
+                (None, Some(kept)) => disk.move_durably(path, kept)?,
                 (None, None) => disk.remove_durably(path)?,
             }
         }

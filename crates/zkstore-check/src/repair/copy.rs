@@ -1,4 +1,4 @@
-//! Copying and moving files on a disk that may be nearly full.
+//! Copying files on a disk that may be nearly full.
 
 use std::path::Path;
 
@@ -34,11 +34,4 @@ pub(super) fn copy(
         padded.map_err(Error::io("write", to))?;
     }
     Ok(())
-}
-
-/// Renames a file within one file system. Its new name is durable before its old one is gone for good.
-pub(super) fn move_durably(disk: &dyn Disk, from: &Path, to: &Path) -> Result<(), Error> {
-    disk.rename(from, to).map_err(Error::io("set aside", from))?;
-    disk.sync_parent(to)?;
-    disk.sync_parent(from)
 }

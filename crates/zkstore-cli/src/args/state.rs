@@ -101,7 +101,7 @@ impl StateArgs {
         let report = &restored.report;
         report.skipped.iter().filter(|skipped| skipped.is_warning()).for_each(say::warning);
         for note in &report.notes {
-            if note.is_warning() { say::warning(note) } else { say::note(note) }
+            say::warning_or_note(note.is_warning(), note);
         }
         report.loss.iter().for_each(say::warning);
         Ok(ManuallyDrop::new(restored))

@@ -15,6 +15,10 @@ pub(crate) fn note(message: impl Display) {
     labelled("note", "1;36", message);
 }
 
+pub(crate) fn warning_or_note(is_warning: bool, message: impl Display) {
+    if is_warning { warning(message) } else { note(message) }
+}
+
 pub(crate) fn hint(message: impl Display) {
     labelled("hint", "1;32", message);
 }

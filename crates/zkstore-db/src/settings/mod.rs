@@ -2,7 +2,6 @@
 
 mod value;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -145,9 +144,7 @@ fn check_path(entry: &zkstore_config::Entry, value: &mut Value<'_>) -> Result<()
 /// Session ids have only its low byte.
 fn read_myid(options: &Options) -> Result<Option<u8>, Error> {
     let Some(path) = options.layout().myid() else { return Ok(None) };
-    let mut text = Vec::new();
-    let read = zkstore_fs::open_regular(&path)?.take(64).read_to_end(&mut text);
-    read.map_err(zkstore_fs::Error::io("read", &path))?;
+    let text = zkstore_fs::first_bytes(&path)?;
     let id =
         String::from_utf8_lossy(&text).lines().next().and_then(|line| line.parse::<i64>().ok());
     id.map(|id| Some(id as u8)).ok_or_else(|| bad_setting("myid", "a whole number"))

@@ -186,7 +186,7 @@ fn catch_up(
 ) -> Result<bool> {
     let Some(report) = advance(&mut state.tree, source, at, options)? else { return Ok(false) };
     for note in &report.notes {
-        if note.is_warning() { say::warning(note) } else { say::note(note) }
+        say::warning_or_note(note.is_warning(), note);
     }
     Ok(true)
 }

@@ -175,7 +175,7 @@ fn print_text(plan: &Compaction, out: &mut Output) -> Result<()> {
 
 fn warn(plan: &Compaction, layout: &Layout) {
     for note in plan.notes() {
-        if note.is_warning() { say::warning(note) } else { say::note(note) }
+        say::warning_or_note(note.is_warning(), note);
     }
     for SizedFile { path, bytes, .. } in plan.set_aside().iter().filter(|file| file.bytes > 0) {
         let (path, size) = (Printable::path(path), Size(*bytes));

@@ -29,7 +29,7 @@ impl Command {
 
 fn say_notes(notes: &[Note]) {
     for note in notes {
-        if note.is_warning() { say::warning(note) } else { say::note(note) }
+        say::warning_or_note(note.is_warning(), note);
     }
 }
 
