@@ -16,7 +16,7 @@ pub(crate) enum Exit {
     Done = 0,
     /// The data is damaged, differs, or cannot give what was asked.
     BadData = 1,
-    /// Wrong arguments, or an I/O error.
+    /// Wrong arguments, or an I/O or network error.
     Trouble = 2,
 }
 

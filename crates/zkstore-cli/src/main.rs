@@ -17,7 +17,7 @@ static ALLOCATOR: ceiling::Capped<System> = ceiling::Capped(System);
 /// Restore, inspect and repair Apache ZooKeeper data directories
 ///
 /// Exits 0 when done; 1 when the data is damaged, differs, or cannot give what was asked; and 2 for
-/// wrong arguments or an I/O error.
+/// wrong arguments, or an I/O or network error.
 #[derive(Debug, Parser)]
 #[command(name = "zkstore", version, max_term_width = 100)]
 #[command(after_help = "Examples:\n  zkstore check /var/lib/zookeeper\n  \

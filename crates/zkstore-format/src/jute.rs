@@ -45,7 +45,8 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn bool(&mut self) -> Result<bool, Error> {
+    #[doc(hidden)]
+    pub fn bool(&mut self) -> Result<bool, Error> {
         match *self.array()? {
             [0] => Ok(false),
             [1] => Ok(true),
@@ -54,12 +55,14 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn i32(&mut self) -> Result<i32, Error> {
+    #[doc(hidden)]
+    pub fn i32(&mut self) -> Result<i32, Error> {
         self.array().map(|bytes| i32::from_be_bytes(*bytes))
     }
 
     #[inline]
-    pub(crate) fn i64(&mut self) -> Result<i64, Error> {
+    #[doc(hidden)]
+    pub fn i64(&mut self) -> Result<i64, Error> {
         self.array().map(|bytes| i64::from_be_bytes(*bytes))
     }
 
@@ -69,7 +72,8 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn zxid(&mut self) -> Result<Zxid, Error> {
+    #[doc(hidden)]
+    pub fn zxid(&mut self) -> Result<Zxid, Error> {
         self.u64().map(Zxid)
     }
 
@@ -84,7 +88,8 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn buffer(&mut self) -> Result<Option<&'a [u8]>, Error> {
+    #[doc(hidden)]
+    pub fn buffer(&mut self) -> Result<Option<&'a [u8]>, Error> {
         self.length()?.map(|len| self.take(len)).transpose()
     }
 
@@ -95,7 +100,8 @@ impl<'a> Reader<'a> {
 }
 
 /// The writing half, on any `Vec<u8>`.
-pub(crate) trait Put {
+#[doc(hidden)]
+pub trait Put {
     fn put_i32(&mut self, value: i32);
     fn put_i64(&mut self, value: i64);
     fn put_u64(&mut self, value: u64);

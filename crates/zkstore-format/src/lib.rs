@@ -43,7 +43,7 @@ pub use checksum::Adler32;
 pub use error::Error;
 pub use header::FileHeader;
 pub use ids::{SessionId, Zxid};
-pub use jute::Reader;
+pub use jute::{Put, Reader};
 pub use limits::Limits;
 pub use list::{Element, List, ListIter};
 pub use name::{Compression, FileName};

@@ -128,6 +128,16 @@ impl Tree {
         self.change_stat(id, path, |stat| stat.ephemeral_owner = 0);
     }
 
+    /// Replaces the stat of the node at `path`, with no transaction. Its lifetime stays.
+    #[doc(hidden)]
+    pub fn set_stat(&mut self, path: &[u8], new: Stat) {
+        let path = path::stored(path);
+        let Some(id) = self.find(path) else { return };
+        self.change_stat(id, path, |stat| {
+            *stat = Stat { ephemeral_owner: stat.ephemeral_owner, ..new };
+        });
+    }
+
     /// An empty batch, which any thread can fill for [`Tree::apply_next`].
     #[doc(hidden)]
     pub fn batch(&self) -> Batch {

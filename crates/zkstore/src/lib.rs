@@ -43,3 +43,4 @@ pub use zkstore_restore as restore;
 pub use zkstore_retention as retention;
 pub use zkstore_snapshot as snapshot;
 pub use zkstore_tree as tree;
+pub use zkstore_undo as undo;

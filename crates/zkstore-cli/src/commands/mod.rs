@@ -9,6 +9,7 @@ mod recovery;
 mod restore;
 mod retention;
 mod rewrite;
+mod undo;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -21,6 +22,7 @@ pub(crate) enum Command {
     Restore(restore::Restore),
     Export(export::Export),
     Import(import::Import),
+    Undo(Box<undo::Undo>),
     #[command(flatten)]
     Recovery(recovery::Command),
     #[command(flatten)]
@@ -37,6 +39,7 @@ impl Command {
             Command::Restore(command) => command.run(out),
             Command::Export(command) => command.run(out),
             Command::Import(command) => command.run(out),
+            Command::Undo(command) => command.run(out),
             Command::Recovery(command) => command.run(out),
             Command::Retention(command) => command.run(out),
             Command::Inspect(command) => command.run(out),

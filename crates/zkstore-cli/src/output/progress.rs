@@ -9,22 +9,29 @@ const QUIET_FOR: Duration = Duration::from_millis(300);
 /// A bar on stderr, if that is a terminal. It is erased when dropped.
 pub(crate) struct ProgressBar {
     started: Instant,
+    template: &'static str,
     bar: Option<indicatif::ProgressBar>,
 }
 
 impl ProgressBar {
     pub(crate) fn new() -> ProgressBar {
-        ProgressBar { started: Instant::now(), bar: None }
+        let template = "{msg:18} {wide_bar} {bytes} of {total_bytes}";
+        ProgressBar { started: Instant::now(), template, bar: None }
     }
 
-    /// Shows that `done` of `total` bytes have been through `task`.
+    /// One that counts things, and not bytes.
+    pub(crate) fn of_items() -> ProgressBar {
+        let template = "{msg:18} {wide_bar} {human_pos} of {human_len}";
+        ProgressBar { started: Instant::now(), template, bar: None }
+    }
+
+    /// Shows that `done` of `total` have been through `task`.
     pub(crate) fn show(&mut self, task: &'static str, done: u64, total: u64) {
         if self.started.elapsed() < QUIET_FOR {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
-            let style =
-                ProgressStyle::with_template("{msg:18} {wide_bar} {bytes} of {total_bytes}");
+            let style = ProgressStyle::with_template(self.template);
             indicatif::ProgressBar::new(total)
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });

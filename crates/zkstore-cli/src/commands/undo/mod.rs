@@ -1,0 +1,108 @@
+//! `zkstore undo`
+
+mod in_directory;
+mod on_server;
+mod plan;
+mod refusal;
+mod server_args;
+mod suggest;
+
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ArgGroup, Args};
+use zkstore::restore::Source;
+use zkstore::undo::{Options, Subtree};
+
+use crate::args::{ForServerArgs, NodePath, SourceArgs, StateArgs, new_dir};
+use crate::failure::Exit;
+use crate::output::{Output, say};
+use refusal::explain;
+use server_args::ServerArgs;
+
+/// Put a deleted subtree back, into a running ensemble or a new directory
+///
+/// It creates the nodes that are missing now, and never deletes one. Leave out --at, and it suggests
+/// the point just before the deletion.
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("route").required(true).args(["server", "out"]))]
+#[command(after_help = "Examples:\n  \
+    zkstore undo /var/lib/zookeeper /app --server zk1:2181,zk2:2181\n  \
+    zkstore undo /var/lib/zookeeper /app --at 0x1a2b --server zk1:2181,zk2:2181 --apply\n  \
+    zkstore undo /var/lib/zookeeper /app --at 0x1a2b --out /srv/undone")]
+pub(crate) struct Undo {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// The top of the subtree
+    #[arg(value_name = "PATH")]
+    node: NodePath,
+
+    /// Put it at this path, and leave the original alone
+    #[arg(long, value_name = "PATH")]
+    to: Option<NodePath>,
+
+    /// Also reset the values and ACLs that have changed since
+    #[arg(long)]
+    overwrite: bool,
+
+    /// List every node in the plan, and not just the first of each kind
+    #[arg(long)]
+    full: bool,
+
+    #[command(flatten)]
+    state: StateArgs,
+
+    #[command(flatten, next_help_heading = "Into a running ensemble")]
+    server: ServerArgs,
+
+    /// Write the latest state with the subtree in it as a new dataDir, which must be missing or empty
+    #[arg(long, value_name = "NEW", value_parser = new_dir())]
+    #[arg(help_heading = "Into a new directory")]
+    out: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Into a new directory")]
+    for_server: ForServerArgs,
+}
+
+impl Undo {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        // A closed pipe must not end the writing halfway.
+        out.outlive_reader();
+        let source = self.source.open()?;
+        Subtree::check_paths(self.node.as_bytes(), self.to()).map_err(explain)?;
+        if self.state.at.is_none() {
+            return Err(suggest::a_point(&source, &self.node, &self.state)?.into());
+        }
+        match &self.out {
+            Some(new) => self.in_directory(&source, new, out),
+            None => self.on_server(&source, out),
+        }
+    }
+
+    fn read_subtree(&self, source: &Source) -> Result<Subtree> {
+        // The tree is dropped here, since a second one may be restored.
+        let then = ManuallyDrop::into_inner(self.state.restore(source)?).tree;
+        let advice = "leave out --at, and it suggests the point just before the deletion";
+        self.node.find(&then).map_err(|missing| missing.advise(advice))?;
+        let (from, options) = (self.node.as_bytes(), self.state.options());
+        let subtree = Subtree::read(source, &then, from, self.to(), &options).map_err(explain)?;
+        if subtree.has_gaps() {
+            say::warning(format_args!(
+                "some transactions after {} are missing from the logs, so a sequence counter may have \
+                 gone higher than they show; another member's files may have them",
+                subtree.at()
+            ));
+        }
+        Ok(subtree)
+    }
+
+    fn to(&self) -> Option<&[u8]> {
+        self.to.as_ref().map(NodePath::as_bytes)
+    }
+
+    fn options(&self) -> Options {
+        Options::default().overwrite(self.overwrite)
+    }
+}

@@ -1,0 +1,185 @@
+//! `undo --server`
+
+use anyhow::Result;
+use zkstore::format::Printable;
+use zkstore::restore::Source;
+use zkstore::undo::Error;
+use zkstore::undo::live::{self, Exception, Origin, Outcome, Phase, Progress, Written};
+
+use super::Undo;
+use super::plan::{Route, SHORT_LIST};
+use super::refusal::{ADVICE_ON_PERMISSIONS, explain};
+use crate::failure::{Exit, Failure};
+use crate::output::human::counted;
+use crate::output::{Output, ProgressBar, say};
+
+const NOTHING_WRITTEN: &str = "nothing was written";
+
+impl Undo {
+    pub(super) fn on_server(&self, source: &Source, out: &mut Output) -> Result<Exit> {
+        let (access, settings) = (self.server.access()?, self.server.settings());
+        let subtree = self.read_subtree(source)?;
+        let (keeps_counters, keeps_versions) = (!self.server.no_counters, self.server.versions);
+        let options = self.options().counters(keeps_counters).versions(keeps_versions);
+        let prepared =
+            live::Undo::prepare(&subtree, options, access, settings, &mut progress_bar());
+        let mut undo = prepared.map_err(|error| refuse(error, NOTHING_WRITTEN))?;
+
+        let route = Route::Server { log_bytes: undo.log_bytes(), keeps_counters, keeps_versions };
+        self.print_plan(&subtree, undo.plan(), route, out)?;
+        out.flush()?;
+        if undo.origin() == Origin::Likely {
+            say::warning(
+                "the server has no other nodes to compare, so it is only likely that it wrote these files",
+            );
+        }
+        if undo.origin() != Origin::Unchecked && undo.plan().lacks_the_deletion() {
+            say::warning(format_args!(
+                "the files end at {}, before the deletion, so a sequence counter may have gone higher \
+                 than they show; a member's own files know more",
+                subtree.logs_end()
+            ));
+        }
+        undo.check_budget().map_err(|error| refuse(error, NOTHING_WRITTEN))?;
+        if !self.server.apply {
+            if !out.json {
+                let next = if undo.has_work() {
+                    "Nothing was written. Add --apply to do this."
+                } else {
+                    "There is nothing to do."
+                };
+                out.line(format_args!("\n{next}"))?;
+            }
+            return Ok(Exit::Done);
+        }
+
+        let outcome = undo.apply(&mut progress_bar());
+        print_result(&undo.written(), outcome.as_ref().ok(), out)?;
+        out.flush()?;
+        self.judge(&outcome.map_err(|error| refuse(error, &account(&undo)))?)
+    }
+
+    fn judge(&self, outcome: &Outcome<'_>) -> Result<Exit> {
+        let mut exceptions = outcome.exceptions.clone();
+        exceptions.sort_by_key(|(_, exception)| !exception.is_failure());
+        let shown = if self.full { exceptions.len() } else { exceptions.len().min(SHORT_LIST) };
+        for &(path, exception) in &exceptions[..shown] {
+            say::warning(format_args!("{}: {}", Printable(path), name_and_describe(exception).1));
+        }
+        if shown < exceptions.len() {
+            say::warning(format_args!("and {} more, which --full lists", exceptions.len() - shown));
+        }
+        if outcome.is_complete() {
+            return Ok(Exit::Done);
+        }
+        let failures = exceptions.iter().filter(|(_, exception)| exception.is_failure()).count();
+        let advice = match exceptions.iter().any(|(_, exception)| *exception == Exception::Hidden) {
+            true => ADVICE_ON_PERMISSIONS,
+            false => "stop the clients that write there, and run it again",
+        };
+        let message = format!("the undo is done except for {}", counted(failures as u64, "node"));
+        Err(Failure::bad_data(message).advise(advice).into())
+    }
+}
+
+fn progress_bar() -> impl FnMut(Progress) {
+    let mut bar = ProgressBar::of_items();
+    move |Progress { phase, done, total, .. }| {
+        let task = match phase {
+            Phase::Reading => "reading nodes",
+            Phase::SettingAcls => "setting ACLs",
+            _ => "writing",
+        };
+        bar.show(task, done, total);
+    }
+}
+
+fn refuse(error: Error, account: &str) -> anyhow::Error {
+    say::note(account);
+    explain(error)
+}
+
+/// What was and was not written by an undo that has failed.
+fn account(undo: &live::Undo<'_>) -> String {
+    let (written, totals) = (undo.written(), undo.plan().totals());
+    if written == Written::default() {
+        return NOTHING_WRITTEN.to_owned();
+    }
+    let steps = (
+        written.counter_steps + written.version_steps,
+        totals.counter_steps + totals.version_steps,
+    );
+    let mut account = format!(
+        "it created {} of {}, reset {} of {}, and made {} of {}",
+        written.created,
+        counted(totals.create, "node"),
+        written.overwritten,
+        totals.overwrite,
+        steps.0,
+        counted(steps.1, "step"),
+    );
+    if written.is_in_doubt {
+        account += "; the server may have applied some more without confirming them";
+    }
+    if written.held > 0 {
+        account += &format!(
+            "; a temporary ACL stays on {} until it is finished",
+            counted(written.held, "node")
+        );
+    }
+    account + "; the same command finishes the job, and without --apply it lists what is left"
+}
+
+/// There is no outcome if the undo failed.
+fn print_result(written: &Written, outcome: Option<&Outcome<'_>>, out: &mut Output) -> Result<()> {
+    if out.json {
+        return out.object("undo_result", |line| {
+            line.boolean("complete", outcome.is_some_and(Outcome::is_complete));
+            line.number("created", written.created).number("overwritten", written.overwritten);
+            line.number("counter_steps", written.counter_steps);
+            line.number("version_steps", written.version_steps).number("held", written.held);
+            let Some(outcome) = outcome else { return };
+            line.number("equal", outcome.equal).number("unreadable", outcome.unreadable);
+            line.objects("exceptions", &outcome.exceptions, |object, &(path, exception)| {
+                object.bytes("path", Some(path)).text("reason", name_and_describe(exception).0);
+            });
+        });
+    }
+    let Some(outcome) = outcome else { return Ok(()) };
+    let (created, reset) = (counted(written.created, "node"), written.overwritten);
+    out.line(format_args!("\nCreated {created}, and reset {reset}."))?;
+    if outcome.equal > 0 {
+        out.line(format_args!(
+            "Read back {} with the old value and ACL.",
+            counted(outcome.equal, "node")
+        ))?;
+    }
+    if outcome.unreadable > 0 {
+        let nodes = counted(outcome.unreadable, "node");
+        out.line(format_args!(
+            "Found {nodes} in place, but an ACL forbids this client to read more."
+        ))?;
+    }
+    Ok(())
+}
+
+fn name_and_describe(exception: Exception) -> (&'static str, &'static str) {
+    match exception {
+        Exception::ChangedMeanwhile => {
+            ("changed_meanwhile", "another client wrote to it meanwhile, and that was kept")
+        }
+        Exception::DeletedSince => {
+            ("deleted_since", "it came back, but has been deleted again or has expired")
+        }
+        Exception::Preempted => {
+            ("preempted", "it was not reset, since another client wrote to it meanwhile")
+        }
+        Exception::NoParent => {
+            ("no_parent", "it was not created, since its parent was deleted meanwhile")
+        }
+        Exception::Hidden => {
+            ("hidden", "it was not reset, since its ACL hides it from this client")
+        }
+        _ => ("mismatch", "the server does not have what it confirmed"),
+    }
+}

@@ -1,0 +1,220 @@
+//! Printing a plan.
+
+use anyhow::Result;
+use zkstore::format::{Lifetime, Printable};
+use zkstore::undo::{Action, Difference, Plan, PlannedNode, SkipReason, Subtree};
+
+use super::Undo;
+use crate::output::human::{Size, counted};
+use crate::output::{Object, Output, shapes, text};
+
+/// How many nodes of one kind are listed without `--full`.
+pub(super) const SHORT_LIST: usize = 20;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Route {
+    Directory,
+    Server { log_bytes: u64, keeps_counters: bool, keeps_versions: bool },
+}
+
+impl Undo {
+    pub(super) fn print_plan(
+        &self,
+        subtree: &Subtree,
+        plan: &Plan<'_>,
+        route: Route,
+        out: &mut Output,
+    ) -> Result<()> {
+        if out.json {
+            return self.print_plan_as_json(subtree, plan, route, out);
+        }
+        let to = self.to.as_ref().map(|to| format!(", at the path {to}")).unwrap_or_default();
+        out.line(format_args!(
+            "The plan to bring back {} as it was at {}{to}",
+            self.node,
+            subtree.at()
+        ))?;
+        self.list(plan, "Create", out, |node| {
+            (node.action == Action::Create)
+                .then(|| text::traits(Some(node.lifetime), None).to_string())
+        })?;
+        self.list(plan, "Reset", out, |node| match node.action {
+            Action::Overwrite(difference) => Some(describe(difference).to_owned()),
+            _ => None,
+        })?;
+        self.list(plan, "Without --overwrite, keep the later changes to", out, |node| match node
+            .action
+        {
+            Action::Keep(difference) => Some(describe(difference).to_owned()),
+            _ => None,
+        })?;
+        self.list(plan, "Skip", out, |node| match node.action {
+            Action::Skip(reason) => Some(format!(" ({})", name_and_describe(reason).1)),
+            _ => None,
+        })?;
+        if let Route::Server { .. } = route {
+            let steps =
+                |steps: u32| (steps > 0).then(|| format!(" ({})", counted(steps.into(), "step")));
+            self.list(plan, "Advance the sequence counter of", out, |node| {
+                steps(node.counter_steps)
+            })?;
+            self.list(plan, "Advance the version of", out, |node| steps(node.version_steps))?;
+        }
+        let same = plan.totals().same;
+        if same > 0 {
+            out.line(format_args!(
+                "\nAlready there with the old value and ACL: {}",
+                counted(same, "node")
+            ))?;
+        }
+        print_section("Cost:", costs(plan, route), out)?;
+        print_section("What cannot be kept:", limits(plan, route), out)
+    }
+
+    /// Lists the nodes for which `remark` has something, under `verb` and their number.
+    fn list(
+        &self,
+        plan: &Plan<'_>,
+        verb: &str,
+        out: &mut Output,
+        remark: impl Fn(&PlannedNode<'_>) -> Option<String>,
+    ) -> Result<()> {
+        let lines = || plan.nodes().filter_map(|node| Some((node.path, remark(node)?)));
+        let count = lines().count();
+        let shown = if self.full { count } else { count.min(SHORT_LIST) };
+        if count > 0 {
+            out.line(format_args!("\n{verb} {}:", counted(count as u64, "node")))?;
+        }
+        for (path, remark) in lines().take(shown) {
+            out.line(format_args!("  {}{remark}", Printable(path)))?;
+        }
+        if shown < count {
+            out.line(format_args!("  and {} more, which --full lists", count - shown))?;
+        }
+        Ok(())
+    }
+
+    fn print_plan_as_json(
+        &self,
+        subtree: &Subtree,
+        plan: &Plan<'_>,
+        route: Route,
+        out: &mut Output,
+    ) -> Result<()> {
+        for node in plan.nodes() {
+            out.object("undo_node", |line| node_keys(line, node, route))?;
+        }
+        let totals = plan.totals();
+        out.object("undo_plan", |line| {
+            line.bytes("path", Some(self.node.as_bytes())).bytes("to", self.to());
+            line.hex("at", subtree.at().0).number("create", totals.create);
+            line.number("overwrite", totals.overwrite).number("keep", totals.keep);
+            line.number("same", totals.same).number("skip", totals.skip);
+            if let Route::Server { log_bytes, .. } = route {
+                line.number("counter_steps", totals.counter_steps);
+                line.number("version_steps", totals.version_steps).number("log_bytes", log_bytes);
+            }
+            line.texts("not_kept", limits(plan, route));
+        })
+    }
+}
+
+fn node_keys(line: &mut Object<'_>, node: &PlannedNode<'_>, route: Route) {
+    line.bytes("path", Some(node.path));
+    let differs = |line: &mut Object<'_>, difference: Difference| {
+        line.boolean("value_differs", difference.value).boolean("acl_differs", difference.acl);
+    };
+    match node.action {
+        Action::Create => _ = line.text("action", "create"),
+        Action::Overwrite(difference) => differs(line.text("action", "overwrite"), difference),
+        Action::Keep(difference) => differs(line.text("action", "keep"), difference),
+        Action::Skip(reason) => {
+            _ = line.text("action", "skip").text("reason", name_and_describe(reason).0)
+        }
+        _ => _ = line.text("action", "same"),
+    }
+    shapes::lifetime(line, node.lifetime);
+    if let Route::Server { .. } = route {
+        line.number("counter_steps", node.counter_steps)
+            .number("version_steps", node.version_steps);
+    }
+}
+
+fn describe(difference: Difference) -> &'static str {
+    match (difference.value, difference.acl) {
+        (true, true) => " (value and ACL)",
+        (true, false) => " (value)",
+        (false, _) => " (ACL)",
+    }
+}
+
+fn name_and_describe(reason: SkipReason) -> (&'static str, &'static str) {
+    match reason {
+        SkipReason::Ephemeral => ("ephemeral", "ephemeral, so its client must create it again"),
+        SkipReason::PathIsEphemeral => ("path_is_ephemeral", "an ephemeral node has its path now"),
+        SkipReason::Unreadable => {
+            ("unreadable", "it exists, but its ACL hides it from this client")
+        }
+        _ => ("no_parent", "its parent is skipped"),
+    }
+}
+
+fn print_section(heading: &str, sentences: Vec<String>, out: &mut Output) -> Result<()> {
+    if !sentences.is_empty() {
+        out.line(format_args!("\n{heading}"))?;
+    }
+    sentences.iter().try_for_each(|sentence| out.line(format_args!("  {sentence}")))
+}
+
+fn costs(plan: &Plan<'_>, route: Route) -> Vec<String> {
+    let (Route::Server { log_bytes: log_bytes @ 1.., .. }, totals) = (route, plan.totals()) else {
+        return Vec::new();
+    };
+    let mut costs = vec![format!("The log of each member grows by about {}.", Size(log_bytes))];
+    for (steps, what) in [
+        (totals.counter_steps, "for counters. A step creates and deletes a child"),
+        (totals.version_steps, "for versions. A step sets the value"),
+    ] {
+        costs
+            .extend((steps > 0).then(|| {
+                format!("It takes {} {what}, and fires watches.", counted(steps, "step"))
+            }));
+    }
+    costs
+}
+
+fn limits(plan: &Plan<'_>, route: Route) -> Vec<String> {
+    let new = || plan.nodes().filter(|node| node.action == Action::Create);
+    let (creates, has_ttl) =
+        (new().next().is_some(), new().any(|node| matches!(node.lifetime, Lifetime::Ttl(_))));
+    let sentences = match route {
+        Route::Directory => vec![
+            (
+                has_ttl,
+                "A time to live counts from the node's old time, so the server may delete the node at once.",
+            ),
+            (
+                new().any(|node| node.lifetime == Lifetime::Container),
+                "The server deletes a container whose children were all ephemeral.",
+            ),
+        ],
+        Route::Server { keeps_counters, keeps_versions, .. } => vec![
+            (creates, "The nodes get new zxids and times. Only --out keeps the old ones."),
+            (
+                creates && !keeps_versions,
+                "Their versions start at 0. --versions brings the old ones back.",
+            ),
+            (!keeps_counters, "With --no-counters, sequential names may be issued a second time."),
+            (has_ttl, "Each time to live starts again."),
+            (
+                plan.nodes().any(|node| node.loses_counter),
+                "A container with no children keeps no counter, since the server would delete it.",
+            ),
+        ],
+    };
+    sentences
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, sentence)| sentence.into())
+        .collect()
+}

@@ -1,0 +1,53 @@
+//! What to say when `--at` is left out.
+
+use anyhow::Result;
+use zkstore::restore::Source;
+use zkstore::undo::{Deletion, deletions};
+
+use super::refusal::explain;
+use crate::args::{NodePath, StateArgs};
+use crate::failure::Failure;
+use crate::output::human::counted;
+use crate::output::say;
+
+const MOST_ALTERNATIVES: usize = 3;
+
+pub(super) fn a_point(source: &Source, node: &NodePath, state: &StateArgs) -> Result<Failure> {
+    let found = deletions(source, node.as_bytes(), &state.options()).map_err(explain)?;
+    let clock = state.zone.clock();
+    let story = |Deletion { session, nodes, first, .. }: &Deletion| {
+        let (nodes, first) = (counted(*nodes, "node"), clock.mark(*first));
+        format!("session {session} deleted {nodes}, starting at {first}")
+    };
+    let advice = match found.split_first() {
+        Some((likely, others)) => {
+            let rivals =
+                others.iter().filter(|other| other.has_top || other.nodes * 2 > likely.nodes);
+            for other in rivals.take(MOST_ALTERNATIVES) {
+                say::note(format_args!(
+                    "{}; the point before that is {}",
+                    story(other),
+                    other.before
+                ));
+            }
+            format!("{}; to undo that, add --at {}", story(likely), likely.before)
+        }
+        None => without_deletion(source, node, state)?,
+    };
+    Ok(Failure::usage(format!("--at must say from which point to bring {node} back"))
+        .advise(advice))
+}
+
+fn without_deletion(source: &Source, node: &NodePath, state: &StateArgs) -> Result<String> {
+    let tree = &state.restore(source)?.tree;
+    Ok(match node.find(tree) {
+        Ok(_) => format!(
+            "the logs show no deletion there, and the node exists where they end; for that state, \
+             add --at {}; `zkstore history` shows earlier changes",
+            tree.zxid()
+        ),
+        Err(missing) => format!(
+            "the logs show no deletion there, and {missing}; check the path, or use a backup"
+        ),
+    })
+}

@@ -1,0 +1,289 @@
+//! Cutting a plan into multis.
+//!
+//! A subtree that fits in one multi goes in one, so that no client sees a part of it. A node's children
+//! come before the steps of its counter, since the server deletes a container that steps leave empty.
+
+use std::ops::{Add, AddAssign};
+
+use zkstore_format::{Acl, Lifetime, path};
+
+use super::hold::{self, Hold, Key};
+use crate::client::{Request, Write};
+use crate::{Action, Difference, Plan};
+
+/// The child that a step creates and deletes. It never outlasts its multi.
+const STEP_NAME: &[u8] = b"/zkstore-undo";
+/// More than our entry adds to an ACL.
+const HOLD_BYTES: usize = 80;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Size {
+    pub(super) bytes: usize,
+    pub(super) writes: usize,
+}
+
+/// Some writes for one node.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Job {
+    pub(super) node: usize,
+    pub(super) task: Task,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Task {
+    Create(Option<Hold>),
+    /// Sets the value this many times, if the node has that version. Only the last time needs the real value.
+    SetValue {
+        version: i32,
+        times: u32,
+    },
+    CounterSteps(u32),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    pub(super) jobs: Vec<Job>,
+    pub(super) size: Size,
+    /// It goes on with a node's versions. If an earlier multi has failed, its guard could fit the
+    /// value of another client, so it must wait for their replies.
+    pub(super) waits: bool,
+}
+
+impl Batch {
+    pub(super) fn request_len(&self) -> usize {
+        Request::EMPTY_MULTI_LEN + self.size.bytes
+    }
+
+    /// Whether it cannot be cut any smaller.
+    pub(super) fn is_least(&self) -> bool {
+        use Task::{CounterSteps, Create, SetValue};
+        matches!(
+            self.jobs[..],
+            [Job { task: Create(_) | CounterSteps(1) | SetValue { times: 1, .. }, .. }]
+        )
+    }
+
+    pub(super) fn encode(&self, plan: &Plan<'_>, key: Option<&Key>, out: &mut Vec<u8>) {
+        for &Job { node, task } in &self.jobs {
+            let old = plan.old(node);
+            match task {
+                Task::Create(hold) => {
+                    let acl =
+                        key.zip(hold).map(|(key, hold)| key.temporary_acl(old.acl.as_acl(), hold));
+                    create(plan, node, acl.as_ref().unwrap_or(&old.acl).as_acl()).add_to_multi(out);
+                }
+                Task::SetValue { version, times } => {
+                    for done in 0..times {
+                        let data = old.data.as_deref().filter(|_| done + 1 == times);
+                        let version = version.wrapping_add_unsigned(done);
+                        Write::SetData { path: &old.path, data, version }.add_to_multi(out);
+                    }
+                }
+                Task::CounterSteps(steps) => {
+                    let child = step_path(&old.path);
+                    (0..steps).flat_map(|_| step(&child)).for_each(|write| write.add_to_multi(out));
+                }
+            }
+        }
+    }
+
+    /// The job that has the multi's write of this number.
+    pub(super) fn job_at(&self, write: usize) -> Job {
+        let mut writes = 0;
+        let job = self.jobs.iter().find(|job| {
+            writes += job.task.writes();
+            write < writes
+        });
+        *job.unwrap_or(&self.jobs[0])
+    }
+}
+
+impl Task {
+    fn writes(self) -> usize {
+        match self {
+            Task::Create(_) => 1,
+            Task::SetValue { times, .. } => times as usize,
+            Task::CounterSteps(steps) => 2 * steps as usize,
+        }
+    }
+}
+
+/// The permissions that the plan needs on a node, apart from those for its ACL.
+pub(super) fn needs(plan: &Plan<'_>, node: usize) -> i32 {
+    let if_so = |is_so: bool, perms: i32| if is_so { perms } else { 0 };
+    if_so(plan.new_children(node).next().is_some(), hold::CREATE)
+        | if_so(plan.lines[node].counter_steps > 0, hold::CREATE | hold::DELETE)
+        | if_so(value_writes(plan, node) > 0, hold::WRITE)
+}
+
+pub(super) fn step_path(parent: &[u8]) -> Vec<u8> {
+    [path::stored(parent), STEP_NAME].concat()
+}
+
+pub(super) fn step(child: &[u8]) -> [Write<'_>; 2] {
+    let lifetime = Lifetime::Persistent;
+    [Write::Create { path: child, data: None, acl: Acl::OPEN, lifetime }, Write::Delete(child)]
+}
+
+fn create<'a>(plan: &Plan<'a>, node: usize, acl: Acl<'a>) -> Write<'a> {
+    let old = plan.old(node);
+    Write::Create { path: &old.path, data: old.data.as_deref(), acl, lifetime: old.lifetime }
+}
+
+fn value_writes(plan: &Plan<'_>, node: usize) -> u32 {
+    let line = &plan.lines[node];
+    let is_reset = matches!(line.action, Action::Overwrite(Difference { value: true, .. }));
+    line.version_steps.saturating_add(is_reset.into())
+}
+
+pub(super) fn total_size(plan: &Plan<'_>) -> Size {
+    (0..plan.lines.len()).fold(Size::default(), |sum, node| sum + size_of_node(plan, node))
+}
+
+/// No batch is larger than `limit`, unless one job alone is.
+pub(super) fn split(plan: &Plan<'_>, limit: Size) -> Vec<Batch> {
+    let mut splitter = Splitter { plan, limit, full: Vec::new(), open: Batch::default() };
+    let mut subtree_sizes =
+        Vec::from_iter((0..plan.lines.len()).map(|node| size_of_node(plan, node)));
+    for node in (1..plan.lines.len()).rev() {
+        let size = subtree_sizes[node];
+        subtree_sizes[plan.old(node).parent] += size;
+    }
+    let mut lineage: Vec<usize> = Vec::new();
+    for (node, &size) in subtree_sizes.iter().enumerate() {
+        while let Some(finished) = lineage.pop_if(|above| plan.old(*above).end <= node) {
+            splitter.add_counter_steps(finished);
+        }
+        lineage.push(node);
+        splitter.add_node(node, size);
+    }
+    lineage.into_iter().rev().for_each(|finished| splitter.add_counter_steps(finished));
+    splitter.close();
+    splitter.full
+}
+
+struct Splitter<'a> {
+    plan: &'a Plan<'a>,
+    limit: Size,
+    full: Vec<Batch>,
+    open: Batch,
+}
+
+impl Splitter<'_> {
+    fn add_node(&mut self, node: usize, subtree_size: Size) {
+        let is_whole = subtree_size.fits(self.limit);
+        if is_whole {
+            self.make_room(subtree_size);
+        }
+        if self.plan.lines[node].action == Action::Create {
+            self.add(node, Task::Create(choose_hold(self.plan, node, is_whole)));
+        }
+        let mut version = self.plan.present[node].found().map_or(0, |found| found.stat.version);
+        let mut left = value_writes(self.plan, node);
+        while left > 0 {
+            let times = self.most_that_fit(node, left, |times| Task::SetValue { version, times });
+            self.add(node, Task::SetValue { version, times });
+            self.open.waits |= !is_whole;
+            (version, left) = (version.wrapping_add_unsigned(times), left - times);
+        }
+    }
+
+    fn add_counter_steps(&mut self, node: usize) {
+        let mut left = self.plan.lines[node].counter_steps;
+        while left > 0 {
+            let steps = self.most_that_fit(node, left, Task::CounterSteps);
+            self.add(node, Task::CounterSteps(steps));
+            left -= steps;
+        }
+    }
+
+    /// How many of `wanted` repeats go into the open batch. It makes room for one at least.
+    fn most_that_fit(&mut self, node: usize, wanted: u32, task: impl Fn(u32) -> Task) -> u32 {
+        let (one, two) = (measure(self.plan, node, task(1)), measure(self.plan, node, task(2)));
+        self.make_room(one);
+        let used = self.open.size + one;
+        let by_bytes = self.limit.bytes.saturating_sub(used.bytes) / (two.bytes - one.bytes);
+        let by_writes = self.limit.writes.saturating_sub(used.writes) / one.writes;
+        wanted.min(1 + by_bytes.min(by_writes) as u32)
+    }
+
+    fn add(&mut self, node: usize, task: Task) {
+        let size = measure(self.plan, node, task);
+        self.make_room(size);
+        self.open.jobs.push(Job { node, task });
+        self.open.size += size;
+    }
+
+    fn make_room(&mut self, size: Size) {
+        if !(self.open.size + size).fits(self.limit) {
+            self.close();
+        }
+    }
+
+    fn close(&mut self) {
+        if !self.open.jobs.is_empty() {
+            self.full.push(std::mem::take(&mut self.open));
+        }
+    }
+}
+
+fn choose_hold(plan: &Plan<'_>, node: usize, is_whole: bool) -> Option<Hold> {
+    let needs = needs(plan, node);
+    let issues_names = || {
+        plan.lines[node].counter_steps > 0
+            || plan.new_children(node).any(|child| plan.old(child).has_sequential_name())
+    };
+    if !is_whole && issues_names() {
+        return Some(Hold::ToGuardCounter);
+    }
+    let is_open = needs == 0 || hold::lets_anyone(plan.old(node).acl.as_acl(), needs | hold::READ);
+    (!is_open).then_some(Hold::ToEnter)
+}
+
+/// All the writes for one node.
+fn size_of_node(plan: &Plan<'_>, node: usize) -> Size {
+    let (line, times) = (&plan.lines[node], value_writes(plan, node));
+    let tasks = [
+        (line.action == Action::Create).then(|| Task::Create(choose_hold(plan, node, true))),
+        (times > 0).then_some(Task::SetValue { version: 0, times }),
+        (line.counter_steps > 0).then_some(Task::CounterSteps(line.counter_steps)),
+    ];
+    tasks.into_iter().flatten().fold(Size::default(), |sum, task| sum + measure(plan, node, task))
+}
+
+fn measure(plan: &Plan<'_>, node: usize, task: Task) -> Size {
+    let old = plan.old(node);
+    let set = |data| Write::SetData { path: &old.path, data, version: 0 }.len_in_multi();
+    let bytes = match task {
+        Task::Create(hold) => {
+            create(plan, node, old.acl.as_acl()).len_in_multi() + hold.map_or(0, |_| HOLD_BYTES)
+        }
+        Task::SetValue { times, .. } => (times as usize - 1) * set(None) + set(old.data.as_deref()),
+        Task::CounterSteps(steps) => {
+            steps as usize
+                * step(&step_path(&old.path)).iter().map(Write::len_in_multi).sum::<usize>()
+        }
+    };
+    Size { bytes, writes: task.writes() }
+}
+
+impl Size {
+    fn fits(self, limit: Size) -> bool {
+        self.bytes <= limit.bytes && self.writes <= limit.writes
+    }
+}
+
+impl Add for Size {
+    type Output = Size;
+
+    fn add(self, other: Size) -> Size {
+        let bytes = self.bytes.saturating_add(other.bytes);
+        Size { bytes, writes: self.writes.saturating_add(other.writes) }
+    }
+}
+
+impl AddAssign for Size {
+    fn add_assign(&mut self, other: Size) {
+        *self = *self + other;
+    }
+}

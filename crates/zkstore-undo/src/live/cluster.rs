@@ -1,0 +1,105 @@
+//! Asking the ensemble until it answers, and making sure that each new session is with the right one.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use super::hold::Key;
+use super::link::{Link, Setback};
+use super::progress::{Phase, Watcher, counter};
+use super::survey::Survey;
+use super::{Access, Origin, Settings, origin};
+use crate::client::Request;
+use crate::present::Present;
+use crate::{Error, Subtree};
+
+const MOST_VAIN_ATTEMPTS: u32 = 12;
+/// It grows with each attempt.
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub(super) struct Cluster<'a> {
+    subtree: &'a Subtree,
+    pub(super) link: Link,
+    pub(super) origin: Option<Origin>,
+    checked_session: u64,
+}
+
+impl<'a> Cluster<'a> {
+    pub(super) fn new(subtree: &'a Subtree, access: Access, settings: &Settings) -> Cluster<'a> {
+        let link = Link::new(access, Key::of(subtree), settings.patience);
+        let origin = settings.any_cluster.then_some(Origin::Unchecked);
+        Cluster { subtree, link, origin, checked_session: 0 }
+    }
+
+    /// Runs `attempt`, and again with a new session each time that one is lost.
+    pub(super) fn retry<T>(
+        &mut self,
+        mut attempt: impl FnMut(&mut Cluster<'a>) -> Result<T, Setback>,
+    ) -> Result<T, Error> {
+        let mut attempts = Attempts::default();
+        loop {
+            match self.check_origin().and_then(|()| attempt(self)) {
+                Ok(result) => return Ok(result),
+                Err(setback) => attempts.count(self.recover(setback)?)?,
+            }
+        }
+    }
+
+    /// Returns what happened, if it is worth another attempt.
+    pub(super) fn recover(&mut self, setback: Setback) -> Result<String, Error> {
+        self.link.hang_up();
+        match setback {
+            Setback::Lost(fault) => {
+                Ok(format!("the connection to the server is lost each time: {fault}"))
+            }
+            Setback::Fatal(error) => Err(error),
+        }
+    }
+
+    /// A list of hosts may name two clusters by mistake, so each session is checked.
+    pub(super) fn check_origin(&mut self) -> Result<(), Setback> {
+        self.link.session()?;
+        if self.origin == Some(Origin::Unchecked) || self.checked_session == self.link.sessions {
+            return Ok(());
+        }
+        let unknown =
+            || Error::OtherCluster("it has no node that shows a write from the files".into());
+        let origin = origin::check(self.link.session()?, self.subtree)?;
+        // The nodes that proved it at first may have been deleted since.
+        self.origin = Some(self.origin.or(origin).ok_or_else(unknown)?);
+        self.checked_session = self.link.sessions;
+        Ok(())
+    }
+
+    /// Reads all nodes, or only the `changed` ones among some that are known.
+    pub(super) fn survey(
+        &mut self,
+        changed: Option<(&[usize], &[Present])>,
+        watcher: Watcher<'_>,
+    ) -> Result<Vec<Present>, Setback> {
+        let total = changed.map_or(self.subtree.nodes.len(), |(changed, _)| changed.len());
+        let (key, mut tick) = (self.link.key.clone(), counter(Phase::Reading, total, watcher));
+        let mut survey = Survey { subtree: self.subtree, key: key.as_ref(), tick: &mut tick };
+        let session = self.link.session()?;
+        session.call(&Request::Sync)?;
+        let Some((changed, known)) = changed else { return survey.read_all(session) };
+        let mut present = known.to_vec();
+        survey.read(session, changed, &mut present)?;
+        Ok(present)
+    }
+}
+
+/// Counts the attempts in a row that have gained nothing.
+#[derive(Default)]
+pub(super) struct Attempts(u32);
+
+impl Attempts {
+    /// `cause` is what stopped the last one.
+    pub(super) fn count(&mut self, cause: String) -> Result<(), Error> {
+        if self.0 == MOST_VAIN_ATTEMPTS {
+            return Err(Error::Stuck(cause));
+        }
+        sleep(PAUSE * self.0);
+        self.0 += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! What this run has written. It tells our own writes from those of other clients.
+
+use super::batches::{Batch, Job, Task};
+use crate::present::{Found, Present};
+use crate::{Action, Plan, SkipReason};
+
+/// What the server has confirmed so far.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Written {
+    /// How many nodes were created.
+    pub created: u64,
+    /// How many present nodes had their value or their ACL reset.
+    pub overwritten: u64,
+    /// How many steps were made for counters.
+    pub counter_steps: u64,
+    /// How many were made for versions.
+    pub version_steps: u64,
+    /// How many nodes still have a temporary ACL, which only the end of the undo takes away.
+    pub held: u64,
+    /// Whether a connection broke with writes on their way. The counts may then be too low.
+    pub is_in_doubt: bool,
+}
+
+/// What reading back has shown.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome<'a> {
+    /// How many of the nodes that were to be created or reset have the old value and ACL.
+    pub equal: u64,
+    /// How many of them exist, but have an ACL that hides them from this client.
+    pub unreadable: u64,
+    /// The path of every other such node, and what became of it.
+    pub exceptions: Vec<(&'a [u8], Exception)>,
+}
+
+/// Why a node is not as it was, though the undo has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exception {
+    /// It exists again, but another client has written to it, and that write was kept.
+    ChangedMeanwhile,
+    /// It came back, and another client has deleted it since, or it has expired.
+    DeletedSince,
+    /// It was to be reset, but another client wrote to it first, and that write was kept.
+    Preempted,
+    /// Its parent was deleted before it could come back.
+    NoParent,
+    /// It may need a reset, but its ACL hides it from this client.
+    Hidden,
+    /// The server does not have what it confirmed.
+    Mismatch,
+}
+
+impl Outcome<'_> {
+    /// Whether all that was planned was written. Later changes by other clients do not count.
+    pub fn is_complete(&self) -> bool {
+        self.exceptions.iter().all(|(_, exception)| !exception.is_failure())
+    }
+}
+
+impl Exception {
+    /// Whether the node never came back.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Exception::ChangedMeanwhile | Exception::DeletedSince)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Record {
+    is_created: bool,
+    /// Its create was sent, but the reply was lost.
+    may_be_created: bool,
+    is_overwritten: bool,
+    is_held: bool,
+    is_contested: bool,
+    /// The versions that our confirmed writes have left.
+    version: Option<i32>,
+    acl_version: Option<i32>,
+}
+
+#[derive(Debug)]
+pub(super) struct Journal {
+    records: Vec<Record>,
+    written: Written,
+}
+
+impl Journal {
+    pub(super) fn new(first: &Plan<'_>) -> Journal {
+        let is_held = |present: &Present| present.found().is_some_and(|found| found.is_held);
+        let record = |present| Record { is_held: is_held(present), ..Record::default() };
+        Journal { records: first.present.iter().map(record).collect(), written: Written::default() }
+    }
+
+    pub(super) fn written(&self) -> Written {
+        let count = |test: fn(&&Record) -> bool| self.records.iter().filter(test).count() as u64;
+        Written {
+            created: count(|record| record.is_created),
+            overwritten: count(|record| record.is_overwritten),
+            held: count(|record| record.is_held),
+            ..self.written
+        }
+    }
+
+    pub(super) fn confirm(&mut self, plan: &Plan<'_>, batch: &Batch) {
+        for &Job { node, task } in &batch.jobs {
+            let record = &mut self.records[node];
+            match task {
+                Task::Create(hold) => {
+                    (record.is_created, record.is_held) = (true, hold.is_some());
+                    (record.version, record.acl_version) = (Some(0), Some(0));
+                }
+                Task::SetValue { version, times } => {
+                    let differed = plan.present[node].found().is_some_and(|found| {
+                        found.difference.value && found.stat.version == version
+                    });
+                    record.is_overwritten |= differed;
+                    record.version = Some(version.wrapping_add_unsigned(times));
+                    self.written.version_steps += u64::from(times - u32::from(differed));
+                }
+                Task::CounterSteps(steps) => self.written.counter_steps += u64::from(steps),
+            }
+        }
+    }
+
+    pub(super) fn confirm_acl(&mut self, node: usize, before: &Found) {
+        let record = &mut self.records[node];
+        record.is_overwritten |= !before.is_held;
+        (record.is_held, record.acl_version) = (false, Some(before.stat.aversion.wrapping_add(1)));
+    }
+
+    pub(super) fn note_doubt<'b>(&mut self, unanswered: impl IntoIterator<Item = &'b Batch>) {
+        self.written.is_in_doubt = true;
+        for job in unanswered.into_iter().flat_map(|batch| &batch.jobs) {
+            self.records[job.node].may_be_created |= matches!(job.task, Task::Create(_));
+        }
+    }
+
+    pub(super) fn contest(&mut self, node: usize) {
+        self.records[node].is_contested = true;
+    }
+
+    /// Marks in a new survey what other clients have done since the `first` plan, so that a new plan
+    /// does not reverse it.
+    pub(super) fn annotate(&mut self, first: &Plan<'_>, survey: &mut [Present]) {
+        for ((record, now), before) in self.records.iter_mut().zip(survey).zip(&first.present) {
+            record.is_held = now.found().is_some_and(|found| found.is_held);
+            record.is_created |= record.may_be_created && !matches!(now, Present::Missing);
+            match now {
+                Present::Missing if record.is_created => *now = Present::DeletedAgain,
+                Present::Found(found) => {
+                    let before = before.found().map(|before| before.stat);
+                    let has_new_value = before.is_none_or(|stat| stat.mzxid != found.stat.mzxid);
+                    let has_new_acl = before.is_none_or(|stat| {
+                        (stat.czxid, stat.aversion) != (found.stat.czxid, found.stat.aversion)
+                    });
+                    record.is_contested |= (found.difference.value && has_new_value)
+                        || (found.difference.acl && has_new_acl);
+                    found.is_contested = record.is_contested;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Compares the `last` plan, which has no work left, with what the `first` one promised.
+    pub(super) fn judge<'a>(
+        &self,
+        first: &Plan<'a>,
+        last: &Plan<'a>,
+        overwrite: bool,
+    ) -> Outcome<'a> {
+        let mut outcome = Outcome::default();
+        for (node, (planned, left)) in first.lines.iter().zip(&last.lines).enumerate() {
+            let is_member = node >= first.subtree.top;
+            let exception = match (planned.action, left.action) {
+                (Action::Skip(SkipReason::Unreadable), _) if overwrite && is_member => {
+                    Exception::Hidden
+                }
+                (Action::Keep(_) | Action::Same | Action::Skip(_), _) => continue,
+                (_, Action::Same) => {
+                    outcome.equal += 1;
+                    continue;
+                }
+                (_, Action::Skip(SkipReason::Unreadable)) => {
+                    outcome.unreadable += 1;
+                    continue;
+                }
+                (_, Action::Skip(SkipReason::DeletedAgain)) => Exception::DeletedSince,
+                (_, Action::Skip(SkipReason::NoParent)) => Exception::NoParent,
+                _ => self.explain(node, last.present[node].found(), overwrite),
+            };
+            outcome.exceptions.push((planned.path, exception));
+        }
+        outcome
+    }
+
+    /// For a node that differs, though the undo has no work left.
+    fn explain(&self, node: usize, found: Option<&Found>, overwrite: bool) -> Exception {
+        let record = self.records[node];
+        let fields = found.into_iter().flat_map(|found| {
+            [
+                (found.difference.value, record.version, found.stat.version),
+                (found.difference.acl, record.acl_version, found.stat.aversion),
+            ]
+        });
+        let mut differing = fields.filter(|&(differs, ..)| differs);
+        if differing.clone().any(|(_, left, now)| left == Some(now)) {
+            Exception::Mismatch
+        } else if overwrite && !record.is_created && differing.any(|(_, left, _)| left.is_none()) {
+            Exception::Preempted
+        } else {
+            Exception::ChangedMeanwhile
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Keeping a session with some member of the ensemble.
+
+use std::collections::VecDeque;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use zkstore_format::Zxid;
+
+use super::hold::Key;
+use crate::Error;
+use crate::client::{Access, Fault, Reply, Request, Session};
+
+/// An election takes less. Before the first session, a wrong address is more likely than one.
+const FIRST_PATIENCE: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(250);
+/// A follower stops reading from all its clients once it has some hundreds of open requests.
+const MOST_OPEN_REQUESTS: usize = 200;
+/// The server keeps the replies in its memory until they are read.
+const MOST_OPEN_BYTES: usize = 4 << 20;
+
+/// Why an attempt ended early.
+#[derive(Debug)]
+pub(super) enum Setback {
+    /// A new session may do better.
+    Lost(Fault),
+    Fatal(Error),
+}
+
+impl From<Fault> for Setback {
+    fn from(fault: Fault) -> Setback {
+        match fault {
+            Fault::Authentication(why) => Setback::Fatal(Error::Authentication(why)),
+            other => Setback::Lost(other),
+        }
+    }
+}
+
+impl From<zkstore_format::Error> for Setback {
+    fn from(error: zkstore_format::Error) -> Setback {
+        Setback::Lost(error.into())
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Setback {
+        Setback::Fatal(error)
+    }
+}
+
+pub(super) struct Link {
+    access: Access,
+    /// `None` once the servers have refused it.
+    pub(super) key: Option<Key>,
+    patience: Duration,
+    session: Option<Session>,
+    next_host: usize,
+    /// No later session may see an older state than this.
+    seen: Zxid,
+    /// How many sessions it has opened.
+    pub(super) sessions: u64,
+}
+
+impl Link {
+    pub(super) fn new(access: Access, key: Key, patience: Duration) -> Link {
+        let (key, seen) = (Some(key), Zxid::ZERO);
+        Link { access, key, patience, session: None, next_host: 0, seen, sessions: 0 }
+    }
+
+    /// The present session, or a new one.
+    pub(super) fn session(&mut self) -> Result<&mut Session, Error> {
+        let session = self.session.take().map_or_else(|| self.connect(), Ok)?;
+        Ok(self.session.insert(session))
+    }
+
+    pub(super) fn hang_up(&mut self) {
+        self.seen = self.session.take().map_or(self.seen, |session| session.zxid);
+    }
+
+    fn connect(&mut self) -> Result<Session, Error> {
+        let (hosts, started) = (self.access.hosts.0.clone(), Instant::now());
+        loop {
+            let (mut causes, mut may_be_electing) = (Vec::new(), false);
+            for _ in &hosts {
+                let host = &hosts[self.next_host];
+                self.next_host = (self.next_host + 1) % hosts.len();
+                match self.open_with_key(|link| Session::open(&link.access, host, link.seen)) {
+                    Ok(session) => {
+                        self.sessions += 1;
+                        return Ok(session);
+                    }
+                    Err(Fault::Authentication(why)) => return Err(Error::Authentication(why)),
+                    Err(fault) => {
+                        may_be_electing |= fault.is_hang_up();
+                        causes.push(format!("{host}: {fault}"));
+                    }
+                }
+            }
+            let patience = match self.sessions {
+                0 if may_be_electing => self.patience.min(FIRST_PATIENCE),
+                0 => Duration::ZERO,
+                _ => self.patience,
+            };
+            if started.elapsed() >= patience {
+                return Err(Error::Unreachable(causes.join("; ")));
+            }
+            sleep(PAUSE);
+        }
+    }
+
+    fn open_with_key(
+        &mut self,
+        open: impl Fn(&Link) -> Result<Session, Fault>,
+    ) -> Result<Session, Fault> {
+        let mut session = open(self)?;
+        let Some(key) = &self.key else { return Ok(session) };
+        if session.add_identity("digest", &key.login)? {
+            return Ok(session);
+        }
+        self.key = None;
+        open(self)
+    }
+}
+
+/// Sends the request for each item, with many on their way at once, and shows each reply to `hear`.
+/// With each request comes the size that its reply will probably have.
+pub(super) fn ask_all<'r, T>(
+    session: &mut Session,
+    requests: impl IntoIterator<Item = (T, Request<'r>, usize)>,
+    mut hear: impl FnMut(T, Reply<'_>) -> Result<(), Setback>,
+) -> Result<(), Setback> {
+    let (mut requests, mut open, mut open_bytes) = (requests.into_iter(), VecDeque::new(), 0);
+    loop {
+        while open.len() < MOST_OPEN_REQUESTS
+            && open_bytes < MOST_OPEN_BYTES
+            && let Some((item, request, bytes)) = requests.next()
+        {
+            session.send(&request);
+            open.push_back((item, bytes));
+            open_bytes += bytes;
+        }
+        let Some((item, bytes)) = open.pop_front() else { return Ok(()) };
+        open_bytes -= bytes;
+        hear(item, session.receive()?)?;
+    }
+}

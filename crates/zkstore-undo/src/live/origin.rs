@@ -1,0 +1,79 @@
+//! Is this server the cluster that wrote the files? ZooKeeper gives a cluster no name, so only its
+//! nodes can tell.
+
+use zkstore_format::{Printable, Stat, path};
+
+use super::link::{Setback, ask_all};
+use crate::client::{Request, Session, code};
+use crate::witness::Witness;
+use crate::{Error, Subtree};
+
+/// How well a server is known to be the cluster that wrote the files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// It has a write that the files have too, and nothing speaks against it.
+    Proven,
+    /// It has no other nodes to compare, but its zxid and the counter of its root fit.
+    Likely,
+    /// Any cluster was allowed.
+    Unchecked,
+}
+
+/// Fails if the server contradicts the files. `None` means that nothing speaks for it or against it.
+pub(super) fn check(session: &mut Session, subtree: &Subtree) -> Result<Option<Origin>, Setback> {
+    session.call(&Request::Sync)?;
+    let (reached, at) = (session.zxid, subtree.at());
+    if reached < at {
+        let why = format!("it has come only as far as {reached}, and the nodes are from {at}");
+        return Err(Error::OtherCluster(why).into());
+    }
+    // A member logs a transaction before it is committed.
+    let committed = subtree.witnesses.iter().filter(|witness| witness.zxid <= reached);
+    let mut is_proven = false;
+    let requests = committed.map(|witness| (witness, Request::GetData(&witness.path), 64 << 10));
+    ask_all(session, requests, |witness, reply| {
+        if reply.code == code::OK {
+            is_proven |= shows(&reply.node()?.stat, witness)?;
+        }
+        Ok(())
+    })?;
+    if is_proven {
+        return Ok(Some(Origin::Proven));
+    }
+    Ok(has_nothing_else(session, subtree)?.then_some(Origin::Likely))
+}
+
+/// Whether the node shows that very write. A later write may have replaced it.
+fn shows(stat: &Stat, witness: &Witness) -> Result<bool, Error> {
+    let Witness { path, zxid, time } = witness;
+    let stamps = [(stat.czxid, stat.ctime), (stat.mzxid, stat.mtime)];
+    if stamps.contains(&(*zxid, *time)) {
+        return Ok(true);
+    }
+    if stat.mzxid > *zxid && stat.czxid != *zxid {
+        return Ok(false);
+    }
+    let path = Printable(path);
+    Err(Error::OtherCluster(format!(
+        "its node {path} lacks the write that the files have at {zxid}"
+    )))
+}
+
+/// Whether the subtree was all that the cluster had, and the root has counted as many children.
+fn has_nothing_else(session: &mut Session, subtree: &Subtree) -> Result<bool, Setback> {
+    let reply = session.call(&Request::GetData(b"/"))?;
+    if reply.code != code::OK {
+        return Ok(false);
+    }
+    let root = reply.node()?;
+    let (counter, children) = (i64::from(root.stat.cversion), root.children);
+    // An earlier run may have brought some back.
+    let mut known = 0;
+    for child in subtree.children(0).map(|child| &*subtree.nodes[child].path) {
+        known += usize::from(session.call(&Request::GetData(child))?.code != code::NO_NODE);
+    }
+    let has_system = session.call(&Request::GetData(path::SYSTEM))?.code != code::NO_NODE;
+    let later_creates = counter - i64::from(subtree.nodes[0].counter);
+    Ok(children == known + usize::from(has_system) && (0..=known as i64).contains(&later_creates))
+}

@@ -1,0 +1,148 @@
+//! Sending the writes of one plan, at a limited rate.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::batches::{Batch, Job, Task};
+use super::hold::{self, Key};
+use super::journal::Journal;
+use super::link::{Setback, ask_all};
+use super::preflight::denied;
+use crate::client::{Failure, Fault, Request, Session, code};
+use crate::{Action, Difference, Error, Plan};
+
+/// Enough to keep the leader busy. Each one more makes the writes of other clients wait longer.
+const MOST_OPEN_MULTIS: usize = 3;
+
+pub(super) struct Writer<'a> {
+    pub(super) plan: &'a Plan<'a>,
+    pub(super) journal: &'a mut Journal,
+    pub(super) rate: NonZeroU32,
+    /// Called with the number of writes that were just confirmed.
+    pub(super) tick: &'a mut dyn FnMut(usize),
+}
+
+impl Writer<'_> {
+    /// Stops early if another client got in the way, and then returns what happened.
+    pub(super) fn write(
+        &mut self,
+        session: &mut Session,
+        key: Option<&Key>,
+        batches: &[Batch],
+    ) -> Result<Option<String>, Setback> {
+        let (mut unsent, mut open) = (batches.iter().peekable(), VecDeque::new());
+        let (mut pace, mut multi, mut first_failure) = (Pace::new(self.rate), Vec::new(), None);
+        loop {
+            let may_go = |batch: &&Batch| {
+                let has_room = open.len() < MOST_OPEN_MULTIS && !batch.waits && pace.is_due();
+                first_failure.is_none() && (open.is_empty() || has_room)
+            };
+            if let Some(batch) = unsent.next_if(may_go) {
+                pace.wait_for(batch.size.writes);
+                multi.clear();
+                batch.encode(self.plan, key, &mut multi);
+                session.send(&Request::Multi(&multi));
+                open.push_back(batch);
+                session.flush().inspect_err(|_| self.journal.note_doubt(open.iter().copied()))?;
+                continue;
+            }
+            let Some(batch) = open.pop_front() else { break };
+            let reply = session.receive().and_then(|reply| Ok(reply.failure()?));
+            let unanswered = open.iter().copied().chain([batch]);
+            match reply.inspect_err(|_| self.journal.note_doubt(unanswered))? {
+                None => {
+                    self.journal.confirm(self.plan, batch);
+                    (self.tick)(batch.size.writes);
+                }
+                // Later failures may only follow from the first.
+                Some(Failure { write, code }) => {
+                    first_failure.get_or_insert((batch.job_at(write), code));
+                }
+            }
+        }
+        first_failure.map(|(job, code)| self.judge(job, code)).transpose()
+    }
+
+    /// A multi cannot set an ACL. These come last, since they may lock us out.
+    pub(super) fn set_acls(
+        &mut self,
+        session: &mut Session,
+        nodes: &[usize],
+    ) -> Result<(), Setback> {
+        let (plan, mut pace, mut refusal) = (self.plan, Pace::new(self.rate), None);
+        for chunk in nodes.chunks((self.rate.get() as usize).div_ceil(10)) {
+            pace.wait_for(chunk.len());
+            let requests = chunk.iter().filter_map(|&node| {
+                let (old, found) = (plan.old(node), plan.present[node].found()?);
+                let (path, acl, version) = (&*old.path, old.acl.as_acl(), found.stat.aversion);
+                Some(((node, found), Request::SetAcl { path, acl, version }, path.len()))
+            });
+            let asked = ask_all(session, requests, |(node, found), reply| {
+                let path = &plan.old(node).path;
+                match reply.code {
+                    code::OK => self.journal.confirm_acl(node, found),
+                    code::BAD_VERSION | code::NO_NODE => {}
+                    code::NO_AUTH => refusal = Some(denied(path, hold::ADMIN)),
+                    other => refusal = Some(Error::Refused(path.to_vec(), other)),
+                }
+                (self.tick)(1);
+                Ok(())
+            });
+            asked.inspect_err(|_| self.journal.note_doubt([]))?;
+        }
+        refusal.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    fn judge(&mut self, Job { node, task }: Job, code: i32) -> Result<String, Setback> {
+        let old = self.plan.old(node);
+        let refusal = Error::Refused(old.path.to_vec(), code);
+        match (code, task) {
+            (code::BAD_VERSION, _) => self.journal.contest(node),
+            (code::NO_NODE | code::NODE_EXISTS | code::PARENT_IS_EPHEMERAL, _) => {}
+            (code::NO_AUTH, Task::Create(_)) => {
+                return Err(denied(&self.plan.old(old.parent).path, hold::CREATE).into());
+            }
+            (code::NO_AUTH, Task::SetValue { .. }) => {
+                return Err(denied(&old.path, hold::WRITE).into());
+            }
+            (code::NO_AUTH, Task::CounterSteps(_)) => {
+                return Err(denied(&old.path, hold::DELETE).into());
+            }
+            _ if code::is_passing(code) => return Err(Fault::Passing(code).into()),
+            _ => return Err(refusal.into()),
+        }
+        Ok(refusal.to_string())
+    }
+}
+
+/// The nodes that are to get their old ACL.
+pub(super) fn acls_to_set(plan: &Plan<'_>) -> Vec<usize> {
+    let is_due = |&node: &usize| {
+        matches!(plan.lines[node].action, Action::Overwrite(Difference { acl: true, .. }))
+            || plan.present[node].found().is_some_and(|found| found.is_held)
+    };
+    (0..plan.lines.len()).filter(is_due).collect()
+}
+
+/// Time that was not used is not made up for later, so a slow spell is never followed by a burst.
+struct Pace {
+    rate: NonZeroU32,
+    next: Instant,
+}
+
+impl Pace {
+    fn new(rate: NonZeroU32) -> Pace {
+        Pace { rate, next: Instant::now() }
+    }
+
+    fn is_due(&self) -> bool {
+        self.next <= Instant::now()
+    }
+
+    fn wait_for(&mut self, writes: usize) {
+        sleep(self.next.saturating_duration_since(Instant::now()));
+        self.next = Instant::now() + Duration::from_secs(writes as u64) / self.rate.get();
+    }
+}
