@@ -22,6 +22,9 @@ final class Clients {
         if (!connected.await(TIMEOUT_MILLIS, TimeUnit.MILLISECONDS)) {
             throw new IllegalStateException("no server answers at " + address);
         }
+        if (System.getProperty("xtask.login") != null) {
+            client.addAuthInfo("digest", System.getProperty("xtask.login").getBytes());
+        }
         return client;
     }
 }

@@ -36,6 +36,13 @@ impl Background {
         Ok((Background(child), input, output))
     }
 
+    /// Any exit code but 0 is an error.
+    pub(crate) fn wait(&mut self) -> Result<()> {
+        let status = self.0.wait()?;
+        ensure!(status.success(), "it ended with {status}");
+        Ok(())
+    }
+
     pub(crate) fn is_running(&mut self) -> Result<bool> {
         Ok(self.0.try_wait()?.is_none())
     }

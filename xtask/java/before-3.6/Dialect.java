@@ -30,6 +30,9 @@ final class Dialect {
         client.create(node, random.data(), random.acl(), mode, (code, path, context, name) -> answered.accept(code), null);
     }
 
+    /** It has neither containers nor times to live. */
+    static void createMortals(ZooKeeper client, String parent) {}
+
     static long restore(FileTxnSnapLog files, DataTree tree, Map<Long, Integer> sessions) throws IOException {
         return files.restore(tree, sessions, (header, txn) -> {});
     }

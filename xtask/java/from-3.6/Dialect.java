@@ -1,4 +1,5 @@
 import static org.apache.zookeeper.CreateMode.*;
+import static org.apache.zookeeper.ZooDefs.Ids.OPEN_ACL_UNSAFE;
 
 import java.io.IOException;
 import java.lang.reflect.Method;
@@ -42,6 +43,14 @@ final class Dialect {
             long ttl = mode.isTTL() ? random.oneOf(List.of(20L, DAY_MILLIS)) : -1;
             client.create(node, random.data(), random.acl(), mode, (code, path, context, name, stat) -> answered.accept(code), null, ttl);
         }
+    }
+
+    /** Creates a container with a child and a counter, and a node with a time to live. */
+    static void createMortals(ZooKeeper client, String parent) throws Exception {
+        client.create(parent + "/ttl", null, OPEN_ACL_UNSAFE, PERSISTENT_WITH_TTL, null, DAY_MILLIS);
+        client.create(parent + "/container", null, OPEN_ACL_UNSAFE, CONTAINER);
+        client.create(parent + "/container/stays", null, OPEN_ACL_UNSAFE, PERSISTENT);
+        client.delete(client.create(parent + "/container/goes", null, OPEN_ACL_UNSAFE, PERSISTENT), -1);
     }
 
     static long restore(FileTxnSnapLog files, DataTree tree, Map<Long, Integer> sessions) throws IOException {

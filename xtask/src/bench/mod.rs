@@ -14,6 +14,7 @@ mod restore;
 mod snapshot;
 mod store;
 mod table;
+mod undo;
 mod workload;
 
 use std::env;
@@ -70,6 +71,8 @@ enum Section {
     Append,
     /// Print a log
     Log,
+    /// Bring deleted nodes back into a live ensemble
+    Undo,
     // These come last, since they make this process large, and so the peak RSS of any child.
     /// Make durable writes to a store, beside fjall
     Store,
@@ -135,6 +138,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Section::Append => append::run(&bench)?,
             Section::Store => store::run(&bench)?,
             Section::Snapshot => snapshot::run(&bench)?,
+            Section::Undo => undo::run(&bench)?,
             Section::Log => log::run(&bench)?,
         }
     }

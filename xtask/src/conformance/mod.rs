@@ -17,6 +17,7 @@ mod runbooks;
 mod same_bytes;
 mod takeover;
 mod tally;
+mod undo;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -56,12 +57,15 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("ensemble", On::FirstRelease, ensemble::check),
     ("runbooks", On::FirstRelease, runbooks::on_one_release),
     ("runbooks", On::EveryRelease, runbooks::that_need_this_release),
+    ("undo", On::OldestAndNewest, undo::under_load),
+    ("undo", On::OldestAndNewest, undo::access),
     ("full-disk", On::FirstRelease, full_disk::check),
     ("kills", On::FirstRelease, killed_command::check),
 ];
 
 enum On {
     FirstRelease,
+    OldestAndNewest,
     EveryRelease,
 }
 
@@ -76,7 +80,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "full-disk", "kills"])]
     only: Option<String>,
     #[command(flatten)]
     releases: Releases,
@@ -124,11 +128,15 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         }
     }
     for (_, on, check) in LIVE_CHECKS.iter().filter(|(topic, ..)| is_wanted(topic)) {
-        let toolsets = match on {
-            On::FirstRelease => &toolsets[..1],
-            On::EveryRelease => &toolsets[..],
+        let numbers = || releases.iter().map(Java::release);
+        let is_chosen = |&(index, tools): &(usize, &Tools)| match on {
+            On::FirstRelease => index == 0,
+            On::OldestAndNewest => {
+                [numbers().min(), numbers().max()].contains(&Some(tools.java.release()))
+            }
+            On::EveryRelease => true,
         };
-        for tools in toolsets {
+        for (_, tools) in toolsets.iter().enumerate().filter(is_chosen) {
             let name = format!("live {} (--seed {seed})", tools.java.release());
             tally.group(&name, |tally| check(tools, tally));
         }

@@ -190,7 +190,8 @@ impl Ensemble {
         self.servers[member].as_ref().context("that member is not running")?.output()
     }
 
-    fn addresses(&self) -> String {
+    /// The client addresses of the members that run, with commas between them.
+    pub(crate) fn addresses(&self) -> String {
         Vec::from_iter(self.servers.iter().flatten().map(Server::address)).join(",")
     }
 

@@ -8,9 +8,10 @@ mod loader;
 pub(crate) mod observer;
 pub(crate) mod offline;
 mod server;
+pub(crate) mod subtrees;
 
 pub(crate) use ensemble::Ensemble;
 pub(crate) use jars::{Jars, Releases};
 pub(crate) use java::Java;
 pub(crate) use loader::{Loaded, Loader};
-pub(crate) use server::{Server, Settings};
+pub(crate) use server::{Server, Settings, free_address};

@@ -34,6 +34,8 @@ pub(crate) struct Settings {
     pub(crate) digests: bool,
     /// How long it dawdles over each snapshot that it writes or sends. A small tree is otherwise seldom fuzzy.
     pub(crate) snapshot_delay_ms: u32,
+    /// SIGKILL loses nothing unsynced, and a small snapshot would be done before a sync is.
+    pub(crate) syncs: bool,
 }
 
 impl Settings {
@@ -44,6 +46,7 @@ impl Settings {
         compression: Compression::None,
         digests: true,
         snapshot_delay_ms: 0,
+        syncs: false,
     };
 
     fn properties(&self) -> [String; 8] {
@@ -54,8 +57,7 @@ impl Settings {
             format!("-Dzookeeper.snapshot.compression.method={method}"),
             format!("-Dzookeeper.digest.enabled={}", self.digests),
             format!("-Dxtask.snapshotDelayMs={}", self.snapshot_delay_ms),
-            // SIGKILL loses nothing unsynced, and a snapshot would be done before a sync is.
-            "-Dzookeeper.forceSync=no".to_owned(),
+            format!("-Dzookeeper.forceSync={}", if self.syncs { "yes" } else { "no" }),
             // The default of a minute would leave every expired container and TTL node in place.
             "-Dznode.container.checkIntervalMs=50".to_owned(),
             "-Dxtask.log=true".to_owned(),
@@ -73,8 +75,18 @@ pub(crate) struct Server {
 impl Server {
     /// Starts on `dir` and waits until it serves. If it refuses, the error has all that it logged.
     pub(crate) fn start(java: &Java, dir: &DataDir, settings: Settings) -> Result<Server> {
+        Server::start_with(java, dir, settings, "")
+    }
+
+    /// The same with these `lines` in its `zoo.cfg`.
+    pub(crate) fn start_with(
+        java: &Java,
+        dir: &DataDir,
+        settings: Settings,
+        lines: &str,
+    ) -> Result<Server> {
         let (address, config) = (free_address()?, NamedTempFile::new()?);
-        fs::write(&config, zoo_cfg(dir, address))?;
+        fs::write(&config, format!("{}\n{lines}", zoo_cfg(dir, address)))?;
         let mut server = Server::launch(java, STANDALONE, (config.path(), address), settings)?;
         server.wait_until_serving()?;
         Ok(server)
@@ -152,7 +164,7 @@ impl Server {
 
 /// A port on loopback that is free, and that this process has not named before. It lies below
 /// those that Linux gives to outgoing connections, so it stays free while its member is down.
-pub(super) fn free_address() -> Result<SocketAddr> {
+pub(crate) fn free_address() -> Result<SocketAddr> {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(20_000..30_000).into());
     let mut ports = (0..100).map(|_| NEXT.fetch_add(1, Ordering::Relaxed));
     let listener = ports.find_map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok());

@@ -1,0 +1,32 @@
+import static org.apache.zookeeper.CreateMode.PERSISTENT;
+import static org.apache.zookeeper.CreateMode.PERSISTENT_SEQUENTIAL;
+import static org.apache.zookeeper.ZooDefs.Ids.OPEN_ACL_UNSAFE;
+
+import java.util.List;
+import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.ZooKeeper;
+
+/**
+ * Producer ADDRESS QUEUE: adds sequential children to /load and to QUEUE in turns, until a line comes on
+ * its input. It prints "ready", and at the end each path that was acknowledged. It rides out every error.
+ */
+final class Producer {
+    public static void main(String[] args) throws Exception {
+        ZooKeeper client = Clients.connect(args[0]);
+        client.create("/load", null, OPEN_ACL_UNSAFE, PERSISTENT);
+        System.out.println("ready");
+        StringBuilder acknowledged = new StringBuilder();
+        while (System.in.available() == 0) {
+            for (String parent : List.of("/load", args[1])) {
+                try {
+                    acknowledged.append(client.create(parent + "/item-", null, OPEN_ACL_UNSAFE, PERSISTENT_SEQUENTIAL)).append('\n');
+                } catch (KeeperException refusedOrLost) {
+                    Thread.sleep(1);
+                }
+            }
+            Thread.sleep(5);
+        }
+        System.out.print(acknowledged);
+        client.close();
+    }
+}
