@@ -11,7 +11,9 @@ use crate::Error;
 
 /// A session that rests for longer than this, in milliseconds, has ended its deletion.
 const LONGEST_PAUSE: i64 = 10_000;
-/// A `deleteall` fails if a client adds a node meanwhile. People then repeat it within this time.
+/// A `deleteall` fails with this error if a client adds a node meanwhile.
+const NOT_EMPTY: i32 = -111;
+/// People then repeat it within this time.
 const LONGEST_RETRY: i64 = 600_000;
 
 /// Deletes in one subtree that one session made in a row.
@@ -30,10 +32,14 @@ pub struct Deletion {
     pub nodes: u64,
     /// Whether the subtree's top node is among those.
     pub has_top: bool,
+    /// Whether the session's next write failed, because a node still had children.
+    pub was_cut_short: bool,
 }
 
-/// The logged deletions at or below `path`. The one that is most likely meant comes first, and the
-/// others follow by size. Nodes that expired, or ended with their session, do not count.
+/// The logged deletions at or below `path`. The one that is most likely meant comes first: the last
+/// that took the node at `path`, or else the largest. The others follow by size.
+///
+/// Nodes that expired, or ended with their session, do not count.
 pub fn deletions(source: &Source, path: &[u8], options: &Options) -> Result<Vec<Deletion>, Error> {
     let mut finder = Finder { top: path, open: HashMap::new(), ended: Vec::new(), previous: None };
     Scan::new(source, Filter::default(), options)?.read(|entry| {
@@ -51,15 +57,47 @@ pub fn deletions(source: &Source, path: &[u8], options: &Options) -> Result<Vec<
     Ok(found)
 }
 
-/// The last deletion of the top, or a larger one shortly before it. `by_size` has the largest first.
-fn most_likely(by_size: &[Deletion]) -> Option<usize> {
-    let of_top = by_size.iter().filter(|one| one.has_top).max_by_key(|one| one.before)?;
-    by_size.iter().position(|one| {
-        let is_first_attempt = !one.has_top
-            && one.before < of_top.before
-            && of_top.first.time.saturating_sub(one.last.time) <= LONGEST_RETRY;
-        one == of_top || is_first_attempt
-    })
+/// The last deletion of the top, or the first attempt at it.
+fn most_likely(found: &[Deletion]) -> Option<usize> {
+    let of_top = found.iter().filter(|one| one.has_top).max_by_key(|one| one.before)?;
+    let is_attempt = |one: &Deletion| {
+        one.was_cut_short && of_top.first.time.saturating_sub(one.last.time) <= LONGEST_RETRY
+    };
+    let attempts = found.iter().enumerate().filter(|(_, one)| *one == of_top || is_attempt(one));
+    attempts.min_by_key(|(_, one)| one.before).map(|(index, _)| index)
+}
+
+/// What one transaction does in the subtree.
+#[derive(Default)]
+struct Effect {
+    deletes: u64,
+    creates: u64,
+    sets_values: bool,
+    deletes_top: bool,
+}
+
+impl Effect {
+    fn of(op: &Op<'_>, top: &[u8]) -> Effect {
+        let mut effect = Effect::default();
+        op.for_each_effect(|op| match op {
+            _ if op.path().is_some_and(|path| !path::is_within(path, top)) => {}
+            Op::Delete { path } => {
+                effect.deletes += 1;
+                effect.deletes_top |= *path == top;
+            }
+            Op::Create(_) => effect.creates += 1,
+            Op::SetData(_) => effect.sets_values = true,
+            _ => {}
+        });
+        effect
+    }
+}
+
+fn failed_on_children(op: &Op<'_>) -> bool {
+    match op {
+        Op::Multi(parts) => parts.iter().any(|part| part.op == Op::Error { code: NOT_EMPTY }),
+        single => *single == Op::Error { code: NOT_EMPTY },
+    }
 }
 
 struct Finder<'a> {
@@ -78,29 +116,39 @@ impl Finder<'_> {
         }
         let before = self.previous.replace(mark.zxid).unwrap_or(mark.zxid.previous());
 
-        let (mut nodes, mut has_top, mut does_other_work) = (0, false, false);
-        txn.op.for_each_effect(|op| match (op, op.path()) {
-            (_, Some(path)) if !path::is_within(path, self.top) => {}
-            (Op::Delete { path }, _) => {
-                (nodes, has_top) = (nodes + 1, has_top || *path == self.top)
+        let effect = Effect::of(&txn.op, self.top);
+        let does_other_work = effect.creates > 0 || effect.sets_values;
+        if effect.deletes == 0 && !does_other_work {
+            if let Some(open) = self.open.get_mut(&session) {
+                open.was_cut_short |= failed_on_children(&txn.op)
+                    && mark.time.saturating_sub(open.last.time) <= LONGEST_PAUSE;
             }
-            (Op::Create(_) | Op::SetData(_), _) => does_other_work = true,
-            _ => {}
-        });
-        if nodes == 0 && !does_other_work {
             return;
         }
         let mut open = self.open.remove(&session);
         self.ended.extend(open.take_if(|open| {
             does_other_work || mark.time.saturating_sub(open.last.time) > LONGEST_PAUSE
         }));
+        // A multi that replaces nodes, or advances a counter, deletes nothing on balance.
+        let (nodes, has_top) = (effect.deletes.saturating_sub(effect.creates), effect.deletes_top);
         if nodes == 0 {
             return;
         }
-        let deletion = match open {
-            Some(open) => Deletion { last: mark, nodes: open.nodes + nodes, has_top, ..open },
-            None => Deletion { session, before, first: mark, last: mark, nodes, has_top },
+        let new = Deletion {
+            session,
+            before,
+            first: mark,
+            last: mark,
+            nodes,
+            has_top,
+            was_cut_short: false,
         };
+        let deletion = open.map_or(new, |open| Deletion {
+            last: mark,
+            nodes: open.nodes + nodes,
+            has_top,
+            ..open
+        });
         if has_top || does_other_work {
             self.ended.push(deletion);
         } else {

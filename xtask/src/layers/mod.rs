@@ -96,6 +96,7 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
         "zkstore-snapshot" => (&[&snapshot], "/zookeeper/quota"),
         "zkstore-tree" => (&[], "5 nodes, and 4 before"),
         "zkstore-inspect" => (&[dir, Path::new("/app/config")], "Delete"),
+        "zkstore-undo" => (&[dir, Path::new("/app/config")], "create /app/config"),
         "zkstore-config" => (&[&config], "/var/lib/zookeeper"),
         "zkstore-db" => (&[dir], "/runs has version 0"),
         "zkstore-backup" => (&[dir, &copy], &zxid),

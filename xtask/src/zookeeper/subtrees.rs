@@ -27,7 +27,7 @@ pub(crate) fn run(
 
 /// The point that `zkstore undo` suggests when it is given none.
 pub(crate) fn suggested_point(zkstore: &Zkstore, dir: &DataDir, path: &str) -> Result<String> {
-    let output = zkstore.command("undo", dir).args([path, "--out", "never-written"]).output()?;
+    let output = zkstore.command("undo", dir).arg(path).output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let (_, point) =
         complaint.split_once("to undo that, add --at ").context(complaint.to_string())?;

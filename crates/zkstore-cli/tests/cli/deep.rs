@@ -42,6 +42,8 @@ fn a_tree_8000_levels_deep_works_in_every_command() {
         run(&["du", source, "--ncdu"], 0).prints(&"]".repeat(7999));
     }
 
+    run(&["undo", dir, "/d", "--at", "1f40", "--to", "/e", "--out", "undone"], 0)
+        .prints("16004 node");
     run(&["files", "saved"], 0).prints("8004 nodes");
     run(&["purge", "saved", "-n", "3", "--dry-run"], 0).prints("snapshot.1f40");
     // A server refuses logs with no snapshot, which gives `repair` a snapshot to write.

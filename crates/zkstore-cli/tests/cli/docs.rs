@@ -7,7 +7,9 @@ use std::{env, fs, io};
 
 #[test]
 fn the_guides_show_what_the_commands_print() {
-    ["docs/restoring.md", "docs/inspecting.md"].into_iter().for_each(check_guide);
+    ["docs/restoring.md", "docs/inspecting.md", "docs/undoing.md"]
+        .into_iter()
+        .for_each(check_guide);
 }
 
 fn check_guide(name: &str) {

@@ -18,3 +18,4 @@ mod restore;
 mod restore_out;
 mod retention;
 mod run;
+mod undo;

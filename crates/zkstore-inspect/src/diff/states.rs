@@ -34,7 +34,8 @@ pub enum Subject<'a> {
 /// Visits every difference among `states`: sessions by id, then nodes, parents first and siblings
 /// in byte order.
 ///
-/// The stat of `/zookeeper/config` is left out, because each member writes it by its own clock.
+/// The stat of `/zookeeper/config` is left out, because each member writes it by its own clock. So is its
+/// absence while it is empty: ZooKeeper 3.4 has no such node, but a tree that no snapshot gave has one.
 pub fn differences<E>(
     states: &[&View],
     mut visit: impl FnMut(&Difference<'_>) -> Result<(), E>,
@@ -61,11 +62,18 @@ pub fn differences<E>(
 
         nodes.clear();
         nodes.extend(cursors.iter_mut().map(|cursor| cursor.take_if_at(place)));
+        if path == path::CONFIG && is_empty_or_absent(&nodes) {
+            continue;
+        }
         let fields = if path == path::CONFIG { Field::CONTENT } else { Field::OF_NODES };
         let subject = Subject::Node(path::shown(&path), &nodes);
         compare(subject, &nodes, fields, Field::is_same, &mut visit)?;
     }
     Ok(())
+}
+
+fn is_empty_or_absent(nodes: &[Option<Node<'_>>]) -> bool {
+    nodes.iter().any(Option::is_none) && nodes.iter().flatten().all(|node| node.data_len() == 0)
 }
 
 fn compare<T: Copy, E>(

@@ -14,7 +14,7 @@ mod tls;
 
 pub use credentials::Credentials;
 pub use hosts::Hosts;
-pub(crate) use reply::{Failure, Reply, code};
+pub(crate) use reply::{Failure, Node, Reply, code};
 pub(crate) use request::{Request, Write};
 pub(crate) use session::{Fault, Session};
 #[cfg(feature = "tls")]

@@ -22,6 +22,9 @@ pub(crate) mod code {
     }
 }
 
+/// The type of a result in a multi that is an error.
+const ERROR: i32 = -1;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Reply<'a> {
     pub(super) xid: i32,
@@ -51,10 +54,18 @@ impl<'a> Reply<'a> {
         Ok(Reply { xid: body.i32()?, zxid: body.zxid()?, code: body.i32()?, body })
     }
 
-    pub(crate) fn node(mut self) -> Result<Node<'a>, Error> {
-        let data = self.body.buffer()?;
-        let (stat, children) = decode_stat(&mut self.body)?;
-        Ok(Node { data, stat, children })
+    /// The node that was read, or an error code.
+    pub(crate) fn node(mut self) -> Result<Result<Node<'a>, i32>, Error> {
+        if self.code == code::OK { self.decode_node().map(Ok) } else { Ok(Err(self.code)) }
+    }
+
+    /// The same for the next read of a multi.
+    pub(crate) fn next_node(&mut self) -> Result<Result<Node<'a>, i32>, Error> {
+        match self.multi_header()? {
+            Some(ERROR) => self.body.i32().map(Err),
+            Some(_) => self.decode_node().map(Ok),
+            None => Err(Error::Truncated),
+        }
     }
 
     /// With its version.
@@ -68,22 +79,32 @@ impl<'a> Reply<'a> {
 
     /// A multi that fails has an error in the place of every result.
     pub(crate) fn failure(mut self) -> Result<Option<Failure>, Error> {
-        const ERROR: i32 = -1;
         let mut write = 0;
         while !self.body.rest().is_empty() {
-            let (kind, is_end, _) = (self.body.i32()?, self.body.bool()?, self.body.i32()?);
-            match (kind, is_end) {
-                (ERROR, false) => match self.body.i32()? {
+            match self.multi_header()? {
+                Some(ERROR) => match self.body.i32()? {
                     code::OK | code::NOT_TRIED => write += 1,
                     code => return Ok(Some(Failure { write, code })),
                 },
-                (_, false) if self.code == code::OK => return Ok(None),
+                Some(_) if self.code == code::OK => return Ok(None),
                 _ => break,
             }
         }
         // With no results, only an error in the header makes sense.
         let failure = Failure { write: 0, code: self.code };
         (self.code != code::OK).then_some(Some(failure)).ok_or(Error::Truncated)
+    }
+
+    /// The type of the next result, unless there is no more.
+    fn multi_header(&mut self) -> Result<Option<i32>, Error> {
+        let (kind, is_end, _code) = (self.body.i32()?, self.body.bool()?, self.body.i32()?);
+        Ok((!is_end).then_some(kind))
+    }
+
+    fn decode_node(&mut self) -> Result<Node<'a>, Error> {
+        let data = self.body.buffer()?;
+        let (stat, children) = decode_stat(&mut self.body)?;
+        Ok(Node { data, stat, children })
     }
 }
 

@@ -7,6 +7,8 @@ pub(crate) enum Request<'a> {
     /// Makes the server catch up with its leader.
     Sync,
     GetData(&'a [u8]),
+    /// The values of several nodes.
+    MultiRead(&'a [&'a [u8]]),
     GetAcl(&'a [u8]),
     SetAcl {
         path: &'a [u8],
@@ -48,6 +50,14 @@ impl Request<'_> {
                 out.put_string(path);
                 out.push(NO_WATCH);
             }
+            Request::MultiRead(paths) => {
+                for path in paths {
+                    put_multi_header(Request::GetData(path).code(), false, out);
+                    out.put_string(path);
+                    out.push(NO_WATCH);
+                }
+                put_multi_header(-1, true, out);
+            }
             Request::GetAcl(path) => out.put_string(path),
             Request::SetAcl { path, acl, version } => {
                 out.put_string(path);
@@ -82,6 +92,7 @@ impl Request<'_> {
             Request::SetAcl { .. } => 7,
             Request::Sync => 9,
             Request::Multi(_) => 14,
+            Request::MultiRead(_) => 22,
             Request::Auth { .. } => 100,
             Request::Sasl(_) => 102,
             Request::Close => -11,

@@ -4,6 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use super::hold::Key;
+use super::journal::Journal;
 use super::link::{Link, Setback};
 use super::progress::{Phase, Watcher, counter};
 use super::survey::Survey;
@@ -21,13 +22,14 @@ pub(super) struct Cluster<'a> {
     pub(super) link: Link,
     pub(super) origin: Option<Origin>,
     checked_session: u64,
+    has_multi_read: bool,
 }
 
 impl<'a> Cluster<'a> {
     pub(super) fn new(subtree: &'a Subtree, access: Access, settings: &Settings) -> Cluster<'a> {
         let link = Link::new(access, Key::of(subtree), settings.patience);
         let origin = settings.any_cluster.then_some(Origin::Unchecked);
-        Cluster { subtree, link, origin, checked_session: 0 }
+        Cluster { subtree, link, origin, checked_session: 0, has_multi_read: true }
     }
 
     /// Runs `attempt`, and again with a new session each time that one is lost.
@@ -73,12 +75,15 @@ impl<'a> Cluster<'a> {
     /// Reads all nodes, or only the `changed` ones among some that are known.
     pub(super) fn survey(
         &mut self,
+        journal: Option<&Journal>,
         changed: Option<(&[usize], &[Present])>,
         watcher: Watcher<'_>,
     ) -> Result<Vec<Present>, Setback> {
         let total = changed.map_or(self.subtree.nodes.len(), |(changed, _)| changed.len());
         let (key, mut tick) = (self.link.key.clone(), counter(Phase::Reading, total, watcher));
-        let mut survey = Survey { subtree: self.subtree, key: key.as_ref(), tick: &mut tick };
+        let (subtree, has_multi_read) = (self.subtree, &mut self.has_multi_read);
+        let mut survey =
+            Survey { subtree, key: key.as_ref(), journal, has_multi_read, tick: &mut tick };
         let session = self.link.session()?;
         session.call(&Request::Sync)?;
         let Some((changed, known)) = changed else { return survey.read_all(session) };

@@ -1,5 +1,7 @@
 //! What this run has written. It tells our own writes from those of other clients.
 
+use zkstore_format::{Stat, Zxid};
+
 use super::batches::{Batch, Job, Task};
 use crate::present::{Found, Present};
 use crate::{Action, Plan, SkipReason};
@@ -71,6 +73,8 @@ struct Record {
     is_created: bool,
     /// Its create was sent, but the reply was lost.
     may_be_created: bool,
+    /// If it was created with its old ACL, the zxid that the server had then.
+    has_acl_since: Option<Zxid>,
     is_overwritten: bool,
     is_held: bool,
     is_contested: bool,
@@ -102,13 +106,14 @@ impl Journal {
         }
     }
 
-    pub(super) fn confirm(&mut self, plan: &Plan<'_>, batch: &Batch) {
+    pub(super) fn confirm(&mut self, plan: &Plan<'_>, batch: &Batch, zxid: Zxid) {
         for &Job { node, task } in &batch.jobs {
             let record = &mut self.records[node];
             match task {
                 Task::Create(hold) => {
                     (record.is_created, record.is_held) = (true, hold.is_some());
                     (record.version, record.acl_version) = (Some(0), Some(0));
+                    record.has_acl_since = hold.is_none().then_some(zxid);
                 }
                 Task::SetValue { version, times } => {
                     let differed = plan.present[node].found().is_some_and(|found| {
@@ -121,6 +126,12 @@ impl Journal {
                 Task::CounterSteps(steps) => self.written.counter_steps += u64::from(steps),
             }
         }
+    }
+
+    /// Whether we created this very node with its old ACL, and nobody has set another.
+    pub(super) fn has_created_acl(&self, node: usize, stat: &Stat) -> bool {
+        stat.aversion == 0
+            && self.records[node].has_acl_since.is_some_and(|zxid| stat.czxid <= zxid)
     }
 
     pub(super) fn confirm_acl(&mut self, node: usize, before: &Found) {

@@ -16,7 +16,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 /// A follower stops reading from all its clients once it has some hundreds of open requests.
 const MOST_OPEN_REQUESTS: usize = 200;
 /// The server keeps the replies in its memory until they are read.
-const MOST_OPEN_BYTES: usize = 4 << 20;
+pub(super) const MOST_OPEN_BYTES: usize = 4 << 20;
 
 /// Why an attempt ended early.
 #[derive(Debug)]

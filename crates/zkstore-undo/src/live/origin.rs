@@ -33,8 +33,8 @@ pub(super) fn check(session: &mut Session, subtree: &Subtree) -> Result<Option<O
     let mut is_proven = false;
     let requests = committed.map(|witness| (witness, Request::GetData(&witness.path), 64 << 10));
     ask_all(session, requests, |witness, reply| {
-        if reply.code == code::OK {
-            is_proven |= shows(&reply.node()?.stat, witness)?;
+        if let Ok(node) = reply.node()? {
+            is_proven |= shows(&node.stat, witness)?;
         }
         Ok(())
     })?;
@@ -62,11 +62,7 @@ fn shows(stat: &Stat, witness: &Witness) -> Result<bool, Error> {
 
 /// Whether the subtree was all that the cluster had, and the root has counted as many children.
 fn has_nothing_else(session: &mut Session, subtree: &Subtree) -> Result<bool, Setback> {
-    let reply = session.call(&Request::GetData(b"/"))?;
-    if reply.code != code::OK {
-        return Ok(false);
-    }
-    let root = reply.node()?;
+    let Ok(root) = session.call(&Request::GetData(b"/"))?.node()? else { return Ok(false) };
     let (counter, children) = (i64::from(root.stat.cversion), root.children);
     // An earlier run may have brought some back.
     let mut known = 0;

@@ -1,25 +1,31 @@
 //! Reading the present nodes from a server. It asks for each by name, since a list of children may
 //! be too long for a reply.
 
+use std::collections::HashSet;
+
 use zkstore_format::Acl;
 
 use super::hold::Key;
-use super::link::{Setback, ask_all};
-use crate::client::{Reply, Request, Session, code};
+use super::journal::Journal;
+use super::link::{MOST_OPEN_BYTES, Setback, ask_all};
+use crate::client::{Fault, Node, Request, Session, code};
 use crate::present::{Found, Present, is_same_acl};
 use crate::subtree::OldNode;
 use crate::{Difference, Error, Subtree};
 
+/// How many values one request asks for, on a server that can do that.
+const READS_PER_MULTI: usize = 100;
+/// Larger values gain nothing from sharing a reply.
+const SMALL_VALUE: usize = 4 << 10;
+
 pub(super) struct Survey<'a> {
     pub(super) subtree: &'a Subtree,
     pub(super) key: Option<&'a Key>,
+    pub(super) journal: Option<&'a Journal>,
+    /// Servers have that from 3.6 on. It is cleared if this one turns out not to.
+    pub(super) has_multi_read: &'a mut bool,
     /// Called with the number of nodes that were just read.
     pub(super) tick: &'a mut dyn FnMut(usize),
-}
-
-enum Part {
-    Value,
-    Acl,
 }
 
 impl Survey<'_> {
@@ -47,25 +53,70 @@ impl Survey<'_> {
         present: &mut [Present],
     ) -> Result<(), Setback> {
         let nodes = &self.subtree.nodes;
-        let requests = indexes.iter().flat_map(|&index| {
-            let OldNode { path, data, .. } = &nodes[index];
-            let size = path.len() + data.as_ref().map_or(0, |data| data.len());
-            [
-                ((index, Part::Value), Request::GetData(path), size),
-                ((index, Part::Acl), Request::GetAcl(path), path.len()),
-            ]
+        let is_worth_it = *self.has_multi_read && indexes.len() >= READS_PER_MULTI;
+        let (together, alone): (Vec<usize>, Vec<usize>) = indexes
+            .iter()
+            .partition(|&&index| is_worth_it && reply_size(&nodes[index]) <= SMALL_VALUE);
+        self.read_values_together(session, &together, present)?;
+        let requests = alone
+            .into_iter()
+            .map(|index| (index, Request::GetData(&nodes[index].path), reply_size(&nodes[index])));
+        ask_all(session, requests, |index, reply| {
+            present[index] = judge(&nodes[index], reply.node()?)?;
+            (self.tick)(1);
+            Ok(())
+        })?;
+        self.read_acls(session, indexes, present)
+    }
+
+    fn read_values_together(
+        &mut self,
+        session: &mut Session,
+        indexes: &[usize],
+        present: &mut [Present],
+    ) -> Result<(), Setback> {
+        let nodes = &self.subtree.nodes;
+        let paths = Vec::from_iter(indexes.iter().map(|&index| &*nodes[index].path));
+        let groups = indexes.chunks(READS_PER_MULTI).zip(paths.chunks(READS_PER_MULTI));
+        // The present values may be far larger than the old ones, so only two are on their way.
+        let requests =
+            groups.map(|(group, paths)| (group, Request::MultiRead(paths), MOST_OPEN_BYTES / 2));
+        let outcome = ask_all(session, requests, |group, mut reply| {
+            if reply.code != code::OK {
+                return Err(Fault::Passing(reply.code).into());
+            }
+            for &index in group {
+                present[index] = judge(&nodes[index], reply.next_node()?)?;
+            }
+            (self.tick)(group.len());
+            Ok(())
         });
-        ask_all(session, requests, |(index, part), reply| {
-            let (old, present) = (&nodes[index], &mut present[index]);
-            match (reply.code, part) {
-                (code::NO_NODE, _) => *present = Present::Missing,
-                (code::NO_AUTH, _) => *present = Present::Unreadable,
-                (code::OK, Part::Value) => *present = with_value(old, reply)?,
-                (code::OK, Part::Acl) => {
-                    self.add_acl(old, reply.acl()?, present);
-                    (self.tick)(1);
-                }
-                (other, _) => return Err(Error::Refused(old.path.to_vec(), other).into()),
+        // A server also hangs up if the paths together are over its limit.
+        outcome.inspect_err(|_| *self.has_multi_read = false)
+    }
+
+    /// No multi can read an ACL. So of the new nodes whose ACL nobody has set, it reads one for each ACL.
+    fn read_acls(
+        &self,
+        session: &mut Session,
+        indexes: &[usize],
+        present: &mut [Present],
+    ) -> Result<(), Setback> {
+        let (nodes, mut sampled) = (&self.subtree.nodes, HashSet::new());
+        let is_due = |&index: &usize| {
+            let Some(found) = present[index].found() else { return false };
+            let is_as_created =
+                self.journal.is_some_and(|journal| journal.has_created_acl(index, &found.stat));
+            !is_as_created || sampled.insert(&nodes[index].acl)
+        };
+        let due = Vec::from_iter(indexes.iter().copied().filter(is_due));
+        let requests = due
+            .into_iter()
+            .map(|index| (index, Request::GetAcl(&nodes[index].path), nodes[index].path.len()));
+        ask_all(session, requests, |index, reply| {
+            match reply.code {
+                code::OK => self.add_acl(&nodes[index], reply.acl()?, &mut present[index]),
+                other => present[index] = judge(&nodes[index], Err(other))?,
             }
             Ok(())
         })
@@ -82,15 +133,24 @@ impl Survey<'_> {
     }
 }
 
-fn with_value(old: &OldNode, reply: Reply<'_>) -> Result<Present, Setback> {
-    let node = reply.node()?;
-    Ok(Present::Found(Box::new(Found {
-        stat: node.stat,
-        acl: old.acl.clone(),
-        children: node.children,
-        is_ephemeral: node.stat.ephemeral_owner != 0,
-        difference: Difference { value: node.data != old.data.as_deref(), acl: false },
-        is_held: false,
-        is_contested: false,
-    })))
+fn reply_size(old: &OldNode) -> usize {
+    old.path.len() + old.data.as_ref().map_or(0, |data| data.len())
+}
+
+/// `read` is a node, or an error code.
+fn judge(old: &OldNode, read: Result<Node<'_>, i32>) -> Result<Present, Error> {
+    match read {
+        Ok(node) => Ok(Present::Found(Box::new(Found {
+            stat: node.stat,
+            acl: old.acl.clone(),
+            children: node.children,
+            is_ephemeral: node.stat.ephemeral_owner != 0,
+            difference: Difference { value: node.data != old.data.as_deref(), acl: false },
+            is_held: false,
+            is_contested: false,
+        }))),
+        Err(code::NO_NODE) => Ok(Present::Missing),
+        Err(code::NO_AUTH) => Ok(Present::Unreadable),
+        Err(other) => Err(Error::Refused(old.path.to_vec(), other)),
+    }
 }

@@ -30,7 +30,7 @@ impl<'a> Undo<'a> {
         watcher: Watcher<'_>,
     ) -> Result<Undo<'a>, Error> {
         let mut cluster = Cluster::new(subtree, access, &settings);
-        let present = cluster.retry(|cluster| cluster.survey(None, watcher))?;
+        let present = cluster.retry(|cluster| cluster.survey(None, None, watcher))?;
         let plan = Plan::new(subtree, present, options);
         Ok(Undo { journal: Journal::new(&plan), plan, options, settings, cluster })
     }
@@ -92,7 +92,9 @@ impl<'a> Undo<'a> {
             attempts.count(obstacle.unwrap_or("other clients keep changing its nodes".into()))?;
 
             let known = sets_acls.then_some((&acls[..], &plan.present[..]));
-            let mut present = self.cluster.retry(|cluster| cluster.survey(known, watcher))?;
+            let mut present = self
+                .cluster
+                .retry(|cluster| cluster.survey(Some(&self.journal), known, watcher))?;
             self.journal.annotate(&self.plan, &mut present);
             plan = Plan::new(self.plan.subtree, present, self.options);
             check_budget(&plan, &self.settings)?;

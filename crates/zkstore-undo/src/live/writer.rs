@@ -53,7 +53,7 @@ impl Writer<'_> {
             let unanswered = open.iter().copied().chain([batch]);
             match reply.inspect_err(|_| self.journal.note_doubt(unanswered))? {
                 None => {
-                    self.journal.confirm(self.plan, batch);
+                    self.journal.confirm(self.plan, batch, session.zxid);
                     (self.tick)(batch.size.writes);
                 }
                 // Later failures may only follow from the first.

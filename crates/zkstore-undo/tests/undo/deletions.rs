@@ -32,11 +32,15 @@ fn other_sessions_and_other_paths_do_not_break_a_deletion() {
 }
 
 #[test]
-fn a_first_attempt_counts_only_if_it_was_shortly_before() {
-    for (pause, is_first_attempt) in [(60_000, true), (3_600_000, false)] {
+fn a_first_attempt_counts_only_if_it_failed_shortly_before() {
+    let (not_empty, no_node) = (-111, -101);
+    for (code, pause, is_first_attempt) in
+        [(not_empty, 60_000, true), (not_empty, 3_600_000, false), (no_node, 60_000, false)]
+    {
         let mut world = World::with_app();
         let first = world.delete_all("/app/queue/item-0000000005");
         (6..11).for_each(|item| _ = world.delete_all(&format!("/app/queue/item-{item:010}")));
+        world.fail(code);
         (world.time, world.session) = (world.time + pause, SessionId(8));
         let second = world.delete_all("/app/queue");
         let expected =
@@ -53,4 +57,12 @@ fn the_latest_deletion_of_the_top_comes_first_and_else_the_largest() {
     let small = world.delete_all("/app/queue");
     assert_eq!(found(&world, "/app/queue")[..2], [(small, 1), (large, 7)]);
     assert_eq!(found(&world, "/app")[0], (large, 7));
+}
+
+#[test]
+fn the_steps_of_an_earlier_undo_are_no_deletion() {
+    let mut world = World::with_app();
+    let step = [Request::create("/other/step", ""), Request::delete("/other/step")];
+    world.run(Request::multi([step.clone(), step].concat()));
+    assert_eq!(found(&world, "/other"), []);
 }

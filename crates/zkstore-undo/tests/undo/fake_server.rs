@@ -36,6 +36,7 @@ pub(crate) struct State {
     pub(crate) hook: Hook,
     pub(crate) max_buffer: usize,
     pub(crate) has_ttl: bool,
+    pub(crate) has_multi_read: bool,
 }
 
 pub(crate) struct FakeServer {
@@ -46,7 +47,14 @@ pub(crate) struct FakeServer {
 impl FakeServer {
     pub(crate) fn start(world: World) -> FakeServer {
         let hook: Hook = Box::new(|_, _| Fate::Answer);
-        let state = State { world, requests: 0, hook, max_buffer: 0xfffff, has_ttl: true };
+        let state = State {
+            world,
+            requests: 0,
+            hook,
+            max_buffer: 0xfffff,
+            has_ttl: true,
+            has_multi_read: true,
+        };
         let (state, listener) =
             (Arc::new(Mutex::new(state)), TcpListener::bind("127.0.0.1:0").unwrap());
         let (address, weak) = (listener.local_addr().unwrap().to_string(), Arc::downgrade(&state));
@@ -152,6 +160,18 @@ fn answer(
                     body.extend([255, 255, 255, 255, 0, 0, 0, 0, 0]);
                     body.put_i32(if index == part { code } else { 0 });
                 }),
+            }
+        }
+        22 if !state.has_multi_read => return Err(-6),
+        22 => {
+            while let (kind, false, _) = (input.i32().unwrap(), input.bool().unwrap(), input.i32())
+            {
+                let mut node = Vec::new();
+                let code = answer(kind, input, ids, state, &mut node).err();
+                input.bool().unwrap();
+                body.put_i32(code.map_or(kind, |_| -1));
+                body.extend([0; 5]);
+                body.extend(code.map_or(node, |code| code.to_be_bytes().into()));
             }
         }
         100 => {

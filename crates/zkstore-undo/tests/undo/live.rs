@@ -2,12 +2,12 @@
 
 use std::num::NonZeroU32;
 
-use zkstore_format::Lifetime;
+use zkstore_format::{Acl, AclBuf, Lifetime};
 use zkstore_tree::{NodeSpec, Request, Tree};
 use zkstore_undo::live::{Access, Settings, Undo, Written};
 use zkstore_undo::{Options, Subtree};
 
-use crate::fake_server::FakeServer;
+use crate::fake_server::{FakeServer, Fate};
 use crate::world::{SESSION, World, kept, only};
 
 /// A server on which `/app` was deleted, with the subtree and the tree from before.
@@ -72,8 +72,8 @@ fn later_values_and_acls_are_reset_only_if_asked_and_later_nodes_stay() {
         [only("bob", 1), only("bob", 2)]
             .iter()
             .flat_map(|acl| acl.as_acl())
-            .chain(zkstore_format::Acl::OPEN)
-            .collect::<zkstore_format::AclBuf>(),
+            .chain(Acl::OPEN)
+            .collect::<AclBuf>(),
     ));
     world.run(Request::create("/app/later", "stays"));
     let (subtree, then) = world.past(at, "/app", None);
@@ -116,4 +116,35 @@ fn a_low_rate_makes_small_multis() {
     assert_eq!(kept(tree, "/app/queue"), kept(&then, "/app/queue"));
     // 7 creates and 6 steps, at most four writes to a multi, and then the ACL.
     assert_eq!(tree.zxid().0 - deleted.0, 5 + 1);
+}
+
+#[test]
+fn reading_back_many_nodes_sees_each_change_with_or_without_a_multi() {
+    for has_multi_read in [true, false] {
+        let mut world = World::with_app();
+        world.run(Request::create("/many", ""));
+        (0..250).for_each(|child| drop(world.run(Request::create(format!("/many/{child}"), "v"))));
+        let at = world.delete_all("/many");
+        let ((subtree, _), server) = (world.past(at, "/many", None), FakeServer::start(world));
+        let mut changes = vec![
+            Request::set_data("/many/110", "theirs"),
+            Request::set_acl("/many/120", Acl::READ_ONLY),
+            Request::multi([
+                Request::delete("/many/130"),
+                NodeSpec::new("/many/130", "v").acl(Acl::READ_ONLY).into(),
+            ]),
+            Request::delete("/many/140"),
+            Request::set_acl("/many/150", only("bob", 31)),
+        ];
+        server.state().has_multi_read = has_multi_read;
+        server.state().hook = Box::new(move |_, world| {
+            changes.retain(|change| world.commit(change.clone()).is_err());
+            Fate::Answer
+        });
+        let outcome = server.undo(&subtree, Options::default(), Settings::default()).0.unwrap();
+        let paths = Vec::from_iter(outcome.exceptions.iter().map(|(path, _)| &path[6..]));
+        assert_eq!(paths, [b"110", b"120", b"130", b"140"]);
+        assert_eq!((outcome.equal, outcome.unreadable), (246, 1));
+        assert_eq!(server.state().requests < 50, has_multi_read);
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zkstore_format::snapshot::Session;
-use zkstore_format::{AclBuf, AclEntry, Lifetime, Limits, SessionId, Txn, TxnHeader, Zxid};
+use zkstore_format::{AclBuf, AclEntry, Lifetime, Limits, Op, SessionId, Txn, TxnHeader, Zxid};
 use zkstore_restore::Source;
 use zkstore_testkit::{Scratch, log_bytes};
 use zkstore_tree::{DigestForm, Draft, NodeSpec, Order, Refusal, Request, Tree};
@@ -33,15 +33,30 @@ impl World {
         if txn.header.session == SessionId::default() {
             txn.header = TxnHeader { session: self.session, ..txn.header };
         }
-        self.tree.apply(&txn).unwrap();
-        self.log.push(Vec::new());
-        txn.encode(self.log.last_mut().unwrap());
+        self.append(&txn);
         Ok(String::from_utf8(txn.op.path().unwrap_or_default().to_vec()).unwrap())
     }
 
     #[track_caller]
     pub(crate) fn run(&mut self, request: impl Into<Request>) -> String {
         self.commit(request).unwrap()
+    }
+
+    /// Logs a request that failed with this code.
+    pub(crate) fn fail(&mut self, code: i32) {
+        let header = TxnHeader {
+            session: self.session,
+            cxid: 0,
+            zxid: self.tree.zxid().next(),
+            time: self.time,
+        };
+        self.append(&Txn::new(header, Op::Error { code }));
+    }
+
+    fn append(&mut self, txn: &Txn<'_>) {
+        self.tree.apply(txn).unwrap();
+        self.log.push(Vec::new());
+        txn.encode(self.log.last_mut().unwrap());
     }
 
     /// Returns the zxid before it.

@@ -113,7 +113,7 @@ impl Story<'_> {
         self.ensemble.stop()?;
         let mut diff = self.tools.zkstore.command("diff", self.ensemble.dir(0));
         diff.args([1, 2].map(|member| &self.ensemble.dir(member).data));
-        tally.record("the members agree after it", process::run(&mut diff));
+        tally.record("the members agree after it", process::stdout_of(&mut diff).map(drop));
 
         let (folder, source) = (TempDir::new()?, self.ensemble.dir(leader));
         let (new, at) = (

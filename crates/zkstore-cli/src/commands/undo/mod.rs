@@ -26,9 +26,9 @@ use server_args::ServerArgs;
 /// It creates the nodes that are missing now, and never deletes one. Leave out --at, and it suggests
 /// the point just before the deletion.
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("route").required(true).args(["server", "out"]))]
+#[command(group = ArgGroup::new("route").args(["server", "out"]))]
 #[command(after_help = "Examples:\n  \
-    zkstore undo /var/lib/zookeeper /app --server zk1:2181,zk2:2181\n  \
+    zkstore undo /var/lib/zookeeper /app\n  \
     zkstore undo /var/lib/zookeeper /app --at 0x1a2b --server zk1:2181,zk2:2181 --apply\n  \
     zkstore undo /var/lib/zookeeper /app --at 0x1a2b --out /srv/undone")]
 pub(crate) struct Undo {

@@ -34,9 +34,10 @@ impl Undo {
             self.node,
             subtree.at()
         ))?;
-        self.list(plan, "Create", out, |node| {
-            (node.action == Action::Create)
-                .then(|| text::traits(Some(node.lifetime), None).to_string())
+        self.list(plan, "Create", out, |node| match (node.action, node.lifetime) {
+            (Action::Create, Lifetime::Persistent) => Some(String::new()),
+            (Action::Create, other) => Some(format!(" ({})", text::lifetime(other))),
+            _ => None,
         })?;
         self.list(plan, "Reset", out, |node| match node.action {
             Action::Overwrite(difference) => Some(describe(difference).to_owned()),
@@ -194,8 +195,8 @@ fn limits(plan: &Plan<'_>, route: Route) -> Vec<String> {
                 "A time to live counts from the node's old time, so the server may delete the node at once.",
             ),
             (
-                new().any(|node| node.lifetime == Lifetime::Container),
-                "The server deletes a container whose children were all ephemeral.",
+                new().any(|node| node.loses_counter),
+                "The server soon deletes a container that has had children and has none now.",
             ),
         ],
         Route::Server { keeps_counters, keeps_versions, .. } => vec![

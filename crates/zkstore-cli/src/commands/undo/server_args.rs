@@ -69,7 +69,10 @@ pub(super) struct ServerArgs {
 
 impl ServerArgs {
     pub(super) fn access(&self) -> Result<Access> {
-        let hosts = self.server.clone().context("--server is missing")?;
+        let hosts = self.server.clone().ok_or_else(|| {
+            Failure::usage("say where the subtree is to go")
+                .advise("add --server for a running ensemble, or --out for a new directory")
+        })?;
         let credentials = self.auth_file.as_deref().map(credentials).transpose()?;
         Ok(Access::new(hosts).credentials(credentials.unwrap_or_default()).tls(self.tls()?))
     }

@@ -1,5 +1,7 @@
 //! What to say when `--at` is left out.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use zkstore::restore::Source;
 use zkstore::undo::{Deletion, deletions};
@@ -21,16 +23,23 @@ pub(super) fn a_point(source: &Source, node: &NodePath, state: &StateArgs) -> Re
     };
     let advice = match found.split_first() {
         Some((likely, others)) => {
-            let rivals =
-                others.iter().filter(|other| other.has_top || other.nodes * 2 > likely.nodes);
-            for other in rivals.take(MOST_ALTERNATIVES) {
+            let is_rival = |other: &&Deletion| other.has_top || other.nodes * 10 > likely.nodes;
+            let mut rivals = Vec::from_iter(others.iter().filter(is_rival));
+            rivals.sort_by_key(|other| Reverse(other.before));
+            for other in rivals.into_iter().take(MOST_ALTERNATIVES) {
                 say::note(format_args!(
-                    "{}; the point before that is {}",
-                    story(other),
-                    other.before
+                    "another deletion, after {}: {}",
+                    other.before,
+                    story(other)
                 ));
             }
-            format!("{}; to undo that, add --at {}", story(likely), likely.before)
+            let which = match found.iter().any(|deletion| deletion.has_top) {
+                true => String::new(),
+                false => format!(
+                    "{node} itself was not deleted, and this is the largest deletion below it: "
+                ),
+            };
+            format!("{which}{}; to undo that, add --at {}", story(likely), likely.before)
         }
         None => without_deletion(source, node, state)?,
     };

@@ -23,6 +23,14 @@ fn a_replica_that_is_behind_is_the_same() {
 }
 
 #[test]
+fn a_member_of_3_4_is_the_same_before_and_after_its_first_snapshot() {
+    let (with, without) =
+        (Scratch::of_fixture("standalone-3.4"), Scratch::of_fixture("standalone-3.4"));
+    without.snapshots().iter().for_each(|snapshot| fs::remove_file(snapshot).unwrap());
+    zkstore!("diff", with.path(), without.path()).exits(0).prints("the same");
+}
+
+#[test]
 fn names_the_odd_one_out_and_where_its_log_went_astray() {
     let [a, b, c] = [b"x", b"y", b"x"].map(|value| member(value));
     zkstore!("diff", a.path(), b.path(), c.path())
