@@ -2,6 +2,7 @@
 
 mod bench;
 mod binary;
+mod clickhouse;
 mod conformance;
 mod crash;
 mod damage;
@@ -32,6 +33,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Time zkstore beside ZooKeeper
     Bench(bench::Args),
+    /// Delete the subtree of a real ClickHouse table, and undo that by each route
+    Clickhouse(clickhouse::Args),
     /// Run the store's power-cut and cluster tests for much longer
     Crash(crash::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
@@ -51,6 +54,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Clickhouse(args) => clickhouse::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
         Task::Mishaps(args) => mishaps::run(&args),

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::server::{Server, Settings, free_address, zoo_cfg};
 use super::{Java, client};
-use crate::data_dir::{DataDir, Scratch};
+use crate::data_dir::{self, DataDir, Scratch};
 use crate::process::{self, Background};
 use crate::state::State;
 
@@ -102,6 +103,16 @@ impl Ensemble {
             self.servers[member] = Some(server);
         }
         self.leader().map(drop)
+    }
+
+    /// Replaces the data of every member by that in the `dataDir` called `new`, and starts them all.
+    pub(crate) fn start_on_copies_of(&mut self, new: &Path) -> Result<()> {
+        for member in Ensemble::ALL {
+            let data = &self.dir(member).data;
+            data_dir::remove(&data.join("version-2"))?;
+            process::run(Command::new("cp").arg("-a").arg(new.join("version-2")).arg(data))?;
+        }
+        self.start(&Ensemble::ALL)
     }
 
     /// Sends SIGKILL. Fails if it had died before, or had met a transaction with another digest.

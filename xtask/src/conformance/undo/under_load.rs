@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::nodes_under;
 use crate::conformance::{Tally, Tools};
-use crate::data_dir::{self, DataDir};
+use crate::data_dir::DataDir;
 use crate::process::{self, Background};
 use crate::state::State;
 use crate::zookeeper::{Ensemble, Java, Settings, subtrees};
@@ -127,12 +127,7 @@ impl Story<'_> {
                 .args(["/app", "--at", &at, "--out"])
                 .arg(&new),
         )?;
-        for member in Ensemble::ALL {
-            let data = &self.ensemble.dir(member).data;
-            data_dir::remove(&data.join("version-2"))?;
-            process::run(Command::new("cp").arg("-a").arg(new.join("version-2")).arg(data))?;
-        }
-        self.ensemble.start(&Ensemble::ALL)?;
+        self.ensemble.start_on_copies_of(&new)?;
 
         let seen_now = self.ensemble.dump_tree(0)?;
         let keys = [&KEPT_LIVE[..], &STAT].concat();
