@@ -122,20 +122,20 @@ impl Tree {
     /// Makes the node at `path` a persistent one, with no transaction. All else about it stays.
     #[doc(hidden)]
     pub fn make_persistent(&mut self, path: &[u8]) {
-        let path = path::stored(path);
-        let Some(id) = self.find(path) else { return };
-        self.disown(self.node(id).stat().ephemeral_owner, id);
-        self.change_stat(id, path, |stat| stat.ephemeral_owner = 0);
+        let Some(stat) = self.get(path).map(|node| node.stat()) else { return };
+        self.set_stat(path, Stat { ephemeral_owner: 0, ..stat });
     }
 
-    /// Replaces the stat of the node at `path`, with no transaction. Its lifetime stays.
+    /// Replaces the stat of the node at `path`, with no transaction.
     #[doc(hidden)]
     pub fn set_stat(&mut self, path: &[u8], new: Stat) {
         let path = path::stored(path);
         let Some(id) = self.find(path) else { return };
-        self.change_stat(id, path, |stat| {
-            *stat = Stat { ephemeral_owner: stat.ephemeral_owner, ..new };
-        });
+        self.disown(self.node(id).stat().ephemeral_owner, id);
+        if new.ephemeral_owner != 0 {
+            self.owned.entry(new.ephemeral_owner).or_default().insert(id);
+        }
+        self.change_stat(id, path, |stat| *stat = new);
     }
 
     /// An empty batch, which any thread can fill for [`Tree::apply_next`].

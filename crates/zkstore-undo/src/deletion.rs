@@ -11,8 +11,8 @@ use crate::Error;
 
 /// A session that rests for longer than this, in milliseconds, has ended its deletion.
 const LONGEST_PAUSE: i64 = 10_000;
-/// A `deleteall` fails with this error if a client adds a node meanwhile.
-const NOT_EMPTY: i32 = -111;
+/// A `deleteall` stops at a node that it may not delete (`NoAuth`), or that has a new child (`NotEmpty`).
+const OBSTACLES: [i32; 2] = [-102, -111];
 /// People then repeat it within this time.
 const LONGEST_RETRY: i64 = 600_000;
 
@@ -32,7 +32,7 @@ pub struct Deletion {
     pub nodes: u64,
     /// Whether the subtree's top node is among those.
     pub has_top: bool,
-    /// Whether the session's next write failed, because a node still had children.
+    /// Whether the session's next write failed, for lack of permission or because a node had children.
     pub was_cut_short: bool,
 }
 
@@ -93,10 +93,12 @@ impl Effect {
     }
 }
 
-fn failed_on_children(op: &Op<'_>) -> bool {
+fn met_an_obstacle(op: &Op<'_>) -> bool {
     match op {
-        Op::Multi(parts) => parts.iter().any(|part| part.op == Op::Error { code: NOT_EMPTY }),
-        single => *single == Op::Error { code: NOT_EMPTY },
+        Op::Multi(parts) => parts
+            .iter()
+            .any(|part| matches!(part.op, Op::Error { code } if OBSTACLES.contains(&code))),
+        single => matches!(single, Op::Error { code } if OBSTACLES.contains(code)),
     }
 }
 
@@ -120,7 +122,7 @@ impl Finder<'_> {
         let does_other_work = effect.creates > 0 || effect.sets_values;
         if effect.deletes == 0 && !does_other_work {
             if let Some(open) = self.open.get_mut(&session) {
-                open.was_cut_short |= failed_on_children(&txn.op)
+                open.was_cut_short |= met_an_obstacle(&txn.op)
                     && mark.time.saturating_sub(open.last.time) <= LONGEST_PAUSE;
             }
             return;

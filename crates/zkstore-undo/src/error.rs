@@ -22,12 +22,18 @@ pub enum Error {
     /// No server gave a session. The text has each address, and what happened there.
     #[error("no server can be reached: {0}")]
     Unreachable(String),
+    /// The ensemble was reached at first, but then no more. The text is as above.
+    #[error("the ensemble was lost, and did not come back in time: {0}")]
+    Lost(String),
     /// The server did not accept the credentials, or needs some.
     #[error("authentication failed: {0}")]
     Authentication(String),
     /// The server does not have the history that the files have.
     #[error("the server does not seem to be the cluster that wrote these files: {0}")]
     OtherCluster(String),
+    /// This node has the temporary ACL of another undo, which works from this point.
+    #[error("{} has the temporary ACL of another undo, from {}, which has not finished", Printable(.0), .1)]
+    Unfinished(Vec<u8>, Zxid),
     /// Counters and versions need more steps than are allowed.
     #[error(
         "it would take {steps} steps to advance the counters and versions, and the budget is {budget}"

@@ -69,9 +69,12 @@ impl Plan<'_> {
         if self.present[index].found().is_some() && self.new_children(index).next().is_some() {
             stat.pzxid = header.zxid;
         }
+        if self.options.overwrite && self.lines[index].new_lifetime.is_some() {
+            stat.ephemeral_owner = old.lifetime.to_owner();
+        }
         if self.gets_old_counter(index) {
             stat.cversion =
-                stat.cversion.max(old.counter).max(self.new_children(index).count() as i32);
+                stat.cversion.max(old.fate.counter).max(self.new_children(index).count() as i32);
         }
         stat
     }

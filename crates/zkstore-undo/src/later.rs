@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use zkstore_format::{Op, Txn, Zxid, path};
+use zkstore_format::{Lifetime, Op, Txn, TxnHeader, Zxid, path};
 use zkstore_inspect::{Entry, Filter, Scan};
 use zkstore_restore::{Options, Source};
 use zkstore_tree::Tree;
@@ -15,6 +15,10 @@ pub(crate) struct Fate {
     /// The highest that its sequence counter went, however often the node was created anew.
     pub(crate) counter: i32,
     pub(crate) was_deleted: bool,
+    /// Whether it got a value, an ACL or a child before that.
+    pub(crate) was_written: bool,
+    /// When the path was last created again, and as what kind of node.
+    pub(crate) successor: Option<(Zxid, Lifetime)>,
 }
 
 #[derive(Debug)]
@@ -41,7 +45,7 @@ impl Later {
                 Entry::Txn(txn, _) if txn.header.zxid > later.end => {
                     later.has_gaps |= !txn.header.zxid.follows(later.end);
                     later.end = txn.header.zxid;
-                    txn.op.for_each_effect(|op| later.note(op, then, &wanted));
+                    txn.op.for_each_effect(|op| later.note(op, &txn.header, then, &wanted));
                     visit(txn);
                 }
                 Entry::Flaw(flaw) => later.has_gaps |= flaw.hides_transactions(),
@@ -56,23 +60,39 @@ impl Later {
         self.fates.get(path::stored(path)).copied().unwrap_or_default()
     }
 
-    fn note(&mut self, op: &Op<'_>, then: &Tree, wanted: impl Fn(&[u8]) -> bool) {
-        let path = match op {
-            Op::Create(create) => path::split(create.path).map(|(parent, _)| parent),
-            Op::Delete { path } | Op::DeleteContainer { path } => Some(*path),
-            _ => None,
-        };
-        let Some(path) = path.filter(|path| wanted(path)) else { return };
-        let Some(old) = then.get(path) else { return };
-        let untouched = Fate { counter: old.stat().cversion, was_deleted: false };
-        let fate = self.fates.entry(path.to_vec()).or_insert(untouched);
-        match op {
-            Op::Create(create) => {
-                // ZooKeeper 3.3 does not log the counter.
-                let logged = create.parent_cversion.filter(|&counter| counter != -1);
-                fate.counter = fate.counter.max(logged.unwrap_or(fate.counter.saturating_add(1)));
+    fn note(
+        &mut self,
+        op: &Op<'_>,
+        header: &TxnHeader,
+        then: &Tree,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) {
+        let Some(path) = op.path().map(path::stored) else { return };
+        if wanted(path)
+            && let Some(fate) = self.fate_mut(path, then)
+        {
+            match op {
+                Op::Create(create) => {
+                    fate.successor = Some((header.zxid, create.kind.lifetime(header.session)))
+                }
+                Op::Delete { .. } | Op::DeleteContainer { .. } => fate.was_deleted = true,
+                Op::SetData(_) | Op::SetAcl { .. } => fate.was_written |= !fate.was_deleted,
+                _ => {}
             }
-            _ => fate.was_deleted = true,
         }
+        if let Op::Create(create) = op
+            && let Some((parent, _)) = path::split(path).filter(|(parent, _)| wanted(parent))
+            && let Some(fate) = self.fate_mut(parent, then)
+        {
+            // ZooKeeper 3.3 does not log the counter.
+            let logged = create.parent_cversion.filter(|&counter| counter != -1);
+            fate.counter = fate.counter.max(logged.unwrap_or(fate.counter.saturating_add(1)));
+            fate.was_written |= !fate.was_deleted;
+        }
+    }
+
+    fn fate_mut(&mut self, path: &[u8], then: &Tree) -> Option<&mut Fate> {
+        let untouched = Fate { counter: then.get(path)?.stat().cversion, ..Fate::default() };
+        Some(self.fates.entry(path.to_vec()).or_insert(untouched))
     }
 }

@@ -4,14 +4,14 @@ use zkstore_format::Lifetime;
 use zkstore_tree::Tree;
 
 use crate::Subtree;
-use crate::present::Present;
+use crate::present::{Found, Present};
 use crate::subtree::OldNode;
 
 /// What an undo does besides creating the missing nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
     pub(crate) overwrite: bool,
-    counters: bool,
+    pub(crate) counters: bool,
     versions: bool,
 }
 
@@ -75,6 +75,8 @@ pub enum SkipReason {
     Ephemeral,
     /// An ephemeral node has its path now.
     PathIsEphemeral,
+    /// Its sequential name was issued again, to a later node. That is never overwritten.
+    NameTaken,
     /// Its parent is left out.
     NoParent,
     /// It exists, but its ACL hides it from this client.
@@ -93,6 +95,10 @@ pub struct PlannedNode<'a> {
     pub action: Action,
     /// What kind of node it was.
     pub lifetime: Lifetime,
+    /// What kind of node has its path now, if that is known to be another. Only a graft can reset that.
+    pub new_lifetime: Option<Lifetime>,
+    /// Whether it was written to between the point and its deletion. Those writes do not come back.
+    pub misses_writes: bool,
     /// How far a server must advance its sequence counter. A step creates and deletes a child.
     pub counter_steps: u32,
     /// How far a server must advance its version. A step sets the value once more.
@@ -128,6 +134,7 @@ pub struct Plan<'a> {
     /// One for each of the subtree's nodes, and so is `present`.
     pub(crate) lines: Vec<PlannedNode<'a>>,
     pub(crate) present: Vec<Present>,
+    pub(crate) options: Options,
 }
 
 impl<'a> Plan<'a> {
@@ -138,11 +145,18 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn new(subtree: &'a Subtree, present: Vec<Present>, options: Options) -> Plan<'a> {
-        let mut plan = Plan { subtree, lines: Vec::with_capacity(present.len()), present };
+        let mut plan = Plan { subtree, lines: Vec::with_capacity(present.len()), present, options };
         for (index, old) in subtree.nodes.iter().enumerate() {
+            let action = plan.choose_action(index);
+            let is_compared = index >= subtree.top && !matches!(action, Action::Skip(_));
+            let kind = plan.present[index].found().and_then(|found| found.lifetime);
             plan.lines.push(PlannedNode {
                 path: &old.path,
-                action: plan.choose_action(index, options),
+                action,
+                new_lifetime: kind.filter(|&kind| is_compared && kind != old.lifetime),
+                misses_writes: action == Action::Create
+                    && old.fate.was_deleted
+                    && old.fate.was_written,
                 lifetime: old.lifetime,
                 counter_steps: 0,
                 version_steps: 0,
@@ -163,8 +177,9 @@ impl<'a> Plan<'a> {
     /// The subtree's nodes, parents first, after those of its ancestors that need anything.
     pub fn nodes(&self) -> impl Iterator<Item = &PlannedNode<'a>> {
         let (ancestors, members) = self.lines.split_at(self.subtree.top);
-        let has_work =
-            |line: &&PlannedNode<'_>| line.action == Action::Create || line.counter_steps > 0;
+        let has_work = |line: &&PlannedNode<'_>| {
+            matches!(line.action, Action::Create | Action::Overwrite(_)) || line.counter_steps > 0
+        };
         ancestors.iter().filter(has_work).chain(members)
     }
 
@@ -189,7 +204,7 @@ impl<'a> Plan<'a> {
     /// then older than the deletion, and a counter may have gone higher than they know.
     pub fn lacks_the_deletion(&self) -> bool {
         let is_unexplained = |index: usize| {
-            self.lines[index].action == Action::Create && !self.old(index).was_deleted
+            self.lines[index].action == Action::Create && !self.old(index).fate.was_deleted
         };
         !self.subtree.is_moved && self.subtree.members().any(is_unexplained)
     }
@@ -214,7 +229,7 @@ impl<'a> Plan<'a> {
         !matches!(action, Action::Skip(_)) && (is_ours || named_the_top)
     }
 
-    fn choose_action(&self, index: usize, options: Options) -> Action {
+    fn choose_action(&self, index: usize) -> Action {
         let old = self.old(index);
         let has_parent = || match self.lines.get(old.parent).map(|parent| parent.action) {
             Some(Action::Skip(SkipReason::Unreadable)) => true,
@@ -227,12 +242,21 @@ impl<'a> Plan<'a> {
             Present::Missing => Action::Skip(SkipReason::NoParent),
             Present::DeletedAgain => Action::Skip(SkipReason::DeletedAgain),
             Present::Unreadable => Action::Skip(SkipReason::Unreadable),
-            Present::Found(found) if found.is_ephemeral => {
+            Present::Found(found) if found.is_ephemeral() => {
                 Action::Skip(SkipReason::PathIsEphemeral)
             }
+            // An undo that was never finished has left this ACL, and nobody wants it.
+            Present::Found(found) if !found.is_held && found.held_for().is_some() => {
+                let value =
+                    found.difference.value && self.options.overwrite && index >= self.subtree.top;
+                Action::Overwrite(Difference { value, acl: true })
+            }
             Present::Found(_) if index < self.subtree.top => Action::Same,
+            Present::Found(found) if has_taken_name(found, old) => {
+                Action::Skip(SkipReason::NameTaken)
+            }
             Present::Found(found) if found.difference == Difference::default() => Action::Same,
-            Present::Found(found) if options.overwrite && !found.is_contested => {
+            Present::Found(found) if self.options.overwrite && !found.is_contested => {
                 Action::Overwrite(found.difference)
             }
             Present::Found(found) => Action::Keep(found.difference),
@@ -246,9 +270,10 @@ impl<'a> Plan<'a> {
         let (old, found) = (self.old(index), self.present[index].found());
         let new_children = self.new_children(index).count();
         let reached = i64::from(found.map_or(0, |found| found.stat.cversion)) + new_children as i64;
-        let steps = u32::try_from(i64::from(old.counter) - reached).unwrap_or(0);
+        let steps = u32::try_from(i64::from(old.fate.counter) - reached).unwrap_or(0);
         let stays_empty = new_children == 0 && found.is_none_or(|found| found.children == 0);
-        if old.lifetime == Lifetime::Container && stays_empty {
+        let kind = found.and_then(|found| found.lifetime).unwrap_or(old.lifetime);
+        if kind == Lifetime::Container && stays_empty {
             self.lines[index].loses_counter = steps > 0;
         } else {
             self.lines[index].counter_steps = steps;
@@ -269,4 +294,12 @@ impl<'a> Plan<'a> {
         let wanted = self.old(index).stat.map_or(0, |stat| stat.version);
         u32::try_from(i64::from(wanted) - reached).unwrap_or(0)
     }
+}
+
+/// Whether a parent that was created anew has given the name of `old` to a different node.
+fn has_taken_name(found: &Found, old: &OldNode) -> bool {
+    let is_old_node = found.is_ours
+        || found.is_held
+        || old.stat.is_some_and(|stat| stat.czxid == found.stat.czxid);
+    old.has_sequential_name() && found.difference.value && !is_old_node
 }

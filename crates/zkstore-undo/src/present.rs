@@ -1,10 +1,13 @@
 //! What is now at the path of an old node, in a tree or on a server.
 
-use zkstore_format::{Acl, AclBuf, AclEntry, Lifetime, Stat};
+use zkstore_format::{Acl, AclBuf, AclEntry, Lifetime, Stat, Zxid};
 use zkstore_tree::Tree;
 
 use crate::Difference;
 use crate::subtree::OldNode;
+
+/// How the user in a temporary ACL starts. The undo's zxid follows, then a dash and a hash.
+pub(crate) const UNDO_USER: &str = "zkstore-undo-";
 
 #[derive(Debug, Clone)]
 pub(crate) enum Present {
@@ -22,10 +25,13 @@ pub(crate) struct Found {
     pub(crate) stat: Stat,
     pub(crate) acl: AclBuf,
     pub(crate) children: usize,
-    pub(crate) is_ephemeral: bool,
+    /// `None` for a node that is not ephemeral, on a server, if the files do not know it.
+    pub(crate) lifetime: Option<Lifetime>,
     pub(crate) difference: Difference,
     /// It has the temporary ACL of this undo.
     pub(crate) is_held: bool,
+    /// This run has created it.
+    pub(crate) is_ours: bool,
     /// Another client has written to it since the undo began.
     pub(crate) is_contested: bool,
 }
@@ -42,15 +48,30 @@ impl Present {
             stat: node.stat(),
             acl: if difference.acl { acl.into() } else { old.acl.clone() },
             children: node.children().len(),
-            is_ephemeral: matches!(node.lifetime(), Lifetime::Ephemeral(_)),
+            lifetime: Some(node.lifetime()),
             difference,
             is_held: false,
+            is_ours: false,
             is_contested: false,
         }))
     }
 
     pub(crate) fn found(&self) -> Option<&Found> {
         if let Present::Found(found) = self { Some(found) } else { None }
+    }
+}
+
+impl Found {
+    pub(crate) fn is_ephemeral(&self) -> bool {
+        matches!(self.lifetime, Some(Lifetime::Ephemeral(_)))
+    }
+
+    /// If it has the temporary ACL of any undo, the point from which that one brings nodes back.
+    pub(crate) fn held_for(&self) -> Option<Zxid> {
+        self.acl.as_acl().iter().find_map(|entry| {
+            let rest = str::from_utf8(entry.id?).ok()?.strip_prefix(UNDO_USER)?;
+            rest.split_once('-')?.0.parse().ok()
+        })
     }
 }
 

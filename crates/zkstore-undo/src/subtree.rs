@@ -9,7 +9,7 @@ use zkstore_restore::{Options, Source};
 use zkstore_tree::{Node, Order, Tree};
 
 use crate::Error;
-use crate::later::Later;
+use crate::later::{Fate, Later};
 use crate::witness::Witnesses;
 
 /// ZooKeeper ends a sequential node's name with this many digits.
@@ -41,10 +41,8 @@ pub(crate) struct OldNode {
     pub(crate) lifetime: Lifetime,
     /// `None` for an ancestor that only the new path needs.
     pub(crate) stat: Option<Stat>,
-    /// The highest that its sequence counter went, up to the end of the logs.
-    pub(crate) counter: i32,
-    /// Whether the logs show its deletion.
-    pub(crate) was_deleted: bool,
+    /// What became of it at its old path, up to the end of the logs.
+    pub(crate) fate: Fate,
 }
 
 impl Subtree {
@@ -64,7 +62,7 @@ impl Subtree {
         let top = then.get(from).ok_or_else(|| Error::NoSuchNode(from.to_vec(), then.zxid()))?;
         let (from, to) = (path::stored(from), path::stored(to.unwrap_or(from)));
 
-        let mut witnesses = Witnesses::of(then, from);
+        let mut witnesses = Witnesses::of(then, top);
         let is_wanted = |path: &[u8]| path::is_within(path, from) || path::is_within(to, path);
         let later = Later::read(source, then, options, is_wanted, |txn| witnesses.hear(txn))?;
 
@@ -127,6 +125,16 @@ impl OldNode {
         digits.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
     }
 
+    /// What kind of node is at its path now, if the files tell. A client cannot see that.
+    pub(crate) fn kind_created_at(&self, czxid: Zxid) -> Option<Lifetime> {
+        let original = self.stat.map(|stat| (stat.czxid, self.lifetime));
+        [original, self.fate.successor]
+            .into_iter()
+            .flatten()
+            .find(|&(zxid, _)| zxid == czxid)
+            .map(|(_, kind)| kind)
+    }
+
     pub(crate) fn is_ephemeral(&self) -> bool {
         matches!(self.lifetime, Lifetime::Ephemeral(_))
     }
@@ -157,8 +165,7 @@ impl Copier<'_> {
                         acl,
                         lifetime: Lifetime::Persistent,
                         stat: None,
-                        counter: 0,
-                        was_deleted: false,
+                        fate: Fate::default(),
                     });
                 }
             }
@@ -200,8 +207,7 @@ impl Copier<'_> {
             acl,
             lifetime: old.lifetime(),
             stat: Some(old.stat()),
-            counter: old.stat().cversion.max(fate.counter),
-            was_deleted: fate.was_deleted,
+            fate: Fate { counter: old.stat().cversion.max(fate.counter), ..fate },
         });
         Ok(())
     }

@@ -2,9 +2,10 @@
 //! path with the same zxid in the same millisecond.
 
 use std::collections::VecDeque;
+use std::iter::successors;
 
 use zkstore_format::{Lifetime, Op, Txn, Zxid, path};
-use zkstore_tree::Tree;
+use zkstore_tree::{Node, Tree};
 
 /// How many are taken from the old tree, and how many from the end of the logs.
 const OF_EACH_KIND: usize = 64;
@@ -26,13 +27,18 @@ pub(crate) struct Witnesses {
 }
 
 impl Witnesses {
-    /// It leaves out the nodes below `deleted`, since those are probably gone.
-    pub(crate) fn of(then: &Tree, deleted: &[u8]) -> Witnesses {
-        let mut lasting = Vec::new();
-        let mut queue = VecDeque::from_iter(then.root().children().take(OF_EACH_KIND));
+    /// The ancestors of `top` come first, since the user may read those if any. The nodes below it
+    /// are left out, since they are probably gone.
+    pub(crate) fn of(then: &Tree, top: Node<'_>) -> Witnesses {
+        let (mut lasting, deleted) = (Vec::new(), top.path());
+        let ancestors = successors(top.parent(), Node::parent).take(OF_EACH_KIND / 2);
+        let mut queue = VecDeque::from_iter(ancestors.filter(|node| node.parent().is_some()));
+        queue.extend(then.root().children().take(OF_EACH_KIND));
         while let Some(node) = queue.pop_front().filter(|_| lasting.len() < OF_EACH_KIND) {
             let (path, stat) = (node.path(), node.stat());
-            if path == path::SYSTEM || matches!(node.lifetime(), Lifetime::Ephemeral(_)) {
+            let is_taken = lasting.iter().any(|witness: &Witness| witness.path == path);
+            if is_taken || path == path::SYSTEM || matches!(node.lifetime(), Lifetime::Ephemeral(_))
+            {
                 continue;
             }
             if path != deleted {

@@ -9,12 +9,13 @@ use zkstore_format::{Acl, Lifetime, path};
 
 use super::hold::{self, Hold, Key};
 use crate::client::{Request, Write};
+use crate::subtree::OldNode;
 use crate::{Action, Difference, Plan};
 
 /// The child that a step creates and deletes. It never outlasts its multi.
 const STEP_NAME: &[u8] = b"/zkstore-undo";
 /// More than our entry adds to an ACL.
-const HOLD_BYTES: usize = 80;
+const HOLD_BYTES: usize = 100;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Size {
@@ -44,14 +45,19 @@ pub(super) enum Task {
 pub(super) struct Batch {
     pub(super) jobs: Vec<Job>,
     pub(super) size: Size,
-    /// It goes on with a node's versions. If an earlier multi has failed, its guard could fit the
-    /// value of another client, so it must wait for their replies.
+    /// It sets the value of a node that it does not create. So it must wait for the replies to earlier
+    /// multis, and make sure that the node is still the same.
     pub(super) waits: bool,
 }
 
 impl Batch {
     pub(super) fn request_len(&self) -> usize {
         Request::EMPTY_MULTI_LEN + self.size.bytes
+    }
+
+    /// The nodes that it creates with a temporary ACL.
+    pub(super) fn held_nodes(&self) -> impl Iterator<Item = usize> {
+        self.jobs.iter().filter(|job| matches!(job.task, Task::Create(Some(_)))).map(|job| job.node)
     }
 
     /// Whether it cannot be cut any smaller.
@@ -183,7 +189,7 @@ impl Splitter<'_> {
         while left > 0 {
             let times = self.most_that_fit(node, left, |times| Task::SetValue { version, times });
             self.add(node, Task::SetValue { version, times });
-            self.open.waits |= !is_whole;
+            self.open.waits |= !is_whole || self.plan.present[node].found().is_some();
             (version, left) = (version.wrapping_add_unsigned(times), left - times);
         }
     }
@@ -229,11 +235,14 @@ impl Splitter<'_> {
 
 fn choose_hold(plan: &Plan<'_>, node: usize, is_whole: bool) -> Option<Hold> {
     let needs = needs(plan, node);
-    let issues_names = || {
-        plan.lines[node].counter_steps > 0
-            || plan.new_children(node).any(|child| plan.old(child).has_sequential_name())
+    // Any child that is gone may have had a sequential name.
+    let may_issue_names = || {
+        let children = || plan.subtree.children(node).map(|child| plan.old(child));
+        children().any(OldNode::has_sequential_name)
+            || (plan.lines[node].counter_steps > 0
+                && plan.old(node).fate.counter as usize > children().count())
     };
-    if !is_whole && issues_names() {
+    if !is_whole && needs & hold::CREATE != 0 && may_issue_names() {
         return Some(Hold::ToGuardCounter);
     }
     let is_open = needs == 0 || hold::lets_anyone(plan.old(node).acl.as_acl(), needs | hold::READ);

@@ -66,8 +66,9 @@ impl<'a> Cluster<'a> {
         let unknown =
             || Error::OtherCluster("it has no node that shows a write from the files".into());
         let origin = origin::check(self.link.session()?, self.subtree)?;
-        // The nodes that proved it at first may have been deleted since.
-        self.origin = Some(self.origin.or(origin).ok_or_else(unknown)?);
+        // A cluster that had no other nodes may have got some since.
+        let earlier = self.origin.filter(|&origin| origin == Origin::Likely);
+        self.origin = Some(origin.or(earlier).ok_or_else(unknown)?);
         self.checked_session = self.link.sessions;
         Ok(())
     }

@@ -9,6 +9,7 @@ use sha1::{Digest, Sha1};
 use zkstore_format::{Acl, AclBuf, AclEntry};
 
 use crate::Subtree;
+use crate::present::UNDO_USER;
 
 pub(super) const READ: i32 = 1;
 pub(super) const WRITE: i32 = 2;
@@ -50,7 +51,7 @@ impl Key {
             hash.update(node.acl.as_acl().as_bytes());
         }
         let password = format!("{:x}", hash.finalize());
-        let user = format!("zkstore-undo-{:.8x}:", Sha1::digest(&password));
+        let user = format!("{UNDO_USER}{}-{:.8x}:", subtree.at(), Sha1::digest(&password));
         let login = format!("{user}{password}");
         let id = format!("{user}{}", BASE64_STANDARD.encode(Sha1::digest(&login)));
         Key { login, user, id: Some(id) }

@@ -44,8 +44,10 @@ pub enum Exception {
     ChangedMeanwhile,
     /// It came back, and another client has deleted it since, or it has expired.
     DeletedSince,
-    /// It was to be reset, but another client wrote to it first, and that write was kept.
+    /// It was to be reset or created, but another client wrote there first, and that write was kept.
     Preempted,
+    /// Its sequential name was issued to another node first.
+    NameTaken,
     /// Its parent was deleted before it could come back.
     NoParent,
     /// It may need a reset, but its ACL hides it from this client.
@@ -167,7 +169,7 @@ impl Journal {
                     });
                     record.is_contested |= (found.difference.value && has_new_value)
                         || (found.difference.acl && has_new_acl);
-                    found.is_contested = record.is_contested;
+                    (found.is_contested, found.is_ours) = (record.is_contested, record.is_created);
                 }
                 _ => {}
             }
@@ -175,12 +177,8 @@ impl Journal {
     }
 
     /// Compares the `last` plan, which has no work left, with what the `first` one promised.
-    pub(super) fn judge<'a>(
-        &self,
-        first: &Plan<'a>,
-        last: &Plan<'a>,
-        overwrite: bool,
-    ) -> Outcome<'a> {
+    pub(super) fn outcome<'a>(&self, first: &Plan<'a>, last: &Plan<'a>) -> Outcome<'a> {
+        let overwrite = first.options.overwrite;
         let mut outcome = Outcome::default();
         for (node, (planned, left)) in first.lines.iter().zip(&last.lines).enumerate() {
             let is_member = node >= first.subtree.top;
@@ -198,6 +196,7 @@ impl Journal {
                     continue;
                 }
                 (_, Action::Skip(SkipReason::DeletedAgain)) => Exception::DeletedSince,
+                (_, Action::Skip(SkipReason::NameTaken)) => Exception::NameTaken,
                 (_, Action::Skip(SkipReason::NoParent)) => Exception::NoParent,
                 _ => self.explain(node, last.present[node].found(), overwrite),
             };
@@ -209,16 +208,19 @@ impl Journal {
     /// For a node that differs, though the undo has no work left.
     fn explain(&self, node: usize, found: Option<&Found>, overwrite: bool) -> Exception {
         let record = self.records[node];
-        let fields = found.into_iter().flat_map(|found| {
-            [
-                (found.difference.value, record.version, found.stat.version),
-                (found.difference.acl, record.acl_version, found.stat.aversion),
-            ]
-        });
-        let mut differing = fields.filter(|&(differs, ..)| differs);
-        if differing.clone().any(|(_, left, now)| left == Some(now)) {
+        let Some(found) = found.filter(|found| !found.is_ephemeral()) else {
+            return Exception::Preempted;
+        };
+        // For the value and the ACL, if they differ: the version that we left, and the one that is there.
+        let value = found.difference.value.then_some((record.version, found.stat.version));
+        let acl = found.difference.acl.then_some((record.acl_version, found.stat.aversion));
+        let mut differing = value.into_iter().chain(acl);
+
+        let is_our_write = differing.clone().any(|(left, there)| left == Some(there));
+        let was_never_reset = !record.is_created && differing.any(|(left, _)| left.is_none());
+        if is_our_write && record.has_acl_since.is_none_or(|zxid| found.stat.czxid <= zxid) {
             Exception::Mismatch
-        } else if overwrite && !record.is_created && differing.any(|(_, left, _)| left.is_none()) {
+        } else if overwrite && was_never_reset {
             Exception::Preempted
         } else {
             Exception::ChangedMeanwhile

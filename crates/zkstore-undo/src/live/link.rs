@@ -14,7 +14,7 @@ use crate::client::{Access, Fault, Reply, Request, Session};
 const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(250);
 /// A follower stops reading from all its clients once it has some hundreds of open requests.
-const MOST_OPEN_REQUESTS: usize = 200;
+pub(super) const MOST_OPEN_REQUESTS: usize = 200;
 /// The server keeps the replies in its memory until they are read.
 pub(super) const MOST_OPEN_BYTES: usize = 4 << 20;
 
@@ -101,7 +101,8 @@ impl Link {
                 _ => self.patience,
             };
             if started.elapsed() >= patience {
-                return Err(Error::Unreachable(causes.join("; ")));
+                let error = if self.sessions == 0 { Error::Unreachable } else { Error::Lost };
+                return Err(error(causes.join("; ")));
             }
             sleep(PAUSE);
         }

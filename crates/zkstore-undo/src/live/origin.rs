@@ -30,18 +30,26 @@ pub(super) fn check(session: &mut Session, subtree: &Subtree) -> Result<Option<O
     }
     // A member logs a transaction before it is committed.
     let committed = subtree.witnesses.iter().filter(|witness| witness.zxid <= reached);
-    let mut is_proven = false;
+    let (mut is_proven, mut hidden) = (false, None);
     let requests = committed.map(|witness| (witness, Request::GetData(&witness.path), 64 << 10));
     ask_all(session, requests, |witness, reply| {
-        if let Ok(node) = reply.node()? {
-            is_proven |= shows(&node.stat, witness)?;
+        match reply.node()? {
+            Ok(node) => is_proven |= shows(&node.stat, witness)?,
+            Err(code::NO_AUTH) => hidden = hidden.or(Some(&witness.path)),
+            Err(_) => {}
         }
         Ok(())
     })?;
     if is_proven {
         return Ok(Some(Origin::Proven));
     }
-    Ok(has_nothing_else(session, subtree)?.then_some(Origin::Likely))
+    match (has_nothing_else(session, subtree)?, hidden) {
+        (false, Some(path)) => {
+            Err(Error::Denied(path.clone(), "read it, to check that this is the right cluster")
+                .into())
+        }
+        (fits, _) => Ok(fits.then_some(Origin::Likely)),
+    }
 }
 
 /// Whether the node shows that very write. A later write may have replaced it.
@@ -70,6 +78,6 @@ fn has_nothing_else(session: &mut Session, subtree: &Subtree) -> Result<bool, Se
         known += usize::from(session.call(&Request::GetData(child))?.code != code::NO_NODE);
     }
     let has_system = session.call(&Request::GetData(path::SYSTEM))?.code != code::NO_NODE;
-    let later_creates = counter - i64::from(subtree.nodes[0].counter);
+    let later_creates = counter - i64::from(subtree.nodes[0].fate.counter);
     Ok(children == known + usize::from(has_system) && (0..=known as i64).contains(&later_creates))
 }

@@ -1,27 +1,45 @@
-//! Finding out what the server would refuse, before anything is written. Each request here is built
+//! Finding out what the server would refuse, before anything is written. Each request that it sends is built
 //! so that it must fail, and the way in which it fails gives the answer.
 
 use std::collections::HashSet;
 
 use zkstore_format::{Acl, AclBuf, Lifetime};
 
-use super::batches::{self, Batch, Size, Task};
+use super::batches::{self, Batch, Size};
 use super::hold::{self, Key};
 use super::link::{Link, Setback};
 use crate::client::{Failure, Request, Session, Write, code};
+use crate::present::{Found, Present};
 use crate::{Action, Difference, Error, Plan};
 
 /// Any server takes a request of this size.
 const SURELY_FITS: usize = 512;
+
+/// Refuses what the plan alone shows to be unsafe.
+pub(super) fn check_plan(plan: &Plan<'_>) -> Result<(), Error> {
+    for (node, (line, present)) in plan.lines.iter().zip(&plan.present).enumerate() {
+        if let Some(at) = present.found().filter(|found| !found.is_held).and_then(Found::held_for) {
+            return Err(Error::Unfinished(line.path.to_vec(), at));
+        }
+        let gets_old_names =
+            || plan.new_children(node).any(|child| plan.old(child).has_sequential_name());
+        if matches!(present, Present::Unreadable) && plan.options.counters && gets_old_names() {
+            return Err(Error::Denied(
+                line.path.to_vec(),
+                "read it, to check its sequence counter",
+            ));
+        }
+    }
+    Ok(())
+}
 
 /// Returns the largest size of a batch that the server takes, which is at most `limit`.
 pub(super) fn check(link: &mut Link, plan: &Plan<'_>, limit: Size) -> Result<Size, Setback> {
     check_kinds(link.session()?, plan)?;
     check_permissions(link.session()?, plan)?;
     let (limit, batches) = fit_batches(link, plan, limit)?;
-    let mut jobs = batches.iter().flat_map(|batch| &batch.jobs);
-    if let Some(held) = jobs.find(|job| matches!(job.task, Task::Create(Some(_)))) {
-        check_key(link, plan, held.node)?;
+    if let Some(held) = batches.iter().flat_map(Batch::held_nodes).next() {
+        check_key(link, plan, held)?;
     }
     Ok(limit)
 }

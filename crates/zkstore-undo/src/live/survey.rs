@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use zkstore_format::Acl;
+use zkstore_format::{Acl, Lifetime, SessionId};
 
 use super::hold::Key;
 use super::journal::Journal;
@@ -62,7 +62,7 @@ impl Survey<'_> {
             .into_iter()
             .map(|index| (index, Request::GetData(&nodes[index].path), reply_size(&nodes[index])));
         ask_all(session, requests, |index, reply| {
-            present[index] = judge(&nodes[index], reply.node()?)?;
+            present[index] = compare(&nodes[index], reply.node()?)?;
             (self.tick)(1);
             Ok(())
         })?;
@@ -86,7 +86,7 @@ impl Survey<'_> {
                 return Err(Fault::Passing(reply.code).into());
             }
             for &index in group {
-                present[index] = judge(&nodes[index], reply.next_node()?)?;
+                present[index] = compare(&nodes[index], reply.next_node()?)?;
             }
             (self.tick)(group.len());
             Ok(())
@@ -116,7 +116,7 @@ impl Survey<'_> {
         ask_all(session, requests, |index, reply| {
             match reply.code {
                 code::OK => self.add_acl(&nodes[index], reply.acl()?, &mut present[index]),
-                other => present[index] = judge(&nodes[index], Err(other))?,
+                other => present[index] = compare(&nodes[index], Err(other))?,
             }
             Ok(())
         })
@@ -138,15 +138,19 @@ fn reply_size(old: &OldNode) -> usize {
 }
 
 /// `read` is a node, or an error code.
-fn judge(old: &OldNode, read: Result<Node<'_>, i32>) -> Result<Present, Error> {
+fn compare(old: &OldNode, read: Result<Node<'_>, i32>) -> Result<Present, Error> {
     match read {
         Ok(node) => Ok(Present::Found(Box::new(Found {
             stat: node.stat,
             acl: old.acl.clone(),
             children: node.children,
-            is_ephemeral: node.stat.ephemeral_owner != 0,
+            lifetime: match node.stat.ephemeral_owner {
+                0 => old.kind_created_at(node.stat.czxid),
+                session => Some(Lifetime::Ephemeral(SessionId(session))),
+            },
             difference: Difference { value: node.data != old.data.as_deref(), acl: false },
             is_held: false,
+            is_ours: false,
             is_contested: false,
         }))),
         Err(code::NO_NODE) => Ok(Present::Missing),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::batches::{self, Size};
+use super::batches::{self, Batch, Size};
 use super::cluster::{Attempts, Cluster};
 use super::journal::Journal;
 use super::link::Setback;
@@ -14,7 +14,6 @@ use crate::{Error, Options, Plan, Subtree};
 /// A plan for a live ensemble, and the session that can carry it out.
 pub struct Undo<'a> {
     plan: Plan<'a>,
-    options: Options,
     settings: Settings,
     journal: Journal,
     cluster: Cluster<'a>,
@@ -32,7 +31,8 @@ impl<'a> Undo<'a> {
         let mut cluster = Cluster::new(subtree, access, &settings);
         let present = cluster.retry(|cluster| cluster.survey(None, None, watcher))?;
         let plan = Plan::new(subtree, present, options);
-        Ok(Undo { journal: Journal::new(&plan), plan, options, settings, cluster })
+        preflight::check_plan(&plan)?;
+        Ok(Undo { journal: Journal::new(&plan), plan, settings, cluster })
     }
 
     /// What it is going to do.
@@ -53,6 +53,12 @@ impl<'a> Undo<'a> {
     /// About how many bytes the plan adds to the log of each member.
     pub fn log_bytes(&self) -> u64 {
         batches::total_size(&self.plan).bytes as u64
+    }
+
+    /// How many nodes it expects to give a temporary ACL.
+    pub fn temporary_acls(&self) -> u64 {
+        let batches = batches::split(&self.plan, self.settings.batch_size());
+        batches.iter().flat_map(Batch::held_nodes).count() as u64
     }
 
     /// Fails if the plan has more steps than the [budget](Settings::budget) allows.
@@ -81,22 +87,24 @@ impl<'a> Undo<'a> {
             let acls = acls_to_set(&plan);
             let work = batches::total_size(&plan).writes + acls.len();
             if work == 0 {
-                return Ok(self.journal.judge(&self.plan, &plan, self.options.overwrite));
+                return Ok(self.journal.outcome(&self.plan, &plan));
             }
             if work < least_work {
                 (least_work, attempts) = (work, Attempts::default());
             }
+            // ACLs wait until a survey has shown that no other write is left.
             let sets_acls = work == acls.len();
             let obstacle = self.write(&plan, size, sets_acls.then_some(&acls), watcher);
             let obstacle = obstacle.or_else(|setback| self.cluster.recover(setback).map(Some))?;
             attempts.count(obstacle.unwrap_or("other clients keep changing its nodes".into()))?;
 
+            // After them, only those nodes need to be read again.
             let known = sets_acls.then_some((&acls[..], &plan.present[..]));
             let mut present = self
                 .cluster
                 .retry(|cluster| cluster.survey(Some(&self.journal), known, watcher))?;
             self.journal.annotate(&self.plan, &mut present);
-            plan = Plan::new(self.plan.subtree, present, self.options);
+            plan = Plan::new(self.plan.subtree, present, self.plan.options);
             check_budget(&plan, &self.settings)?;
         }
     }
@@ -118,7 +126,7 @@ impl<'a> Undo<'a> {
         let mut writer = Writer { plan, journal: &mut self.journal, rate, tick: &mut tick };
         let key = link.key.clone();
         match acls {
-            Some(nodes) => writer.set_acls(link.session()?, nodes).map(|()| None),
+            Some(nodes) => writer.set_acls(link.session()?, nodes),
             None => writer.write(link.session()?, key.as_ref(), &batches::split(plan, size)),
         }
     }

@@ -5,10 +5,12 @@ use std::num::NonZeroU32;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use zkstore_format::Printable;
+
 use super::batches::{Batch, Job, Task};
 use super::hold::{self, Key};
 use super::journal::Journal;
-use super::link::{Setback, ask_all};
+use super::link::{MOST_OPEN_REQUESTS, Setback, ask_all};
 use super::preflight::denied;
 use crate::client::{Failure, Fault, Request, Session, code};
 use crate::{Action, Difference, Error, Plan};
@@ -41,6 +43,11 @@ impl Writer<'_> {
             };
             if let Some(batch) = unsent.next_if(may_go) {
                 pace.wait_for(batch.size.writes);
+                let sets =
+                    batch.jobs.iter().filter(|job| matches!(job.task, Task::SetValue { .. }));
+                if let Some(obstacle) = self.find_replaced(session, sets.map(|job| job.node))? {
+                    return Ok(Some(obstacle));
+                }
                 multi.clear();
                 batch.encode(self.plan, key, &mut multi);
                 session.send(&Request::Multi(&multi));
@@ -62,7 +69,7 @@ impl Writer<'_> {
                 }
             }
         }
-        first_failure.map(|(job, code)| self.judge(job, code)).transpose()
+        first_failure.map(|(job, code)| self.explain(job, code)).transpose()
     }
 
     /// A multi cannot set an ACL. These come last, since they may lock us out.
@@ -70,10 +77,13 @@ impl Writer<'_> {
         &mut self,
         session: &mut Session,
         nodes: &[usize],
-    ) -> Result<(), Setback> {
+    ) -> Result<Option<String>, Setback> {
         let (plan, mut pace, mut refusal) = (self.plan, Pace::new(self.rate), None);
-        for chunk in nodes.chunks((self.rate.get() as usize).div_ceil(10)) {
+        for chunk in nodes.chunks((self.rate.get() as usize).div_ceil(10).min(MOST_OPEN_REQUESTS)) {
             pace.wait_for(chunk.len());
+            if let Some(obstacle) = self.find_replaced(session, chunk.iter().copied())? {
+                return Ok(Some(obstacle));
+            }
             let requests = chunk.iter().filter_map(|&node| {
                 let (old, found) = (plan.old(node), plan.present[node].found()?);
                 let (path, acl, version) = (&*old.path, old.acl.as_acl(), found.stat.aversion);
@@ -92,10 +102,36 @@ impl Writer<'_> {
             });
             asked.inspect_err(|_| self.journal.note_doubt([]))?;
         }
-        refusal.map_or(Ok(()), |error| Err(error.into()))
+        refusal.map_or(Ok(None), |error| Err(error.into()))
     }
 
-    fn judge(&mut self, Job { node, task }: Job, code: i32) -> Result<String, Setback> {
+    /// A version cannot tell a node from a new one at the same path, so this looks just before a write.
+    /// It asks nothing if all of `nodes` are new.
+    fn find_replaced(
+        &mut self,
+        session: &mut Session,
+        nodes: impl Iterator<Item = usize>,
+    ) -> Result<Option<String>, Setback> {
+        let (plan, mut obstacle) = (self.plan, None);
+        let requests = nodes.filter_map(|node| {
+            let found = plan.present[node].found().filter(|found| !found.is_held)?;
+            Some(((node, found.stat.czxid), Request::GetData(&plan.old(node).path), 64 << 10))
+        });
+        ask_all(session, requests, |(node, czxid), reply| {
+            if reply.node()?.is_ok_and(|now| now.stat.czxid != czxid) {
+                self.journal.contest(node);
+                obstacle = Some(format!(
+                    "another client has replaced {}",
+                    Printable(&plan.old(node).path)
+                ));
+            }
+            Ok(())
+        })?;
+        Ok(obstacle)
+    }
+
+    /// Returns what happened, if a new plan can get round it.
+    fn explain(&mut self, Job { node, task }: Job, code: i32) -> Result<String, Setback> {
         let old = self.plan.old(node);
         let refusal = Error::Refused(old.path.to_vec(), code);
         match (code, task) {

@@ -33,10 +33,13 @@ fn other_sessions_and_other_paths_do_not_break_a_deletion() {
 
 #[test]
 fn a_first_attempt_counts_only_if_it_failed_shortly_before() {
-    let (not_empty, no_node) = (-111, -101);
-    for (code, pause, is_first_attempt) in
-        [(not_empty, 60_000, true), (not_empty, 3_600_000, false), (no_node, 60_000, false)]
-    {
+    let (not_empty, no_auth, no_node) = (-111, -102, -101);
+    for (code, pause, is_first_attempt) in [
+        (not_empty, 60_000, true),
+        (no_auth, 60_000, true),
+        (not_empty, 3_600_000, false),
+        (no_node, 60_000, false),
+    ] {
         let mut world = World::with_app();
         let first = world.delete_all("/app/queue/item-0000000005");
         (6..11).for_each(|item| _ = world.delete_all(&format!("/app/queue/item-{item:010}")));

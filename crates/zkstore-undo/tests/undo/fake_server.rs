@@ -70,15 +70,23 @@ impl FakeServer {
         self.state.lock()
     }
 
+    pub(crate) fn prepare<'a>(
+        &self,
+        subtree: &'a Subtree,
+        options: Options,
+        settings: Settings,
+    ) -> Result<Undo<'a>, Error> {
+        let access = Access::new(self.address.parse().unwrap());
+        Undo::prepare(subtree, options, access, settings.patience(Duration::ZERO), &mut |_| {})
+    }
+
     pub(crate) fn undo<'a>(
         &self,
         subtree: &'a Subtree,
         options: Options,
         settings: Settings,
     ) -> (Result<Outcome<'a>, Error>, Written) {
-        let (access, settings) =
-            (Access::new(self.address.parse().unwrap()), settings.patience(Duration::ZERO));
-        match Undo::prepare(subtree, options, access, settings, &mut |_| {}) {
+        match self.prepare(subtree, options, settings) {
             Ok(mut undo) => (undo.apply(&mut |_| {}), undo.written()),
             Err(error) => (Err(error), Written::default()),
         }

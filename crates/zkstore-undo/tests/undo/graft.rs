@@ -100,6 +100,10 @@ fn counters_are_those_of_the_deletion_and_not_those_of_the_point() {
     world.run(NodeSpec::new("/app/queue/item-", "later").sequential());
 
     let (subtree, _) = world.past(at, "/app", None);
+    let plan = Plan::for_tree(&subtree, &Tree::new(), Options::default());
+    assert!(
+        plan.nodes().filter(|node| node.misses_writes).map(|node| node.path).eq([b"/app/queue"])
+    );
     graft(&subtree, &mut world.tree, Options::default());
     assert_eq!(
         world.run(NodeSpec::new("/app/queue/item-", "").sequential()),

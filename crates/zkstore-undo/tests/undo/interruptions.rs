@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use zkstore_format::{Acl, AclBuf};
 use zkstore_tree::{NodeSpec, Request};
 use zkstore_undo::live::{Exception, Settings};
-use zkstore_undo::{Error, Options, Subtree};
+use zkstore_undo::{Error, Options, Plan, Subtree};
 
 use crate::fake_server::{FakeServer, Fate, allows};
 use crate::live::after_deletion;
-use crate::world::{World, kept};
+use crate::world::{World, kept, only};
 
 /// So that the subtree takes many multis.
 const SMALL_BUFFER: usize = 600;
@@ -41,7 +42,9 @@ fn it_survives_a_lost_connection_whether_or_not_the_request_was_applied() {
             });
             match server.undo(subtree, options(), Settings::default()) {
                 // With no patience, it gives up on a server that hangs up during the login.
-                (Err(Error::Unreachable(_)), written) => assert_eq!(written.created, 0),
+                (Err(Error::Unreachable(_) | Error::Lost(_)), written) => {
+                    assert_eq!(written.created, 0)
+                }
                 (outcome, written) => {
                     assert_eq!(
                         (outcome.unwrap().exceptions, written.created),
@@ -117,26 +120,69 @@ fn a_concurrent_write_is_never_overwritten_even_with_overwrite() {
 }
 
 #[test]
-fn a_value_that_changes_after_the_plan_is_not_reset() {
-    let mut world = World::with_app();
-    let at = world.tree.zxid();
-    world.run(Request::set_data("/app/config", "bad"));
-    let (subtree, _) = world.past(at, "/app/config", None);
-    let server = FakeServer::start(world);
-    let access = zkstore_undo::live::Access::new(server.address.parse().unwrap());
-    let options = Options::default().overwrite(true);
-    let mut undo = zkstore_undo::live::Undo::prepare(
-        &subtree,
-        options,
-        access,
-        Settings::default(),
-        &mut |_| {},
-    )
-    .unwrap();
-    server.state().world.run(Request::set_data("/app/config", "theirs"));
-    let outcome = undo.apply(&mut |_| {}).unwrap();
-    assert_eq!(outcome.exceptions, [(&b"/app/config"[..], Exception::Preempted)]);
-    assert_eq!(server.state().world.tree.get("/app/config").unwrap().data(), Some(&b"theirs"[..]));
+fn a_node_that_is_changed_or_replaced_after_the_plan_is_not_reset() {
+    let replace = |value, acl: Acl<'_>| {
+        vec![Request::delete("/app/empty"), NodeSpec::new("/app/empty", value).acl(acl).into()]
+    };
+    let other_acl = AclBuf::from_iter(Acl::OPEN.iter().chain(only("bob", 1).as_acl()));
+    for (before, meanwhile) in [
+        (replace("bad", Acl::OPEN), vec![Request::set_data("/app/empty", "theirs")]),
+        (replace("bad", Acl::OPEN), replace("theirs", Acl::OPEN)),
+        (replace("", other_acl.as_acl()), replace("", other_acl.as_acl())),
+    ] {
+        let mut world = World::with_app();
+        let at = world.tree.zxid();
+        world.run(Request::multi(before));
+        let ((subtree, _), server) = (world.past(at, "/app/empty", None), FakeServer::start(world));
+        let mut undo = server
+            .prepare(&subtree, Options::default().overwrite(true), Settings::default())
+            .unwrap();
+        server.state().world.run(Request::multi(meanwhile));
+        let theirs = kept(&server.state().world.tree, "/app");
+        assert_eq!(
+            undo.apply(&mut |_| {}).unwrap().exceptions,
+            [(&b"/app/empty"[..], Exception::Preempted)]
+        );
+        assert_eq!(kept(&server.state().world.tree, "/app"), theirs);
+    }
+}
+
+#[test]
+fn an_unfinished_undo_stops_another_one_and_a_graft_takes_its_acls_away() {
+    let (server, subtree, then) = after_deletion();
+    server.state().max_buffer = SMALL_BUFFER;
+    server.state().hook = Box::new(|_, world| match world.tree.get("/app/queue") {
+        Some(_) => Fate::HangUpBefore,
+        None => Fate::Answer,
+    });
+    assert!(server.undo(&subtree, options(), Settings::default()).1.is_in_doubt);
+    server.state().hook = Box::new(|_, _| Fate::Answer);
+
+    let (part, _) = server.state().world.past(subtree.at(), "/app/queue", None);
+    let refusal = server.undo(&part, options(), Settings::default()).0.unwrap_err();
+    assert!(
+        matches!(refusal, Error::Unfinished(path, at) if path == b"/app/queue" && at == subtree.at())
+    );
+    let tree = &mut server.state().world.tree;
+    Plan::for_tree(&subtree, tree, Options::default()).graft(tree, 0);
+    assert_eq!(kept(tree, "/app"), kept(&then, "/app"));
+}
+
+#[test]
+fn after_a_lost_connection_it_writes_nothing_to_another_cluster() {
+    let (server, subtree, _) = after_deletion();
+    let mut undo = server.prepare(&subtree, options(), Settings::default()).unwrap();
+    let mut other = World::new();
+    other.tree.advance_to(zkstore_format::Zxid(1000));
+    let mut other = Some(other);
+    server.state().hook = Box::new(move |_, world| {
+        other.take().map_or(Fate::Answer, |other| {
+            *world = other;
+            Fate::HangUpBefore
+        })
+    });
+    assert!(matches!(undo.apply(&mut |_| {}), Err(Error::OtherCluster(_))));
+    assert!(server.state().world.tree.get("/app").is_none());
 }
 
 #[test]

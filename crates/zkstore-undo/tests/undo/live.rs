@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use zkstore_format::{Acl, AclBuf, Lifetime};
 use zkstore_tree::{NodeSpec, Request, Tree};
 use zkstore_undo::live::{Access, Settings, Undo, Written};
-use zkstore_undo::{Options, Subtree};
+use zkstore_undo::{Action, Options, Plan, SkipReason, Subtree};
 
 use crate::fake_server::{FakeServer, Fate};
 use crate::world::{SESSION, World, kept, only};
@@ -147,4 +147,28 @@ fn reading_back_many_nodes_sees_each_change_with_or_without_a_multi() {
         assert_eq!((outcome.equal, outcome.unreadable), (246, 1));
         assert_eq!(server.state().requests < 50, has_multi_read);
     }
+}
+
+#[test]
+fn a_later_node_with_an_old_sequential_name_stays_and_a_new_kind_is_known_from_the_logs() {
+    let mut world = World::with_app();
+    let at = world.delete_all("/app/queue");
+    world.run(NodeSpec::new("/app/queue", "q").container());
+    (0..6).for_each(|_| drop(world.run(NodeSpec::new("/app/queue/item-", "later").sequential())));
+    let ((subtree, _), server) = (world.past(at, "/app/queue", None), FakeServer::start(world));
+    let options = Options::default().overwrite(true);
+    let mut undo = server.prepare(&subtree, options, Settings::default()).unwrap();
+    let nodes = Vec::from_iter(undo.plan().nodes().copied());
+    assert_eq!(
+        (nodes[0].new_lifetime, nodes[1].action),
+        (Some(Lifetime::Container), Action::Skip(SkipReason::NameTaken))
+    );
+    undo.apply(&mut |_| {}).unwrap();
+
+    let tree = &mut server.state().world.tree;
+    Plan::for_tree(&subtree, tree, options).graft(tree, 0);
+    assert_eq!(tree.get("/app/queue/item-0000000005").unwrap().data(), Some(&b"later"[..]));
+    let queue = kept(tree, "/app/queue");
+    assert_eq!((queue.len(), queue[0].3, queue[0].4), (1 + 11, Lifetime::Persistent, 12));
+    assert!(tree.mortal_nodes().all(|(node, _)| node.name() != b"queue"));
 }

@@ -1,6 +1,6 @@
 //! What is refused, is refused before the first write.
 
-use zkstore_format::{Acl, Zxid};
+use zkstore_format::{Acl, AclBuf, AclEntry, Zxid};
 use zkstore_tree::{NodeSpec, Request};
 use zkstore_undo::live::{Access, Credentials, Hosts, Origin, Settings, Undo, Written};
 use zkstore_undo::{Error, Options, Subtree};
@@ -56,8 +56,8 @@ fn each_missing_permission() {
         world.delete_all("/app/queue");
         world.run(Request::create("/app/queue", "q"));
         world.run(Request::set_data("/app/config", "later"));
-        let anyone = Acl::OPEN.iter().map(|entry| zkstore_format::AclEntry { perms, ..entry });
-        world.run(Request::set_acl(path, zkstore_format::AclBuf::from_iter(anyone)));
+        let anyone = Acl::OPEN.iter().map(|entry| AclEntry { perms, ..entry });
+        world.run(Request::set_acl(path, AclBuf::from_iter(anyone)));
         let (subtree, _) = world.past(at, "/app", None);
         let message = refusal(&FakeServer::start(world), &subtree, Settings::default()).to_string();
         assert!(message.contains(path) && message.contains(action), "{message}");
@@ -153,5 +153,28 @@ fn hosts_are_whole_addresses_with_no_chroot() {
         "a\x1b:1",
     ] {
         assert!(bad.parse::<Hosts>().is_err(), "{bad}");
+    }
+}
+
+#[test]
+fn nodes_that_cannot_be_read_ask_for_a_login_and_not_for_another_cluster() {
+    let all_but_read =
+        AclBuf::from_iter(Acl::OPEN.iter().map(|entry| AclEntry { perms: 30, ..entry }));
+    let mut locked = World::new();
+    for path in ["/service", "/service/a", "/other"] {
+        locked.run(NodeSpec::new(path, "").acl(all_but_read.clone()));
+    }
+    let locked_at = locked.delete_all("/service/a");
+    let mut queue = World::with_app();
+    let queue_at = queue.delete_all("/app/queue");
+    queue.run(NodeSpec::new("/app/queue", "").acl(all_but_read));
+
+    for (world, at, path, why) in [
+        (locked, locked_at, "/service/a", "right cluster"),
+        (queue, queue_at, "/app/queue", "counter"),
+    ] {
+        let (subtree, _) = world.past(at, path, None);
+        let error = refusal(&FakeServer::start(world), &subtree, Settings::default());
+        assert!(matches!(error, Error::Denied(_, action) if action.contains(why)), "{error}");
     }
 }

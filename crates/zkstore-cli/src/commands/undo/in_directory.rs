@@ -52,12 +52,15 @@ impl Undo {
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, tree);
-                line.file("written", snapshot.as_path());
+                line.file("written", snapshot.as_path()).hex("source_zxid", latest.0);
             })?;
             return Ok(Exit::Done);
         }
         out.line("")?;
         print_written(&snapshot, tree, out)?;
+        out.line(format_args!(
+            "  it has the writes of the source up to {latest}, and none that the cluster made later"
+        ))?;
         out.line(format_args!("  {NEW_EPOCH_ADVICE}"))?;
         if let Some(remark) = self.for_server.inherited_myid(layout) {
             out.line(format_args!("  {remark}"))?;

@@ -1,5 +1,6 @@
 //! `zkstore undo`
 
+mod caveats;
 mod in_directory;
 mod on_server;
 mod plan;
@@ -12,11 +13,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use zkstore::restore::Source;
+use zkstore::restore::{self, ErrorKind, Source};
 use zkstore::undo::{Options, Subtree};
 
 use crate::args::{ForServerArgs, NodePath, SourceArgs, StateArgs, new_dir};
-use crate::failure::Exit;
+use crate::failure::{Exit, Failure};
 use crate::output::{Output, say};
 use refusal::explain;
 use server_args::ServerArgs;
@@ -82,9 +83,15 @@ impl Undo {
     }
 
     fn read_subtree(&self, source: &Source) -> Result<Subtree> {
-        // The tree is dropped here, since a second one may be restored.
-        let then = ManuallyDrop::into_inner(self.state.restore(source)?).tree;
         let advice = "leave out --at, and it suggests the point just before the deletion";
+        let restored = self.state.restore(source).map_err(|error| match error.downcast_ref() {
+            Some(restore::Error { kind: ErrorKind::NoSuchZxid(_), .. }) => {
+                Failure::bad_data(error.to_string()).advise(advice).into()
+            }
+            _ => error,
+        })?;
+        // The tree is dropped at the end, since a second one may be restored.
+        let then = ManuallyDrop::into_inner(restored).tree;
         self.node.find(&then).map_err(|missing| missing.advise(advice))?;
         let (from, options) = (self.node.as_bytes(), self.state.options());
         let subtree = Subtree::read(source, &then, from, self.to(), &options).map_err(explain)?;

@@ -25,7 +25,14 @@ impl Undo {
             live::Undo::prepare(&subtree, options, access, settings, &mut progress_bar());
         let mut undo = prepared.map_err(|error| refuse(error, NOTHING_WRITTEN))?;
 
-        let route = Route::Server { log_bytes: undo.log_bytes(), keeps_counters, keeps_versions };
+        // Before the budget is checked, cutting the plan into multis could take much memory.
+        let temporary_acls = undo.check_budget().map_or(0, |()| undo.temporary_acls());
+        let route = Route::Server {
+            log_bytes: undo.log_bytes(),
+            temporary_acls,
+            keeps_counters,
+            keeps_versions,
+        };
         self.print_plan(&subtree, undo.plan(), route, out)?;
         out.flush()?;
         if undo.origin() == Origin::Likely {
@@ -56,10 +63,10 @@ impl Undo {
         let outcome = undo.apply(&mut progress_bar());
         print_result(&undo.written(), outcome.as_ref().ok(), out)?;
         out.flush()?;
-        self.judge(&outcome.map_err(|error| refuse(error, &account(&undo)))?)
+        self.report_exceptions(&outcome.map_err(|error| refuse(error, &account(&undo)))?)
     }
 
-    fn judge(&self, outcome: &Outcome<'_>) -> Result<Exit> {
+    fn report_exceptions(&self, outcome: &Outcome<'_>) -> Result<Exit> {
         let mut exceptions = outcome.exceptions.clone();
         exceptions.sort_by_key(|(_, exception)| !exception.is_failure());
         let shown = if self.full { exceptions.len() } else { exceptions.len().min(SHORT_LIST) };
@@ -75,7 +82,9 @@ impl Undo {
         let failures = exceptions.iter().filter(|(_, exception)| exception.is_failure()).count();
         let advice = match exceptions.iter().any(|(_, exception)| *exception == Exception::Hidden) {
             true => ADVICE_ON_PERMISSIONS,
-            false => "stop the clients that write there, and run it again",
+            false => {
+                "stop the clients that write there and run it again, or get the old nodes with --to"
+            }
         };
         let message = format!("the undo is done except for {}", counted(failures as u64, "node"));
         Err(Failure::bad_data(message).advise(advice).into())
@@ -147,7 +156,8 @@ fn print_result(written: &Written, outcome: Option<&Outcome<'_>>, out: &mut Outp
     }
     let Some(outcome) = outcome else { return Ok(()) };
     let (created, reset) = (counted(written.created, "node"), written.overwritten);
-    out.line(format_args!("\nCreated {created}, and reset {reset}."))?;
+    let steps = counted(written.counter_steps + written.version_steps, "step");
+    out.line(format_args!("\nCreated {created}, reset {reset}, and made {steps}."))?;
     if outcome.equal > 0 {
         out.line(format_args!(
             "Read back {} with the old value and ACL.",
@@ -172,7 +182,10 @@ fn name_and_describe(exception: Exception) -> (&'static str, &'static str) {
             ("deleted_since", "it came back, but has been deleted again or has expired")
         }
         Exception::Preempted => {
-            ("preempted", "it was not reset, since another client wrote to it meanwhile")
+            ("preempted", "it did not come back, since another client wrote there first")
+        }
+        Exception::NameTaken => {
+            ("name_taken", "it did not come back, since its name was issued to another node first")
         }
         Exception::NoParent => {
             ("no_parent", "it was not created, since its parent was deleted meanwhile")

@@ -4,8 +4,8 @@ use anyhow::Result;
 use zkstore::format::{Lifetime, Printable};
 use zkstore::undo::{Action, Difference, Plan, PlannedNode, SkipReason, Subtree};
 
-use super::Undo;
-use crate::output::human::{Size, counted};
+use super::{Undo, caveats};
+use crate::output::human::counted;
 use crate::output::{Object, Output, shapes, text};
 
 /// How many nodes of one kind are listed without `--full`.
@@ -14,7 +14,7 @@ pub(super) const SHORT_LIST: usize = 20;
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Route {
     Directory,
-    Server { log_bytes: u64, keeps_counters: bool, keeps_versions: bool },
+    Server { log_bytes: u64, temporary_acls: u64, keeps_counters: bool, keeps_versions: bool },
 }
 
 impl Undo {
@@ -49,6 +49,15 @@ impl Undo {
             Action::Keep(difference) => Some(describe(difference).to_owned()),
             _ => None,
         })?;
+        let verb = if self.overwrite && matches!(route, Route::Directory) {
+            "Reset the kind of"
+        } else {
+            "Keep the new kind of"
+        };
+        self.list(plan, verb, out, |node| {
+            let (old, new) = (text::lifetime(node.lifetime), text::lifetime(node.new_lifetime?));
+            Some(format!(" (was {old}, is now {new})"))
+        })?;
         self.list(plan, "Skip", out, |node| match node.action {
             Action::Skip(reason) => Some(format!(" ({})", name_and_describe(reason).1)),
             _ => None,
@@ -68,8 +77,8 @@ impl Undo {
                 counted(same, "node")
             ))?;
         }
-        print_section("Cost:", costs(plan, route), out)?;
-        print_section("What cannot be kept:", limits(plan, route), out)
+        print_section("Cost:", caveats::costs(plan, route), out)?;
+        print_section("What cannot be kept:", caveats::not_kept(plan, route), out)
     }
 
     /// Lists the nodes for which `remark` has something, under `verb` and their number.
@@ -115,7 +124,7 @@ impl Undo {
                 line.number("counter_steps", totals.counter_steps);
                 line.number("version_steps", totals.version_steps).number("log_bytes", log_bytes);
             }
-            line.texts("not_kept", limits(plan, route));
+            line.texts("not_kept", caveats::not_kept(plan, route));
         })
     }
 }
@@ -135,6 +144,9 @@ fn node_keys(line: &mut Object<'_>, node: &PlannedNode<'_>, route: Route) {
         _ => _ = line.text("action", "same"),
     }
     shapes::lifetime(line, node.lifetime);
+    if let Some(kind) = node.new_lifetime {
+        line.text("new_lifetime", text::lifetime_name(kind));
+    }
     if let Route::Server { .. } = route {
         line.number("counter_steps", node.counter_steps)
             .number("version_steps", node.version_steps);
@@ -153,8 +165,11 @@ fn name_and_describe(reason: SkipReason) -> (&'static str, &'static str) {
     match reason {
         SkipReason::Ephemeral => ("ephemeral", "ephemeral, so its client must create it again"),
         SkipReason::PathIsEphemeral => ("path_is_ephemeral", "an ephemeral node has its path now"),
+        SkipReason::NameTaken => {
+            ("name_taken", "a later node has its name; --to brings the old one back elsewhere")
+        }
         SkipReason::Unreadable => {
-            ("unreadable", "it exists, but its ACL hides it from this client")
+            ("unreadable", "it exists, but its ACL hides its value and counter from this client")
         }
         _ => ("no_parent", "its parent is skipped"),
     }
@@ -165,57 +180,4 @@ fn print_section(heading: &str, sentences: Vec<String>, out: &mut Output) -> Res
         out.line(format_args!("\n{heading}"))?;
     }
     sentences.iter().try_for_each(|sentence| out.line(format_args!("  {sentence}")))
-}
-
-fn costs(plan: &Plan<'_>, route: Route) -> Vec<String> {
-    let (Route::Server { log_bytes: log_bytes @ 1.., .. }, totals) = (route, plan.totals()) else {
-        return Vec::new();
-    };
-    let mut costs = vec![format!("The log of each member grows by about {}.", Size(log_bytes))];
-    for (steps, what) in [
-        (totals.counter_steps, "for counters. A step creates and deletes a child"),
-        (totals.version_steps, "for versions. A step sets the value"),
-    ] {
-        costs
-            .extend((steps > 0).then(|| {
-                format!("It takes {} {what}, and fires watches.", counted(steps, "step"))
-            }));
-    }
-    costs
-}
-
-fn limits(plan: &Plan<'_>, route: Route) -> Vec<String> {
-    let new = || plan.nodes().filter(|node| node.action == Action::Create);
-    let (creates, has_ttl) =
-        (new().next().is_some(), new().any(|node| matches!(node.lifetime, Lifetime::Ttl(_))));
-    let sentences = match route {
-        Route::Directory => vec![
-            (
-                has_ttl,
-                "A time to live counts from the node's old time, so the server may delete the node at once.",
-            ),
-            (
-                new().any(|node| node.loses_counter),
-                "The server soon deletes a container that has had children and has none now.",
-            ),
-        ],
-        Route::Server { keeps_counters, keeps_versions, .. } => vec![
-            (creates, "The nodes get new zxids and times. Only --out keeps the old ones."),
-            (
-                creates && !keeps_versions,
-                "Their versions start at 0. --versions brings the old ones back.",
-            ),
-            (!keeps_counters, "With --no-counters, sequential names may be issued a second time."),
-            (has_ttl, "Each time to live starts again."),
-            (
-                plan.nodes().any(|node| node.loses_counter),
-                "A container with no children keeps no counter, since the server would delete it.",
-            ),
-        ],
-    };
-    sentences
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, sentence)| sentence.into())
-        .collect()
 }

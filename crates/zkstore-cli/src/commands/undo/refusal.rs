@@ -4,8 +4,8 @@ use zkstore::undo::Error;
 
 use crate::failure::Failure;
 
-pub(super) const ADVICE_ON_PERMISSIONS: &str = "give --auth-file a login that the ACL allows, such as the super user's; \
-     a server takes a wrong digest password without a word; --out needs no permission";
+pub(super) const ADVICE_ON_PERMISSIONS: &str = "put a login that the ACL allows in --auth-file, and check its \
+    password, since a server does not report a wrong one; --out needs no permission";
 
 pub(super) fn explain(error: Error) -> anyhow::Error {
     let (bad_data, usage) =
@@ -18,12 +18,16 @@ pub(super) fn explain(error: Error) -> anyhow::Error {
             "give client ports of a running ensemble that has a leader; a secureClientPort needs \
              --tls-ca, and usually --tls-cert and --tls-key",
         ),
+        Error::Lost(_) => usage.advise("run it again when the ensemble has a leader; --timeout makes it wait longer"),
+        Error::Unfinished(_, at) => bad_data.advise(format!(
+            "first run that undo again, with the same paths and --at {at}; if you cannot, set that node's ACL by hand"
+        )),
         Error::Authentication(_) => usage.advise(
             "check --auth-file; its lines are like digest:user:password or sasl:user:password",
         ),
         Error::Denied(..) => usage.advise(ADVICE_ON_PERMISSIONS),
         Error::OtherCluster(_) => {
-            bad_data.advise("check --server; to copy the subtree there all the same, add --other-cluster")
+            bad_data.advise("check --server; if you really want to copy the subtree to another cluster, add --other-cluster")
         }
         Error::OverBudget { steps, .. } => bad_data.advise(format!(
             "--out keeps all counters and versions at no cost, but needs a restart of the ensemble; \
@@ -33,7 +37,7 @@ pub(super) fn explain(error: Error) -> anyhow::Error {
         Error::TooLarge(..) => {
             bad_data.advise("raise jute.maxbuffer on every member, or undo only other paths")
         }
-        Error::Refused(..) => bad_data.advise("mend that on the server and run it again, or use --out"),
+        Error::Refused(..) => bad_data.advise("correct that on the server and run it again, or use --out"),
         Error::Stuck(_) => usage.advise("the server's log may say why; --out needs no running server"),
         _ => usage,
     };

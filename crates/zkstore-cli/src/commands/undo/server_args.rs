@@ -18,7 +18,7 @@ const LARGEST_FILE: u64 = 4 << 20;
 #[derive(Debug, Args)]
 pub(super) struct ServerArgs {
     /// The client ports of the ensemble, as host:port,host:port
-    #[arg(long, value_name = "HOSTS")]
+    #[arg(long, value_name = "HOSTS", conflicts_with_all = ["myid", "out_log_dir"])]
     server: Option<Hosts>,
 
     /// Carry out the plan, and not just print it
@@ -45,7 +45,7 @@ pub(super) struct ServerArgs {
     #[arg(long)]
     pub(super) versions: bool,
 
-    /// Leave the sequence counters behind, so that sequential names may be issued twice
+    /// Do not advance the sequence counters, so that sequential names may be issued twice
     #[arg(long, conflicts_with = "out")]
     pub(super) no_counters: bool,
 

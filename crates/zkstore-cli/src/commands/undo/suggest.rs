@@ -26,11 +26,18 @@ pub(super) fn a_point(source: &Source, node: &NodePath, state: &StateArgs) -> Re
             let is_rival = |other: &&Deletion| other.has_top || other.nodes * 10 > likely.nodes;
             let mut rivals = Vec::from_iter(others.iter().filter(is_rival));
             rivals.sort_by_key(|other| Reverse(other.before));
-            for other in rivals.into_iter().take(MOST_ALTERNATIVES) {
+            rivals.truncate(MOST_ALTERNATIVES);
+            for other in &rivals {
                 say::note(format_args!(
                     "another deletion, after {}: {}",
                     other.before,
                     story(other)
+                ));
+            }
+            if let unnamed @ 1.. = (others.len() - rivals.len()) as u64 {
+                let unnamed = counted(unnamed, "smaller or older deletion");
+                say::note(format_args!(
+                    "the logs also have {unnamed} there, which `zkstore log` shows"
                 ));
             }
             let which = match found.iter().any(|deletion| deletion.has_top) {
