@@ -91,8 +91,12 @@ fn a_concurrent_write_is_never_overwritten_even_with_overwrite() {
     at_each_request(|number, server, subtree, _| {
         let wrote = Arc::new(Mutex::new(false));
         let flag = wrote.clone();
+        let mut undo =
+            server.prepare(subtree, options().overwrite(true), Settings::default()).unwrap();
+        server.state().requests = 0;
         server.state().hook = Box::new(move |request, world| {
-            if request == number && world.tree.get("/app").is_some() {
+            if request == number {
+                let _ = world.commit(Request::create("/app", "top"));
                 let created = world.commit(Request::create("/app/config", "theirs"));
                 created
                     .or_else(|_| world.commit(Request::set_data("/app/config", "theirs")))
@@ -101,8 +105,7 @@ fn a_concurrent_write_is_never_overwritten_even_with_overwrite() {
             }
             Fate::Answer
         });
-        let outcome =
-            server.undo(subtree, options().overwrite(true), Settings::default()).0.unwrap();
+        let outcome = undo.apply(&mut |_| {}).unwrap();
         let expected = if *wrote.lock() { "theirs" } else { "9" };
         assert_eq!(
             server.state().world.tree.get("/app/config").unwrap().data(),
