@@ -5,6 +5,7 @@ mod ceiling;
 mod commands;
 mod failure;
 mod output;
+mod signals;
 
 use std::alloc::System;
 use std::process::ExitCode;

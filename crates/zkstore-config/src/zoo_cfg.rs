@@ -49,6 +49,14 @@ impl ZooCfg {
         Ok(config)
     }
 
+    /// Reads the file that `entry` names, such as the `dynamicConfigFile`.
+    ///
+    /// A relative path starts where the server was started, which is often in or above `conf`.
+    pub fn read_named(&self, entry: &Entry, keys: &[&str]) -> Option<ZooCfg> {
+        let bases = [Path::new("")].into_iter().chain(self.path.ancestors().skip(1).take(2));
+        bases.map(|base| base.join(&entry.value)).find_map(|file| ZooCfg::read(&file, keys).ok())
+    }
+
     /// The file that it was read from.
     pub fn path(&self) -> &Path {
         &self.path

@@ -25,6 +25,21 @@ impl Store {
         self.limit_unwritten(txn.header.zxid)
     }
 
+    /// Appends and applies transactions that are already committed, as an observer gets them. Each is
+    /// the payload of a log record. They are durable after the next [`sync`](Self::sync).
+    ///
+    /// None of them can reach the disk before its digest is verified. If one is refused, those before it stay.
+    pub fn append_committed(&self, payloads: &[impl AsRef<[u8]>]) -> Result<Zxid, Error> {
+        let (engine, mut planner) = (&*self.engine, self.engine.planner.lock());
+        let log = engine.log.lock();
+        let appended = payloads
+            .iter()
+            .try_for_each(|payload| planner.append(engine, payload.as_ref().to_vec()));
+        let applied = engine.apply_through(planner.last)?;
+        drop((log, planner));
+        appended.and_then(|()| self.limit_unwritten(applied)).map(|()| applied)
+    }
+
     /// Makes all that was appended durable, and returns the last zxid.
     pub fn sync(&self) -> Result<Zxid, Error> {
         self.engine.sync()

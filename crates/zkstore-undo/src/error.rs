@@ -16,7 +16,7 @@ pub enum Error {
     /// A fuzzy snapshot lacked this node's ACL, and the logs did not bring it.
     #[error("the files do not have the ACL of {}", Printable(.0))]
     MissingAcl(Vec<u8>),
-    /// An address, a line of credentials or a certificate is not valid.
+    /// The credentials are not in the right form.
     #[error("{0}")]
     BadSetting(String),
     /// No server gave a session. The text has each address, and what happened there.

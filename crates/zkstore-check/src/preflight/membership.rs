@@ -36,10 +36,7 @@ fn server_ids(config: &ZooCfg) -> Result<Vec<i64>, Box<Finding>> {
         let says = "must be in a separate dynamic config file";
         return Err(invalid(config, config.at(entry.line, why), says).into());
     }
-    // A relative path starts where the server was started, which is often in or above `conf`.
-    let bases = [Path::new("")].into_iter().chain(config.path().ancestors().skip(1).take(2));
-    let mut files = bases.map(|base| base.join(&dynamic.value));
-    match files.find_map(|file| ZooCfg::read(&file, &[keys::SERVER]).ok()) {
+    match config.read_named(dynamic, &[keys::SERVER]) {
         Some(list) => ids_in(&list),
         None => {
             let why = "the dynamicConfigFile is missing, cannot be read, or lists no server";

@@ -5,6 +5,7 @@ mod export;
 mod import;
 mod inspect;
 mod man;
+mod mirror;
 mod recovery;
 mod restore;
 mod retention;
@@ -27,6 +28,7 @@ pub(crate) enum Command {
     Recovery(recovery::Command),
     #[command(flatten)]
     Retention(retention::Command),
+    Mirror(Box<mirror::Mirror>),
     #[command(flatten)]
     Inspect(inspect::Command),
     Completions(completions::Completions),
@@ -42,6 +44,7 @@ impl Command {
             Command::Undo(command) => command.run(out),
             Command::Recovery(command) => command.run(out),
             Command::Retention(command) => command.run(out),
+            Command::Mirror(command) => command.run(out),
             Command::Inspect(command) => command.run(out),
             Command::Completions(command) => command.run(out),
             Command::Man(command) => command.run(out),

@@ -4,40 +4,32 @@
 //! empty value, and its multis use a type of create that ZooKeeper 3.4 rejects.
 
 mod credentials;
-mod hosts;
 mod reply;
 mod request;
 mod sasl;
 mod session;
-#[cfg(feature = "tls")]
-mod tls;
 
 pub use credentials::Credentials;
-pub use hosts::Hosts;
 pub(crate) use reply::{Failure, Node, Reply, code};
 pub(crate) use request::{Request, Write};
 pub(crate) use session::{Fault, Session};
+use zkstore_net::Dialer;
+pub use zkstore_net::Hosts;
 #[cfg(feature = "tls")]
-pub use tls::Tls;
+pub use zkstore_net::Tls;
 
 /// Where an ensemble is, and how to get in.
 #[derive(Debug, Clone)]
 pub struct Access {
     pub(crate) hosts: Hosts,
     credentials: Credentials,
-    #[cfg(feature = "tls")]
-    tls: Option<Tls>,
+    dialer: Dialer,
 }
 
 impl Access {
     /// Connects to these client ports, and to nothing else, with no credentials and no TLS.
     pub fn new(hosts: Hosts) -> Access {
-        Access {
-            hosts,
-            credentials: Credentials::default(),
-            #[cfg(feature = "tls")]
-            tls: None,
-        }
+        Access { hosts, credentials: Credentials::default(), dialer: Dialer::default() }
     }
 
     /// Authenticates with these.
@@ -50,6 +42,6 @@ impl Access {
     #[cfg(feature = "tls")]
     #[must_use]
     pub fn tls(self, tls: impl Into<Option<Tls>>) -> Access {
-        Access { tls: tls.into(), ..self }
+        Access { dialer: Dialer { tls: tls.into() }, ..self }
     }
 }

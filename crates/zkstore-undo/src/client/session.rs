@@ -1,12 +1,11 @@
 //! One session on one connection. It owns nothing on the server, so a lost one is simply replaced.
 
 use std::io::{self, BufReader, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use zkstore_format::{Put, Reader, Zxid};
+use zkstore_net::{Connection, Host, describe, is_hang_up};
 
-use super::hosts::Host;
 use super::sasl::Answer;
 use super::{Access, Reply, Request, code};
 
@@ -43,25 +42,9 @@ impl Fault {
     }
 }
 
-fn is_hang_up(error: &io::Error) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
-}
-
-fn describe(error: &io::Error) -> String {
-    match error.kind() {
-        _ if is_hang_up(error) => "it hung up".into(),
-        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => "it does not answer".into(),
-        _ => error.to_string(),
-    }
-}
-
-trait Stream: Read + Write + Send {}
-impl<T: Read + Write + Send> Stream for T {}
-
 /// Replies come in the order of the requests, so any number may be on their way.
 pub(crate) struct Session {
-    stream: BufReader<Box<dyn Stream>>,
+    stream: BufReader<Connection>,
     unsent: Vec<u8>,
     frame: Vec<u8>,
     sent: u32,
@@ -73,16 +56,13 @@ pub(crate) struct Session {
 impl Session {
     /// Opens a session and authenticates it. A server that has not come as far as `seen` hangs up.
     pub(crate) fn open(access: &Access, host: &Host, seen: Zxid) -> Result<Session, Fault> {
-        let socket = dial(host)?;
-        socket.set_nodelay(true)?;
-        socket.set_write_timeout(Some(REPLY_TIMEOUT))?;
-        socket.set_read_timeout(Some(CONNECT_TIMEOUT))?;
-        let control = socket.try_clone()?;
-        let stream = BufReader::with_capacity(64 << 10, secure(access, host, socket)?);
+        let stream = BufReader::with_capacity(64 << 10, access.dialer.dial(host, CONNECT_TIMEOUT)?);
         let (unsent, frame) = (Vec::new(), Vec::new());
         let mut session = Session { stream, unsent, frame, sent: 0, answered: 0, zxid: seen };
         session.greet()?;
-        control.set_read_timeout(Some(REPLY_TIMEOUT))?;
+        let socket = &session.stream.get_ref().socket;
+        socket.set_read_timeout(Some(REPLY_TIMEOUT))?;
+        socket.set_write_timeout(Some(REPLY_TIMEOUT))?;
 
         if let Some(login) = &access.credentials.sasl {
             session.log_in_by_sasl(login)?;
@@ -212,21 +192,4 @@ impl Drop for Session {
 /// Negative numbers have special meanings.
 fn xid_of(request: u32) -> i32 {
     (request & i32::MAX as u32) as i32
-}
-
-fn dial(host: &Host) -> io::Result<TcpStream> {
-    let mut outcome = Err(io::Error::other("its name has no address"));
-    for address in (host.name.as_str(), host.port).to_socket_addrs()? {
-        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
-    }
-    outcome
-}
-
-#[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-fn secure(access: &Access, host: &Host, socket: TcpStream) -> io::Result<Box<dyn Stream>> {
-    #[cfg(feature = "tls")]
-    if let Some(tls) = &access.tls {
-        return Ok(Box::new(tls.wrap(&host.name, socket)?));
-    }
-    Ok(Box::new(socket))
 }

@@ -77,7 +77,7 @@ impl Link {
     }
 
     fn connect(&mut self) -> Result<Session, Error> {
-        let (hosts, started) = (self.access.hosts.0.clone(), Instant::now());
+        let (hosts, started) = (Vec::from_iter(self.access.hosts.iter().cloned()), Instant::now());
         loop {
             let (mut causes, mut may_be_electing) = (Vec::new(), false);
             for _ in &hosts {

@@ -11,6 +11,7 @@ use zkstore::retention::{Error, Note};
 
 use crate::failure::{Exit, Failure};
 use crate::output::{Output, say};
+pub(super) use purge::policy;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

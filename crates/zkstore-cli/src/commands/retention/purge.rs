@@ -56,7 +56,7 @@ pub(crate) struct Purge {
     limits: LimitArgs,
 }
 
-fn policy(text: &str) -> Result<Policy, String> {
+pub(crate) fn policy(text: &str) -> Result<Policy, String> {
     let count = text
         .parse()
         .map_err(|_| format!("the count must be a whole number, at least {}", Policy::MIN_COUNT))?;

@@ -1,21 +1,17 @@
 //! `purge --every`: the cleaner, until a signal comes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use anyhow::{Result, bail};
 use zkstore::fs::{Layout, RealDisk};
 use zkstore::retention::{Cleaner, Error, Outcome, Policy};
 
 use super::{judge, report};
 use crate::failure::Exit;
 use crate::output::{Output, say};
-
-/// How soon a signal is noticed.
-const POLL: Duration = Duration::from_millis(100);
+use crate::signals::{POLL, StopSignal};
 
 pub(super) fn run(
     layout: Layout,
@@ -23,16 +19,12 @@ pub(super) fn run(
     interval: Duration,
     out: &mut Output,
 ) -> Result<Exit> {
-    let signalled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGTERM, SIGINT] {
-        signal_hook::flag::register(signal, Arc::clone(&signalled))
-            .context("cannot handle signals")?;
-    }
+    let signal = StopSignal::catch()?;
     let (sender, runs) = mpsc::channel();
     let mut cleaner = Cleaner::new(layout, Arc::new(RealDisk), policy, interval)
         .on_run(move |run| drop(sender.send(run)));
     cleaner.start().map_err(judge)?;
-    while !signalled.load(Ordering::Relaxed) {
+    while !signal.has_come() {
         match runs.recv_timeout(POLL) {
             Ok(run) => tell(run, out),
             Err(RecvTimeoutError::Timeout) => {}

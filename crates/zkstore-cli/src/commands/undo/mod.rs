@@ -59,7 +59,7 @@ pub(crate) struct Undo {
     server: ServerArgs,
 
     /// Write the latest state with the subtree in it as a new dataDir, which must be missing or empty
-    #[arg(long, value_name = "NEW", value_parser = new_dir())]
+    #[arg(long, value_name = "NEW", value_parser = new_dir(), conflicts_with = "tls_ca")]
     #[arg(help_heading = "Into a new directory")]
     out: Option<PathBuf>,
 

@@ -2,34 +2,54 @@ use std::fmt;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
-const DEFAULT_PORT: u16 = 2181;
+const CLIENT_PORT: u16 = 2181;
 
-/// The client addresses of an ensemble. It parses from `host:port,host:port`.
+/// Some addresses. It parses from `host:port,host:port`, where a missing port is the one for clients.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Hosts(pub(crate) Vec<Host>);
+pub struct Hosts(Vec<Host>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Host {
-    pub(super) name: String,
-    pub(super) port: u16,
+/// A name or an address, and a port.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Host {
+    pub(crate) name: String,
+    pub(crate) port: u16,
 }
 
-impl FromStr for Hosts {
-    type Err = &'static str;
+impl Hosts {
+    /// Parses a list in which no port may be missing.
+    pub fn with_ports(text: &str) -> Result<Hosts, &'static str> {
+        Hosts::parse(text, None)
+    }
 
-    fn from_str(text: &str) -> Result<Hosts, Self::Err> {
+    /// There is at least one.
+    pub fn iter(&self) -> impl Iterator<Item = &Host> {
+        self.0.iter()
+    }
+
+    fn parse(text: &str, default_port: Option<u16>) -> Result<Hosts, &'static str> {
         if text.contains("://") {
             return Err("give the servers as host:port,host:port, with no scheme in front");
         }
         if text.contains('/') {
             return Err("leave out the chroot, and give whole paths, as the files have them");
         }
-        text.split(',').map(|host| Host::parse(host.trim())).collect::<Result<_, _>>().map(Hosts)
+        text.split(',')
+            .map(|host| Host::parse(host.trim(), default_port))
+            .collect::<Result<_, _>>()
+            .map(Hosts)
+    }
+}
+
+impl FromStr for Hosts {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Hosts, Self::Err> {
+        Hosts::parse(text, Some(CLIENT_PORT))
     }
 }
 
 impl Host {
-    fn parse(text: &str) -> Result<Host, &'static str> {
+    fn parse(text: &str, default_port: Option<u16>) -> Result<Host, &'static str> {
         const SHAPE: &str = "a server is host:port, or [address]:port for IPv6";
         let (name, port) = match text.strip_prefix('[') {
             Some(bracketed) => bracketed.split_once(']').ok_or(SHAPE)?,
@@ -40,7 +60,7 @@ impl Host {
         }
         let port = match port.strip_prefix(':') {
             Some(digits) => digits.parse::<NonZeroU16>().map_err(|_| SHAPE)?.get(),
-            None if port.is_empty() => DEFAULT_PORT,
+            None if port.is_empty() => default_port.ok_or(SHAPE)?,
             None => return Err(SHAPE),
         };
         Ok(Host { name: name.to_owned(), port })

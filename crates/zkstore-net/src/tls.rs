@@ -6,7 +6,10 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
-use crate::Error;
+/// A certificate or a key cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TlsError(String);
 
 /// Whom to trust, and who we are. A server's certificate must name the host that was given.
 #[derive(Debug, Clone)]
@@ -15,9 +18,8 @@ pub struct Tls(Arc<ClientConfig>);
 impl Tls {
     /// Takes the certificates of the `authorities`, and our own certificate and key if the servers ask
     /// for them. All are in PEM.
-    pub fn from_pem(authorities: &[u8], identity: Option<(&[u8], &[u8])>) -> Result<Tls, Error> {
-        let unusable =
-            |error| Error::BadSetting(format!("the certificates cannot be used: {error}"));
+    pub fn from_pem(authorities: &[u8], identity: Option<(&[u8], &[u8])>) -> Result<Tls, TlsError> {
+        let unusable = |error| TlsError(format!("the certificates cannot be used: {error}"));
         let mut roots = RootCertStore::empty();
         for certificate in certificates(authorities, "the authority's file")? {
             roots.add(certificate).map_err(unusable)?;
@@ -32,13 +34,13 @@ impl Tls {
         };
         // The parser's own message may quote the key.
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| {
-            Error::BadSetting("the key's file has no private key in PEM without a password".into())
+            TlsError("the key's file has no private key in PEM without a password".into())
         })?;
         let chain = certificates(chain, "the client certificate's file")?;
         Ok(Tls(Arc::new(builder.with_client_auth_cert(chain, key).map_err(unusable)?)))
     }
 
-    pub(super) fn wrap(
+    pub(crate) fn wrap(
         &self,
         host: &str,
         socket: TcpStream,
@@ -49,8 +51,8 @@ impl Tls {
     }
 }
 
-fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     let parsed = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
     let parsed = parsed.ok().filter(|certificates| !certificates.is_empty());
-    parsed.ok_or_else(|| Error::BadSetting(format!("{what} has no certificate in PEM")))
+    parsed.ok_or_else(|| TlsError(format!("{what} has no certificate in PEM")))
 }

@@ -1,0 +1,113 @@
+//! `zkstore mirror`
+
+mod args;
+mod news;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use zkstore::check::{Activity, activity};
+use zkstore::format::Printable;
+use zkstore::fs::Layout;
+use zkstore::mirror::{self, Error, Options, set_history_aside};
+
+use crate::failure::{Exit, Failure};
+use crate::output::{Output, say};
+use crate::signals::{POLL, StopSignal};
+pub(super) use args::Mirror;
+use news::News;
+
+/// How long it waits before it opens the directory again, after a write has failed.
+const REST_AFTER_DISK_TROUBLE: Duration = Duration::from_secs(10);
+
+impl Mirror {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        out.outlive_reader();
+        let (signal, options) = (StopSignal::catch()?, self.options()?);
+        refuse_a_running_server(&options)?;
+        let (mut news, mut may_accept) = (News::new(self.discover), self.accept_new_history);
+        let mut started = Ok(mirror::Mirror::start(options.clone()).map_err(explain)?);
+        loop {
+            match started.and_then(|mirror| watch(mirror, &signal, &mut news, out)) {
+                Ok(()) => return Ok(Exit::Done),
+                Err(error @ Error::Diverged(_)) if may_accept => {
+                    let kept = set_history_aside(&options).map_err(explain)?;
+                    say::warning(format_args!(
+                        "{error}; the old history is now in {}",
+                        Printable::path(&kept)
+                    ));
+                    may_accept = false;
+                }
+                Err(error @ Error::Store(_)) => {
+                    news.warn_once(format!("{error}; trying again until it works"));
+                    let since = Instant::now();
+                    while since.elapsed() < REST_AFTER_DISK_TROUBLE && !signal.has_come() {
+                        sleep(POLL);
+                    }
+                }
+                Err(error) => return Err(explain(error)),
+            }
+            if signal.has_come() {
+                return Ok(Exit::Done);
+            }
+            started = mirror::Mirror::start(options.clone());
+        }
+    }
+}
+
+/// Until a signal comes, or the mirror stops by itself.
+fn watch(
+    mirror: mirror::Mirror,
+    signal: &StopSignal,
+    news: &mut News,
+    out: &mut Output,
+) -> Result<(), Error> {
+    news.start_over();
+    while !signal.has_come() && mirror.health().is_ok() {
+        news.tell(&mirror, out);
+        sleep(POLL);
+    }
+    mirror.close()
+}
+
+/// A server heeds no lock, and may have been started on the copy.
+fn refuse_a_running_server(options: &Options) -> Result<(), Failure> {
+    let layout = Layout::new(&options.store.data_dir, None);
+    let is_free = zkstore::fs::Lock::acquire(&layout).is_ok();
+    match is_free.then(|| activity(&layout)) {
+        Some(Activity::Running(evidence)) => {
+            let message = format!(
+                "a server is using {}: {evidence}",
+                Printable::path(&options.store.data_dir)
+            );
+            Err(Failure::usage(message).advise("give --out a directory of the mirror's own"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn explain(error: Error) -> anyhow::Error {
+    let (bad_data, usage) =
+        (Failure::bad_data(error.to_string()), Failure::usage(error.to_string()));
+    let failure = match &error {
+        Error::Diverged(_) => bad_data.advise(
+            "the directory is as it was, and may be the last copy of the old data; if the ensemble is right, \
+             add --accept-new-history, which moves the old data to a folder of its own",
+        ),
+        Error::Unusable(..) => bad_data,
+        Error::Standalone(_) => usage.advise("run `zkstore backup` beside that server instead"),
+        Error::ClientPort(_) => usage.advise("give the first port of each server.N line, such as zk1:2888, or give a zoo.cfg"),
+        Error::NeedsSasl(_) => usage.advise("run `zkstore backup` beside a member instead"),
+        Error::NotAMirror(_) => usage.advise("give --out a directory that is missing or empty"),
+        Error::Store(cause) => match &**cause {
+            zkstore::Error::Restore(cause) if cause.fs_cause().is_none() => bad_data.advise(
+                "`zkstore check` shows the damage, and `zkstore repair` may mend it; or start a new mirror in another directory",
+            ),
+            zkstore::Error::Unproven(_) => bad_data.advise("start a new mirror in another directory"),
+            _ => usage,
+        },
+        _ => usage,
+    };
+    failure.into()
+}

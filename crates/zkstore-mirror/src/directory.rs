@@ -1,0 +1,82 @@
+//! The mirror's directory: claiming it, finding where it ends, and making way for another history.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use zkstore_db::Store;
+use zkstore_format::{Zxid, path};
+use zkstore_fs::{AtomicFile, Destination, Layout, Lock, SetAside};
+use zkstore_log::{LogReader, ReadOptions};
+
+use crate::follow::Position;
+use crate::{Error, Options};
+
+/// It keeps a mirror out of a server's own directory.
+const MARKER: &str = "zkstore-mirror";
+const MARKER_TEXT: &str =
+    "zkstore mirror writes this directory. It is an ordinary dataDir of ZooKeeper.\n";
+
+/// Marks the directory as a mirror's, unless it has other data.
+pub(crate) fn claim(options: &Options) -> Result<(), Error> {
+    let (disk, dir) = (&*options.store.disk, &options.store.data_dir);
+    if dir.join(MARKER).is_file() {
+        return Ok(());
+    }
+    match Destination::new(dir).log_dir(options.store.data_log_dir.clone()).check_vacant() {
+        Err(zkstore_fs::Error::NotEmpty(path)) => return Err(Error::NotAMirror(path)),
+        other => other?,
+    }
+    disk.create_dirs(dir)?;
+    let mut marker = AtomicFile::create(disk, &dir.join(MARKER))?;
+    marker.append(MARKER_TEXT.as_bytes())?;
+    Ok(marker.publish()?)
+}
+
+pub(crate) fn position(store: &Store, options: &Options) -> Position {
+    let zxid = store.last_logged_zxid();
+    let config = store.get(path::CONFIG).and_then(|node| node.data).unwrap_or_default();
+    Position { zxid, payload: zxid.and_then(|zxid| logged(zxid, options)), config }
+}
+
+/// Without it the mirror asks for the leader's tree, so a failure here loses nothing.
+fn logged(zxid: Zxid, options: &Options) -> Option<Vec<u8>> {
+    let reading = ReadOptions::default().limits(options.store.limits);
+    let mut blocks = LogReader::new(&layout(options).list().ok()?, zxid.previous(), reading)
+        .map_while(Result::ok);
+    blocks.find_map(|block| {
+        Some(block.records().find(|record| record.zxid() == zxid)?.frame.payload.to_vec())
+    })
+}
+
+/// Moves all data of a stopped mirror to a folder under `set-aside`, so that its next start takes whatever
+/// history the ensemble has. Returns that folder, which is a `dataDir` of its own and is never purged.
+pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
+    let (disk, layout) = (&*options.store.disk, layout(options));
+    claim(options)?;
+    let _lock = Lock::acquire(&layout)?;
+    let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let folder_in =
+        |dir: &Path, time: u64| dir.join(SetAside::FOLDER).join(format!("history-{time}"));
+    let time = (seconds..)
+        .find(|&time| !folder_in(&options.store.data_dir, time).exists())
+        .unwrap_or(seconds);
+    // The snapshots go last, so that what a crash leaves can still be opened.
+    for dir in options
+        .store
+        .data_log_dir
+        .iter()
+        .filter(|_| layout.is_split())
+        .chain([&options.store.data_dir])
+    {
+        disk.create_dirs(&folder_in(dir, time))?;
+        disk.move_durably(
+            &dir.join(Layout::VERSION_DIR),
+            &folder_in(dir, time).join(Layout::VERSION_DIR),
+        )?;
+    }
+    Ok(folder_in(&options.store.data_dir, time))
+}
+
+fn layout(options: &Options) -> Layout {
+    Layout::new(&options.store.data_dir, options.store.data_log_dir.as_deref())
+}

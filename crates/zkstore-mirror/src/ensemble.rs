@@ -1,0 +1,151 @@
+//! The addresses at which a leader may be found.
+
+use std::path::{Path, PathBuf};
+
+use zkstore_config::ZooCfg;
+use zkstore_format::Printable;
+use zkstore_net::{Dialer, Host, Hosts};
+
+use crate::Error;
+
+const SERVER: &str = "server.";
+const DYNAMIC_FILE: &str = "dynamicConfigFile";
+const SSL_QUORUM: &str = "sslQuorum";
+
+/// The quorum ports of an ensemble's members, or the `observerMasterPort` of some followers.
+#[derive(Debug, Clone)]
+pub struct Ensemble {
+    hosts: Vec<Host>,
+    /// It is read again, since a reconfiguration changes it.
+    zoo_cfg: Option<PathBuf>,
+    needs_tls: bool,
+    pub(crate) discovers: bool,
+    pub(crate) dialer: Dialer,
+}
+
+impl Ensemble {
+    /// From a list such as `zk1:2888,zk2:2888,zk3:2888`.
+    pub fn at(addresses: &str) -> Result<Ensemble, Error> {
+        let hosts = Hosts::with_ports(addresses).map_err(|why| Error::BadAddresses(why.into()))?;
+        Ok(Ensemble::of(hosts.iter().cloned().collect()))
+    }
+
+    /// From the `server.N` lines of a `zoo.cfg`, or of its dynamic file.
+    pub fn from_zoo_cfg(path: &Path) -> Result<Ensemble, Error> {
+        let unusable = |why: String| Error::BadAddresses(why);
+        let read = ZooCfg::read(path, &[SERVER, DYNAMIC_FILE, SSL_QUORUM, "standaloneEnabled"]);
+        let config = read.map_err(|error| unusable(error.to_string()))?;
+        let is = |key, value| {
+            config.get(key).is_some_and(|entry| entry.value.eq_ignore_ascii_case(value))
+        };
+        let dynamic = config.get(DYNAMIC_FILE).map(|entry| {
+            let why = "the dynamicConfigFile is missing, cannot be read, or lists no server";
+            config.read_named(entry, &[SERVER]).ok_or_else(|| unusable(config.at(entry.line, why)))
+        });
+        let dynamic = dynamic.transpose()?;
+        let list = dynamic.as_ref().unwrap_or(&config);
+
+        let (mut hosts, mut servers) = (Vec::new(), 0);
+        for entry in list.entries().iter().filter(|entry| entry.key.starts_with(SERVER)) {
+            let why = "a server is host:port:port, and its first port is the quorum port";
+            hosts.extend(
+                quorum_addresses(&entry.value).ok_or_else(|| unusable(list.at(entry.line, why)))?,
+            );
+            servers += 1;
+        }
+        if hosts.is_empty() || (servers == 1 && !is("standaloneEnabled", "false")) {
+            return Err(Error::Standalone(Printable::path(path).to_string()));
+        }
+        Ok(Ensemble {
+            zoo_cfg: Some(path.to_owned()),
+            needs_tls: is(SSL_QUORUM, "true"),
+            ..Ensemble::of(hosts)
+        })
+    }
+
+    /// Also connects to the members that the ensemble itself names, as after a reconfiguration.
+    /// By default it connects only to the addresses that it was given.
+    #[must_use]
+    pub fn discover(self, discovers: bool) -> Ensemble {
+        Ensemble { discovers, ..self }
+    }
+
+    /// Uses TLS, as an ensemble with `sslQuorum` does.
+    #[cfg(feature = "tls")]
+    #[must_use]
+    pub fn tls(self, tls: impl Into<Option<zkstore_net::Tls>>) -> Ensemble {
+        let tls = tls.into();
+        Ensemble { needs_tls: self.needs_tls && tls.is_none(), dialer: Dialer { tls }, ..self }
+    }
+
+    /// Whether its `zoo.cfg` has `sslQuorum`, and no TLS was given.
+    pub fn lacks_tls(&self) -> bool {
+        self.needs_tls
+    }
+
+    fn of(hosts: Vec<Host>) -> Ensemble {
+        Ensemble {
+            hosts,
+            zoo_cfg: None,
+            needs_tls: false,
+            discovers: false,
+            dialer: Dialer::default(),
+        }
+    }
+
+    /// The addresses that the user gives now. A file that is being rewritten gives the last ones.
+    pub(crate) fn given_hosts(&mut self) -> &[Host] {
+        if let Some(Ok(anew)) = self.zoo_cfg.as_deref().map(Ensemble::from_zoo_cfg) {
+            self.hosts = anew.hosts;
+        }
+        &self.hosts
+    }
+}
+
+/// The members in the value of `/zookeeper/config` that can lead, each with its id.
+pub(crate) fn members_in(config: &[u8]) -> Vec<(i64, Host)> {
+    /// More than any real ensemble has. It bounds the work that a bad value can cause.
+    const MOST_MEMBERS: usize = 256;
+    let member = |line: &str| {
+        let (id, value) = line.strip_prefix(SERVER)?.split_once('=')?;
+        let id: i64 = id.parse().ok()?;
+        Some(quorum_addresses(value)?.into_iter().map(move |host| (id, host)))
+    };
+    str::from_utf8(config)
+        .unwrap_or_default()
+        .lines()
+        .filter_map(member)
+        .flatten()
+        .take(MOST_MEMBERS)
+        .collect()
+}
+
+/// From `host:2888:3888|other:2888:3888:participant;2181`. An observer never leads, and gives none.
+fn quorum_addresses(server: &str) -> Option<Vec<Host>> {
+    let peers = server.split(';').next()?.trim();
+    let (peers, role) = peers
+        .rsplit_once(':')
+        .filter(|(_, role)| role.starts_with(char::is_alphabetic))
+        .unwrap_or((peers, ""));
+    let quorum_address = |address: &str| {
+        let (quorum, election) = address.trim().rsplit_once(':')?;
+        election.parse::<u16>().ok()?;
+        Hosts::with_ports(quorum).ok()?.iter().next().cloned()
+    };
+    let hosts: Vec<Host> = peers.split('|').map(quorum_address).collect::<Option<_>>()?;
+    Some(if role.eq_ignore_ascii_case("observer") { Vec::new() } else { hosts })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::members_in;
+
+    #[test]
+    fn every_form_of_a_server_line_gives_its_quorum_ports() {
+        let config = "server.1=a:1:2\nserver.2=[::1]:3:4:participant;0.0.0.0:2181\nserver.3=b:5:6|c:7:8;2181\n\
+                      server.4=d:9:10:observer\nserver.5=broken:11\nversion=100000000";
+        let members =
+            members_in(config.as_bytes()).into_iter().map(|(id, host)| format!("{id}={host}"));
+        assert_eq!(Vec::from_iter(members), ["1=a:1", "2=[::1]:3", "3=b:5", "3=c:7"]);
+    }
+}

@@ -1,0 +1,50 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use zkstore_format::{Printable, Zxid};
+
+/// Why a mirror cannot start, or has stopped.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The list of addresses, or the `zoo.cfg`, cannot be used.
+    #[error("{0}")]
+    BadAddresses(String),
+    /// The server is no member of an ensemble. The text names its address or its `zoo.cfg`.
+    #[error("{0} belongs to a standalone server, which has no quorum port to follow")]
+    Standalone(String),
+    /// This address is for clients.
+    #[error("{0} is a client port, and not a quorum port")]
+    ClientPort(String),
+    /// The leader at this address lets only those in who log in.
+    #[error("the leader at {0} requires quorum SASL, which a mirror does not support")]
+    NeedsSasl(String),
+    /// The directory has files, and no mirror wrote them.
+    #[error("{} is not empty, and is not a mirror's directory", Printable::path(.0))]
+    NotAMirror(PathBuf),
+    /// The ensemble was rolled back, emptied or replaced. The directory is left as it was, and may be
+    /// the last copy of the old history. [`set_history_aside`](crate::set_history_aside) makes way for the new one.
+    #[error("the ensemble no longer has this mirror's history: {0}")]
+    Diverged(String),
+    /// The leader committed a transaction that is over a limit, or that this release does not know.
+    #[error("cannot store the transaction {0}: {1}")]
+    Unusable(Zxid, String),
+    /// Nothing has come from the ensemble yet.
+    #[error("the mirror has no tree yet")]
+    NoTree,
+    /// The directory cannot be read or written.
+    #[error(transparent)]
+    Store(Arc<zkstore_db::Error>),
+}
+
+impl From<zkstore_db::Error> for Error {
+    fn from(error: zkstore_db::Error) -> Error {
+        Error::Store(Arc::new(error))
+    }
+}
+
+impl From<zkstore_fs::Error> for Error {
+    fn from(error: zkstore_fs::Error) -> Error {
+        zkstore_db::Error::from(error).into()
+    }
+}

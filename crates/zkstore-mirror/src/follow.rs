@@ -1,0 +1,225 @@
+//! Following one leader, for as long as the connection lasts.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use zkstore_format::{Op, Txn, Zxid, path};
+use zkstore_net::{Connection, Host};
+
+use crate::backlog::{Item, weight};
+use crate::observer::{Committed, Message, Observer, Opening};
+use crate::packet::Fault;
+use crate::status::Shared;
+use crate::{Error, Options};
+
+/// A leader may need this long to begin sending a large tree, or to gather its quorum.
+const LEAST_SYNC_TIMEOUT: Duration = Duration::from_secs(60);
+/// While more input is at hand, transactions are handed over in lots of this size.
+const LOT_BYTES: usize = 256 << 10;
+
+/// The end of what has been received.
+#[derive(Debug, Default)]
+pub(crate) struct Position {
+    /// `None` before the first tree.
+    pub(crate) zxid: Option<Zxid>,
+    /// The transaction with that zxid, unless it came as part of a tree.
+    pub(crate) payload: Option<Vec<u8>>,
+    /// The value of `/zookeeper/config`.
+    pub(crate) config: Vec<u8>,
+}
+
+/// Why a connection has ended.
+#[derive(Debug)]
+pub(crate) enum End {
+    Lost(Fault),
+    /// The peer lacks what we have. It may be a leader that is just being replaced, or a slow follower.
+    Behind(String),
+    /// Its transactions cannot bring us up to date, so its tree must.
+    NeedsSnapshot,
+    Overflow,
+    /// With the id of the member that leads from now on.
+    Reconfigured(i64),
+    Fatal(Error),
+}
+
+impl From<Fault> for End {
+    fn from(fault: Fault) -> End {
+        match fault {
+            Fault::TooLarge(zxid, cause) => End::Fatal(Error::Unusable(zxid, cause.to_string())),
+            other => End::Lost(other),
+        }
+    }
+}
+
+pub(crate) struct Follower<'a> {
+    pub(crate) observer: Observer<Connection>,
+    pub(crate) position: &'a mut Position,
+    pub(crate) shared: &'a Shared,
+    pub(crate) options: &'a Options,
+}
+
+impl Follower<'_> {
+    /// Reads until the leader says that we are up to date, and only then hands over what it sent.
+    pub(crate) fn catch_up(&mut self, wants_snapshot: bool) -> Result<(), End> {
+        let (epoch, last) = (self.observer.epoch, self.position.zxid.unwrap_or_default());
+        if epoch < last.epoch() {
+            return Err(End::Behind(format!(
+                "it is in the epoch {epoch}, and the mirror is at {last}"
+            )));
+        }
+        self.observer.set_timeout(self.options.timeout.max(LEAST_SYNC_TIMEOUT))?;
+        // The leader is to send our last transaction again. If that is the same, so is all before it.
+        let witness = self.position.payload.clone().filter(|_| !wants_snapshot);
+        match (self.observer.ask(witness.as_ref().map(|_| last.previous()))?, witness) {
+            (Opening::Snapshot(zxid), _) if zxid < last => {
+                Err(End::Behind(format!("it is at {zxid}, and the mirror is at {last}")))
+            }
+            (Opening::Snapshot(zxid), _) => self.take_snapshot(zxid),
+            (Opening::Transactions, Some(witness)) => self.take_transactions(last, &witness),
+            (Opening::Transactions, None) => {
+                Err(Fault::Garbled("it did not send its tree".into()).into())
+            }
+        }?;
+        Ok(self.observer.set_timeout(self.options.timeout)?)
+    }
+
+    /// Hands over each transaction as it comes. It returns only when the connection is over.
+    pub(crate) fn follow(&mut self, host: &Host) -> End {
+        self.shared.update(|status| {
+            (status.following, status.trouble) = (Some(host.to_string()), None);
+            (status.leader_zxid, status.caught_up_at) = (self.position.zxid, self.position.zxid);
+            status.last_contact = Some(Instant::now());
+        });
+        let mut lot = Vec::new();
+        let end = loop {
+            match self.read_lot(&mut lot) {
+                Ok(()) if self.hand_over(mem::take(&mut lot)) > self.options.backlog_bytes => {
+                    break End::Overflow;
+                }
+                Ok(()) => {}
+                Err(end) => break end,
+            }
+        };
+        self.hand_over(lot);
+        end
+    }
+
+    fn read_lot(&mut self, lot: &mut Vec<Committed>) -> Result<(), End> {
+        let mut bytes = 0;
+        loop {
+            let last = lot.last().map(|txn| txn.zxid).or(self.position.zxid).unwrap_or_default();
+            match self.observer.next_message()? {
+                Message::Txn(txn) if txn.zxid <= last => {}
+                Message::Txn(txn) if !txn.zxid.follows(last) => return Err(End::NeedsSnapshot),
+                Message::Txn(txn) => {
+                    let next_leader = txn.next_leader;
+                    bytes += weight(&txn.payload);
+                    lot.push(txn);
+                    next_leader.map_or(Ok(()), |id| Err(End::Reconfigured(id)))?;
+                }
+                Message::Ping(zxid) => self.hear_of(zxid),
+                Message::UpToDate => {}
+            }
+            if !self.observer.has_input() || bytes >= LOT_BYTES {
+                return Ok(());
+            }
+        }
+    }
+
+    fn take_transactions(&mut self, last: Zxid, witness: &[u8]) -> Result<(), End> {
+        let (mut missed, mut bytes, mut reached) = (Vec::new(), 0, None);
+        loop {
+            match (self.observer.next_message()?, reached) {
+                (Message::UpToDate, Some(_)) => break,
+                (Message::UpToDate, None) => {
+                    return Err(End::Behind(format!(
+                        "it does not have the mirror's last transaction, {last}"
+                    )));
+                }
+                (Message::Txn(txn), None) if txn.zxid == last => {
+                    if !is_same(&txn.payload, witness) {
+                        let why =
+                            format!("its transaction {last} is not the one that the mirror has");
+                        return Err(End::Fatal(Error::Diverged(why)));
+                    }
+                    reached = Some(last);
+                }
+                (Message::Txn(txn), _) if txn.zxid <= reached.unwrap_or(last) => {}
+                (Message::Txn(txn), Some(previous))
+                    if txn.zxid.follows(previous) && bytes <= self.options.backlog_bytes =>
+                {
+                    (bytes, reached) = (bytes + weight(&txn.payload), Some(txn.zxid));
+                    missed.push(txn);
+                }
+                // The leader's own log may have a gap, from a time when it was sent a tree.
+                (Message::Txn(_), _) => return Err(End::NeedsSnapshot),
+                (Message::Ping(_), _) => {}
+            }
+        }
+        self.hand_over(missed);
+        Ok(())
+    }
+
+    fn take_snapshot(&mut self, announced: Zxid) -> Result<(), End> {
+        let mut fuzzy = self.observer.read_snapshot(announced)?;
+        let (mut last, mut is_up_to_date): (Option<Committed>, _) = (None, false);
+        // The tree is no true state before the transactions through its reach are applied.
+        while !is_up_to_date
+            || last.as_ref().map_or(announced, |txn| txn.zxid.max(announced)) < fuzzy.reach()
+        {
+            match self.observer.next_message()? {
+                Message::Txn(txn) if last.as_ref().is_none_or(|last| txn.zxid > last.zxid) => {
+                    fuzzy.apply(&decode(&txn, self.options)?).map_err(Fault::Snapshot)?;
+                    last = Some(txn);
+                }
+                Message::UpToDate => is_up_to_date = true,
+                // A node with a zxid that never comes would keep us here for ever.
+                Message::Ping(proposed) if is_up_to_date && proposed < fuzzy.reach() => break,
+                _ => {}
+            }
+        }
+        let tree = fuzzy.finish().map_err(Fault::Snapshot)?;
+        let payload = last.filter(|txn| txn.zxid == tree.zxid()).map(|txn| txn.payload);
+        let kept = self.position.payload.take().filter(|_| self.position.zxid == Some(tree.zxid()));
+        let config =
+            tree.get(path::CONFIG).and_then(|node| node.data()).unwrap_or_default().to_vec();
+        *self.position = Position { zxid: Some(tree.zxid()), payload: payload.or(kept), config };
+        self.shared.backlog.push(Item::Tree(Box::new(tree)));
+        Ok(())
+    }
+
+    /// Returns the size of the backlog.
+    fn hand_over(&mut self, txns: Vec<Committed>) -> usize {
+        let Some(last) = txns.last() else { return 0 };
+        (self.position.zxid, self.position.payload) = (Some(last.zxid), Some(last.payload.clone()));
+        self.hear_of(last.zxid);
+        if let Some(config) = txns.iter().rev().find_map(|txn| new_config(&txn.payload)) {
+            self.position.config = config.to_vec();
+        }
+        self.shared.backlog.push(Item::Txns(txns.into_iter().map(|txn| txn.payload).collect()))
+    }
+
+    fn hear_of(&self, zxid: Zxid) {
+        self.shared.update(|status| {
+            (status.leader_zxid, status.last_contact) =
+                (status.leader_zxid.max(Some(zxid)), Some(Instant::now()));
+        });
+    }
+}
+
+fn decode<'t>(txn: &'t Committed, options: &Options) -> Result<Txn<'t>, End> {
+    let decoded = Txn::decode(&txn.payload)
+        .and_then(|decoded| options.store.limits.check_txn(&decoded).map(|()| decoded));
+    decoded.map_err(|cause| End::Fatal(Error::Unusable(txn.zxid, cause.to_string())))
+}
+
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    matches!((Txn::decode(one), Txn::decode(other)), (Ok(one), Ok(other)) if one.is_same_as(&other))
+}
+
+fn new_config(payload: &[u8]) -> Option<&[u8]> {
+    match Txn::decode(payload).ok()?.op {
+        Op::Reconfig(config) => config.data,
+        _ => None,
+    }
+}

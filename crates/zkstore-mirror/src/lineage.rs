@@ -1,0 +1,77 @@
+//! Can a leader's tree have grown out of ours?
+//!
+//! A leader sends its tree both when we are far behind and when it has another history. The transactions
+//! between the two are unknown, but each node says when it was last changed, and how often.
+
+use zkstore_format::{Lifetime, Printable, Zxid, path};
+use zkstore_tree::{Node, Order, Tree};
+
+/// The error says what speaks against it. `theirs` is at our zxid or later.
+pub(crate) fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
+    let (last, mut walk) = (ours.zxid(), ours.root().walk(Order::Any));
+    let (mut lasting, mut survivors) = (0u64, 0u64);
+    while let Some((path, old)) = walk.next_node() {
+        // The server changes its own nodes with no transaction.
+        if path == path::SYSTEM {
+            walk.skip_children();
+            continue;
+        }
+        let is_lasting = old.parent().is_some() && is_lasting(old);
+        lasting += u64::from(is_lasting);
+        let Some(new) = theirs.get(path).filter(|new| new.stat().czxid <= last) else {
+            // It was deleted, if its parent has changed since.
+            let parent = path::split(path).and_then(|(parent, _)| theirs.get(parent));
+            if is_lasting && parent.is_some_and(|parent| parent.stat().pzxid <= last) {
+                return Err(format!(
+                    "it lacks {}, and shows no sign of deleting it",
+                    Printable(path)
+                ));
+            }
+            walk.skip_children();
+            continue;
+        };
+        survivors += u64::from(is_lasting);
+        if let Some(what) = lost_change(old, new, ours, last) {
+            return Err(format!("its node {} {what}", Printable(path)));
+        }
+    }
+    if lasting > 0 && survivors == 0 {
+        return Err("it has none of the mirror's nodes".into());
+    }
+    Ok(())
+}
+
+/// `new` claims to have been created no later than `last`.
+fn lost_change(old: Node<'_>, new: Node<'_>, ours: &Tree, last: Zxid) -> Option<&'static str> {
+    let (before, after) = (old.stat(), new.stat());
+    if (before.czxid, before.ctime) != (after.czxid, after.ctime) {
+        return Some("was created by another transaction");
+    }
+    let has_our_value = match after.mzxid > last {
+        true => after.version.wrapping_sub(before.version) > 0,
+        false => {
+            (after.mzxid, after.mtime) == (before.mzxid, before.mtime) && old.data() == new.data()
+        }
+    };
+    if !has_our_value || after.aversion.wrapping_sub(before.aversion) < 0 {
+        return Some("lacks a write that the mirror has");
+    }
+    let (mut later_children, mut has_stranger) = (0, false);
+    for child in new.children() {
+        later_children += i64::from(child.stat().czxid > last);
+        has_stranger |=
+            is_lasting(child) && child.stat().czxid <= last && ours.get(child.path()).is_none();
+    }
+    if has_stranger {
+        return Some("has an old child that the mirror does not have");
+    }
+    // A counter that has run over stays where it is.
+    let creates = i64::from(after.cversion) - i64::from(before.cversion);
+    (creates < later_children && after.cversion != i32::MAX)
+        .then_some("has counted fewer children than the mirror saw")
+}
+
+/// Old servers have faults that leave an ephemeral on one member alone, so those prove nothing.
+fn is_lasting(node: Node<'_>) -> bool {
+    !matches!(node.lifetime(), Lifetime::Ephemeral(_))
+}

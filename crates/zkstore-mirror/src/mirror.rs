@@ -1,0 +1,153 @@
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use zkstore_db::{Metrics, Store, Subscription};
+use zkstore_format::Zxid;
+use zkstore_tree::{Tree, View};
+
+use crate::search::Search;
+use crate::status::Shared;
+use crate::{Error, Options, Status, directory, writer};
+
+/// A copy of a live ensemble that keeps itself up to date. Share it between threads by reference, or in an `Arc`.
+///
+/// It rides out lost leaders and a lost network. It stops by itself only for an [`Error`], which
+/// [`health`](Self::health) then gives. Its tree can still be read after that.
+pub struct Mirror {
+    /// It is dropped first, so that the threads have let go of the store.
+    threads: Threads,
+    store: Arc<Store>,
+}
+
+struct Threads {
+    shared: Arc<Shared>,
+    handles: Vec<JoinHandle<()>>,
+}
+
+impl Mirror {
+    /// Opens the directory, and begins to look for the leader. It does not wait for one.
+    pub fn start(options: Options) -> Result<Mirror, Error> {
+        if options.ensemble.lacks_tls() {
+            return Err(Error::BadAddresses(
+                "the ensemble has sslQuorum, and no certificates were given".into(),
+            ));
+        }
+        directory::claim(&options)?;
+        // All that a mirror logs is committed, and an empty directory is no empty tree.
+        let store =
+            Arc::new(Store::open(options.store.clone().db_autocreate(false).commit_point(None))?);
+        let position = directory::position(&store, &options);
+        let mut threads = Threads { shared: Arc::default(), handles: Vec::new() };
+        threads.shared.update(|status| status.zxid = position.zxid);
+
+        let for_writer = Arc::clone(&store);
+        threads.spawn("zkstore-mirror", move |shared| writer::serve(&for_writer, shared))?;
+        threads
+            .spawn("zkstore-observe", move |shared| Search::new(options, shared, position).run())?;
+        Ok(Mirror { threads, store })
+    }
+
+    /// Waits until it has a leader, and has written all that this had sent when it was caught up.
+    /// Returns false if `timeout` passes first.
+    pub fn wait_until_following(&self, timeout: Duration) -> Result<bool, Error> {
+        let is_there = self.threads.shared.wait(timeout, |status| {
+            status.following.is_some() && status.zxid >= status.caught_up_at
+        });
+        self.health().map(|()| is_there)
+    }
+
+    /// Waits until this transaction is applied and durable. Returns false if `timeout` passes first.
+    pub fn wait_for(&self, zxid: Zxid, timeout: Duration) -> Result<bool, Error> {
+        let is_there = self.threads.shared.wait(timeout, |status| status.zxid >= Some(zxid));
+        self.health().map(|()| is_there)
+    }
+
+    /// Whom it follows, and how far behind it is.
+    pub fn status(&self) -> Status {
+        self.threads.shared.status()
+    }
+
+    /// The error that has stopped it, if one has.
+    pub fn health(&self) -> Result<(), Error> {
+        self.threads.shared.health()
+    }
+
+    /// As [`Store::read`]. While `read` runs the mirror writes nothing, and it hangs up if that lasts too long.
+    pub fn read<T>(&self, read: impl FnOnce(&Tree) -> T) -> Result<T, Error> {
+        Ok(self.store_with_tree()?.read(read))
+    }
+
+    /// As [`Store::freeze`].
+    pub fn freeze(&self) -> Result<View, Error> {
+        Ok(self.store_with_tree()?.freeze())
+    }
+
+    /// As [`Store::subscribe`]. The feed is never truncated. If the mirror falls so far behind that the
+    /// leader sends its tree, the feed ends with `NotInLog`: start again from a frozen view.
+    pub fn subscribe(&self, after: Zxid) -> Result<Subscription, Error> {
+        Ok(self.store_with_tree()?.subscribe(after)?)
+    }
+
+    /// As [`Store::subscribe_subtree`].
+    pub fn subscribe_subtree(&self, root: &str, after: Zxid) -> Result<Subscription, Error> {
+        Ok(self.store_with_tree()?.subscribe_subtree(root, after)?)
+    }
+
+    /// The counters of its store, with the error of a snapshot that has failed.
+    pub fn metrics(&self) -> Metrics {
+        self.store.metrics()
+    }
+
+    /// Why its last purge failed, if it did.
+    pub fn purge_error(&self) -> Option<String> {
+        self.store.cleaner_status().last_failure
+    }
+
+    /// Hangs up, writes what it has received, and closes the directory. Dropping does the same but for the error.
+    pub fn close(self) -> Result<(), Error> {
+        let Mirror { threads, store } = self;
+        let shared = Arc::clone(&threads.shared);
+        drop(threads);
+        let closed = Arc::into_inner(store).map_or(Ok(()), Store::close);
+        shared.health().and(closed.map_err(Error::from))
+    }
+
+    fn store_with_tree(&self) -> Result<&Store, Error> {
+        self.threads.shared.status().zxid.map(|_| &*self.store).ok_or(Error::NoTree)
+    }
+}
+
+impl fmt::Debug for Mirror {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mirror").field(&self.status()).finish()
+    }
+}
+
+impl Threads {
+    /// If one thread fails, both stop.
+    fn spawn(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&Shared) -> Result<(), Error> + Send + 'static,
+    ) -> Result<(), Error> {
+        let (shared, lost) =
+            (Arc::clone(&self.shared), || Error::from(zkstore_db::Error::ThreadLost));
+        let run = move || {
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| work(&shared))).unwrap_or_else(|_| Err(lost()));
+            shared.stop(outcome.err());
+        };
+        self.handles.push(thread::Builder::new().name(name.into()).spawn(run).map_err(|_| lost())?);
+        Ok(())
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.shared.stop(None);
+        self.handles.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}

@@ -1,0 +1,193 @@
+//! The thread that finds a leader, again and again. Only the leader listens on its quorum port.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use zkstore_net::{Connection, Host, is_hang_up};
+
+use crate::ensemble::members_in;
+use crate::follow::{End, Follower, Position};
+use crate::observer::Observer;
+use crate::packet::Fault;
+use crate::status::Shared;
+use crate::{Error, Options, probe};
+
+/// A leader keeps only its last 500 transactions at hand. So it pays to be there as soon as it is elected.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// After an attempt that has made a leader work for nothing. It doubles each time.
+const FIRST_PENALTY: Duration = Duration::from_millis(250);
+const LONGEST_PENALTY: Duration = Duration::from_secs(60);
+/// A connection that has lasted this long was no wasted work.
+const SETTLED: Duration = Duration::from_secs(5);
+/// A host that is down must not delay the search at the others for long.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// A leader that has handed over listens for about this long.
+const HANDOVER: Duration = Duration::from_secs(3);
+
+pub(crate) struct Search<'a> {
+    options: Options,
+    shared: &'a Shared,
+    position: Position,
+    /// When it last had a leader, or began.
+    lost_at: Instant,
+    has_followed: bool,
+    penalty: Duration,
+    wants_snapshot: bool,
+    /// When a peer was first and last found behind us, with no good leader in between.
+    behind: Option<(Instant, Instant)>,
+    /// A leader that has handed over, and when.
+    retired: Option<(Host, Instant)>,
+    probed: HashSet<Host>,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(options: Options, shared: &'a Shared, position: Position) -> Search<'a> {
+        Search {
+            options,
+            shared,
+            position,
+            lost_at: Instant::now(),
+            has_followed: false,
+            penalty: Duration::ZERO,
+            wants_snapshot: false,
+            behind: None,
+            retired: None,
+            probed: HashSet::new(),
+        }
+    }
+
+    pub(crate) fn run(&mut self) -> Result<(), Error> {
+        while !self.shared.is_stopping() {
+            let mut causes = Vec::new();
+            for host in self.hosts() {
+                let is_retired = self
+                    .retired
+                    .as_ref()
+                    .is_some_and(|(old, at)| *old == host && at.elapsed() < HANDOVER);
+                if !is_retired && !self.shared.is_stopping() {
+                    causes.push(format!("{host}: {}", self.visit(&host)?));
+                }
+            }
+            self.shared.update(|status| status.trouble = Some(causes.join("; ")));
+            self.pause((self.lost_at.elapsed() / 50).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        }
+        Ok(())
+    }
+
+    fn hosts(&mut self) -> Vec<Host> {
+        let mut hosts = self.options.ensemble.given_hosts().to_vec();
+        let members = members_in(&self.position.config).into_iter().map(|(_, host)| host);
+        let unknown = Vec::from_iter(members.filter(|member| !hosts.contains(member)));
+        self.shared.update(|status| {
+            status.unknown_members = unknown.iter().map(Host::to_string).collect()
+        });
+        if self.options.ensemble.discovers {
+            hosts.extend(unknown);
+        }
+        hosts
+    }
+
+    /// Follows `host` for as long as it leads. Returns why that has ended, or never began.
+    fn visit(&mut self, host: &Host) -> Result<String, Error> {
+        let end = match self.greet(host) {
+            Ok(observer) => self.follow(observer, host),
+            Err(fault) => self.diagnose(host, &fault).map(|()| fault.to_string()),
+        };
+        self.shared.watch_socket(None);
+        end
+    }
+
+    fn greet(&self, host: &Host) -> Result<Observer<Connection>, Fault> {
+        let connection = self.options.ensemble.dialer.dial(host, CONNECT_TIMEOUT)?;
+        connection.socket.set_read_timeout(Some(self.options.timeout))?;
+        self.shared.watch_socket(Some(connection.socket.try_clone()?));
+        Observer::greet(connection, self.options.store.limits).map_err(|fault| match fault {
+            // Before the greeting, nothing shows that these bytes are a packet at all.
+            Fault::TooLarge(..) => Fault::Garbled("its first packet is too large".into()),
+            other => other,
+        })
+    }
+
+    /// A mistake in the addresses stops the mirror only if it has never worked with them.
+    fn diagnose(&mut self, host: &Host, fault: &Fault) -> Result<(), Error> {
+        let hung_up = matches!(fault, Fault::Io(error) if is_hang_up(error));
+        if !hung_up || self.shared.is_stopping() || !self.probed.insert(host.clone()) {
+            return Ok(());
+        }
+        match probe::diagnose(&self.options.ensemble.dialer, host) {
+            Some(error) if !self.has_followed || matches!(error, Error::NeedsSasl(_)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn follow(&mut self, observer: Observer<Connection>, host: &Host) -> Result<String, Error> {
+        let (position, shared, options) = (&mut self.position, self.shared, &self.options);
+        let mut follower = Follower { observer, position, shared, options };
+        let caught_up = follower.catch_up(self.wants_snapshot).map(|()| Instant::now());
+        let (since, end) = match caught_up {
+            Ok(since) => (Some(since), follower.follow(host)),
+            Err(end) => (None, end),
+        };
+        drop(follower);
+        self.shared.watch_socket(None);
+        if let Some(since) = since {
+            (self.lost_at, self.has_followed) = (Instant::now(), true);
+            (self.wants_snapshot, self.behind) = (false, None);
+            self.probed.clear();
+            if since.elapsed() >= SETTLED {
+                self.penalty = Duration::ZERO;
+            }
+        }
+        self.learn_from(end, host)
+    }
+
+    fn learn_from(&mut self, end: End, host: &Host) -> Result<String, Error> {
+        let mut is_waste = true;
+        let cause = match end {
+            End::Fatal(error) => return Err(error),
+            End::Behind(why) => {
+                let recent = self.behind.filter(|(_, latest)| latest.elapsed() < LONGEST_PENALTY);
+                let since = recent.map_or(Instant::now(), |(first, _)| first);
+                self.behind = Some((since, Instant::now()));
+                if since.elapsed() >= self.options.timeout {
+                    return Err(Error::Diverged(why));
+                }
+                self.penalty = FIRST_PENALTY;
+                why
+            }
+            End::NeedsSnapshot => {
+                self.wants_snapshot = true;
+                "its transactions are not enough, so its tree is needed".into()
+            }
+            End::Overflow => "the mirror could not write as fast as it sent, and hung up".into(),
+            End::Reconfigured(leader) => {
+                let members = members_in(&self.position.config);
+                let is_old_leader =
+                    members.iter().all(|(id, member)| *id != leader || member != host);
+                let knows_new_leader =
+                    self.hosts().iter().any(|known| members.contains(&(leader, known.clone())));
+                self.retired =
+                    (is_old_leader && knows_new_leader).then(|| (host.clone(), Instant::now()));
+                is_waste = false;
+                "the ensemble was reconfigured".into()
+            }
+            End::Lost(fault) => fault.to_string(),
+        };
+        tracing::info!(%host, cause, "the connection to the leader has ended");
+        self.shared.update(|status| {
+            (status.following, status.trouble) = (None, Some(format!("{host}: {cause}")))
+        });
+        // So at most one tree waits to be written, and an overflow is not repeated at once.
+        self.shared.backlog.wait_until_written();
+        if is_waste {
+            self.pause(self.penalty);
+            self.penalty = (self.penalty * 2).clamp(FIRST_PENALTY, LONGEST_PENALTY);
+        }
+        Ok(cause)
+    }
+
+    fn pause(&self, duration: Duration) {
+        self.shared.wait(duration, |_| false);
+    }
+}

@@ -1,0 +1,88 @@
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::time::Duration;
+
+use crate::Host;
+
+/// How to connect. The default is plain TCP.
+#[derive(Debug, Clone, Default)]
+#[doc(hidden)]
+pub struct Dialer {
+    #[cfg(feature = "tls")]
+    pub tls: Option<crate::Tls>,
+}
+
+trait Stream: Read + Write + Send {}
+impl<T: Read + Write + Send> Stream for T {}
+
+/// A blocking connection, with TLS or without.
+#[doc(hidden)]
+pub struct Connection {
+    /// For setting timeouts, and for ending the connection from another thread.
+    pub socket: TcpStream,
+    stream: Box<dyn Stream>,
+}
+
+impl Dialer {
+    /// `timeout` is for connecting, and for each read and write until it is changed.
+    pub fn dial(&self, host: &Host, timeout: Duration) -> io::Result<Connection> {
+        let mut socket = Err(io::Error::other("its name has no address"));
+        for address in (host.name.as_str(), host.port).to_socket_addrs()? {
+            socket = socket.or_else(|_| TcpStream::connect_timeout(&address, timeout));
+        }
+        let socket = socket?;
+        // On loopback, a port that nobody listens on can be handed out to the caller itself.
+        if socket.local_addr()? == socket.peer_addr()? {
+            return Err(io::ErrorKind::ConnectionRefused.into());
+        }
+        socket.set_nodelay(true)?;
+        socket.set_read_timeout(Some(timeout))?;
+        socket.set_write_timeout(Some(timeout))?;
+        #[cfg(feature = "tls")]
+        if let Some(tls) = &self.tls {
+            let stream = Box::new(tls.wrap(&host.name, socket.try_clone()?)?);
+            return Ok(Connection { socket, stream });
+        }
+        Ok(Connection { stream: Box::new(socket.try_clone()?), socket })
+    }
+}
+
+impl Read for Connection {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Connection {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Connection").field(&self.socket).finish()
+    }
+}
+
+/// Whether the other side ended the connection.
+#[doc(hidden)]
+pub fn is_hang_up(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
+}
+
+/// What the other side did, in plain words.
+#[doc(hidden)]
+pub fn describe(error: &io::Error) -> String {
+    match error.kind() {
+        _ if is_hang_up(error) => "it hung up".into(),
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => "it does not answer".into(),
+        _ => error.to_string(),
+    }
+}
