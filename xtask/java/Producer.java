@@ -8,13 +8,13 @@ import org.apache.zookeeper.ZooKeeper;
 
 /**
  * Producer ADDRESS QUEUE: adds sequential children to /load and to QUEUE in turns, until a line comes on
- * its input. It prints "ready", and at the end each path that was acknowledged. It rides out every error.
+ * its input. It prints the zxid of /load, and at the end each path that was acknowledged. It rides out every error.
  */
 final class Producer {
     public static void main(String[] args) throws Exception {
         ZooKeeper client = Clients.connect(args[0]);
         client.create("/load", null, OPEN_ACL_UNSAFE, PERSISTENT);
-        System.out.println("ready");
+        System.out.println(JsonLines.hex(client.exists("/load", false).getCzxid()));
         StringBuilder acknowledged = new StringBuilder();
         while (System.in.available() == 0) {
             for (String parent : List.of("/load", args[1])) {

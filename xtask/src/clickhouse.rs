@@ -5,8 +5,6 @@
 use std::fs;
 use std::net::SocketAddr;
 use std::process::{Command, Stdio};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -17,7 +15,6 @@ use crate::zookeeper::{Ensemble, Jars, Java, Settings, free_address, subtrees};
 
 const SETTINGS: Settings = Settings { snap_count: 100_000, prealloc_kib: 64, ..Settings::SMALL };
 const TABLE: &str = "/clickhouse/tables/events";
-const PATIENCE: Duration = Duration::from_secs(60);
 const USERS: &str = "<profiles><default/></profiles><quotas><default/></quotas><users><default>\
     <password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>\
     </default></users>";
@@ -179,16 +176,9 @@ impl Replica {
     }
 
     fn wait_for(&self, query: &str, expected: &str) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            match self.query(query) {
-                Ok(answer) if answer == expected => return Ok(()),
-                other => ensure!(
-                    Instant::now() < deadline,
-                    "{query} gives {other:?}, and not {expected:?}"
-                ),
-            }
-            sleep(Duration::from_millis(200));
-        }
+        let reached =
+            process::wait_until(|| Ok(self.query(query).is_ok_and(|answer| answer == expected)));
+        reached
+            .with_context(|| format!("{query} gives {:?}, and not {expected:?}", self.query(query)))
     }
 }

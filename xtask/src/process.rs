@@ -1,8 +1,12 @@
 //! Running other programs.
 
+use std::fs;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 
 /// Runs `command` to its end and returns what it printed. Any exit code but 0 is an error.
 pub(crate) fn stdout_of(command: &mut Command) -> Result<String> {
@@ -43,6 +47,31 @@ impl Background {
         Ok(())
     }
 
+    /// Waits for its end. `None` if a signal was the cause.
+    pub(crate) fn exit_code(&mut self) -> Result<Option<i32>> {
+        Ok(self.0.wait()?.code())
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.0), signal)?)
+    }
+
+    /// The time that all its threads have run so far, in the kernel too.
+    pub(crate) fn cpu_seconds(&self) -> Result<f64> {
+        const TICKS_A_SECOND: f64 = 100.0;
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
+        let (_, after_name) = stat.rsplit_once(") ").context("its stat has no name")?;
+        let ticks = after_name.split(' ').skip(11).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+    }
+
+    /// In bytes, since it started this program.
+    pub(crate) fn peak_rss(&self) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        Ok(line.context("it has no peak")?.trim_end_matches("kB").trim().parse::<u64>()? << 10)
+    }
+
     pub(crate) fn is_running(&mut self) -> Result<bool> {
         Ok(self.0.try_wait()?.is_none())
     }
@@ -60,5 +89,15 @@ impl Drop for Background {
 pub(crate) fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+/// Asks again and again, for at most a minute.
+pub(crate) fn wait_until(mut is_so: impl FnMut() -> Result<bool>) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_so()? {
+        ensure!(Instant::now() < deadline, "it did not happen within a minute");
+        sleep(Duration::from_millis(50));
+    }
     Ok(())
 }

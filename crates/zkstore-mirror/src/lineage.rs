@@ -75,3 +75,29 @@ fn lost_change(old: Node<'_>, new: Node<'_>, ours: &Tree, last: Zxid) -> Option<
 fn is_lasting(node: Node<'_>) -> bool {
     !matches!(node.lifetime(), Lifetime::Ephemeral(_))
 }
+
+#[cfg(test)]
+mod tests {
+    use zkstore_testkit::{History, Style};
+    use zkstore_tree::Tree;
+
+    fn after(history: &History, count: usize) -> Tree {
+        let mut tree = Tree::new();
+        history.txns().take(count).for_each(|txn| tree.apply(&txn).unwrap());
+        tree
+    }
+
+    #[test]
+    fn a_true_descendant_is_refused_only_if_no_node_has_lasted() {
+        let mut accepted = 0;
+        for seed in 0..200 {
+            let history = History::random(seed, 200, Style { digests: false, epochs: true });
+            let (earlier, later) = (seed as usize / 2, seed as usize / 2 + seed as usize % 100);
+            match super::check(&after(&history, earlier), &after(&history, later)) {
+                Ok(()) => accepted += 1,
+                Err(why) => assert_eq!(why, "it has none of the mirror's nodes", "seed {seed}"),
+            }
+        }
+        assert!(accepted > 100, "too few of these small trees keep a node: {accepted}");
+    }
+}

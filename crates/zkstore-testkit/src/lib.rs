@@ -5,6 +5,7 @@ mod crash;
 mod encode;
 mod files;
 mod history;
+mod leader;
 mod model;
 mod requests;
 mod sim_disk;
@@ -12,6 +13,7 @@ mod sim_disk;
 pub use encode::{log_bytes, snapshot_bytes};
 pub use files::{Scratch, fixture, flip_bit, overwrite, records_in, sample, truncate};
 pub use history::{History, Style};
+pub use leader::{Leader, Link, Packet};
 pub use model::{Model, ModelNode};
 pub use sim_disk::SimDisk;
 

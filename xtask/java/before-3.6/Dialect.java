@@ -33,6 +33,10 @@ final class Dialect {
     /** It has neither containers nor times to live. */
     static void createMortals(ZooKeeper client, String parent) {}
 
+    static void reconfigure(String address, String joining, String leaving) {
+        throw new UnsupportedOperationException("this release cannot be reconfigured");
+    }
+
     static long restore(FileTxnSnapLog files, DataTree tree, Map<Long, Integer> sessions) throws IOException {
         return files.restore(tree, sessions, (header, txn) -> {});
     }

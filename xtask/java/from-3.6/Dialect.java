@@ -9,7 +9,9 @@ import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.apache.jute.Record;
 import org.apache.zookeeper.CreateMode;
+import org.apache.zookeeper.KeeperException;
 import org.apache.zookeeper.ZooKeeper;
+import org.apache.zookeeper.admin.ZooKeeperAdmin;
 import org.apache.zookeeper.server.DataTree;
 import org.apache.zookeeper.server.Request;
 import org.apache.zookeeper.server.persistence.FileTxnLog;
@@ -51,6 +53,20 @@ final class Dialect {
         client.create(parent + "/container", null, OPEN_ACL_UNSAFE, CONTAINER);
         client.create(parent + "/container/stays", null, OPEN_ACL_UNSAFE, PERSISTENT);
         client.delete(client.create(parent + "/container/goes", null, OPEN_ACL_UNSAFE, PERSISTENT), -1);
+    }
+
+    static void reconfigure(String address, String joining, String leaving) throws Exception {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                new ZooKeeperAdmin(address, Clients.TIMEOUT_MILLIS, event -> {}).reconfigure(joining, leaving, null, -1, null);
+                return;
+            } catch (KeeperException noQuorumYet) {
+                if (attempt == 50) {
+                    throw noQuorumYet;
+                }
+                Thread.sleep(200);
+            }
+        }
     }
 
     static long restore(FileTxnSnapLog files, DataTree tree, Map<Long, Integer> sessions) throws IOException {

@@ -10,6 +10,7 @@ mod floor;
 mod hardware;
 mod log;
 mod measure;
+mod mirror;
 mod restore;
 mod snapshot;
 mod store;
@@ -73,6 +74,8 @@ enum Section {
     Log,
     /// Bring deleted nodes back into a live ensemble
     Undo,
+    /// Follow a live ensemble, beside a Java observer
+    Mirror,
     // These come last, since they make this process large, and so the peak RSS of any child.
     /// Make durable writes to a store, beside fjall
     Store,
@@ -139,6 +142,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Section::Store => store::run(&bench)?,
             Section::Snapshot => snapshot::run(&bench)?,
             Section::Undo => undo::run(&bench)?,
+            Section::Mirror => mirror::run(&bench)?,
             Section::Log => log::run(&bench)?,
         }
     }

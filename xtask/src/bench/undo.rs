@@ -8,13 +8,10 @@ use crate::zookeeper::{Ensemble, Settings, subtrees};
 
 const NODES: u32 = 100_000;
 const RUNS: usize = 3;
-/// ZooKeeper's own defaults.
-const SETTINGS: Settings =
-    Settings { snap_count: 100_000, prealloc_kib: 65_536, syncs: true, ..Settings::SMALL };
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     let Some(java) = bench.zookeepers.first() else { return Ok(()) };
-    let mut ensemble = Ensemble::found(java, SETTINGS)?;
+    let mut ensemble = Ensemble::found(java, Settings::DEFAULT)?;
     let (hosts, leader) = (ensemble.addresses(), ensemble.leader()?);
     let dir = ensemble.dir(leader);
     let one_by_one: f64 = subtrees::run(java, &hosts, "one-by-one", NODES)?.parse()?;

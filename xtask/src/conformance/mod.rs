@@ -8,6 +8,7 @@ mod full_disk;
 mod inspect;
 mod killed_command;
 mod killed_server;
+mod mirror;
 mod recovery;
 mod replica;
 mod restore;
@@ -29,7 +30,7 @@ use crate::data_dir::DataDir;
 use crate::project;
 use crate::zookeeper::{Java, Releases};
 pub(crate) use case::Case;
-use tally::Tally;
+use tally::{Job, Tally};
 
 /// Run on every recorded directory. An `Err` counts as one more failure.
 type CaseCheck = fn(&Tools, &Case, &mut Tally) -> Result<()>;
@@ -59,6 +60,9 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("runbooks", On::EveryRelease, runbooks::that_need_this_release),
     ("undo", On::OldestAndNewest, undo::under_load),
     ("undo", On::OldestAndNewest, undo::access),
+    ("mirror", On::EveryRelease, mirror::under_load),
+    ("mirror", On::OldestAndNewest, mirror::harmless),
+    ("mirror", On::OldestAndNewest, mirror::access),
     ("full-disk", On::FirstRelease, full_disk::check),
     ("kills", On::FirstRelease, killed_command::check),
 ];
@@ -80,8 +84,11 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "full-disk", "kills"])]
     only: Option<String>,
+    /// How many checks to run at a time. Most of them wait for servers half of the time
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
     #[command(flatten)]
     releases: Releases,
     #[command(flatten)]
@@ -119,14 +126,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let toolsets = Vec::from_iter(releases.iter().map(equip));
 
     let is_wanted = |topic: &str| args.only.as_ref().is_none_or(|only| only == topic);
-    let mut tally = Tally::default();
-    for folder in [project::fixtures(), project::sample()].iter().chain(&args.corpus) {
-        for case in Case::find_all(folder)? {
-            for (_, check) in CASE_CHECKS.iter().filter(|(topic, _)| is_wanted(topic)) {
-                tally.group(&case.name, |tally| check(&toolsets[0], &case, tally));
-            }
-        }
-    }
+    let mut jobs: Vec<Job<'_>> = Vec::new();
     for (_, on, check) in LIVE_CHECKS.iter().filter(|(topic, ..)| is_wanted(topic)) {
         let numbers = || releases.iter().map(Java::release);
         let is_chosen = |&(index, tools): &(usize, &Tools)| match on {
@@ -138,8 +138,18 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         };
         for (_, tools) in toolsets.iter().enumerate().filter(is_chosen) {
             let name = format!("live {} (--seed {seed})", tools.java.release());
-            tally.group(&name, |tally| check(tools, tally));
+            jobs.push(Box::new(move |tally| tally.group(&name, |tally| check(tools, tally))));
         }
     }
-    Ok(tally.finish())
+    let first = &toolsets[0];
+    for folder in [project::fixtures(), project::sample()].iter().chain(&args.corpus) {
+        for case in Case::find_all(folder)? {
+            jobs.push(Box::new(move |tally| {
+                for (_, check) in CASE_CHECKS.iter().filter(|(topic, _)| is_wanted(topic)) {
+                    tally.group(&case.name, |tally| check(first, &case, tally));
+                }
+            }));
+        }
+    }
+    Ok(Tally::of_jobs(jobs, args.jobs.into()).finish())
 }

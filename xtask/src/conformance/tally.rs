@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 use std::process::ExitCode;
+use std::sync::Mutex;
+use std::thread;
 
 use anyhow::Result;
 
@@ -12,7 +14,29 @@ pub(super) struct Tally {
     failed: usize,
 }
 
+pub(super) type Job<'a> = Box<dyn FnOnce(&mut Tally) + Send + 'a>;
+
 impl Tally {
+    /// Runs `jobs` on this many threads, and adds up their outcomes.
+    pub(super) fn of_jobs(jobs: Vec<Job<'_>>, threads: usize) -> Tally {
+        let queue = Mutex::new(jobs.into_iter());
+        let work = || {
+            let mut tally = Tally::default();
+            while let Some(job) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+                job(&mut tally);
+            }
+            tally
+        };
+        thread::scope(|scope| {
+            let mut sum = Tally::default();
+            for worker in Vec::from_iter((0..threads).map(|_| scope.spawn(work))) {
+                let part = worker.join().unwrap_or(Tally { failed: 1, ..Tally::default() });
+                (sum.passed, sum.failed) = (sum.passed + part.passed, sum.failed + part.failed);
+            }
+            sum
+        })
+    }
+
     /// Runs `checks` under a common name. If they cannot all be run, that is a failure too.
     pub(super) fn group(&mut self, name: &str, checks: impl FnOnce(&mut Tally) -> Result<()>) {
         name.clone_into(&mut self.group);

@@ -35,6 +35,7 @@ enum Target {
     Import,
     Snappy,
     Txn,
+    Quorum,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use zkstore_format::frame::Frame;
-use zkstore_format::{Compression, FileHeader, FileName, Zxid};
+use zkstore_format::{Compression, FileHeader, FileName, Put, Txn, Zxid};
 
 use super::Target;
 use crate::{data_dir, project};
@@ -77,6 +77,11 @@ fn seeds(target: Target, fixture: &Path) -> Result<Vec<Vec<u8>>> {
                 }
             }
         }
+        Target::Quorum => {
+            seeds.extend(logs.iter().map(|log| from_leader(None, log)));
+            let plain = snapshots.iter().filter(|file| file.bytes.starts_with(b"ZKSN"));
+            seeds.extend(plain.zip(logs).map(|(snapshot, log)| from_leader(Some(snapshot), log)));
+        }
         Target::Import => {
             let state = fs::read(fixture.join("state.jsonl"))?;
             let lines: Vec<&[u8]> = state.split_inclusive(|&byte| byte == b'\n').collect();
@@ -126,6 +131,33 @@ fn joined_streams(plain: &[u8]) -> Result<Vec<u8>> {
         }
     }
     Ok(out)
+}
+
+/// What a leader sends: its epoch, its tree or none, the transactions, and that this was all.
+fn from_leader(snapshot: Option<&File>, log: &File) -> Vec<u8> {
+    let packet = |kind: i32, zxid: Zxid, data: &[u8]| {
+        let mut packet = kind.to_be_bytes().to_vec();
+        packet.put_u64(zxid.0);
+        packet.put_string(data);
+        packet.put_i32(-1);
+        packet
+    };
+    let mut out = packet(17, Zxid::new(100, 0), &[]);
+    match snapshot {
+        Some(File { name: FileName::Snapshot(zxid, _), bytes }) => {
+            // The nodes end with the path "/", and a seal follows.
+            let end = bytes.windows(9).position(|bytes| bytes == b"\0\0\0\x01/\0\0\0\0");
+            out.extend(packet(15, *zxid, &[]));
+            out.extend(&bytes[FileHeader::LEN..end.map_or(bytes.len(), |end| end + 5)]);
+            out.put_string(b"BenWasHere");
+        }
+        _ => out.extend(packet(13, Zxid::ZERO, &[])),
+    }
+    for frame in frames(&log.bytes) {
+        let zxid = Txn::decode(frame.payload).map_or(Zxid::ZERO, |txn| txn.header.zxid);
+        out.extend(packet(8, zxid, frame.payload));
+    }
+    [out, packet(10, Zxid::ZERO, &[]), packet(12, Zxid::ZERO, &[])].concat()
 }
 
 /// The form that the `replay` target unpacks.

@@ -13,6 +13,7 @@ use zkstore_format::Zxid;
 
 use crate::data_dir::{self, DataDir};
 use crate::state::State;
+use crate::zookeeper::free_address;
 use crate::{process, project};
 
 const COMPRESSORS: [&str; 2] = ["flate2", "snap"];
@@ -90,6 +91,7 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
     let dir = sample.dir.data.as_path();
     let (copy, config) = (folder.join("copy"), folder.join("zoo.cfg"));
     fs::write(&config, "tickTime=2000\ndataDir = /var/lib/zookeeper\n")?;
+    let no_leader = free_address()?.to_string();
     let (arguments, expected): (&[&Path], &str) = match layer {
         "zkstore-format" | "zkstore-log" => (&[&log], &zxid),
         "zkstore-fs" | "zkstore-retention" => (&[dir], &snapshot.to_string_lossy()),
@@ -100,6 +102,8 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
         "zkstore-config" => (&[&config], "/var/lib/zookeeper"),
         "zkstore-db" => (&[dir], "/runs has version 0"),
         "zkstore-backup" => (&[dir, &copy], &zxid),
+        "zkstore-net" => (&[Path::new("zk1,zk2:2182")], "zk2:2182"),
+        "zkstore-mirror" => (&[&copy, Path::new(&no_leader)], "not up to date yet"),
         "zkstore" => (&[dir], "/job-0"),
         _ => (&[dir], &zxid),
     };

@@ -29,6 +29,7 @@ pub(crate) struct Ensemble {
     dirs: [Scratch; 3],
     client_addresses: [SocketAddr; 3],
     quorum_addresses: [SocketAddr; 3],
+    election_addresses: [SocketAddr; 3],
 }
 
 impl Ensemble {
@@ -51,11 +52,10 @@ impl Ensemble {
             dirs: [Scratch::new(split)?, Scratch::new(split)?, Scratch::new(split)?],
             client_addresses: addresses()?,
             quorum_addresses: addresses()?,
+            election_addresses: addresses()?,
         };
-        let mut shared = SHARED_CONFIG.to_owned();
-        for (id, address) in (1..).zip(ensemble.quorum_addresses) {
-            shared += &format!("server.{id}={address}:{}\n", free_address()?.port());
-        }
+        let shared = SHARED_CONFIG.to_owned()
+            + &Ensemble::ALL.map(|member| ensemble.server_line(member) + "\n").concat();
         for member in Ensemble::ALL {
             let (dir, address) = (ensemble.dir(member), ensemble.client_addresses[member]);
             fs::create_dir(&dir.data)?;
@@ -71,14 +71,56 @@ impl Ensemble {
         self.dir(member).data.with_file_name("zoo.cfg")
     }
 
+    /// Adds lines to the member's `zoo.cfg`, for its next start.
+    pub(crate) fn add_to_config(&self, member: usize, lines: &str) -> Result<()> {
+        Ok(fs::write(
+            self.config(member),
+            format!("{}{lines}\n", fs::read_to_string(self.config(member))?),
+        )?)
+    }
+
+    pub(crate) fn add_to_configs(&self, lines: &str) -> Result<()> {
+        Ensemble::ALL.into_iter().try_for_each(|member| self.add_to_config(member, lines))
+    }
+
+    /// Gives a running member a vote, or takes it away.
+    pub(crate) fn reconfigure(&self, member: usize, joins: bool) -> Result<()> {
+        let (joining, leaving) = match joins {
+            true => (
+                format!("{};{}", self.server_line(member), self.client_addresses[member]),
+                String::new(),
+            ),
+            false => (String::new(), (member + 1).to_string()),
+        };
+        process::stdout_of(self.java.command("Reconfigure").args([
+            self.addresses(),
+            joining,
+            leaving,
+        ]))
+        .map(drop)
+    }
+
+    /// Starts ZooKeeper's own observer on `dir`, and waits until it serves.
+    pub(crate) fn start_observer(&self, dir: &DataDir) -> Result<Server> {
+        let (address, config) = (free_address()?, dir.data.with_file_name("zoo.cfg"));
+        let members = Ensemble::ALL.map(|member| self.server_line(member) + "\n").concat();
+        let own = format!("server.4={}:{}:observer", free_address()?, free_address()?.port());
+        fs::create_dir_all(&dir.data)?;
+        fs::write(dir.data.join("myid"), "4\n")?;
+        let settings = format!("{}\n{SHARED_CONFIG}peerType=observer", zoo_cfg(dir, address));
+        fs::write(&config, format!("{settings}\n{members}{own}\n"))?;
+        let mut server = Server::launch(&self.java, MEMBER, (&config, address), self.settings)?;
+        server.wait_until_serving().map(|_| server)
+    }
+
     /// Switches on the member's admin server for its next start, and returns its URL.
     pub(crate) fn add_admin_server(&self, member: usize) -> Result<String> {
-        let (address, mut config) = (free_address()?, fs::read_to_string(self.config(member))?);
+        let address = free_address()?;
         let (ip, port) = (address.ip(), address.port());
-        config += &format!(
-            "admin.enableServer=true\nadmin.serverAddress={ip}\nadmin.serverPort={port}\n"
-        );
-        fs::write(self.config(member), config)?;
+        self.add_to_config(
+            member,
+            &format!("admin.enableServer=true\nadmin.serverAddress={ip}\nadmin.serverPort={port}"),
+        )?;
         Ok(format!("http://{address}"))
     }
 
@@ -89,6 +131,11 @@ impl Ensemble {
 
     pub(crate) fn is_running(&self, member: usize) -> bool {
         self.servers[member].is_some()
+    }
+
+    /// Whether it runs, and is part of a quorum.
+    pub(crate) fn is_serving(&self, member: usize) -> bool {
+        self.servers[member].as_ref().is_some_and(|server| server.mode().is_some())
     }
 
     pub(crate) fn dir(&self, member: usize) -> &DataDir {
@@ -178,10 +225,22 @@ impl Ensemble {
         self.quorum_addresses[member]
     }
 
+    /// Those of all members, with commas between them.
+    pub(crate) fn quorum_addresses(&self) -> String {
+        self.quorum_addresses.map(|address| address.to_string()).join(",")
+    }
+
     /// Sets one new node's value `count` times, one write at a time.
     pub(crate) fn write_plainly(&self, count: u32) -> Result<()> {
         let mut command = self.java.command("PlainWrites");
         process::stdout_of(command.args([self.addresses(), count.to_string()])).map(drop)
+    }
+
+    /// Runs `SteadyLoad.java`, and returns how many writes it made.
+    pub(crate) fn load_steadily(&self, nodes: u32, seconds: u32, rate: u32) -> Result<u64> {
+        let mut command = self.java.command("SteadyLoad");
+        command.arg(self.addresses()).args([nodes, seconds, rate].map(|number| number.to_string()));
+        Ok(process::stdout_of(&mut command)?.parse()?)
     }
 
     /// Adds `count` sequential children to `/queue`, and returns the path of the last.
@@ -204,6 +263,12 @@ impl Ensemble {
     /// The client addresses of the members that run, with commas between them.
     pub(crate) fn addresses(&self) -> String {
         Vec::from_iter(self.servers.iter().flatten().map(Server::address)).join(",")
+    }
+
+    fn server_line(&self, member: usize) -> String {
+        let (quorum, election) =
+            (self.quorum_addresses[member], self.election_addresses[member].port());
+        format!("server.{}={quorum}:{election}", member + 1)
     }
 
     fn running(&self) -> impl Iterator<Item = usize> {

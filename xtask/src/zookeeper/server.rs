@@ -49,6 +49,10 @@ impl Settings {
         syncs: false,
     };
 
+    /// ZooKeeper's own.
+    pub(crate) const DEFAULT: Settings =
+        Settings { snap_count: 100_000, prealloc_kib: 65_536, syncs: true, ..Settings::SMALL };
+
     fn properties(&self) -> [String; 8] {
         let method = self.compression.suffix().trim_start_matches('.');
         [
@@ -110,6 +114,10 @@ impl Server {
         self.address.to_string()
     }
 
+    pub(crate) fn process(&self) -> &Background {
+        &self.process
+    }
+
     /// All that it has logged so far.
     pub(crate) fn output(&self) -> Result<String> {
         Ok(String::from_utf8_lossy(&fs::read(&self.output)?).into_owned())
@@ -136,7 +144,7 @@ impl Server {
     }
 
     /// Whether it is "standalone", a "leader" or a "follower". `None` while it does not serve.
-    fn mode(&self) -> Option<String> {
+    pub(super) fn mode(&self) -> Option<String> {
         let mut stream = TcpStream::connect(self.address).ok()?;
         stream.set_read_timeout(Some(Duration::from_secs(2))).ok()?;
         stream.write_all(b"srvr").ok()?;

@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use zkstore_testkit::Model;
+
 use crate::help::commands;
 use crate::inspect::made::{create, directory};
+use crate::mirror::mirror_of;
 use crate::run::{Run, command};
 
 #[test]
@@ -51,5 +54,11 @@ fn a_tree_8000_levels_deep_works_in_every_command() {
     run(&["check", "repaired"], 0).prints("0x1f40");
     run(&["compact", "repaired", "--apply"], 0).prints("8004 nodes");
     run(&["restore", "repaired", "--prune", "/d/**", "--out", "globbed"], 0).prints("7999 nodes");
+
+    let source = zkstore::restore::Source::open(scratch.path(), None).unwrap();
+    let restored = source.restore(&Default::default()).unwrap();
+    mirror_of(&Model::of(&restored.tree.freeze()), &outs.path().join("mirror")).exits(0);
+    run(&["diff", dir, "mirror"], 0);
+    untried.remove("mirror");
     assert_eq!(Vec::from_iter(untried), ["completions", "man"]);
 }

@@ -11,6 +11,7 @@ mod import;
 mod inspect;
 mod limits;
 mod live;
+mod mirror;
 mod mishaps;
 mod recovery;
 mod reshape;

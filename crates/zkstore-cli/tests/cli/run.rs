@@ -23,15 +23,20 @@ pub(crate) struct Run {
     pub(crate) stderr: String,
 }
 
-impl Run {
-    pub(crate) fn of(command: &mut assert_cmd::Command) -> Run {
-        let output = command.output().unwrap();
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Run {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Run {
             code: output.status.code(),
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
         }
+    }
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut assert_cmd::Command) -> Run {
+        Run::from(command.output().unwrap())
     }
 
     #[track_caller]

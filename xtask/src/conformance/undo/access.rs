@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use super::{must_refuse, nodes_under};
@@ -12,7 +12,7 @@ use crate::conformance::{Tally, Tools};
 use crate::data_dir::{DataDir, Scratch};
 use crate::process;
 use crate::state::State;
-use crate::zookeeper::{Java, Server, Settings, client, free_address, subtrees};
+use crate::zookeeper::{Java, Server, Settings, certificates, client, free_address, subtrees};
 
 const SETTINGS: Settings = Settings { snap_count: 100_000, prealloc_kib: 64, ..Settings::SMALL };
 const NOTHING: &str = "nothing was written";
@@ -42,7 +42,12 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     ];
     let mut config = String::new();
     if has_tls {
-        options.extend(make_certificates(folder)?);
+        certificates::make(folder)?;
+        options.extend(certificates::options(folder, "ssl"));
+        options.push(
+            "-Dzookeeper.serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory"
+                .into(),
+        );
         config =
             format!("secureClientPortAddress={}\nsecureClientPort={}", secure.ip(), secure.port());
     }
@@ -189,31 +194,4 @@ impl Deleted<'_> {
         ensure!(seen.lines()[0]["pzxid"] == "0x0", "a node was created");
         Ok(())
     }
-}
-
-/// Returns the server's options for them.
-fn make_certificates(folder: &Path) -> Result<Vec<String>> {
-    let signed = "-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE";
-    for (name, rest) in [
-        ("authority", String::new()),
-        ("server", format!("{signed} -addext subjectAltName=IP:127.0.0.1")),
-        ("carol", format!("{signed} -addext subjectAltName=IP:127.0.0.1")),
-    ] {
-        let line = format!(
-            "req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt {rest}"
-        );
-        process::stdout_of(
-            Command::new("openssl").args(line.split_whitespace()).current_dir(folder),
-        )
-        .context("making certificates")?;
-    }
-    let parts = [fs::read(folder.join("server.key"))?, fs::read(folder.join("server.crt"))?];
-    fs::write(folder.join("server.pem"), parts.concat())?;
-    let folder = folder.display();
-    Ok(vec![
-        "-Dzookeeper.serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory".into(),
-        format!("-Dzookeeper.ssl.keyStore.location={folder}/server.pem"),
-        format!("-Dzookeeper.ssl.trustStore.location={folder}/authority.crt"),
-        "-Dzookeeper.ssl.trustStore.type=PEM".into(),
-    ])
 }

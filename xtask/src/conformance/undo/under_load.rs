@@ -1,10 +1,7 @@
 //! A subtree is deleted from a busy ensemble, and comes back by each route.
 
 use std::collections::HashSet;
-use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::{NamedTempFile, TempDir};
@@ -14,7 +11,7 @@ use crate::conformance::{Tally, Tools};
 use crate::data_dir::DataDir;
 use crate::process::{self, Background};
 use crate::state::State;
-use crate::zookeeper::{Ensemble, Java, Settings, subtrees};
+use crate::zookeeper::{Ensemble, Java, Producer, Settings, subtrees};
 
 /// ZooKeeper itself may restart wrongly from a snapshot that was taken among multis.
 const SETTINGS: Settings = Settings { snap_count: 100_000, prealloc_kib: 64, ..Settings::SMALL };
@@ -52,11 +49,7 @@ impl Story<'_> {
         self.client("delete", "/app")?;
 
         // It is no super user, since no ACL stops one.
-        let mut producer = self.tools.java.command("Producer");
-        let (_producer, mut stop, lines) =
-            Background::spawn_piped(producer.args([&self.ensemble.addresses(), "/app/busy"]))?;
-        let mut lines = BufReader::new(lines).lines();
-        lines.next().context("the producer did not start")??;
+        let producer = Producer::start(&self.tools.java, &self.ensemble.addresses(), "/app/busy")?;
 
         let (dir, hosts) = (self.ensemble.dir(survivor).clone(), self.ensemble.addresses());
         let at = subtrees::suggested_point(&self.tools.zkstore, &dir, "/app")?;
@@ -90,8 +83,7 @@ impl Story<'_> {
         );
 
         self.ensemble.start(&[leader])?;
-        stop.write_all(b"\n")?;
-        self.acknowledged = lines.collect::<io::Result<_>>()?;
+        self.acknowledged = producer.finish()?;
         let (seen_now, stored_now) = (self.ensemble.dump_tree(leader)?, self.export(survivor)?);
         tally.record(
             "a client reads the same values, ACLs and versions",
@@ -166,11 +158,10 @@ impl Story<'_> {
     }
 
     fn wait_for(&self, path: &str, dir: &DataDir, undo: &mut Background) -> Result<()> {
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while !self.tools.zkstore.command("stat", dir).arg(path).output()?.status.success() {
-            ensure!(undo.is_running()? && Instant::now() < deadline, "{path} did not come back");
-            sleep(Duration::from_millis(50));
-        }
+        process::wait_until(|| {
+            ensure!(undo.is_running()?, "{path} did not come back");
+            Ok(self.tools.zkstore.command("stat", dir).arg(path).output()?.status.success())
+        })?;
         ensure!(undo.is_running()?, "it ended too soon");
         Ok(())
     }
