@@ -1,6 +1,7 @@
 //! Following one leader, for as long as the connection lasts.
 
 use std::mem;
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use zkstore_format::{Op, Txn, Zxid, path};
@@ -16,6 +17,10 @@ use crate::{Error, Options};
 const LEAST_SYNC_TIMEOUT: Duration = Duration::from_secs(60);
 /// While more input is at hand, transactions are handed over in lots of this size.
 const LOT_BYTES: usize = 256 << 10;
+/// Waking up and syncing cost far more than a transaction does. No client waits for us, so after a
+/// small lot we let the next one gather in the socket for this long.
+const GATHERING: Duration = Duration::from_millis(10);
+const SMALL_LOT_BYTES: usize = 32 << 10;
 
 /// The end of what has been received.
 #[derive(Debug, Default)]
@@ -92,19 +97,23 @@ impl Follower<'_> {
         });
         let mut lot = Vec::new();
         let end = loop {
-            match self.read_lot(&mut lot) {
-                Ok(()) if self.hand_over(mem::take(&mut lot)) > self.options.backlog_bytes => {
-                    break End::Overflow;
-                }
-                Ok(()) => {}
+            let bytes = match self.read_lot(&mut lot) {
+                Ok(bytes) => bytes,
                 Err(end) => break end,
+            };
+            if self.hand_over(mem::take(&mut lot)) > self.options.backlog_bytes {
+                break End::Overflow;
+            }
+            if (1..SMALL_LOT_BYTES).contains(&bytes) {
+                sleep(GATHERING);
             }
         };
         self.hand_over(lot);
         end
     }
 
-    fn read_lot(&mut self, lot: &mut Vec<Committed>) -> Result<(), End> {
+    /// Returns its size.
+    fn read_lot(&mut self, lot: &mut Vec<Committed>) -> Result<usize, End> {
         let mut bytes = 0;
         loop {
             let last = lot.last().map(|txn| txn.zxid).or(self.position.zxid).unwrap_or_default();
@@ -121,7 +130,7 @@ impl Follower<'_> {
                 Message::UpToDate => {}
             }
             if !self.observer.has_input() || bytes >= LOT_BYTES {
-                return Ok(());
+                return Ok(bytes);
             }
         }
     }

@@ -1,8 +1,5 @@
 //! The thread that writes to the store.
 
-use std::thread::sleep;
-use std::time::{Duration, Instant};
-
 use zkstore_db::{Error as StoreError, Store};
 use zkstore_format::{Txn, Zxid};
 use zkstore_tree::Tree;
@@ -12,24 +9,17 @@ use crate::observer::zxid_in;
 use crate::status::Shared;
 use crate::{Error, lineage};
 
-/// A sync costs far more than a transaction. Nobody waits for ours, so many can share one.
-const LEAST_BETWEEN_SYNCS: Duration = Duration::from_millis(4);
-
 pub(crate) fn serve(store: &Store, shared: &Shared) -> Result<(), Error> {
-    loop {
-        let write = |items: Vec<Item>| {
-            let started = Instant::now();
-            items.into_iter().try_for_each(|item| match item {
-                Item::Txns(payloads) => append(store, &payloads),
-                Item::Tree(tree) => install(store, *tree, shared),
-            })?;
-            store.sync()?;
-            shared.update(|status| status.zxid = store.last_logged_zxid());
-            Ok::<_, Error>(started)
-        };
-        let Some(started) = shared.backlog.drain(write).transpose()? else { return Ok(()) };
-        sleep(LEAST_BETWEEN_SYNCS.saturating_sub(started.elapsed()));
-    }
+    let write = |items: Vec<Item>| {
+        items.into_iter().try_for_each(|item| match item {
+            Item::Txns(payloads) => append(store, &payloads),
+            Item::Tree(tree) => install(store, *tree, shared),
+        })?;
+        store.sync()?;
+        shared.update(|status| status.zxid = store.last_logged_zxid());
+        Ok(())
+    };
+    std::iter::from_fn(|| shared.backlog.drain(write)).collect()
 }
 
 fn append(store: &Store, payloads: &[Vec<u8>]) -> Result<(), Error> {

@@ -1,11 +1,14 @@
 //! A mirror beside ZooKeeper's own observer. Both follow one ensemble at the same time.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, anyhow, ensure};
-use zkstore::log::{ReadOptions, TailEvent, Tailer};
-use zkstore_format::{Txn, Zxid};
+use anyhow::{Context, Result, anyhow, ensure};
+use zkstore_format::frame::Frame;
+use zkstore_format::{FileHeader, Txn, TxnHeader};
 
 use super::{Bench, table};
 use crate::data_dir::{DataDir, Scratch};
@@ -21,7 +24,7 @@ const RATES: [u32; 2] = [0, 1000];
 pub(super) fn run(bench: &Bench) -> Result<()> {
     let Some(java) = bench.zookeepers.first() else { return Ok(()) };
     // That is the heap which ZooKeeper's start script gives.
-    let mut ensemble = Ensemble::found(&java.with_options(["-Xmx1000m"]), Settings::DEFAULT)?;
+    let ensemble = Ensemble::found(&java.with_options(["-Xmx1000m"]), Settings::DEFAULT)?;
     let (theirs, ours) = (Scratch::new(false)?, Scratch::new(false)?);
     let observer = ensemble.start_observer(&theirs.dir)?;
     let hosts = ensemble.quorum_addresses();
@@ -34,14 +37,12 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     ensemble.load_steadily(NODES, 0, 0)?;
     ensemble.load_steadily(NODES, SECONDS / 2, 0)?;
 
-    let (leader, mut rows) = (ensemble.leader()?, Vec::new());
+    let mut rows = Vec::new();
     for rate in RATES {
         thread::sleep(Duration::from_secs(3));
-        let start = bench.zkstore.restore(ensemble.dir(leader))?;
-        let start: Zxid = start.summary()["zxid"].as_str().unwrap_or_default().parse()?;
         let (writes, measured) = thread::scope(|scope| {
             let watchers =
-                replicas.map(|(_, process, dir)| scope.spawn(move || watch(process, dir, start)));
+                replicas.map(|(_, process, dir)| scope.spawn(move || watch(process, dir)));
             let writes = ensemble.load_steadily(NODES, SECONDS, rate);
             (writes, watchers.map(|watcher| watcher.join().unwrap_or(Err(anyhow!("it panicked")))))
         });
@@ -74,22 +75,28 @@ struct Cost {
     peak_rss: u64,
 }
 
-/// Tails a replica's log from `start` until the load is over.
-fn watch(process: &Background, dir: &DataDir, start: Zxid) -> Result<Cost> {
+/// Watches a replica's log until the load is over.
+fn watch(process: &Background, dir: &DataDir) -> Result<Cost> {
     const QUIET: Duration = Duration::from_secs(5);
-    let layout = zkstore::fs::Layout::new(&dir.data, None);
-    let mut tailer = Tailer::new(layout, start, ReadOptions::default());
-    let (cpu_before, mut lags, mut last_news) =
-        (process.cpu_seconds()?, Vec::new(), SystemTime::now());
+    let (mut end, mut lags) = (LogEnd::of_newest(dir)?, Vec::new());
+    while end.read(&mut |_| {})? {}
+    let (cpu_before, mut last_news) = (process.cpu_seconds()?, SystemTime::now());
     while last_news.elapsed()? < QUIET {
-        let Some(TailEvent::Records(block)) = tailer.poll()? else {
+        let mut stamps = Vec::new();
+        let mut note = |header: TxnHeader| stamps.push(header.time);
+        if !end.read(&mut note)? {
+            let newest = LogEnd::of_newest(dir)?;
+            if newest.path != end.path {
+                while end.read(&mut note)? {}
+                end = newest;
+            }
+        }
+        if stamps.is_empty() {
             thread::sleep(Duration::from_millis(1));
-            continue;
-        };
-        last_news = SystemTime::now();
-        let now = last_news.duration_since(SystemTime::UNIX_EPOCH)?.as_millis() as i64;
-        for record in block.records() {
-            lags.push(now - Txn::decode(record.frame.payload)?.header.time);
+        } else {
+            last_news = SystemTime::now();
+            let now = last_news.duration_since(SystemTime::UNIX_EPOCH)?.as_millis() as i64;
+            lags.extend(stamps.iter().map(|stamp| now - stamp));
         }
     }
     lags.sort_unstable();
@@ -98,4 +105,29 @@ fn watch(process: &Background, dir: &DataDir, start: Zxid) -> Result<Cost> {
         cpu_seconds: process.cpu_seconds()? - cpu_before,
         peak_rss: process.peak_rss()?,
     })
+}
+
+/// The growing end of a log. A `Tailer` checks far more at each look, and would slow the ensemble.
+struct LogEnd {
+    path: PathBuf,
+    file: File,
+    offset: u64,
+}
+
+impl LogEnd {
+    fn of_newest(dir: &DataDir) -> Result<LogEnd> {
+        let path = dir.logs()?.pop().context("it has no log")?.path;
+        Ok(LogEnd { file: File::open(&path)?, path, offset: FileHeader::LEN as u64 })
+    }
+
+    /// Returns whether there was any new record.
+    fn read(&mut self, each: &mut impl FnMut(TxnHeader)) -> Result<bool> {
+        let (mut buffer, before) = ([0; 16 << 10], self.offset);
+        let len = self.file.read_at(&mut buffer, self.offset)?;
+        while let Ok(frame) = Frame::decode(&buffer[(self.offset - before) as usize..len]) {
+            each(Txn::decode(frame.payload)?.header);
+            self.offset += frame.record_len() as u64;
+        }
+        Ok(self.offset > before)
+    }
 }
