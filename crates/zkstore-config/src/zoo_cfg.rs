@@ -52,9 +52,14 @@ impl ZooCfg {
     /// Reads the file that `entry` names, such as the `dynamicConfigFile`.
     ///
     /// A relative path starts where the server was started, which is often in or above `conf`.
+    /// On another host, a file of that name beside this one will do.
     pub fn read_named(&self, entry: &Entry, keys: &[&str]) -> Option<ZooCfg> {
         let bases = [Path::new("")].into_iter().chain(self.path.ancestors().skip(1).take(2));
-        bases.map(|base| base.join(&entry.value)).find_map(|file| ZooCfg::read(&file, keys).ok())
+        let beside = Path::new(&entry.value).file_name().map(|name| self.path.with_file_name(name));
+        bases
+            .map(|base| base.join(&entry.value))
+            .chain(beside)
+            .find_map(|file| ZooCfg::read(&file, keys).ok())
     }
 
     /// The file that it was read from.

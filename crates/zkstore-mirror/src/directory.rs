@@ -7,6 +7,8 @@ use zkstore_db::Store;
 use zkstore_format::{Zxid, path};
 use zkstore_fs::{AtomicFile, Destination, Layout, Lock, SetAside};
 use zkstore_log::{LogReader, ReadOptions};
+use zkstore_restore::rewrite::write_directory;
+use zkstore_tree::View;
 
 use crate::follow::Position;
 use crate::{Error, Options};
@@ -54,12 +56,7 @@ pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
     let (disk, layout) = (&*options.store.disk, layout(options));
     claim(options)?;
     let _lock = Lock::acquire(&layout)?;
-    let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let folder_in =
-        |dir: &Path, time: u64| dir.join(SetAside::FOLDER).join(format!("history-{time}"));
-    let time = (seconds..)
-        .find(|&time| !folder_in(&options.store.data_dir, time).exists())
-        .unwrap_or(seconds);
+    let folder = unused_folder(options, "history");
     // The snapshots go last, so that what a crash leaves can still be opened.
     for dir in options
         .store
@@ -68,13 +65,39 @@ pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
         .filter(|_| layout.is_split())
         .chain([&options.store.data_dir])
     {
-        disk.create_dirs(&folder_in(dir, time))?;
+        disk.create_dirs(&dir.join(&folder))?;
         disk.move_durably(
             &dir.join(Layout::VERSION_DIR),
-            &folder_in(dir, time).join(Layout::VERSION_DIR),
+            &dir.join(&folder).join(Layout::VERSION_DIR),
         )?;
     }
-    Ok(folder_in(&options.store.data_dir, time))
+    Ok(options.store.data_dir.join(folder))
+}
+
+/// Writes `view` as a `dataDir` under `set-aside`, where no purge reaches it.
+pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Error> {
+    let (disk, store) = (&*options.store.disk, &options.store);
+    let folder = store.data_dir.join(unused_folder(options, "before-gap"));
+    disk.create_dirs(&store.data_dir.join(SetAside::FOLDER))?;
+    write_directory(disk, &folder, view, &store.snapshot, None).map_err(zkstore_db::Error::from)?;
+    Ok(folder)
+}
+
+/// An open log takes writes even after it was deleted, so no write would ever fail.
+pub(crate) fn check_still_there(options: &Options) -> Result<(), Error> {
+    let layout = layout(options);
+    match [layout.snapshot_dir(), layout.log_dir()].into_iter().find(|dir| !dir.is_dir()) {
+        Some(missing) => Err(Error::DirectoryLost(missing.to_owned())),
+        None => Ok(()),
+    }
+}
+
+/// Its path starts in the data directory.
+fn unused_folder(options: &Options, purpose: &str) -> PathBuf {
+    let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let mut folders =
+        (seconds..).map(|time| Path::new(SetAside::FOLDER).join(format!("{purpose}-{time}")));
+    folders.find(|folder| !options.store.data_dir.join(folder).exists()).unwrap_or_default()
 }
 
 fn layout(options: &Options) -> Layout {

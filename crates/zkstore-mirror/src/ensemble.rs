@@ -26,7 +26,9 @@ pub struct Ensemble {
 impl Ensemble {
     /// From a list such as `zk1:2888,zk2:2888,zk3:2888`.
     pub fn at(addresses: &str) -> Result<Ensemble, Error> {
-        let hosts = Hosts::with_ports(addresses).map_err(|why| Error::BadAddresses(why.into()))?;
+        let hosts = Hosts::with_ports(addresses).map_err(|why| {
+            Error::BadAddresses(format!("{}: {why}", Printable(addresses.as_bytes())))
+        })?;
         Ok(Ensemble::of(hosts.iter().cloned().collect()))
     }
 
@@ -39,7 +41,8 @@ impl Ensemble {
             config.get(key).is_some_and(|entry| entry.value.eq_ignore_ascii_case(value))
         };
         let dynamic = config.get(DYNAMIC_FILE).map(|entry| {
-            let why = "the dynamicConfigFile is missing, cannot be read, or lists no server";
+            let why = "the dynamicConfigFile is missing, cannot be read, or lists no server; \
+                       a copy of it can be put beside this file";
             config.read_named(entry, &[SERVER]).ok_or_else(|| unusable(config.at(entry.line, why)))
         });
         let dynamic = dynamic.transpose()?;

@@ -22,6 +22,9 @@ pub enum Error {
     /// The directory has files, and no mirror wrote them.
     #[error("{} is not empty, and is not a mirror's directory", Printable::path(.0))]
     NotAMirror(PathBuf),
+    /// The directory was deleted or unmounted while the mirror ran.
+    #[error("{} has disappeared, and the mirror's copy with it", Printable::path(.0))]
+    DirectoryLost(PathBuf),
     /// The ensemble was rolled back, emptied or replaced. The directory is left as it was, and may be
     /// the last copy of the old history. [`set_history_aside`](crate::set_history_aside) makes way for the new one.
     #[error("the ensemble no longer has this mirror's history: {0}")]

@@ -56,20 +56,22 @@ impl From<Fault> for End {
     }
 }
 
-pub(crate) struct Follower<'a> {
+/// One connection to one leader.
+pub(crate) struct Visit<'a> {
     pub(crate) observer: Observer<Connection>,
     pub(crate) position: &'a mut Position,
     pub(crate) shared: &'a Shared,
     pub(crate) options: &'a Options,
 }
 
-impl Follower<'_> {
+impl Visit<'_> {
     /// Reads until the leader says that we are up to date, and only then hands over what it sent.
     pub(crate) fn catch_up(&mut self, wants_snapshot: bool) -> Result<(), End> {
         let (epoch, last) = (self.observer.epoch, self.position.zxid.unwrap_or_default());
         if epoch < last.epoch() {
             return Err(End::Behind(format!(
-                "it is in the epoch {epoch}, and the mirror is at {last}"
+                "the leader is in epoch {epoch}, but the mirror has data from epoch {}",
+                last.epoch()
             )));
         }
         self.observer.set_timeout(self.options.timeout.max(LEAST_SYNC_TIMEOUT))?;
@@ -77,10 +79,12 @@ impl Follower<'_> {
         let witness = self.position.payload.clone().filter(|_| !wants_snapshot);
         match (self.observer.ask(witness.as_ref().map(|_| last.previous()))?, witness) {
             (Opening::Snapshot(zxid), _) if zxid < last => {
-                Err(End::Behind(format!("it is at {zxid}, and the mirror is at {last}")))
+                Err(End::Behind(format!("the leader is at {zxid}, but the mirror is at {last}")))
             }
             (Opening::Snapshot(zxid), _) => self.take_snapshot(zxid),
-            (Opening::Transactions, Some(witness)) => self.take_transactions(last, &witness),
+            (Opening::Transactions, Some(witness)) => {
+                self.find_witness(last, &witness).and_then(|()| self.take_transactions(last))
+            }
             (Opening::Transactions, None) => {
                 Err(Fault::Garbled("it did not send its tree".into()).into())
             }
@@ -135,34 +139,44 @@ impl Follower<'_> {
         }
     }
 
-    fn take_transactions(&mut self, last: Zxid, witness: &[u8]) -> Result<(), End> {
-        let (mut missed, mut bytes, mut reached) = (Vec::new(), 0, None);
+    /// Reads until the leader has sent our `last` transaction again.
+    fn find_witness(&mut self, last: Zxid, witness: &[u8]) -> Result<(), End> {
         loop {
-            match (self.observer.next_message()?, reached) {
-                (Message::UpToDate, Some(_)) => break,
-                (Message::UpToDate, None) => {
-                    return Err(End::Behind(format!(
-                        "it does not have the mirror's last transaction, {last}"
-                    )));
+            match self.observer.next_message()? {
+                Message::UpToDate => {
+                    let why =
+                        format!("the leader does not have the mirror's last transaction, {last}");
+                    return Err(End::Behind(why));
                 }
-                (Message::Txn(txn), None) if txn.zxid == last => {
-                    if !is_same(&txn.payload, witness) {
-                        let why =
-                            format!("its transaction {last} is not the one that the mirror has");
-                        return Err(End::Fatal(Error::Diverged(why)));
+                // Its log may only have a gap, from a time when it was sent a tree. So its tree must tell.
+                Message::Txn(txn) if txn.zxid > last => return Err(End::NeedsSnapshot),
+                Message::Txn(txn) if txn.zxid == last && is_same(&txn.payload, witness) => {
+                    return Ok(());
+                }
+                Message::Txn(txn) if txn.zxid == last => {
+                    let why = format!(
+                        "the leader's transaction {last} is not the one that the mirror has"
+                    );
+                    return Err(End::Fatal(Error::Diverged(why)));
+                }
+                Message::Txn(_) | Message::Ping(_) => {}
+            }
+        }
+    }
+
+    fn take_transactions(&mut self, mut last: Zxid) -> Result<(), End> {
+        let (mut missed, mut bytes) = (Vec::new(), 0);
+        loop {
+            match self.observer.next_message()? {
+                Message::UpToDate => break,
+                Message::Txn(txn) if txn.zxid > last => {
+                    if !txn.zxid.follows(last) || bytes > self.options.backlog_bytes {
+                        return Err(End::NeedsSnapshot);
                     }
-                    reached = Some(last);
-                }
-                (Message::Txn(txn), _) if txn.zxid <= reached.unwrap_or(last) => {}
-                (Message::Txn(txn), Some(previous))
-                    if txn.zxid.follows(previous) && bytes <= self.options.backlog_bytes =>
-                {
-                    (bytes, reached) = (bytes + weight(&txn.payload), Some(txn.zxid));
+                    (bytes, last) = (bytes + weight(&txn.payload), txn.zxid);
                     missed.push(txn);
                 }
-                // The leader's own log may have a gap, from a time when it was sent a tree.
-                (Message::Txn(_), _) => return Err(End::NeedsSnapshot),
-                (Message::Ping(_), _) => {}
+                Message::Txn(_) | Message::Ping(_) => {}
             }
         }
         self.hand_over(missed);

@@ -23,7 +23,7 @@ pub(crate) fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
             let parent = path::split(path).and_then(|(parent, _)| theirs.get(parent));
             if is_lasting && parent.is_some_and(|parent| parent.stat().pzxid <= last) {
                 return Err(format!(
-                    "it lacks {}, and shows no sign of deleting it",
+                    "the leader lacks {}, and shows no sign of deleting it",
                     Printable(path)
                 ));
             }
@@ -32,13 +32,26 @@ pub(crate) fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
         };
         survivors += u64::from(is_lasting);
         if let Some(what) = lost_change(old, new, ours, last) {
-            return Err(format!("its node {} {what}", Printable(path)));
+            return Err(format!("the leader's node {} {what}", Printable(path)));
         }
     }
     if lasting > 0 && survivors == 0 {
-        return Err("it has none of the mirror's nodes".into());
+        return Err("the leader has none of the mirror's nodes".into());
     }
     Ok(())
+}
+
+/// Whether `theirs` lacks any lasting node or value of ours.
+pub(crate) fn replaces_anything(ours: &Tree, theirs: &Tree) -> bool {
+    let mut walk = ours.root().walk(Order::Any);
+    while let Some((path, old)) = walk.next_node() {
+        if path == path::SYSTEM {
+            walk.skip_children();
+        } else if is_lasting(old) && theirs.get(path).is_none_or(|new| new.data() != old.data()) {
+            return true;
+        }
+    }
+    false
 }
 
 /// `new` claims to have been created no later than `last`.
@@ -95,7 +108,9 @@ mod tests {
             let (earlier, later) = (seed as usize / 2, seed as usize / 2 + seed as usize % 100);
             match super::check(&after(&history, earlier), &after(&history, later)) {
                 Ok(()) => accepted += 1,
-                Err(why) => assert_eq!(why, "it has none of the mirror's nodes", "seed {seed}"),
+                Err(why) => {
+                    assert_eq!(why, "the leader has none of the mirror's nodes", "seed {seed}")
+                }
             }
         }
         assert!(accepted > 100, "too few of these small trees keep a node: {accepted}");

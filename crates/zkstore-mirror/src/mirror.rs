@@ -43,8 +43,9 @@ impl Mirror {
         let mut threads = Threads { shared: Arc::default(), handles: Vec::new() };
         threads.shared.update(|status| status.zxid = position.zxid);
 
-        let for_writer = Arc::clone(&store);
-        threads.spawn("zkstore-mirror", move |shared| writer::serve(&for_writer, shared))?;
+        let (written, for_writer) = (Arc::clone(&store), options.clone());
+        threads
+            .spawn("zkstore-mirror", move |shared| writer::serve(&written, shared, &for_writer))?;
         threads
             .spawn("zkstore-observe", move |shared| Search::new(options, shared, position).run())?;
         Ok(Mirror { threads, store })

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use zkstore_net::{Connection, Host, is_hang_up};
 
 use crate::ensemble::members_in;
-use crate::follow::{End, Follower, Position};
+use crate::follow::{End, Position, Visit};
 use crate::observer::Observer;
 use crate::packet::Fault;
 use crate::status::Shared;
@@ -123,13 +123,13 @@ impl<'a> Search<'a> {
 
     fn follow(&mut self, observer: Observer<Connection>, host: &Host) -> Result<String, Error> {
         let (position, shared, options) = (&mut self.position, self.shared, &self.options);
-        let mut follower = Follower { observer, position, shared, options };
-        let caught_up = follower.catch_up(self.wants_snapshot).map(|()| Instant::now());
+        let mut visit = Visit { observer, position, shared, options };
+        let caught_up = visit.catch_up(self.wants_snapshot).map(|()| Instant::now());
         let (since, end) = match caught_up {
-            Ok(since) => (Some(since), follower.follow(host)),
+            Ok(since) => (Some(since), visit.follow(host)),
             Err(end) => (None, end),
         };
-        drop(follower);
+        drop(visit);
         self.shared.watch_socket(None);
         if let Some(since) = since {
             (self.lost_at, self.has_followed) = (Instant::now(), true);
@@ -147,13 +147,16 @@ impl<'a> Search<'a> {
         let cause = match end {
             End::Fatal(error) => return Err(error),
             End::Behind(why) => {
-                let recent = self.behind.filter(|(_, latest)| latest.elapsed() < LONGEST_PENALTY);
+                let recent =
+                    self.behind.filter(|(_, latest)| latest.elapsed() < 2 * LONGEST_PENALTY);
                 let since = recent.map_or(Instant::now(), |(first, _)| first);
                 self.behind = Some((since, Instant::now()));
                 if since.elapsed() >= self.options.timeout {
                     return Err(Error::Diverged(why));
                 }
-                self.penalty = FIRST_PENALTY;
+                // The verdict is due when the timeout is over.
+                self.penalty =
+                    self.penalty.min(self.options.timeout.saturating_sub(since.elapsed()));
                 why
             }
             End::NeedsSnapshot => {
@@ -163,12 +166,12 @@ impl<'a> Search<'a> {
             End::Overflow => "the mirror could not write as fast as it sent, and hung up".into(),
             End::Reconfigured(leader) => {
                 let members = members_in(&self.position.config);
-                let is_old_leader =
+                let has_handed_over =
                     members.iter().all(|(id, member)| *id != leader || member != host);
                 let knows_new_leader =
                     self.hosts().iter().any(|known| members.contains(&(leader, known.clone())));
                 self.retired =
-                    (is_old_leader && knows_new_leader).then(|| (host.clone(), Instant::now()));
+                    (has_handed_over && knows_new_leader).then(|| (host.clone(), Instant::now()));
                 is_waste = false;
                 "the ensemble was reconfigured".into()
             }

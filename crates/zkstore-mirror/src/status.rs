@@ -1,6 +1,7 @@
 //! What the two threads and the mirror's owner share.
 
 use std::net::{Shutdown, TcpStream};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -28,6 +29,8 @@ pub struct Status {
     /// How often the leader sent its whole tree in place of the transactions that were missed.
     /// The first tree of a new mirror does not count.
     pub gaps: u64,
+    /// Where the state from before the last gap was kept, if that gap could hide a rollback.
+    pub kept_before_gap: Option<PathBuf>,
     /// The voting members that the ensemble names, and that are not among the given addresses.
     pub unknown_members: Vec<String>,
     /// The last transaction that the present leader sent to bring it up to date.

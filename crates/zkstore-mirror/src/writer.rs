@@ -7,13 +7,14 @@ use zkstore_tree::Tree;
 use crate::backlog::Item;
 use crate::observer::zxid_in;
 use crate::status::Shared;
-use crate::{Error, lineage};
+use crate::{Error, Options, directory, lineage};
 
-pub(crate) fn serve(store: &Store, shared: &Shared) -> Result<(), Error> {
+pub(crate) fn serve(store: &Store, shared: &Shared, options: &Options) -> Result<(), Error> {
     let write = |items: Vec<Item>| {
+        directory::check_still_there(options)?;
         items.into_iter().try_for_each(|item| match item {
             Item::Txns(payloads) => append(store, &payloads),
-            Item::Tree(tree) => install(store, *tree, shared),
+            Item::Tree(tree) => install(store, *tree, shared, options),
         })?;
         store.sync()?;
         shared.update(|status| status.zxid = store.last_logged_zxid());
@@ -40,9 +41,9 @@ fn append(store: &Store, payloads: &[Vec<u8>]) -> Result<(), Error> {
 fn explain(error: StoreError, store: &Store) -> Error {
     let cause = if let StoreError::Poisoned(cause) = &error { &**cause } else { &error };
     match cause {
-        StoreError::Diverged(zxid) => {
-            Error::Diverged(format!("its transaction {zxid} has the digest of another tree"))
-        }
+        StoreError::Diverged(zxid) => Error::Diverged(format!(
+            "the leader's transaction {zxid} has the digest of another tree"
+        )),
         StoreError::Format(_) | StoreError::Tree(_) => Error::Unusable(
             store.last_logged_zxid().map_or(Zxid::ZERO, Zxid::next),
             cause.to_string(),
@@ -51,13 +52,23 @@ fn explain(error: StoreError, store: &Store) -> Error {
     }
 }
 
-fn install(store: &Store, tree: Tree, shared: &Shared) -> Result<(), Error> {
+fn install(store: &Store, tree: Tree, shared: &Shared, options: &Options) -> Result<(), Error> {
     let Some(last) = store.last_logged_zxid() else { return Ok(store.install(tree)?) };
     store.read(|ours| lineage::check(ours, &tree)).map_err(Error::Diverged)?;
-    if tree.zxid() > last {
-        tracing::warn!(after = %last, to = %tree.zxid(), "the leader sent its tree in place of the transactions");
-        store.install(tree)?;
-        shared.update(|status| status.gaps += 1);
+    if tree.zxid() <= last {
+        return Ok(());
     }
+    // An idle ensemble moves to the start of each new epoch with no transaction.
+    let outline = |tree: &Tree| (tree.digest(), tree.session_count());
+    if tree.zxid().counter() == 0 && store.read(outline) == outline(&tree) {
+        return Ok(store.install(tree)?);
+    }
+    tracing::warn!(after = %last, to = %tree.zxid(), "the leader sent its tree in place of the transactions");
+    // A rollback starts a new epoch, and later writes can hide it.
+    let may_lose = tree.zxid().epoch() > last.epoch()
+        && store.read(|ours| lineage::replaces_anything(ours, &tree));
+    let kept = may_lose.then(|| directory::keep_state(&store.freeze(), options)).transpose()?;
+    store.install(tree)?;
+    shared.update(|status| (status.gaps, status.kept_before_gap) = (status.gaps + 1, kept));
     Ok(())
 }

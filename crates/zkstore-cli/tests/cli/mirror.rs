@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
-use zkstore_testkit::{History, Leader, Model, Scratch, Style};
+use zkstore_testkit::{History, Leader, Link, Model, Scratch, Style};
 
 use crate::run::{Run, json_lines, zkstore};
 
@@ -23,6 +23,12 @@ impl Running {
 
     /// Gives it `tree`, waits until it says that it follows, and sends SIGTERM.
     fn take(mut self, leader: &Leader, tree: &Model) -> Run {
+        let _link = self.follow(leader, tree);
+        kill_process(Pid::from_child(&self.0), Signal::TERM).unwrap();
+        self.end()
+    }
+
+    fn follow(&mut self, leader: &Leader, tree: &Model) -> Link {
         let mut link = leader.accept(EPOCH);
         link.snap(tree.zxid, tree).up_to_date();
         let mut line = String::new();
@@ -30,8 +36,7 @@ impl Running {
         let status = &json_lines(&line)[0];
         assert_eq!(status["kind"], "mirror");
         assert_eq!(status["following"], leader.address());
-        kill_process(Pid::from_child(&self.0), Signal::TERM).unwrap();
-        self.end()
+        link
     }
 
     fn end(self) -> Run {
@@ -54,7 +59,9 @@ fn it_keeps_its_copy_from_an_emptied_ensemble_until_it_is_told_to_follow() {
     zkstore!("check", dir.path()).exits(0);
 
     let emptied = Model { zxid: zkstore::Zxid::new(EPOCH, 0), ..Model::fresh() };
-    let refusing = Running::start(&leader, dir.path(), &[]);
+    // The flag does not cover what happens after it has followed.
+    let mut refusing = Running::start(&leader, dir.path(), &["--accept-new-history"]);
+    drop(refusing.follow(&leader, history.last()));
     leader.accept(EPOCH).snap(emptied.zxid, &emptied).up_to_date().ping(emptied.zxid);
     refusing
         .end()
@@ -99,12 +106,17 @@ fn what_cannot_be_followed_is_refused_before_anything_is_written() {
         ("dataDir=/data\n".to_owned(), "standalone server"),
         ("server.1=127.0.0.1:1\n".to_owned(), "host:port:port"),
         ("dynamicConfigFile=missing\n".to_owned(), "dynamicConfigFile"),
+        (format!("{members}autopurge.purgeInterval=often\n"), "autopurge.purgeInterval"),
         (format!("{members}sslQuorum=true\n"), "--tls-ca"),
     ] {
         fs::write(&config, text).unwrap();
         zkstore!("mirror", config, "--out", out).exits(2).says(saying);
     }
     zkstore!("mirror", "127.0.0.1", "--out", out).exits(2).says("port");
+    fs::write(dir.path().join("zoo.cfg.dynamic"), members).unwrap();
+    fs::write(&config, "dynamicConfigFile=/on/another/host/zoo.cfg.dynamic\nsslQuorum=true\n")
+        .unwrap();
+    zkstore!("mirror", config, "--out", out).exits(2).says("--tls-ca");
     assert!(!out.exists());
 
     let server = Scratch::of_fixture("plain");

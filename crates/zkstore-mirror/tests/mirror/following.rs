@@ -146,3 +146,23 @@ fn a_directory_with_other_data_is_refused_and_left_alone() {
     assert!(matches!(Mirror::start(stage.options.clone()), Err(Error::NotAMirror(_))));
     assert_eq!((stage.dir.contents(), fs::read_dir(stage.dir.path()).unwrap().count()), before);
 }
+
+#[test]
+fn a_new_epoch_of_an_idle_ensemble_is_no_gap() {
+    let stage = Stage::new(13, TODAY);
+    let (mirror, link) = stage.following(100);
+    drop(link);
+    let (mut link, start) = (stage.leader.accept(EPOCH), Zxid::new(EPOCH, 0));
+    link.snap(start, &stage.history.states[100]).up_to_date();
+    assert!(mirror.wait_for(start, PATIENCE).unwrap());
+    assert_eq!((mirror.status().gaps, mirror.status().kept_before_gap), (0, None));
+}
+
+#[test]
+fn a_deleted_directory_stops_it() {
+    let stage = Stage::new(14, TODAY);
+    let (mirror, mut link) = stage.following(20);
+    fs::remove_dir_all(stage.dir.file("")).unwrap();
+    link.inform(stage.txns(20..21));
+    assert!(matches!(failure_of(&mirror), Error::DirectoryLost(_)));
+}

@@ -30,7 +30,7 @@ impl Stage {
 
 #[test]
 fn an_earlier_epoch_stops_it() {
-    assert!(stops_for(&mut Stage::new(30, TODAY), 0, |_, _| {}).contains("the epoch 0"));
+    assert!(stops_for(&mut Stage::new(30, TODAY), 0, |_, _| {}).contains("in epoch 0"));
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn an_earlier_tree_stops_it() {
     let why = stops_for(&mut Stage::new(32, OLD), EPOCH, |stage, link| {
         link.snap(stage.zxid(50), &stage.history.states[50]).up_to_date();
     });
-    assert!(why.contains("it is at"), "{why}");
+    assert!(why.contains("the leader is at"), "{why}");
 }
 
 #[test]
@@ -95,4 +95,19 @@ fn the_old_history_is_set_aside_whole_and_the_new_one_is_followed() {
     stage.directory_holds(50);
     let restored = Source::open(&kept, None).unwrap().restore(&Default::default()).unwrap();
     assert_eq!(Model::of(&restored.tree.freeze()), old);
+}
+
+#[test]
+fn a_gap_across_epochs_could_hide_a_rollback_so_the_old_state_is_kept() {
+    let stage = Stage::new(6, TODAY);
+    let (mirror, link) = stage.following(100);
+    drop(link);
+    let later = (120..).find(|&count| stage.zxid(count).epoch() > stage.zxid(100).epoch()).unwrap();
+    let mut link = stage.leader.accept(EPOCH);
+    link.snap(stage.zxid(later), &stage.history.states[later]).up_to_date();
+    stage.reaches(&mirror, later);
+
+    let kept = Source::open(&mirror.status().kept_before_gap.unwrap(), None).unwrap();
+    let tree = kept.restore(&Default::default()).unwrap().tree;
+    assert_eq!(Model::of(&tree.freeze()), stage.history.states[100]);
 }

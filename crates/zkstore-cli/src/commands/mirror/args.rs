@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
+use zkstore::config::ZooCfg;
+use zkstore::format::Printable;
 use zkstore::mirror::{Ensemble, Error, Options};
 use zkstore::retention::Policy;
 
@@ -31,7 +33,7 @@ pub(crate) struct Mirror {
     #[arg(long, value_name = "DIR", value_parser = new_dir())]
     out: PathBuf,
 
-    /// If the ensemble has another history, move the copy to a folder of its own and follow the new one, once
+    /// If the ensemble has another history at this start, move the copy to a folder of its own and follow the new one
     #[arg(long)]
     pub(super) accept_new_history: bool,
 
@@ -65,7 +67,7 @@ pub(crate) struct Mirror {
     #[arg(help_heading = "Snapshots and purges")]
     every: Option<Duration>,
 
-    /// Write a snapshot after between half and all of this many transactions
+    /// Write a snapshot after at most this many transactions, as snapCount does
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(2..))]
     #[arg(help_heading = "Snapshots and purges")]
     snap_count: u64,
@@ -90,7 +92,7 @@ impl Mirror {
         let mut options = Options::new(&self.out, ensemble);
         options.timeout = self.timeout;
 
-        let of_server = self.zoo_cfg().and_then(|path| zkstore::Options::from_zoo_cfg(path).ok());
+        let of_server = self.zoo_cfg().map(purge_settings).transpose()?;
         let of_server = of_server.unwrap_or_else(|| options.store.clone());
         let is_asked_to_purge = self.count.is_some() || self.keep_for.is_some();
         let interval = self.every.or(is_asked_to_purge.then_some(PURGE_INTERVAL));
@@ -106,6 +108,10 @@ impl Mirror {
 
     fn ensemble(&self) -> Result<Ensemble, Error> {
         match self.zoo_cfg() {
+            Some(path) if !path.exists() => Err(Error::BadAddresses(format!(
+                "{} is not a file, and not a list of quorum ports such as zk1:2888,zk2:2888",
+                Printable::path(path)
+            ))),
             Some(path) => Ensemble::from_zoo_cfg(path),
             None => Ensemble::at(&self.ensemble.to_string_lossy()),
         }
@@ -113,8 +119,18 @@ impl Mirror {
 
     fn zoo_cfg(&self) -> Option<&Path> {
         let path = self.ensemble.as_path();
-        let is_meant_as_file = path.extension() == Some("cfg".as_ref())
-            || !path.to_string_lossy().contains(':') && path.components().count() > 1;
-        (path.exists() || is_meant_as_file).then_some(path)
+        // An address has a port.
+        (path.exists() || !path.to_string_lossy().contains(':')).then_some(path)
     }
+}
+
+/// The server's directories need not be on this host, so only these settings are read.
+fn purge_settings(path: &Path) -> Result<zkstore::Options> {
+    // A file with none of the keys would count as no zoo.cfg at all.
+    let keys =
+        ["autopurge.snapRetainCount", "autopurge.purgeInterval", "server.", "dynamicConfigFile"];
+    let config = ZooCfg::read(path, &keys)?;
+    let settings = config.entries().iter().map(|entry| (&*entry.key, &*entry.value));
+    let options = zkstore::Options::from_settings(settings.chain([("dataDir", ".")]));
+    options.with_context(|| Printable::path(path).to_string())
 }

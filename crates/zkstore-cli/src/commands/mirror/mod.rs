@@ -26,20 +26,23 @@ impl Mirror {
         out.outlive_reader();
         let (signal, options) = (StopSignal::catch()?, self.options()?);
         refuse_a_running_server(&options)?;
-        let (mut news, mut may_accept) = (News::new(self.discover), self.accept_new_history);
+        let (mut news, mut has_accepted) = (News::new(self.discover), false);
         let mut started = Ok(mirror::Mirror::start(options.clone()).map_err(explain)?);
         loop {
             match started.and_then(|mirror| watch(mirror, &signal, &mut news, out)) {
                 Ok(()) => return Ok(Exit::Done),
-                Err(error @ Error::Diverged(_)) if may_accept => {
+                // The flag is about the history that the user knows of, and not about a later mishap.
+                Err(error @ Error::Diverged(_))
+                    if self.accept_new_history && !has_accepted && !news.has_followed() =>
+                {
                     let kept = set_history_aside(&options).map_err(explain)?;
                     say::warning(format_args!(
                         "{error}; the old history is now in {}",
                         Printable::path(&kept)
                     ));
-                    may_accept = false;
+                    has_accepted = true;
                 }
-                Err(error @ Error::Store(_)) => {
+                Err(error @ Error::Store(_)) if !is_damage(&error) => {
                     news.warn_once(format!("{error}; trying again until it works"));
                     let since = Instant::now();
                     while since.elapsed() < REST_AFTER_DISK_TROUBLE && !signal.has_come() {
@@ -51,6 +54,7 @@ impl Mirror {
             if signal.has_come() {
                 return Ok(Exit::Done);
             }
+            refuse_a_running_server(&options)?;
             started = mirror::Mirror::start(options.clone());
         }
     }
@@ -63,12 +67,24 @@ fn watch(
     news: &mut News,
     out: &mut Output,
 ) -> Result<(), Error> {
-    news.start_over();
     while !signal.has_come() && mirror.health().is_ok() {
         news.tell(&mirror, out);
         sleep(POLL);
     }
+    if mirror.health().is_err() {
+        news.tell(&mirror, out);
+    }
+    news.start_over();
     mirror.close()
+}
+
+/// No second try can help.
+fn is_damage(error: &Error) -> bool {
+    let Error::Store(cause) = error else { return false };
+    match &**cause {
+        zkstore::Error::Restore(cause) => cause.fs_cause().is_none(),
+        cause => matches!(cause, zkstore::Error::Unproven(_)),
+    }
 }
 
 /// A server heeds no lock, and may have been started on the copy.
@@ -92,21 +108,18 @@ fn explain(error: Error) -> anyhow::Error {
         (Failure::bad_data(error.to_string()), Failure::usage(error.to_string()));
     let failure = match &error {
         Error::Diverged(_) => bad_data.advise(
-            "the directory is as it was, and may be the last copy of the old data; if the ensemble is right, \
-             add --accept-new-history, which moves the old data to a folder of its own",
+            "the directory is as it was, and may be the last copy of the old data; if this was an accident, \
+             `zkstore restore DIR --bump-epoch --out NEW` writes that data for the members; if it was meant, add --accept-new-history, which moves the old data to a folder of its own",
         ),
-        Error::Unusable(..) => bad_data,
+        Error::Unusable(..) => bad_data.advise("raise the limit, or use a newer zkstore; the copy is whole up to there"),
         Error::Standalone(_) => usage.advise("run `zkstore backup` beside that server instead"),
         Error::ClientPort(_) => usage.advise("give the first port of each server.N line, such as zk1:2888, or give a zoo.cfg"),
         Error::NeedsSasl(_) => usage.advise("run `zkstore backup` beside a member instead"),
         Error::NotAMirror(_) => usage.advise("give --out a directory that is missing or empty"),
-        Error::Store(cause) => match &**cause {
-            zkstore::Error::Restore(cause) if cause.fs_cause().is_none() => bad_data.advise(
-                "`zkstore check` shows the damage, and `zkstore repair` may mend it; or start a new mirror in another directory",
-            ),
-            zkstore::Error::Unproven(_) => bad_data.advise("start a new mirror in another directory"),
-            _ => usage,
-        },
+        Error::DirectoryLost(_) => usage.advise("bring the directory back, or run the same command to start a new copy"),
+        _ if is_damage(&error) => bad_data.advise(
+            "`zkstore check` shows the damage, and `zkstore repair` may mend it; or start a new mirror in another directory",
+        ),
         _ => usage,
     };
     failure.into()

@@ -19,16 +19,32 @@ pub(super) struct News {
     lost_at: Instant,
     complained_at: Option<Instant>,
     warnings: HashSet<String>,
+    has_followed: bool,
+    /// Those from before the directory was last opened.
+    earlier_gaps: u64,
 }
 
 impl News {
     pub(super) fn new(discovers: bool) -> News {
         let (last, lost_at) = (Status::default(), Instant::now());
-        News { discovers, last, lost_at, complained_at: None, warnings: HashSet::new() }
+        News {
+            discovers,
+            last,
+            lost_at,
+            complained_at: None,
+            warnings: HashSet::new(),
+            has_followed: false,
+            earlier_gaps: 0,
+        }
     }
 
-    /// The directory was opened anew.
+    pub(super) fn has_followed(&self) -> bool {
+        self.has_followed
+    }
+
+    /// The directory will be opened anew.
     pub(super) fn start_over(&mut self) {
+        self.earlier_gaps += self.last.gaps;
         (self.last, self.lost_at) = (Status::default(), Instant::now());
     }
 
@@ -41,9 +57,16 @@ impl News {
         self.tell_of_leader(&status);
         if let (true, Some(zxid)) = (status.gaps > self.last.gaps, status.zxid) {
             say::note(format_args!(
-                "the mirror was too far behind, so the leader sent its whole tree; the copy is exact at {zxid}, \
-                 but lacks some of the transactions before that"
+                "the leader sent its whole tree in place of the transactions that the mirror missed; \
+                 the copy equals the ensemble at {zxid}, but has a gap before that"
             ));
+            if let Some(kept) = &status.kept_before_gap {
+                say::warning(format_args!(
+                    "the leader changed during that gap, so a rollback could be hidden in it; the state from \
+                     before it is in {}, which you can delete if the ensemble's data is right",
+                    Printable::path(kept)
+                ));
+            }
         }
         let failures = [
             ("write a snapshot", mirror.metrics().snapshot_error),
@@ -54,7 +77,7 @@ impl News {
         }
         if out.json && (status.following != self.last.following || status.gaps != self.last.gaps) {
             // Nothing ends the mirror, not even output that fails.
-            let _ = print_status(&status, out);
+            let _ = print_status(&status, self.earlier_gaps, out);
         }
         self.last = status;
     }
@@ -72,7 +95,7 @@ impl News {
 
     fn tell_of_leader(&mut self, status: &Status) {
         if let Some(leader) = &status.following {
-            self.lost_at = Instant::now();
+            (self.lost_at, self.has_followed) = (Instant::now(), true);
             if self.complained_at.take().is_some() {
                 say::note(format_args!("following {} now", Printable(leader.as_bytes())));
             }
@@ -84,7 +107,7 @@ impl News {
         let Some(trouble) = status.trouble.as_ref().filter(|_| is_due) else { return };
         self.complained_at = Some(Instant::now());
         say::warning(format_args!(
-            "there is no leader to follow, and the mirror keeps trying: {trouble}"
+            "the mirror cannot follow a leader now, and keeps trying: {trouble}"
         ));
         if !status.unknown_members.is_empty() && !self.discovers {
             let members = status.unknown_members.join(", ");
@@ -100,14 +123,14 @@ impl News {
     }
 }
 
-fn print_status(status: &Status, out: &mut Output) -> anyhow::Result<()> {
+fn print_status(status: &Status, earlier_gaps: u64, out: &mut Output) -> anyhow::Result<()> {
     out.object("mirror", |line| {
         line.bytes("following", status.following.as_deref().map(str::as_bytes));
         match status.zxid {
             Some(zxid) => line.hex("zxid", zxid.0),
             None => line.null("zxid"),
         };
-        line.number("gaps", status.gaps);
+        line.number("gaps", earlier_gaps + status.gaps);
     })?;
     out.flush()
 }
