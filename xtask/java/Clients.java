@@ -12,6 +12,23 @@ final class Clients {
         return connect(address, TIMEOUT_MILLIS);
     }
 
+    /**
+     * A new session in place of one that has lost its server. A server of 3.8.0 may not answer a client that comes
+     * during an election, and the old one would then wait for a third of its session's timeout.
+     */
+    static ZooKeeper replace(ZooKeeper lost, String address) throws Exception {
+        Thread closer = new Thread(() -> {
+            try {
+                lost.close();
+            } catch (InterruptedException ignored) {
+                // The program is ending.
+            }
+        });
+        closer.setDaemon(true);
+        closer.start();
+        return connect(address, 3000);
+    }
+
     static ZooKeeper connect(String address, int timeoutMillis) throws Exception {
         CountDownLatch connected = new CountDownLatch(1);
         ZooKeeper client = new ZooKeeper(address, timeoutMillis, event -> {

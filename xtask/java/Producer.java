@@ -20,7 +20,9 @@ final class Producer {
             for (String parent : List.of("/load", args[1])) {
                 try {
                     acknowledged.append(client.create(parent + "/item-", null, OPEN_ACL_UNSAFE, PERSISTENT_SEQUENTIAL)).append('\n');
-                } catch (KeeperException refusedOrLost) {
+                } catch (KeeperException.ConnectionLossException lost) {
+                    client = Clients.replace(client, args[0]);
+                } catch (KeeperException refused) {
                     Thread.sleep(1);
                 }
             }

@@ -12,6 +12,7 @@ mod fuzz;
 mod install;
 mod layers;
 mod memcheck;
+mod minio;
 mod mirror_process;
 mod mishaps;
 mod process;

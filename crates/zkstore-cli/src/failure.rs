@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::{fmt, io};
 
-use zkstore::{fs, log, restore};
+use zkstore::{archive, fs, log, restore};
 
 use crate::args::LimitArgs;
 use crate::output::say;
@@ -59,13 +59,18 @@ impl std::error::Error for Failure {}
 
 /// Prints `error` and what to try next.
 pub(crate) fn report(error: &anyhow::Error) -> Exit {
+    let of_archive = error.downcast_ref::<archive::Error>();
+    let of_restore = match of_archive {
+        Some(archive::Error::Local(cause)) => Some(&**cause),
+        _ => error.downcast_ref::<restore::Error>(),
+    };
     if error
         .downcast_ref::<io::Error>()
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     {
         return Exit::Done;
     }
-    let denied = error.downcast_ref::<restore::Error>().and_then(restore::Error::fs_cause);
+    let denied = of_restore.and_then(restore::Error::fs_cause);
     if let Some(denied) = denied.filter(|cause| cause.is_denied()) {
         // Whatever else went wrong may only follow from this.
         say::error(denied);
@@ -75,12 +80,14 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
     let mut causes = Vec::new();
     let (exit, advice) = if let Some(failure) = error.downcast_ref::<Failure>() {
         (failure.exit, failure.advice.clone())
-    } else if let Some(error) = error.downcast_ref::<restore::Error>() {
+    } else if let Some(error) = of_restore {
         let skipped = error.skipped.iter().filter(|skipped| skipped.is_warning());
         causes.extend(skipped.map(ToString::to_string));
         judge_restore(error)
     } else if let Some(error) = error.downcast_ref::<fs::Error>() {
         judge_fs(error)
+    } else if let Some(error) = of_archive {
+        judge_archive(error)
     } else {
         (Exit::Trouble, None)
     };
@@ -162,6 +169,43 @@ fn judge_fs(error: &fs::Error) -> (Exit, Option<String>) {
         _ if error.is_disk_full() => (
             Exit::Trouble,
             "write to another disk; `zkstore compact` makes room on a stopped server's own",
+        ),
+        _ => return (Exit::Trouble, None),
+    };
+    (exit, Some(advice.to_owned()))
+}
+
+pub(crate) fn judge_archive(error: &archive::Error) -> (Exit, Option<String>) {
+    use archive::Error::{
+        Damaged, Disagrees, DoesNotRestore, Missing, NotAnArchive, NotThere, Refused, Unavailable,
+        Unrelated,
+    };
+    let (exit, advice) = match error {
+        Refused(_) => (
+            Exit::Trouble,
+            "check the URL and its rights; S3 needs an existing bucket, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+             and may need AWS_REGION or AWS_ENDPOINT_URL",
+        ),
+        Unavailable(_) => (
+            Exit::Trouble,
+            "the archive is unharmed; run the same command again when the storage works",
+        ),
+        NotAnArchive(_) => (
+            Exit::Trouble,
+            "check the URL; a new archive needs a folder or prefix that is missing or empty",
+        ),
+        NotThere(_) => (Exit::BadData, "`zkstore files URL` shows what can be restored"),
+        Missing(_) | Damaged(..) | DoesNotRestore(..) => (
+            Exit::BadData,
+            "`zkstore check URL` names every bad object; a state before it, or after a later snapshot, still restores",
+        ),
+        Disagrees(_) => (
+            Exit::BadData,
+            "nothing was shipped; `zkstore diff DIR URL` shows the difference; if this directory is right, add --new-timeline",
+        ),
+        Unrelated => (
+            Exit::BadData,
+            "nothing was shipped; give each cluster its own URL; if this data replaces the old, add --new-timeline",
         ),
         _ => return (Exit::Trouble, None),
     };

@@ -5,6 +5,7 @@ mod ceiling;
 mod commands;
 mod failure;
 mod output;
+mod scratch;
 mod signals;
 
 use std::alloc::System;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
     zkstore::fs::guard_mappings();
     let mut out = output::Output::new(cli.json);
     let outcome = cli.command.run(&mut out);
+    scratch::remove_all();
     out.outlive_reader();
     let flushed = out.flush();
     let exit = outcome.and_then(|exit| flushed.map(|()| exit));

@@ -145,12 +145,7 @@ impl<'a> Record<'a> {
     /// A hash that is the same for one transaction in the logs of any member.
     #[doc(hidden)]
     pub fn fingerprint(&self, scratch: &mut Vec<u8>) -> u64 {
-        scratch.clear();
-        match self.txn() {
-            Ok(txn) => txn.identity().encode(scratch),
-            Err(_) => scratch.extend_from_slice(self.frame.payload),
-        }
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(scratch)
+        fingerprint(self.frame.payload, scratch)
     }
 
     /// A checksum that does not differ between members, as that of a failed multi does.
@@ -186,4 +181,15 @@ impl<'a> Record<'a> {
     pub fn end_offset(&self) -> u64 {
         self.offset + self.frame.record_len() as u64
     }
+}
+
+/// A hash of a record's payload that is the same in the logs of any member. It holds only within one process.
+#[doc(hidden)]
+pub fn fingerprint(payload: &[u8], scratch: &mut Vec<u8>) -> u64 {
+    scratch.clear();
+    match Txn::decode(payload) {
+        Ok(txn) => txn.identity().encode(scratch),
+        Err(_) => scratch.extend_from_slice(payload),
+    }
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(scratch)
 }

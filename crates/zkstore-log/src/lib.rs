@@ -44,6 +44,8 @@ mod tail;
 mod tailer;
 mod writer;
 
+#[doc(hidden)]
+pub use block::fingerprint;
 pub use block::{Block, Record, Records};
 pub use cut::{cut_at, is_power_cut, truncate_after};
 pub use end::{Damage, DamageKind, End, EndKind};

@@ -32,7 +32,6 @@ mod directory;
 mod ensemble;
 mod error;
 mod follow;
-mod lineage;
 mod mirror;
 mod observer;
 mod options;

@@ -2,12 +2,13 @@
 
 use zkstore_db::{Error as StoreError, Store};
 use zkstore_format::{Txn, Zxid};
+use zkstore_restore::lineage;
 use zkstore_tree::Tree;
 
 use crate::backlog::Item;
 use crate::observer::zxid_in;
 use crate::status::Shared;
-use crate::{Error, Options, directory, lineage};
+use crate::{Error, Options, directory};
 
 pub(crate) fn serve(store: &Store, shared: &Shared, options: &Options) -> Result<(), Error> {
     let write = |items: Vec<Item>| {
@@ -54,7 +55,9 @@ fn explain(error: StoreError, store: &Store) -> Error {
 
 fn install(store: &Store, tree: Tree, shared: &Shared, options: &Options) -> Result<(), Error> {
     let Some(last) = store.last_logged_zxid() else { return Ok(store.install(tree)?) };
-    store.read(|ours| lineage::check(ours, &tree)).map_err(Error::Diverged)?;
+    store
+        .read(|ours| lineage::check(ours, &tree))
+        .map_err(|what| Error::Diverged(format!("the leader's tree {what}")))?;
     if tree.zxid() <= last {
         return Ok(());
     }

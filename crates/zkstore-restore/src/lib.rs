@@ -37,6 +37,8 @@ mod extent;
 mod fresh;
 #[cfg(feature = "serde")]
 mod import;
+#[doc(hidden)]
+pub mod lineage;
 mod listener;
 mod load;
 mod misfits;

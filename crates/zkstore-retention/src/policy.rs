@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use zkstore_format::Limits;
+use zkstore_format::{Limits, Zxid};
 
 use crate::Error;
 
@@ -9,12 +9,18 @@ use crate::Error;
 pub struct Policy {
     count: usize,
     pub(crate) period: Option<Duration>,
+    pub(crate) spared_from: Option<Zxid>,
     pub(crate) limits: Limits,
 }
 
 impl Default for Policy {
     fn default() -> Policy {
-        Policy { count: Policy::MIN_COUNT, period: None, limits: Limits::default() }
+        Policy {
+            count: Policy::MIN_COUNT,
+            period: None,
+            spared_from: None,
+            limits: Limits::default(),
+        }
     }
 }
 
@@ -44,6 +50,12 @@ impl Policy {
     #[must_use]
     pub fn keep_for(self, period: impl Into<Option<Duration>>) -> Policy {
         Policy { period: period.into(), ..self }
+    }
+
+    /// Also keeps all that is needed to restore this zxid and every later one, such as those that an archive lacks.
+    #[must_use]
+    pub fn keep_from(self, zxid: impl Into<Option<Zxid>>) -> Policy {
+        Policy { spared_from: zxid.into(), ..self }
     }
 
     /// Sets the sizes past which a file is not read. Give those that restores use.

@@ -60,7 +60,9 @@ impl Reason {
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Reason::Counted => ("counted", "one of the newest good snapshots"),
-            Reason::InPeriod => ("in-period", "serves the period to keep"),
+            Reason::InPeriod => {
+                ("in-period", "serves the period to keep, or what is not archived yet")
+            }
             Reason::Fallback => ("fallback", "may lead past a break in the logs"),
             Reason::Unfinished => ("unfinished", "cut short or still being written; not counted"),
             Reason::Damaged => ("damaged", "damaged; not counted"),

@@ -36,20 +36,33 @@ pub struct History {
 impl History {
     /// Makes `len` transactions.
     pub fn random(seed: u64, len: usize, style: Style) -> History {
-        let mut rng = Rng::with_seed(seed);
-        let mut model = Model::fresh();
-        let mut history = History {
-            states: vec![model.clone()],
-            payloads: Vec::new(),
-            style,
-            seed,
-            has_whole_acl_tables: false,
-        };
+        let states = vec![Model::fresh()];
+        let history =
+            History { states, payloads: Vec::new(), style, seed, has_whole_acl_tables: false };
+        history.extended(len, None, History::START_TIME)
+    }
+
+    /// The time of the first transaction. Each later one comes a second after the one before.
+    pub const START_TIME: i64 = 1_700_000_000_000;
+
+    /// Its first `kept` transactions, and then `len` others, of which the first has this zxid and time.
+    pub fn fork(&self, kept: usize, len: usize, first: Zxid, time: i64) -> History {
+        let (states, payloads) = (self.states[..=kept].to_vec(), self.payloads[..kept].to_vec());
+        History { states, payloads, seed: self.seed + 1000, ..*self }.extended(
+            len,
+            Some(first),
+            time,
+        )
+    }
+
+    fn extended(mut self, len: usize, mut first: Option<Zxid>, start_time: i64) -> History {
+        let (mut rng, mut model, style) =
+            (Rng::with_seed(self.seed), self.last().clone(), self.style);
         for index in 0..len {
             let new_epoch = style.epochs && (index == 0 || rng.u8(..40) == 0);
             let zxid =
                 if new_epoch { Zxid::new(model.zxid.epoch() + 1, 1) } else { model.zxid.next() };
-            let time = 1_700_000_000_000 + index as i64 * 1000;
+            let (zxid, time) = (first.take().unwrap_or(zxid), start_time + index as i64 * 1000);
             let plain = random_txn(
                 &mut rng,
                 &model,
@@ -62,10 +75,10 @@ impl History {
                 (style.digests && !txn.op.failed()).then(|| TxnDigest::new(model.digest()));
             let mut payload = Vec::new();
             Txn { digest, ..txn }.encode(&mut payload);
-            history.payloads.push(payload);
-            history.states.push(model.clone());
+            self.payloads.push(payload);
+            self.states.push(model.clone());
         }
-        history
+        self
     }
 
     /// Gives each snapshot a table with every ACL that its nodes name. A fuzzy snapshot can lack the

@@ -30,6 +30,8 @@
 //! The layers are re-exported here as modules. Each is also a crate of its own. A program that
 //! needs only a store can depend on `zkstore-db`, which builds neither `check` nor `inspect`.
 
+#[cfg(feature = "archive")]
+pub use zkstore_archive as archive;
 pub use zkstore_backup as backup;
 pub use zkstore_check as check;
 pub use zkstore_config as config;

@@ -4,6 +4,7 @@
 
 mod against;
 mod append;
+mod archive;
 mod cliffs;
 mod commands;
 mod floor;
@@ -76,11 +77,15 @@ enum Section {
     Undo,
     /// Follow a live ensemble, beside a Java observer
     Mirror,
+    /// Ship to MinIO under load, and restore from it
+    Archive,
     // These come last, since they make this process large, and so the peak RSS of any child.
     /// Make durable writes to a store, beside fjall
     Store,
     /// Write a snapshot, and commit meanwhile
     Snapshot,
+    /// Count the requests of a restore after a simulated month of shipping
+    ArchiveMonth,
 }
 
 /// What every section can use.
@@ -143,6 +148,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Section::Snapshot => snapshot::run(&bench)?,
             Section::Undo => undo::run(&bench)?,
             Section::Mirror => mirror::run(&bench)?,
+            Section::Archive => archive::run(&bench)?,
+            Section::ArchiveMonth => archive::month(&bench)?,
             Section::Log => log::run(&bench)?,
         }
     }

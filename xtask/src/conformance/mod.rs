@@ -2,6 +2,7 @@
 //!
 //! Each kind of check is a module. To add one, list it in [`CASE_CHECKS`] or [`LIVE_CHECKS`].
 
+mod archive;
 mod case;
 mod ensemble;
 mod full_disk;
@@ -63,6 +64,8 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("mirror", On::EveryRelease, mirror::under_load),
     ("mirror", On::OldestAndNewest, mirror::harmless),
     ("mirror", On::OldestAndNewest, mirror::access),
+    ("archive", On::FirstRelease, archive::disaster),
+    ("archive", On::FirstRelease, archive::s3),
     ("full-disk", On::FirstRelease, full_disk::check),
     ("kills", On::FirstRelease, killed_command::check),
 ];
@@ -84,7 +87,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "full-disk", "kills"])]
     only: Option<String>,
     /// How many checks to run at a time. Most of them wait for servers half of the time
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]

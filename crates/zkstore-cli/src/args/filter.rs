@@ -1,11 +1,12 @@
 use anyhow::Result;
 use clap::Args;
 use globset::{Candidate, Glob, GlobBuilder, GlobSet};
-use zkstore::format::OpCode;
+use zkstore::archive::Point;
+use zkstore::format::{Limits, OpCode};
 use zkstore::inspect::Filter;
 use zkstore::{SessionId, Zxid};
 
-use super::{Time, ZoneArgs, zxid};
+use super::{Need, Time, ZoneArgs, zxid};
 use crate::failure::Failure;
 
 /// Which transactions to take.
@@ -41,6 +42,20 @@ pub(crate) struct FilterArgs {
 }
 
 impl FilterArgs {
+    /// What must be fetched of an archive for these transactions.
+    pub(crate) fn need(&self, zone: &ZoneArgs, limits: Limits) -> Result<Need> {
+        let millis = |time: Option<Time>| time.map(|time| zone.millis(time)).transpose();
+        let since = millis(self.since)?.map(|since| Point::Time(since.saturating_sub(1)));
+        let from = self.from.map(Point::Zxid).or(since).unwrap_or(Point::Start);
+        let until = self.to.map(Point::Zxid).or(millis(self.until)?.map(Point::Time));
+        Ok(Need {
+            from,
+            until: until.unwrap_or(Point::End),
+            has_states: false,
+            ..Need::everything(limits)
+        })
+    }
+
     pub(crate) fn filter(&self, zone: &ZoneArgs) -> Result<Filter> {
         let millis = |time: Option<Time>| time.map(|time| zone.millis(time)).transpose();
         let (since, until) = (millis(self.since)?, millis(self.until)?);

@@ -19,7 +19,7 @@ pub(crate) use node_path::NodePath;
 pub(crate) use out::{CompressArg, ForServerArgs, TrailerArg, new_dir};
 pub(crate) use point::Point;
 pub(crate) use secrets::{TlsArgs, read_secret_file};
-pub(crate) use source::SourceArgs;
+pub(crate) use source::{Need, SourceArgs, open_archive};
 pub(crate) use state::StateArgs;
 pub(crate) use time::{Time, ZoneArgs};
 

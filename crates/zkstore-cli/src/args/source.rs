@@ -1,3 +1,4 @@
+mod archive;
 mod config;
 mod locate;
 
@@ -10,12 +11,14 @@ use zkstore::fs::{self, Layout};
 use zkstore::restore::{self, ErrorKind, Source};
 
 use crate::failure::Failure;
+pub(crate) use archive::{Need, open_archive};
 use config::Config;
 
 /// Where the data is.
 #[derive(Debug, Args)]
 pub(crate) struct SourceArgs {
-    /// A dataDir, its version-2, a folder with data/ and datalog/, a zoo.cfg, or one snapshot or log
+    /// A dataDir, its version-2, a folder with data/ and datalog/, a zoo.cfg, or one snapshot or log.
+    /// A command that only reads also takes an archive's URL
     #[arg(id = "source", value_name = "SOURCE")]
     pub(crate) path: PathBuf,
 
@@ -25,8 +28,26 @@ pub(crate) struct SourceArgs {
 }
 
 impl SourceArgs {
-    pub(crate) fn open(&self) -> Result<Source> {
+    /// For a command that only reads.
+    pub(crate) fn open(&self, need: Need) -> Result<Source> {
+        match self.url()? {
+            Some(url) => Ok(Source::Directory(need.fetch(url)?)),
+            None => self.open_files(),
+        }
+    }
+
+    /// For a command that cannot work on an archive.
+    pub(crate) fn open_files(&self) -> Result<Source> {
         Ok(self.open_with_config()?.0)
+    }
+
+    /// If the source is an archive.
+    pub(crate) fn url(&self) -> Result<Option<&str>, Failure> {
+        let url = self.path.to_str().filter(|text| zkstore::archive::is_url(text));
+        if url.is_some() && self.log_dir.is_some() {
+            return Err(Failure::usage("an archive has its own logs, so leave out --log-dir"));
+        }
+        Ok(url)
     }
 
     /// For a command that needs a whole directory. With it comes the `zoo.cfg`, if one named it.
@@ -50,6 +71,12 @@ impl SourceArgs {
     }
 
     fn open_with_config(&self) -> Result<(Source, Option<Config>)> {
+        if self.url()?.is_some() {
+            let advice = "`zkstore restore URL --out NEW` makes a directory of an archive";
+            return Err(Failure::usage("this needs a directory, and not an archive")
+                .advise(advice)
+                .into());
+        }
         let log_dir = self.log_dir.as_deref();
         match Source::open(&self.path, log_dir) {
             Err(error) if is_other_file(&error) => {

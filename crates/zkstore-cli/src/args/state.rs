@@ -2,12 +2,12 @@ use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zkstore::Zxid;
 use zkstore::fs::ReadMode;
 use zkstore::restore::{Options, Recovery, Restored, Source};
+use zkstore::{Zxid, archive};
 
 use super::point::Locator;
-use super::{LimitArgs, Point, ZoneArgs};
+use super::{LimitArgs, Need, Point, ZoneArgs};
 use crate::output::{ProgressBar, say};
 
 /// Which state to read, and how.
@@ -68,6 +68,21 @@ impl StateArgs {
             .ignore_digests(self.ignore_digests)
             .read_mode(mode)
             .limits(self.limits.get())
+    }
+
+    /// What must be fetched of an archive for the state that was asked for.
+    pub(crate) fn need(&self) -> Result<Need> {
+        self.need_at(self.at)
+    }
+
+    /// The same for another point, or with `None` for the latest state.
+    pub(crate) fn need_at(&self, point: Option<Point>) -> Result<Need> {
+        let at = match point {
+            Some(Point::Zxid(zxid)) => archive::Point::Zxid(zxid),
+            Some(Point::Time(time)) => archive::Point::Time(self.zone.millis(time)?),
+            None => archive::Point::End,
+        };
+        Ok(Need { is_best_effort: self.best_effort, ..Need::state(at, self.limits.get()) })
     }
 
     /// Restores the state, with a progress bar, and prints the notes and warnings.

@@ -35,7 +35,7 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open()?)?;
+        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
         let tree = &restored.tree;
         let top = self.path.find(tree)?;
 

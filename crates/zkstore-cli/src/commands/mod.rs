@@ -1,5 +1,6 @@
 //! One module for each command. A command's first line of docs is its line in `--help`.
 
+mod archive;
 mod completions;
 mod export;
 mod import;
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Recovery(recovery::Command),
     #[command(flatten)]
     Retention(retention::Command),
+    Archive(Box<archive::Ship>),
     Mirror(Box<mirror::Mirror>),
     #[command(flatten)]
     Inspect(inspect::Command),
@@ -44,6 +46,7 @@ impl Command {
             Command::Undo(command) => command.run(out),
             Command::Recovery(command) => command.run(out),
             Command::Retention(command) => command.run(out),
+            Command::Archive(command) => command.run(out),
             Command::Mirror(command) => command.run(out),
             Command::Inspect(command) => command.run(out),
             Command::Completions(command) => command.run(out),

@@ -26,7 +26,7 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let source = self.source.open()?;
+        let source = self.source.open(self.state.need()?)?;
         self.rewrite.check()?;
         let mut restored = self.state.restore(&source)?;
         // The changes for --out come after this summary, which is printed only if they succeed.

@@ -47,6 +47,9 @@ fn a_tree_8000_levels_deep_works_in_every_command() {
 
     run(&["undo", dir, "/d", "--at", "1f40", "--to", "/e", "--out", "undone"], 0)
         .prints("16004 node");
+    let url = format!("file://{}/archive", outs.path().display());
+    run(&["archive", "saved", "--to", &url], 0);
+    run(&["restore", &url], 0).prints("8004");
     run(&["files", "saved"], 0).prints("8004 nodes");
     run(&["purge", "saved", "-n", "3", "--dry-run"], 0).prints("snapshot.1f40");
     // A server refuses logs with no snapshot, which gives `repair` a snapshot to write.

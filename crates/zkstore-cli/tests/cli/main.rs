@@ -1,6 +1,7 @@
 //! The command, run as a user would run it.
 #![allow(clippy::unwrap_used)]
 
+mod archive;
 mod bombs;
 mod deep;
 mod docs;

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::Zxid;
 use zkstore::format::Printable;
 use zkstore::inspect::{
     advance, differences, first_disagreement, latest_common_zxid, lost_end, rests_at_epoch_start,
 };
 use zkstore::restore::{Options, Restored, Source};
 use zkstore::tree::View;
+use zkstore::{Zxid, archive};
 
 use super::difference::{Printer, label};
-use crate::args::{Point, SourceArgs, StateArgs};
+use crate::args::{Need, Point, SourceArgs, StateArgs, open_archive};
 use crate::failure::{Exit, Failure};
 use crate::output::human::counted;
 use crate::output::{Output, say};
@@ -23,7 +23,7 @@ use crate::output::{Output, say};
 #[command(after_help = "Examples:\n  zkstore diff zk-1/ zk-2/ zk-3/\n  \
     zkstore diff /var/lib/zookeeper --at-a '2026-03-01 14:05'")]
 pub(crate) struct Diff {
-    /// Directories or snapshot files, called A, B, C and so on; with --at-a or --at-b one will do
+    /// Directories, archives or snapshot files, called A, B, C and so on; with --at-a or --at-b one will do
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
 
@@ -130,12 +130,40 @@ impl Diff {
         if ![0, self.sources.len()].contains(&self.log_dir.len()) {
             return Err(Failure::usage("give --log-dir once for each source, or not at all").into());
         }
-        let open = |index: usize| {
+        let side = |index: usize| {
             let index = index % self.sources.len();
-            let (path, log_dir) = (self.sources[index].clone(), self.log_dir.get(index).cloned());
-            SourceArgs { path, log_dir }.open()
+            SourceArgs {
+                path: self.sources[index].clone(),
+                log_dir: self.log_dir.get(index).cloned(),
+            }
         };
-        (0..self.sources.len().max(2)).map(open).collect()
+        let sides = Vec::from_iter((0..self.sources.len().max(2)).map(side));
+        let is_at_latest_common = self.state.at.is_none() && !self.has_own_points();
+        let earliest_end = if is_at_latest_common { self.earliest_end(&sides)? } else { None };
+        let own = [self.at_a, self.at_b].into_iter().chain(std::iter::repeat(None));
+        let open = |(side, own): (&SourceArgs, Option<Point>)| {
+            let need = self.state.need_at(own.or(self.state.at))?;
+            side.open(Need { from: earliest_end.map_or(need.from, archive::Point::Zxid), ..need })
+        };
+        sides.iter().zip(own).map(open).collect()
+    }
+
+    /// An archive must be fetched from where the source that is furthest behind ends.
+    fn earliest_end(&self, sides: &[SourceArgs]) -> Result<Option<Zxid>> {
+        if sides.iter().all(|side| matches!(side.url(), Ok(None))) {
+            return Ok(None);
+        }
+        let (mut ends, options) = (Vec::new(), self.state.options());
+        for side in sides {
+            ends.extend(match side.url()? {
+                Some(url) => Some(open_archive(url, self.state.need()?.limits)?.end()?.zxid),
+                None => {
+                    let source = side.open_files()?;
+                    latest_common_zxid(&[source.clone(), source], &options)?
+                }
+            });
+        }
+        Ok(ends.into_iter().min())
     }
 
     /// The zxid at which to take each source, or `None` for its latest.

@@ -60,7 +60,7 @@ enum By {
 
 impl Du {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let source = self.source.open()?;
+        let source = self.source.open(self.state.need()?)?;
         if let (Source::Snapshot(file), None) = (&source, self.state.at)
             && self.stream(file, out)?
         {

@@ -4,13 +4,13 @@ use anyhow::Result;
 use zkstore::inspect::Flaw;
 use zkstore::restore::Source;
 
-use crate::args::SourceArgs;
+use crate::args::{Need, SourceArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::{Output, say};
 
 /// Opens a source that must have logs.
-pub(super) fn open_logs(args: &SourceArgs) -> Result<Source> {
-    let source = args.open()?;
+pub(super) fn open_logs(args: &SourceArgs, need: Need) -> Result<Source> {
+    let source = args.open(need)?;
     if source.list()?.logs.is_empty() {
         let advice = match source {
             Source::Snapshot(_) => "a snapshot holds only a state: give a data directory or a log",

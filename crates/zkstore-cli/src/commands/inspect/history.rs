@@ -5,7 +5,7 @@ use zkstore::inspect::{Action, Change, SessionLife, Trail, Value, node_history};
 use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
-use crate::args::{LimitArgs, NodePath, SourceArgs, ZoneArgs};
+use crate::args::{LimitArgs, Need, NodePath, SourceArgs, ZoneArgs};
 use crate::failure::{Exit, Failure};
 use crate::output::Align::{Left, Right};
 use crate::output::human::Span;
@@ -35,7 +35,8 @@ pub(crate) struct History {
 
 impl History {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let (source, clock) = (open_logs(&self.source)?, self.zone.clock());
+        let (source, clock) =
+            (open_logs(&self.source, Need::everything(self.limits.get()))?, self.zone.clock());
         let headings = ["ZXID", "TIME", "SESSION", "CHANGE", "VALUE"];
         let mut table = Table::new(headings.map(|heading| (heading, Left)));
         let mut is_changed = false;

@@ -49,10 +49,10 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let filter = self.filter.filter(&self.zone)?;
-        let source = match self.follow.then(|| self.source.open()).transpose()? {
+        let source = match self.follow.then(|| self.source.open_files()).transpose()? {
             // A server starts its first log only with its first transaction.
             Some(directory @ Source::Directory(_)) => directory,
-            _ => open_logs(&self.source)?,
+            _ => open_logs(&self.source, self.filter.need(&self.zone, self.limits.get())?)?,
         };
         let mut scan = Scan::new(&source, filter, &Options::default().limits(self.limits.get()))?;
         if self.follow {

@@ -34,7 +34,7 @@ pub(crate) struct Ls {
 
 impl Ls {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open()?)?;
+        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
         let mut walk = self.node.find(&restored.tree)?.walk(Order::ByName);
         if !self.recursive {
             walk.next_node();

@@ -22,6 +22,6 @@ pub(super) struct NodeArgs {
 
 impl NodeArgs {
     pub(super) fn restore(&self) -> Result<ManuallyDrop<Restored>> {
-        self.state.restore(&self.source.open()?)
+        self.state.restore(&self.source.open(self.state.need()?)?)
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Sessions {
 
 impl Sessions {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let source = self.source.open()?;
+        let source = self.source.open(self.state.need()?)?;
         let restored = self.state.restore(&source)?;
         let sessions = inspect::sessions(&restored.tree, &source, &self.state.options())?;
         for flaw in &sessions.flaws {

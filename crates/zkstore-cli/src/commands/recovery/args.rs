@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::check::{Activity, Code, Error, Options, Release};
-use zkstore::format::Printable;
+use zkstore::format::{Limits, Printable};
 use zkstore::fs::{self, Layout};
 use zkstore::restore::Source;
 
@@ -37,13 +37,17 @@ impl ServerArgs {
             .limits(self.limits.get())
     }
 
+    pub(super) fn limits(&self) -> Limits {
+        self.limits.get()
+    }
+
     pub(super) fn names_a_release(&self) -> bool {
         self.server_version.is_some()
     }
 }
 
 pub(super) fn directory(source: &SourceArgs) -> Result<Layout> {
-    match source.open()? {
+    match source.open_files()? {
         Source::Directory(layout) => Ok(layout),
         _ => Err(Failure::usage(format!("{} is a single file", Printable::path(&source.path)))
             .advise("give the data directory that it is in")

@@ -7,12 +7,14 @@ use zkstore::restore::{self, Source};
 use super::args::{ServerArgs, judge};
 use super::findings;
 use crate::args::SourceArgs;
+use crate::commands::archive;
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
 /// Read every file, list all that is wrong, and say whether a server will start
 ///
 /// Given a zoo.cfg, it also checks the settings, myid, and the rights of the server's user.
+/// Given an archive's URL, it downloads and replays all of it.
 #[derive(Debug, Args)]
 #[command(after_help = "It changes nothing, and exits 1 if any finding is an error.\n\n\
                         Examples:\n  zkstore check /var/lib/zookeeper --server-version 3.8.4\n  \
@@ -31,6 +33,13 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        if let Some(url) = self.source.url()? {
+            if self.user.is_some() || self.server.names_a_release() {
+                let advice = "restore it with --out, and check that directory";
+                return Err(Failure::usage("no server runs on an archive").advise(advice).into());
+            }
+            return archive::check(url, self.server.limits(), out);
+        }
         let (report, layout) = self.examine().or_else(|error| {
             let mixed = |cause| Report::of_mixed_folders(cause, &self.server.options());
             fs_cause(&error).and_then(mixed).map(|report| (report, None)).ok_or(error)
@@ -55,7 +64,7 @@ impl Check {
             let refusal = Failure::usage("--user is for the check of a whole server");
             return Err(refusal.advise("give the server's zoo.cfg in place of its data").into());
         }
-        match self.source.open()? {
+        match self.source.open_files()? {
             Source::Directory(layout) => {
                 Ok((check(&layout, &options).map_err(judge)?, Some(layout)))
             }

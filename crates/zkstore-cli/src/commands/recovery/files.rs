@@ -7,6 +7,7 @@ use zkstore::format::Printable;
 use super::args::{directory, judge};
 use super::findings::{span, span_keys};
 use crate::args::{LimitArgs, SourceArgs, ZoneArgs};
+use crate::commands::archive;
 use crate::failure::Exit;
 use crate::output::human::Size;
 use crate::output::{Clock, Output, say};
@@ -33,6 +34,9 @@ enum Entry<'a> {
 
 impl Files {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        if let Some(url) = self.source.url()? {
+            return archive::files(url, self.limits.get(), &self.zone.clock(), out);
+        }
         let inventory =
             Inventory::read(&directory(&self.source)?, self.limits.get()).map_err(judge)?;
         let gaps = inventory.gaps();

@@ -8,7 +8,7 @@ use zkstore::fs::RealDisk;
 
 use super::args::{ServerArgs, directory, judge, note_if_unknown};
 use super::{findings, plan};
-use crate::args::{ForServerArgs, SourceArgs, ZoneArgs, new_dir};
+use crate::args::{ForServerArgs, Need, SourceArgs, ZoneArgs, new_dir};
 use crate::failure::Exit;
 use crate::output::{Output, say};
 
@@ -109,7 +109,11 @@ impl Repair {
             .accept_loss(self.accept_loss)
             .trust_checksum(self.trust_checksum);
         self.peer.iter().try_fold(options, |options, path| {
-            Ok(options.peer(directory(&SourceArgs { path: path.clone(), log_dir: None })?))
+            let peer = SourceArgs { path: path.clone(), log_dir: None };
+            Ok(options.peer(match peer.url()? {
+                Some(url) => Need::everything(self.server.limits()).fetch(url)?,
+                None => directory(&peer)?,
+            }))
         })
     }
 

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use zkstore::archive::Point;
 use zkstore::backup::{self, Error, Options};
 use zkstore::check::Finding;
 use zkstore::format::Printable;
@@ -11,7 +12,7 @@ use zkstore::restore::ErrorKind;
 use zkstore::retention::Note;
 
 use super::judge;
-use crate::args::{ForServerArgs, LimitArgs, SourceArgs, new_dir};
+use crate::args::{ForServerArgs, LimitArgs, Need, SourceArgs, new_dir};
 use crate::failure::{Exit, Failure};
 use crate::output::human::Size;
 use crate::output::{Output, say, shapes};
@@ -46,7 +47,10 @@ pub(crate) struct Backup {
 
 impl Backup {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let (layout, _) = self.source.open_directory()?;
+        let layout = match self.source.url()? {
+            Some(url) => Need::state(Point::End, self.limits.get()).fetch(url)?,
+            None => self.source.open_directory()?.0,
+        };
         let options =
             Options::default().ignore_digests(self.ignore_digests).limits(self.limits.get());
         let destination = self.for_server.destination(&self.out)?;

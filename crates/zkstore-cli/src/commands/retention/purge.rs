@@ -3,14 +3,15 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::Args;
+use zkstore::archive::Archive;
 use zkstore::fs::{self, Layout, RealDisk};
 use zkstore::restore::{self, ErrorKind};
 use zkstore::retention::{Plan, Policy, purge};
 
 use super::{judge, report, sidecar};
-use crate::args::{LimitArgs, SourceArgs, duration};
+use crate::args::{LimitArgs, SourceArgs, duration, open_archive};
 use crate::failure::{Exit, Failure};
-use crate::output::Output;
+use crate::output::{Output, say};
 
 /// Delete old snapshots and logs, but none that a restore needs
 ///
@@ -40,6 +41,10 @@ pub(crate) struct Purge {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     keep_for: Option<Duration>,
 
+    /// Also keep all that this archive does not have yet
+    #[arg(long, value_name = "URL")]
+    archive: Option<String>,
+
     /// Say what would become of each file and why, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -63,6 +68,20 @@ pub(crate) fn policy(text: &str) -> Result<Policy, String> {
     Policy::keep(count).map_err(|error| error.to_string())
 }
 
+pub(super) fn spare_unshipped(
+    policy: Policy,
+    archive: &Archive,
+    layout: &Layout,
+) -> Result<Policy> {
+    let shipped = archive.shipped_from(layout)?;
+    if shipped.is_none() {
+        say::warning(
+            "the archive has none of this directory's transactions, so all of them are kept",
+        );
+    }
+    Ok(policy.keep_from(shipped.unwrap_or_default()))
+}
+
 /// Whether some folder lacks the room for one more file like those in it.
 fn is_nearly_full(plan: &Plan) -> bool {
     plan.files().iter().any(|file| fs::free_space(&file.path).is_some_and(|free| free < file.bytes))
@@ -72,9 +91,16 @@ impl Purge {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let (layout, policy) = self.open()?;
         let policy = policy.keep_for(self.keep_for).limits(self.limits.get());
-        if let Some(interval) = self.every {
-            return sidecar::run(layout, policy, interval, out);
-        }
+        let archive =
+            self.archive.as_deref().map(|url| open_archive(url, self.limits.get())).transpose()?;
+        let policy = match (&archive, self.every) {
+            (None, Some(interval)) => return sidecar::run(layout, policy, interval, out),
+            (Some(archive), Some(interval)) => {
+                return sidecar::run_with_archive(&layout, policy, interval, archive, out);
+            }
+            (Some(archive), None) => spare_unshipped(policy, archive, &layout)?,
+            (None, None) => policy,
+        };
         // A cron job throws its output away, and must send no mail while all is well.
         let is_watched = !out.is_discarded();
         let explain = |plan: &Plan| {

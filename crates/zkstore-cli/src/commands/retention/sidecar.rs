@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use zkstore::archive::{self, Archive};
 use zkstore::fs::{Layout, RealDisk};
-use zkstore::retention::{Cleaner, Error, Outcome, Policy};
+use zkstore::retention::{Cleaner, Error, Outcome, Policy, purge};
 
+use super::purge::spare_unshipped;
 use super::{judge, report};
 use crate::failure::Exit;
 use crate::output::{Output, say};
@@ -33,6 +36,34 @@ pub(super) fn run(
     }
     cleaner.shutdown();
     runs.try_iter().for_each(|run| tell(run, out));
+    Ok(Exit::Done)
+}
+
+/// The archive is asked anew before each run. While it cannot be reached, nothing is deleted.
+pub(super) fn run_with_archive(
+    layout: &Layout,
+    policy: Policy,
+    interval: Duration,
+    archive: &Archive,
+    out: &mut Output,
+) -> Result<Exit> {
+    let (signal, mut is_first) = (StopSignal::catch()?, true);
+    while !signal.has_come() {
+        let started = Instant::now();
+        match spare_unshipped(policy, archive, layout) {
+            Ok(policy) => tell(purge(&RealDisk, layout, &policy), out),
+            Err(error)
+                if is_first && !error.downcast_ref().is_some_and(archive::Error::may_pass) =>
+            {
+                return Err(error);
+            }
+            Err(error) => say::error(format_args!("nothing was purged: {error:#}")),
+        }
+        is_first = false;
+        while started.elapsed() < interval && !signal.has_come() {
+            sleep(POLL);
+        }
+    }
     Ok(Exit::Done)
 }
 

@@ -13,10 +13,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
+use zkstore::archive::Point;
 use zkstore::restore::{self, ErrorKind, Source};
 use zkstore::undo::{Options, Subtree};
 
-use crate::args::{ForServerArgs, NodePath, SourceArgs, StateArgs, new_dir};
+use crate::args::{ForServerArgs, Need, NodePath, SourceArgs, StateArgs, new_dir};
 use crate::failure::{Exit, Failure};
 use crate::output::{Output, say};
 use refusal::explain;
@@ -71,7 +72,9 @@ impl Undo {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         // A closed pipe must not end the writing halfway.
         out.outlive_reader();
-        let source = self.source.open()?;
+        let need = self.state.need()?;
+        let from = if self.state.at.is_some() { need.from } else { Point::Start };
+        let source = self.source.open(Need { from, until: Point::End, ..need })?;
         Subtree::check_paths(self.node.as_bytes(), self.to()).map_err(explain)?;
         if self.state.at.is_none() {
             return Err(suggest::a_point(&source, &self.node, &self.state)?.into());

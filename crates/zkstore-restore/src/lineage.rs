@@ -1,13 +1,13 @@
-//! Can a leader's tree have grown out of ours?
+//! Can one tree have grown out of another?
 //!
-//! A leader sends its tree both when we are far behind and when it has another history. The transactions
-//! between the two are unknown, but each node says when it was last changed, and how often.
+//! A mirror and an archive both meet a later tree with no transactions that lead to it. But each node
+//! says when it was last changed, and how often.
 
 use zkstore_format::{Lifetime, Printable, Zxid, path};
 use zkstore_tree::{Node, Order, Tree};
 
-/// The error says what speaks against it. `theirs` is at our zxid or later.
-pub(crate) fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
+/// The error says what `theirs` does that speaks against it. It is at our zxid or later.
+pub fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
     let (last, mut walk) = (ours.zxid(), ours.root().walk(Order::Any));
     let (mut lasting, mut survivors) = (0u64, 0u64);
     while let Some((path, old)) = walk.next_node() {
@@ -22,27 +22,24 @@ pub(crate) fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
             // It was deleted, if its parent has changed since.
             let parent = path::split(path).and_then(|(parent, _)| theirs.get(parent));
             if is_lasting && parent.is_some_and(|parent| parent.stat().pzxid <= last) {
-                return Err(format!(
-                    "the leader lacks {}, and shows no sign of deleting it",
-                    Printable(path)
-                ));
+                return Err(format!("lacks {}, and shows no sign of deleting it", Printable(path)));
             }
             walk.skip_children();
             continue;
         };
         survivors += u64::from(is_lasting);
         if let Some(what) = lost_change(old, new, ours, last) {
-            return Err(format!("the leader's node {} {what}", Printable(path)));
+            return Err(format!("has a node {} that {what}", Printable(path)));
         }
     }
     if lasting > 0 && survivors == 0 {
-        return Err("the leader has none of the mirror's nodes".into());
+        return Err("has none of the old nodes".into());
     }
     Ok(())
 }
 
 /// Whether `theirs` lacks any lasting node or value of ours.
-pub(crate) fn replaces_anything(ours: &Tree, theirs: &Tree) -> bool {
+pub fn replaces_anything(ours: &Tree, theirs: &Tree) -> bool {
     let mut walk = ours.root().walk(Order::Any);
     while let Some((path, old)) = walk.next_node() {
         if path == path::SYSTEM {
@@ -67,7 +64,7 @@ fn lost_change(old: Node<'_>, new: Node<'_>, ours: &Tree, last: Zxid) -> Option<
         }
     };
     if !has_our_value || after.aversion.wrapping_sub(before.aversion) < 0 {
-        return Some("lacks a write that the mirror has");
+        return Some("lacks an earlier write");
     }
     let (mut later_children, mut has_stranger) = (0, false);
     for child in new.children() {
@@ -76,12 +73,12 @@ fn lost_change(old: Node<'_>, new: Node<'_>, ours: &Tree, last: Zxid) -> Option<
             is_lasting(child) && child.stat().czxid <= last && ours.get(child.path()).is_none();
     }
     if has_stranger {
-        return Some("has an old child that the mirror does not have");
+        return Some("has an old child which the old tree lacks");
     }
     // A counter that has run over stays where it is.
     let creates = i64::from(after.cversion) - i64::from(before.cversion);
     (creates < later_children && after.cversion != i32::MAX)
-        .then_some("has counted fewer children than the mirror saw")
+        .then_some("has counted too few children")
 }
 
 /// Old servers have faults that leave an ephemeral on one member alone, so those prove nothing.
@@ -109,7 +106,7 @@ mod tests {
             match super::check(&after(&history, earlier), &after(&history, later)) {
                 Ok(()) => accepted += 1,
                 Err(why) => {
-                    assert_eq!(why, "the leader has none of the mirror's nodes", "seed {seed}")
+                    assert_eq!(why, "has none of the old nodes", "seed {seed}")
                 }
             }
         }

@@ -1,0 +1,128 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::catalog::Fork;
+use crate::key::FORMAT;
+use crate::storage::{Storage, open_storage};
+use crate::{Error, Settings};
+
+/// No parcel is larger than its last record and a few megabytes.
+const READ_ALLOWANCE: usize = 64 << 20;
+
+/// An archive in a folder or a bucket. Clones share one connection.
+#[derive(Debug, Clone)]
+pub struct Archive(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    storage: Arc<dyn Storage>,
+    settings: Settings,
+    /// The one that the URL names.
+    timeline: Option<u32>,
+    /// What a timeline says of itself never changes.
+    forks: Mutex<BTreeMap<u32, Option<Fork>>>,
+    uploaded: AtomicU64,
+}
+
+impl Archive {
+    /// For reading. The URL is `file:///path` or `s3://bucket/prefix`. With `#2` at its end it names
+    /// timeline 2, and otherwise the newest. No request is made yet.
+    pub fn open(url: &str, settings: &Settings) -> Result<Archive, Error> {
+        let (url, timeline) = split_timeline(url);
+        Ok(Archive::on(open_storage(url, settings, false)?, settings, timeline))
+    }
+
+    /// For shipping. It makes a missing folder, but not a missing bucket.
+    pub fn create(url: &str, settings: &Settings) -> Result<Archive, Error> {
+        if split_timeline(url).1.is_some() {
+            return Err(Error::BadSetting(
+                "the data decides its timeline, so leave the # out of the URL".into(),
+            ));
+        }
+        Ok(Archive::on(open_storage(url, settings, true)?, settings, None))
+    }
+
+    #[doc(hidden)]
+    pub fn on(storage: Arc<dyn Storage>, settings: &Settings, timeline: Option<u32>) -> Archive {
+        let (settings, forks, uploaded) = (settings.clone(), Mutex::default(), AtomicU64::new(0));
+        Archive(Arc::new(Shared { storage, settings, timeline, forks, uploaded }))
+    }
+
+    /// The bytes that it and its clones have sent so far.
+    pub fn uploaded_bytes(&self) -> u64 {
+        self.0.uploaded.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn storage(&self) -> &dyn Storage {
+        &*self.0.storage
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn named_timeline(&self) -> Option<u32> {
+        self.0.timeline
+    }
+
+    pub(crate) fn known_forks(&self) -> &Mutex<BTreeMap<u32, Option<Fork>>> {
+        &self.0.forks
+    }
+
+    pub(crate) fn restoring(&self) -> zkstore_restore::Options {
+        let Settings { limits, ignore_digests, .. } = *self.settings();
+        // A mapping would hold up a server that truncates its log.
+        let options = zkstore_restore::Options::default().read_mode(zkstore_fs::ReadMode::Buffered);
+        options.limits(limits).ignore_digests(ignore_digests)
+    }
+
+    /// A whole object that is no base.
+    pub(crate) fn read(&self, key: &str) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.storage().get(key, &mut |part| {
+            bytes.extend_from_slice(part);
+            let fits = self
+                .settings()
+                .limits
+                .check_record(bytes.len().saturating_sub(READ_ALLOWANCE) as u64);
+            fits.map_err(|cause| Error::Damaged(key.to_owned(), cause.to_string()))
+        })?;
+        Ok(bytes)
+    }
+
+    /// Returns false if the object exists.
+    pub(crate) fn put(&self, key: impl ToString, bytes: Vec<u8>) -> Result<bool, Error> {
+        self.count_upload(bytes.len() as u64);
+        self.storage().create(&key.to_string(), bytes)
+    }
+
+    pub(crate) fn put_format(&self) -> Result<(), Error> {
+        let text =
+            "This is an archive of Apache ZooKeeper's history. zkstore reads and writes it.\n";
+        self.put(FORMAT, text.into()).map(drop)
+    }
+
+    pub(crate) fn count_upload(&self, bytes: u64) {
+        self.0.uploaded.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+fn split_timeline(url: &str) -> (&str, Option<u32>) {
+    let split =
+        url.rsplit_once('#').and_then(|(place, number)| Some((place, Some(number.parse().ok()?))));
+    split.unwrap_or((url, None))
+}
+
+/// A folder for a while, which only this user can read.
+pub(crate) fn scratch() -> Result<tempfile::TempDir, Error> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder
+        .prefix("zkstore-")
+        .tempdir()
+        .map_err(Error::io("create a folder in", &std::env::temp_dir()))
+}

@@ -1,0 +1,86 @@
+//! A base is an exact snapshot in gzip, with the checksum of its bytes in its key.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use zkstore_format::{Compression, FileName};
+use zkstore_fs::{Ownership, RealDisk};
+use zkstore_restore::{Restored, SaveOptions, Source, save};
+
+use crate::archive::scratch;
+use crate::key::Base;
+use crate::{Archive, Error};
+
+/// A base that is ready to be sent.
+pub(crate) struct NewBase {
+    pub(crate) base: Base,
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl NewBase {
+    /// It takes the state, so that its memory is free during the upload.
+    pub(crate) fn of(state: Restored, timeline: u32) -> Result<NewBase, Error> {
+        let (folder, mut format) = (scratch()?, SaveOptions::like(&state.report));
+        // The trailer tells a reader that the snapshot holds nothing later than its name.
+        (format.compression, format.last_zxid, format.ownership) =
+            (Compression::Gzip, true, Ownership::default());
+        let path = save(&RealDisk, folder.path(), &state.tree, &format)?;
+        let (checksum, size) = checksum_and_size(&path).map_err(Error::io("read", &path))?;
+        Ok(NewBase {
+            base: Base { timeline, zxid: state.tree.zxid(), checksum, size },
+            path,
+            _folder: folder,
+        })
+    }
+
+    pub(crate) fn send(self, archive: &Archive) -> Result<(), Error> {
+        archive.count_upload(self.base.size);
+        archive.storage().upload(&self.base.to_string(), &self.path)
+    }
+}
+
+fn checksum_and_size(path: &Path) -> std::io::Result<(u32, u64)> {
+    let (mut input, mut hasher, mut size) =
+        (BufReader::new(File::open(path)?), crc32fast::Hasher::new(), 0);
+    while let part @ [_, ..] = input.fill_buf()? {
+        let len = part.len();
+        hasher.update(part);
+        input.consume(len);
+        size += len as u64;
+    }
+    Ok((hasher.finalize(), size))
+}
+
+impl Archive {
+    /// Writes it into `folder`, under the name that ZooKeeper would give it.
+    pub(crate) fn download(&self, base: &Base, folder: &Path) -> Result<PathBuf, Error> {
+        let path = folder.join(FileName::Snapshot(base.zxid, Compression::Gzip).to_string());
+        let mut file = File::create(&path).map_err(Error::io("create", &path))?;
+        let mut hasher = crc32fast::Hasher::new();
+        let received = self.storage().get(&base.to_string(), &mut |part| {
+            hasher.update(part);
+            file.write_all(part).map_err(Error::io("write", &path))
+        });
+        let verified = received.and_then(|()| match hasher.finalize() == base.checksum {
+            true => Ok(()),
+            false => Err(Error::Damaged(
+                base.to_string(),
+                "it does not have the checksum in its name".into(),
+            )),
+        });
+        verified.inspect_err(|_| drop(fs::remove_file(&path))).map(|()| path)
+    }
+
+    /// Downloads it and restores its state.
+    pub(crate) fn prove(&self, base: &Base) -> Result<Restored, Error> {
+        let folder = scratch()?;
+        let source = Source::Snapshot(self.download(base, folder.path())?);
+        source.restore(&self.restoring().at(base.zxid)).map_err(|error| match error.fs_cause() {
+            Some(_) => error.into(),
+            None => Error::Damaged(base.to_string(), error.to_string()),
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! One course of history through the timelines, worked out from the names of objects alone.
+
+use std::cmp::Reverse;
+
+use zkstore_format::Zxid;
+
+use crate::catalog::{Catalog, Fork, Shelf};
+use crate::key::{Base, Key, Parcel, Start};
+use crate::{Archive, Error, Position};
+
+/// A timeline, and its ancestors up to each fork.
+#[derive(Debug)]
+pub(crate) struct Branch {
+    pub(crate) timeline: u32,
+    /// Oldest first. Neighbours may overlap, and then have the same transactions.
+    pub(crate) steps: Vec<Step>,
+    /// Oldest first.
+    pub(crate) bases: Vec<Base>,
+    /// The zxid of its first state, where a base must be.
+    pub(crate) oldest: Zxid,
+    /// Each timeline that it passes through, newest first, with its fork.
+    pub(crate) lineage: Vec<(u32, Option<Fork>)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Step {
+    /// The transactions of a parcel count only `until` a fork.
+    Parcel {
+        parcel: Parcel,
+        until: Zxid,
+    },
+    Start(Start),
+}
+
+impl Step {
+    /// Where it begins.
+    pub(crate) fn position(&self) -> Position {
+        match self {
+            Step::Parcel { parcel, .. } => parcel.after,
+            Step::Start(start) => Position::untimed(start.zxid),
+        }
+    }
+
+    pub(crate) fn parcel(&self) -> Option<&Parcel> {
+        if let Step::Parcel { parcel, .. } = self { Some(parcel) } else { None }
+    }
+
+    pub(crate) fn timeline(&self) -> u32 {
+        match self {
+            Step::Parcel { parcel, .. } => parcel.timeline,
+            Step::Start(start) => start.timeline,
+        }
+    }
+}
+
+impl Shelf {
+    /// The parcels that no merged one replaces.
+    pub(crate) fn chain(&self) -> Vec<Parcel> {
+        let mut parcels = self.parcels.clone();
+        parcels.sort_by_key(|parcel| (parcel.after.zxid, Reverse((parcel.last, parcel.level))));
+        let (mut chain, mut covered) = (Vec::new(), Zxid::ZERO);
+        for (index, parcel) in parcels.iter().enumerate() {
+            let is_replaced = match parcel.last {
+                Some(last) => last <= covered,
+                // Its name does not say where it ends. That is no later than where the next one begins.
+                None => parcels
+                    .get(index + 1)
+                    .is_some_and(|next| parcel.after.zxid < covered && next.after.zxid <= covered),
+            };
+            if !is_replaced {
+                chain.push(*parcel);
+                covered = covered.max(parcel.last.unwrap_or_default());
+            }
+        }
+        chain
+    }
+
+    /// The chain and the starts, without what has expired. The parcel that leads to the floor stays,
+    /// since it tells the time of that state.
+    pub(crate) fn steps(&self, until: Zxid) -> Vec<Step> {
+        let parcels = self.chain().into_iter().filter(|parcel| parcel.after.zxid < until);
+        let starts =
+            self.starts.iter().filter(|start| start.zxid <= until).copied().map(Step::Start);
+        let mut steps: Vec<Step> =
+            starts.chain(parcels.map(|parcel| Step::Parcel { parcel, until })).collect();
+        steps.sort_by_key(|step| step.position().zxid);
+        let floor = self.floor().unwrap_or_default();
+        let below = steps.partition_point(|step| step.position().zxid < floor);
+        let leads_to_floor = steps[..below].iter().rposition(|step| step.parcel().is_some());
+        let mut kept = steps.split_off(below);
+        kept.splice(..0, leads_to_floor.map(|index| steps[index]));
+        kept
+    }
+}
+
+impl Archive {
+    /// That of the timeline which the URL names, or of the present one.
+    pub(crate) fn chosen_branch(&self, catalog: &Catalog) -> Result<Branch, Error> {
+        let Some(present) = catalog.present() else {
+            return Err(Error::NotAnArchive("nothing has been archived at this URL".into()));
+        };
+        let timeline = self.named_timeline().unwrap_or(present);
+        if !catalog.living().any(|living| living == timeline) {
+            return Err(Error::NotThere(format!(
+                "the archive has no timeline {timeline}, or it has expired"
+            )));
+        }
+        self.branch(catalog, timeline)
+    }
+
+    pub(crate) fn present_branch(&self, catalog: &Catalog) -> Result<Option<Branch>, Error> {
+        catalog.present().map(|timeline| self.branch(catalog, timeline)).transpose()
+    }
+
+    pub(crate) fn branch(&self, catalog: &Catalog, timeline: u32) -> Result<Branch, Error> {
+        let mut branch = Branch {
+            timeline,
+            steps: Vec::new(),
+            bases: Vec::new(),
+            oldest: Zxid::ZERO,
+            lineage: Vec::new(),
+        };
+        let (mut next, mut until) = (Some(timeline), Zxid(u64::MAX));
+        while let Some(number) = next {
+            let missing = || Error::Missing(Key::About(number).to_string());
+            let shelf = catalog.timelines.get(&number).ok_or_else(missing)?;
+            let floor = shelf.floor().unwrap_or_default();
+            if floor > until {
+                break;
+            }
+            let fork = self.fork_of(number)?;
+            // A base that lacks its start was left by a shipper that was killed.
+            let is_led_to =
+                |base: &Base| shelf.floor() == Some(base.zxid) || shelf.leads_to(base.zxid);
+            let bases = shelf
+                .bases
+                .iter()
+                .filter(|base| (floor..=until).contains(&base.zxid) && is_led_to(base));
+            branch.bases.splice(..0, bases.copied());
+            branch.steps.splice(..0, shelf.steps(until));
+            let first = shelf.floor().or(branch.steps.first().map(|step| step.position().zxid));
+            branch.oldest = first.unwrap_or(branch.oldest);
+            branch.lineage.push((number, fork));
+            next = fork.filter(|_| shelf.floor().is_none()).map(|fork| fork.parent);
+            until = fork.map_or(until, |fork| fork.zxid.min(until));
+        }
+        Ok(branch)
+    }
+
+    /// Where history stands after this step.
+    pub(crate) fn end_of_step(&self, step: &Step) -> Result<Position, Error> {
+        let Step::Parcel { parcel, until } = step else { return Ok(step.position()) };
+        let mut counted = parcel.after;
+        let end = self.unpack(parcel, |header, _| {
+            counted = if header.zxid <= *until { Position::of(header) } else { counted };
+            Ok(())
+        })?;
+        Ok(if end.zxid <= *until { end } else { counted })
+    }
+
+    /// Where history stands after these steps. A start may lie inside the parcel before it.
+    pub(crate) fn end_of_steps(&self, steps: &[Step]) -> Result<Option<Position>, Error> {
+        let Some(last) = steps.last() else { return Ok(None) };
+        let parcel = steps
+            .iter()
+            .rfind(|step| step.parcel().is_some() && step.timeline() == last.timeline());
+        let end = parcel.map(|step| self.end_of_step(step)).transpose()?;
+        Ok(end.filter(|end| end.zxid >= last.position().zxid).or(Some(last.position())))
+    }
+}
+
+impl Shelf {
+    /// A keeper makes a base where a parcel begins or once began, and a shipper makes one for a start.
+    fn leads_to(&self, zxid: Zxid) -> bool {
+        let is_reached = |parcel: &Parcel| parcel.after.zxid >= zxid || parcel.last >= Some(zxid);
+        self.parcels.iter().rev().any(is_reached)
+            || self.starts.iter().any(|start| start.zxid >= zxid)
+    }
+}
+
+impl Branch {
+    /// For a new timeline that leaves it after `zxid`.
+    pub(crate) fn fork_at(&self, zxid: Zxid) -> Fork {
+        let has_it = |&&(number, fork): &&(u32, Option<Fork>)| {
+            fork.is_none_or(|fork| fork.zxid < zxid)
+                || self.bases.iter().any(|base| base.timeline == number && base.zxid <= zxid)
+        };
+        let owner = self.lineage.iter().find(has_it).or(self.lineage.last());
+        Fork { parent: owner.map_or(self.timeline, |&(number, _)| number), zxid }
+    }
+
+    /// Two zxids between which `time` falls. There is no second if nothing is known to be later.
+    pub(crate) fn around(&self, time: i64) -> (Zxid, Option<Zxid>) {
+        let mut before = Zxid::ZERO;
+        for position in self.steps.iter().map(Step::position) {
+            match position.time {
+                Some(stamp) if stamp > time => return (before, Some(position.zxid)),
+                Some(_) => before = position.zxid,
+                None => {}
+            }
+        }
+        (before, None)
+    }
+
+    /// From the parcel that has the transaction after `zxid`, or from the last one before a gap.
+    pub(crate) fn steps_after(&self, zxid: Zxid) -> &[Step] {
+        let has_it = |step: &Step| step.position().zxid <= zxid && step.parcel().is_some();
+        &self.steps[self.steps.iter().rposition(has_it).unwrap_or(0)..]
+    }
+
+    pub(crate) fn base_for(&self, zxid: Zxid) -> Option<&Base> {
+        self.bases.iter().rfind(|base| base.zxid <= zxid)
+    }
+}

@@ -1,0 +1,161 @@
+//! From a stretch of a branch to an ordinary data directory.
+
+mod filling;
+
+use std::path::Path;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{EpochFile, Layout, RealDisk};
+use zkstore_restore::{Restored, Source};
+
+use crate::archive::scratch;
+use crate::branch::{Branch, Step};
+use crate::catalog::Catalog;
+use crate::{Archive, Error};
+
+const END: Zxid = Zxid(u64::MAX);
+
+/// One end of what is to be fetched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Point {
+    /// The oldest state.
+    Start,
+    /// The state after this transaction.
+    Zxid(Zxid),
+    /// The state at this time, in milliseconds since 1970.
+    Time(i64),
+    /// The latest state.
+    End,
+}
+
+/// A directory with a stretch of an archive's history. It may have a little more at both ends.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fetched {
+    /// Where its files are.
+    pub layout: Layout,
+    /// The timeline that it shows.
+    pub timeline: u32,
+    /// The objects that it needed, and that are damaged or missing. **It lacks what they held.**
+    pub faults: Vec<Error>,
+    /// The bad snapshots for which an older one stands in. Nothing is lost by them.
+    pub skipped: Vec<Error>,
+    /// The older timelines that it leaves within this stretch. They have other states for some of its times.
+    pub left_behind: Vec<u32>,
+}
+
+impl Fetched {
+    /// Its layout, unless it has a fault.
+    pub fn whole(self) -> Result<Layout, Error> {
+        self.faults.into_iter().next().map_or(Ok(self.layout), Err)
+    }
+
+    pub(crate) fn has_missed(&self) -> bool {
+        self.faults.iter().chain(&self.skipped).any(|fault| matches!(fault, Error::Missing(_)))
+    }
+}
+
+/// A stretch of a branch, in zxids.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stretch {
+    pub(crate) from: Zxid,
+    pub(crate) until: Zxid,
+    pub(crate) has_states: bool,
+    /// Whether the transaction `from` itself is wanted, and not just the state after it.
+    pub(crate) has_first: bool,
+}
+
+impl Archive {
+    /// Fills the empty folder `into` with what restores every state from `from` to `until`.
+    pub fn fetch(&self, from: Point, until: Point, into: &Path) -> Result<Fetched, Error> {
+        self.fetch_points(from, until, true, into)
+    }
+
+    /// Like [`Archive::fetch`], but only the transactions.
+    pub fn fetch_logs(&self, from: Point, until: Point, into: &Path) -> Result<Fetched, Error> {
+        self.fetch_points(from, until, false, into)
+    }
+
+    fn fetch_points(
+        &self,
+        from: Point,
+        until: Point,
+        has_states: bool,
+        into: &Path,
+    ) -> Result<Fetched, Error> {
+        let fetch = |catalog: &Catalog| {
+            let branch = self.chosen_branch(catalog)?;
+            let zxids = |point: Point| match point {
+                Point::Start => (Zxid::ZERO, Zxid::ZERO),
+                Point::Zxid(zxid) => (zxid, zxid),
+                Point::Time(time) => {
+                    let (before, after) = branch.around(time);
+                    (before, after.map_or(END, Zxid::previous))
+                }
+                Point::End => (END, END),
+            };
+            let has_first = !has_states || matches!(from, Point::Time(_));
+            let stretch =
+                Stretch { from: zxids(from).0, until: zxids(until).1, has_states, has_first };
+            if has_states && stretch.until < branch.oldest && until != Point::Start {
+                return Err(Error::NotThere(format!(
+                    "that is before the archive's oldest state, which is {}",
+                    branch.oldest
+                )));
+            }
+            let fetched = self.fetch_stretch(&branch, stretch, into)?;
+            if has_states {
+                self.write_epochs(catalog, &branch, stretch, &fetched.layout)?;
+            }
+            Ok(fetched)
+        };
+        self.despite_changes(fetch, Fetched::has_missed)
+    }
+
+    pub(crate) fn state_at(&self, branch: &Branch, zxid: Zxid) -> Result<Restored, Error> {
+        let (folder, stretch) =
+            (scratch()?, Stretch { from: zxid, until: zxid, has_states: true, has_first: false });
+        let layout = self.fetch_stretch(branch, stretch, folder.path())?.whole()?;
+        let restored = Source::Directory(layout).restore(&self.restoring().at(zxid));
+        restored.map_err(|error| match error.fs_cause() {
+            Some(_) => error.into(),
+            None => Error::DoesNotRestore(branch.timeline, error.to_string()),
+        })
+    }
+
+    /// A rollback must start an epoch above all that the archive has seen, and not just above this stretch.
+    fn write_epochs(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        stretch: Stretch,
+        layout: &Layout,
+    ) -> Result<(), Error> {
+        let listing = layout.list()?;
+        let logged =
+            zkstore_log::last_logged_zxid(&listing.logs, &self.restoring().read_options())?;
+        let current =
+            logged.max(listing.snapshots.last().map(|file| file.zxid)).unwrap_or_default().epoch();
+        let mut accepted = current;
+        for timeline in
+            catalog.living().filter(|&timeline| timeline != branch.timeline || stretch.until != END)
+        {
+            let steps = catalog.timelines[&timeline].steps(END);
+            // Only the present can have an epoch that began inside its last parcel and is the highest.
+            let end = match Some(timeline) == catalog.present() {
+                true => self
+                    .end_of_steps(&steps)
+                    .or_else(|error| if error.is_bad_object() { Ok(None) } else { Err(error) })?,
+                false => None,
+            };
+            accepted = accepted
+                .max(end.or(steps.last().map(Step::position)).map_or(0, |end| end.zxid.epoch()));
+        }
+        if accepted > 0 {
+            EpochFile::Accepted.write(&RealDisk, layout, accepted)?;
+            EpochFile::Current.write(&RealDisk, layout, current)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! Adding a base, when that shortens a restore enough to pay for its upload.
+
+use zkstore_format::Zxid;
+
+use super::Keeper;
+use crate::Error;
+use crate::base::NewBase;
+use crate::branch::{Branch, Step};
+use crate::local::Local;
+use crate::ship::shared_end;
+
+/// So bases add at most a quarter to the bytes of the parcels.
+const LOG_BYTES_PER_BASE_BYTE: u64 = 4;
+/// Less than this is replayed in a moment.
+const LEAST_LOG_BYTES: u64 = 32 << 20;
+/// With the unmerged ones, a restore then stays under 200 requests.
+const MOST_MERGED_PARCELS: usize = 96;
+
+impl Keeper {
+    /// A base from before `stale_at` is followed by another, so that it can expire in its turn.
+    pub(super) fn snapshot(
+        &mut self,
+        branch: &Branch,
+        stale_at: Option<i64>,
+    ) -> Result<Option<Zxid>, Error> {
+        let newest = branch.bases.last();
+        let later = branch
+            .steps
+            .iter()
+            .filter_map(Step::parcel)
+            .filter(|parcel| Some(parcel.after.zxid) >= newest.map(|base| base.zxid));
+        let bytes: u64 = later.clone().map(|parcel| parcel.size).sum();
+        let merged = later.clone().filter(|parcel| parcel.level > 0).count();
+        let is_stale = later
+            .clone()
+            .find_map(|parcel| parcel.after.time)
+            .zip(stale_at)
+            .is_some_and(|(time, stale_at)| time < stale_at);
+        let pays = |size: u64| {
+            newest.is_none()
+                || is_stale
+                || bytes >= LEAST_LOG_BYTES.max(size.saturating_mul(LOG_BYTES_PER_BASE_BYTE))
+                || (merged >= MOST_MERGED_PARCELS && bytes >= size)
+        };
+        if !pays(newest.map_or(0, |base| base.size).max(self.spurned_size)) {
+            return Ok(None);
+        }
+
+        // It is made where the last parcel begins, so a listing alone shows that history reaches it.
+        let [steps @ .., Step::Parcel { parcel: last, .. }] = &branch.steps[..] else {
+            return Ok(None);
+        };
+        let local = Local::read(&self.layout, &self.archive)?;
+        let zxid = shared_end(&self.archive, branch, steps, &local)?;
+        let is_new =
+            |&zxid: &Zxid| zxid == last.after.zxid && newest.is_none_or(|base| base.zxid < zxid);
+        let Some(zxid) = zxid.filter(is_new) else { return Ok(None) };
+        let state = local.state_at(zxid)?;
+        let new = NewBase::of(state, last.timeline)?;
+        if !pays(new.base.size) {
+            self.spurned_size = new.base.size;
+            return Ok(None);
+        }
+        self.spurned_size = 0;
+        // Making it took a while, in which another member's keeper may have sent one.
+        let catalog = self.archive.catalog()?;
+        if self.archive.present_branch(&catalog)?.is_none_or(|now| now.bases.last() != newest) {
+            return Ok(None);
+        }
+        new.send(&self.archive).map(|()| Some(zxid))
+    }
+}

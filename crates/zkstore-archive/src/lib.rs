@@ -1,0 +1,62 @@
+//! Continuous backup of Apache ZooKeeper to a folder or to S3, and restore to any moment.
+//!
+//! A [`Shipper`] sends an [`Archive`] the history that it lacks. Any number of them may feed one archive, with no
+//! lock. A [`Keeper`] merges small objects, adds snapshots and expires old history. [`Archive::fetch`] makes an
+//! ordinary data directory of the part that you need.
+//!
+//! ```
+//! use zkstore_archive::{Archive, Options, Point, Settings, Shipper};
+//! use zkstore_fs::Layout;
+//! use zkstore_restore::Source;
+//!
+//! # let data_dir = zkstore_testkit::fixture("plain");
+//! # let (folder, scratch) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let url = format!("file://{}", folder.path().display());
+//! let archive = Archive::create(&url, &Settings::default())?;
+//! Shipper::new(&archive, Layout::discover(&data_dir, None)?, Options::default()).ship()?;
+//!
+//! let fetched = archive.fetch(Point::End, Point::End, scratch.path())?;
+//! let tree = Source::Directory(fetched.whole()?).restore(&Default::default())?.tree;
+//! println!("{} nodes at {}", tree.node_count(), tree.zxid());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Every call blocks. An archive has a runtime of its own, so use and drop it outside of async tasks.
+//! `s3://` needs the feature `s3`, and that needs a C compiler.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Parcel | An object with consecutive transactions. Unpacked, it is a log. |
+//! | Base | An exact snapshot, from which parcels are replayed |
+//! | Start | The record that no parcels lead to a base: at the beginning, after a gap, or after a rollback |
+//! | Timeline | One course of history. It forks from a parent. |
+//! | Branch | A timeline, together with its ancestors up to each fork |
+
+mod archive;
+mod base;
+mod branch;
+mod catalog;
+mod error;
+mod fetch;
+mod keep;
+mod key;
+mod local;
+mod options;
+mod overview;
+mod parcel;
+mod ship;
+mod storage;
+mod verify;
+
+pub use archive::Archive;
+pub use error::Error;
+pub use fetch::{Fetched, Point};
+pub use keep::{Keeper, Tidied};
+pub use options::Options;
+pub use overview::{Object, Run, Timeline};
+pub use parcel::Position;
+pub use ship::{Notice, Shipped, Shipper};
+pub use storage::{Encryption, Settings, is_url};
+#[doc(hidden)]
+pub use storage::{Listed, Storage, open_storage};
+pub use verify::Verified;

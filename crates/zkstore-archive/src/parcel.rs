@@ -1,0 +1,152 @@
+//! The bytes of a parcel: a ZooKeeper log in gzip, with the start of the object's key as the comment.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
+use zkstore_format::frame::{self, Frame, FrameHead};
+use zkstore_format::{FileHeader, FileName, Limits, Reader, TxnHeader, Zxid};
+
+use crate::key::Parcel;
+use crate::{Archive, Error};
+
+/// A parcel is closed once it has this size, compressed.
+pub(crate) const FULL_BYTES: usize = 8 << 20;
+
+/// A point in an archive's history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// The last transaction before it.
+    pub zxid: Zxid,
+    /// That transaction's time, in milliseconds since 1970. It is unknown where there is only a snapshot.
+    pub time: Option<i64>,
+}
+
+impl Position {
+    pub(crate) fn untimed(zxid: Zxid) -> Position {
+        Position { zxid, time: None }
+    }
+
+    pub(crate) fn of(header: &TxnHeader) -> Position {
+        Position { zxid: header.zxid, time: Some(header.time).filter(|&time| time > 0) }
+    }
+}
+
+/// Packs consecutive transactions.
+pub(crate) struct Packer {
+    pub(crate) after: Position,
+    pub(crate) end: Position,
+    pub(crate) count: u64,
+    encoder: GzEncoder<Vec<u8>>,
+    /// The compressor is slow when it is given little at a time.
+    buffer: Vec<u8>,
+}
+
+impl Packer {
+    pub(crate) fn new(timeline: u32, after: Position) -> Packer {
+        let builder = flate2::GzBuilder::new()
+            .filename(FileName::Log(after.zxid.next()).to_string())
+            .comment(Parcel::prefix(timeline, after.zxid));
+        let encoder = builder.write(Vec::new(), flate2::Compression::new(4));
+        let mut buffer = Vec::new();
+        FileHeader::LOG.encode(&mut buffer);
+        Packer { after, end: after, count: 0, encoder, buffer }
+    }
+
+    pub(crate) fn add(&mut self, header: &TxnHeader, payload: &[u8]) {
+        frame::encode_payload(payload, &mut self.buffer);
+        (self.end, self.count) = (Position::of(header), self.count + 1);
+        if self.buffer.len() >= 64 << 10 {
+            self.compress();
+        }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.encoder.get_ref().len() >= FULL_BYTES
+    }
+
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        self.compress();
+        self.encoder.finish().unwrap_or_default()
+    }
+
+    fn compress(&mut self) {
+        // Writing to memory cannot fail.
+        let _ = self.encoder.write_all(&self.buffer);
+        self.buffer.clear();
+    }
+}
+
+impl Archive {
+    /// Shows `visit` each transaction, and returns where the parcel ends. Its checksum comes last, so
+    /// after an error all that was shown is void.
+    pub(crate) fn unpack(
+        &self,
+        parcel: &Parcel,
+        mut visit: impl FnMut(&TxnHeader, &[u8]) -> Result<(), Error>,
+    ) -> Result<Position, Error> {
+        let bytes = self.read(&parcel.to_string())?;
+        let damaged = |why: String| Error::Damaged(parcel.to_string(), why);
+        let mut unpacker = Unpacker::new(&bytes, parcel, self.settings().limits)
+            .map_err(|why| damaged(why.to_string()))?;
+        let mut end = parcel.after;
+        while let Some((header, payload)) =
+            unpacker.next_record().map_err(|why| damaged(why.to_string()))?
+        {
+            if !header.zxid.follows(end.zxid) || parcel.last.is_some_and(|last| header.zxid > last)
+            {
+                return Err(damaged(format!("it has {} after {}", header.zxid, end.zxid)));
+            }
+            visit(&header, payload)?;
+            end = Position::of(&header);
+        }
+        match parcel.last {
+            _ if end == parcel.after => Err(damaged("it has no transaction".into())),
+            // It leads to a base at the start of an epoch, which is no transaction.
+            Some(last) if last.counter() == 0 => Ok(Position::untimed(last)),
+            Some(last) if last != end.zxid => Err(damaged(format!("it ends at {}", end.zxid))),
+            _ => Ok(end),
+        }
+    }
+
+    pub(crate) fn end_of(&self, parcel: &Parcel) -> Result<Position, Error> {
+        self.unpack(parcel, |_, _| Ok(()))
+    }
+}
+
+struct Unpacker<'a> {
+    input: BufReader<GzDecoder<&'a [u8]>>,
+    limits: Limits,
+    record: Vec<u8>,
+}
+
+impl<'a> Unpacker<'a> {
+    fn new(bytes: &'a [u8], parcel: &Parcel, limits: Limits) -> io::Result<Unpacker<'a>> {
+        let mut input = BufReader::with_capacity(64 << 10, GzDecoder::new(bytes));
+        let mut header = [0; FileHeader::LEN];
+        input.read_exact(&mut header)?;
+        FileHeader::decode(&mut Reader::new(&header), FileHeader::LOG).map_err(io::Error::other)?;
+        let comment = input.get_ref().header().and_then(|header| header.comment());
+        if comment != Some(Parcel::prefix(parcel.timeline, parcel.after.zxid).as_bytes()) {
+            return Err(io::Error::other("it was written under another name"));
+        }
+        Ok(Unpacker { input, limits, record: Vec::new() })
+    }
+
+    fn next_record(&mut self) -> io::Result<Option<(TxnHeader, &[u8])>> {
+        if self.input.fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        self.record.resize(FrameHead::LEN, 0);
+        self.input.read_exact(&mut self.record)?;
+        let len = FrameHead::decode(&self.record)
+            .and_then(|head| head.payload_len())
+            .map_err(io::Error::other)?;
+        self.limits.check_record(len as u64).map_err(io::Error::other)?;
+        (&mut self.input).take(len as u64 + 1).read_to_end(&mut self.record)?;
+        let payload = Frame::decode(&self.record).map_err(io::Error::other)?.payload;
+        let (header, _) = TxnHeader::decode(&mut Reader::new(payload)).map_err(io::Error::other)?;
+        Ok(Some((header, payload)))
+    }
+}

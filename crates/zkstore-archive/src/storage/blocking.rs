@@ -1,0 +1,149 @@
+//! `object_store` behind blocking calls, with errors that a person can read.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::path::Path as ObjectPath;
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
+use tokio::runtime::Runtime;
+use zkstore_format::Printable;
+
+use super::{Listed, Storage};
+use crate::Error;
+
+/// S3 takes 10,000 parts, so this allows for 160 GiB.
+const PART_BYTES: u64 = 16 << 20;
+
+#[derive(Debug)]
+pub(super) struct Blocking {
+    objects: Arc<dyn ObjectStore>,
+    runtime: Runtime,
+    /// For messages.
+    name: String,
+}
+
+impl Blocking {
+    pub(super) fn new(objects: Arc<dyn ObjectStore>, name: String) -> Result<Blocking, Error> {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime
+            .map_err(|error| Error::Unavailable(format!("cannot start a thread: {error}")))?;
+        Ok(Blocking { objects, runtime, name })
+    }
+
+    fn wait<T>(
+        &self,
+        action: &str,
+        request: impl Future<Output = object_store::Result<T>>,
+    ) -> Result<T, Error> {
+        self.runtime.block_on(request).map_err(|error| self.explain(action, &error))
+    }
+
+    fn send_parts(&self, upload: &mut dyn MultipartUpload, path: &Path) -> Result<(), Error> {
+        let file = File::open(path).map_err(Error::io("open", path))?;
+        loop {
+            let mut part = Vec::new();
+            (&file).take(PART_BYTES).read_to_end(&mut part).map_err(Error::io("read", path))?;
+            if part.is_empty() {
+                return self.wait("write to", upload.complete()).map(drop);
+            }
+            self.wait("write to", async { upload.put_part(part.into()).await })?;
+        }
+    }
+
+    /// The body of an S3 error can repeat the session token, so only its code is shown.
+    fn explain(&self, action: &str, error: &object_store::Error) -> Error {
+        use object_store::Error::{PermissionDenied, Unauthenticated};
+        let chain =
+            std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+        let text = chain.last().map(ToString::to_string).unwrap_or_default();
+        let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
+        let cause = code.map_or(text.split('<').next().unwrap_or_default(), |(code, _)| code);
+        let message =
+            format!("cannot {action} {}: {}", self.name, Printable(cause.trim().as_bytes()));
+        let lasting = [
+            "NoSuchBucket",
+            "InvalidBucketName",
+            "AuthorizationHeaderMalformed",
+            "Token",
+            "edirect",
+            "Permission denied",
+        ];
+        if matches!(error, PermissionDenied { .. } | Unauthenticated { .. })
+            || lasting.iter().any(|sign| cause.contains(sign))
+            || cause == "NotImplemented"
+        {
+            return Error::Refused(message);
+        }
+        Error::Unavailable(message)
+    }
+}
+
+impl Storage for Blocking {
+    fn list(&self, offset: &str) -> Result<Vec<Listed>, Error> {
+        self.wait("list", async {
+            let objects = match offset {
+                "" => self.objects.list(None),
+                offset => self.objects.list_with_offset(None, &offset.into()),
+            };
+            objects
+                .map_ok(|object| Listed { key: object.location.into(), size: object.size })
+                .try_collect()
+                .await
+        })
+    }
+
+    fn get(
+        &self,
+        key: &str,
+        take: &mut dyn FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut parts = match self.runtime.block_on(self.objects.get(&key.into())) {
+            Ok(object) => object.into_stream(),
+            Err(object_store::Error::NotFound { .. }) => {
+                return Err(Error::Missing(key.to_owned()));
+            }
+            Err(error) => return Err(self.explain("read from", &error)),
+        };
+        while let Some(part) = self.wait("read from", parts.try_next())? {
+            take(&part)?;
+        }
+        Ok(())
+    }
+
+    fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error> {
+        self.wait("write to", async {
+            match self.objects.put_opts(&key.into(), bytes.into(), PutMode::Create.into()).await {
+                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
+                outcome => outcome.map(|_| true),
+            }
+        })
+    }
+
+    fn upload(&self, key: &str, path: &Path) -> Result<(), Error> {
+        if path.metadata().map_err(Error::io("read", path))?.len() <= PART_BYTES {
+            return self
+                .create(key, std::fs::read(path).map_err(Error::io("read", path))?)
+                .map(drop);
+        }
+        let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
+        self.send_parts(&mut *upload, path)
+            .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
+    }
+
+    fn delete(&self, keys: &[String]) -> Result<(), Error> {
+        let paths = Vec::from_iter(keys.iter().map(|key| Ok(ObjectPath::from(key.as_str()))));
+        self.wait("delete from", async {
+            let mut outcomes = self.objects.delete_stream(stream::iter(paths).boxed());
+            while let Some(outcome) = outcomes.next().await {
+                if !matches!(outcome, Err(object_store::Error::NotFound { .. })) {
+                    outcome?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The five requests that an archive makes, and the URL that says to whom.
+
+mod blocking;
+#[cfg(feature = "s3")]
+mod s3;
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::sync::Arc;
+
+use zkstore_format::{Limits, Printable};
+
+use crate::Error;
+use blocking::Blocking;
+
+/// How an archive is reached and read. S3 also needs the `AWS_` variables of the environment.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What S3 is asked to do with new objects. By default that is left to the bucket.
+    pub encryption: Option<Encryption>,
+    /// The sizes past which a record or a node is refused.
+    pub limits: Limits,
+    /// Whether a digest mismatch is only a warning, as it is for ZooKeeper. Off.
+    pub ignore_digests: bool,
+}
+
+/// Server-side encryption.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encryption {
+    /// With a key that the storage manages: `AES256`.
+    Managed,
+    /// With the KMS key of this id: `aws:kms`.
+    Kms(String),
+}
+
+/// One object in a listing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listed {
+    /// It starts below the archive's URL.
+    pub key: String,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// A folder or a bucket. Tests wrap it to make requests fail.
+pub trait Storage: Debug + Send + Sync {
+    /// Every object whose key sorts after `offset`, in any order.
+    fn list(&self, offset: &str) -> Result<Vec<Listed>, Error>;
+    /// Gives the object to `take`, part by part.
+    fn get(&self, key: &str, take: &mut dyn FnMut(&[u8]) -> Result<(), Error>)
+    -> Result<(), Error>;
+    /// Returns false, and changes nothing, if the object exists.
+    fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error>;
+    /// Sends a file of any size. That cannot be made conditional, so the key must have a checksum in it.
+    fn upload(&self, key: &str, file: &Path) -> Result<(), Error>;
+    /// One that is gone already is no error.
+    fn delete(&self, keys: &[String]) -> Result<(), Error>;
+}
+
+/// Whether `text` is meant as an archive's URL, and not as a path.
+pub fn is_url(text: &str) -> bool {
+    let is_scheme = |scheme: &str| scheme.chars().all(|letter| letter.is_ascii_alphanumeric());
+    text.split_once("://").is_some_and(|(scheme, _)| !scheme.is_empty() && is_scheme(scheme))
+}
+
+/// It makes no request. A missing folder is made only if it `may_create` one.
+pub fn open_storage(
+    url: &str,
+    settings: &Settings,
+    may_create: bool,
+) -> Result<Arc<dyn Storage>, Error> {
+    let unusable = |why: &str| Err(Error::BadSetting(why.to_owned()));
+    Ok(Arc::new(match url.split_once("://") {
+        Some(("file", _)) if settings.encryption.is_some() => {
+            return unusable("only S3 can encrypt on the server's side; a folder cannot");
+        }
+        Some(("file", path)) if Path::new(path).is_absolute() => {
+            folder(Path::new(path), may_create)?
+        }
+        Some(("file", _)) => {
+            return unusable("a folder's URL has three slashes, as in file:///srv/archive");
+        }
+        Some(("s3", place))
+            if place.split('/').next().is_some_and(|bucket| bucket.contains('@')) =>
+        {
+            return unusable(
+                "a URL must not hold a secret; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+            );
+        }
+        #[cfg(feature = "s3")]
+        Some(("s3", place)) => s3::open(place, settings)?,
+        #[cfg(not(feature = "s3"))]
+        Some(("s3", _)) => return unusable("this program was built without the feature s3"),
+        _ => return unusable("an archive's URL is file:///path or s3://bucket/prefix"),
+    }))
+}
+
+fn folder(path: &Path, may_create: bool) -> Result<Blocking, Error> {
+    if may_create && !path.exists() {
+        let mut builder = std::fs::DirBuilder::new();
+        // It will hold every secret of the tree.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(path).map_err(Error::io("create", path))?;
+        (&zkstore_fs::RealDisk as &dyn zkstore_fs::Disk).sync_parent(path)?;
+    }
+    let name = Printable::path(path).to_string();
+    let folder =
+        object_store::local::LocalFileSystem::new_with_prefix(path).ok().filter(|_| path.is_dir());
+    let folder = folder.ok_or_else(|| Error::NotAnArchive(format!("there is no folder {name}")))?;
+    Blocking::new(Arc::new(folder.with_fsync(true)), name)
+}

@@ -1,0 +1,119 @@
+//! Proving that an archive restores.
+
+use zkstore_format::Zxid;
+use zkstore_fs::Listing;
+use zkstore_restore::{Restored, fast_forward, restore};
+
+use crate::archive::scratch;
+use crate::branch::Branch;
+use crate::catalog::Catalog;
+use crate::fetch::Stretch;
+use crate::local::are_same;
+use crate::{Archive, Error, Run};
+
+/// What was found by reading all of an archive.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Verified {
+    /// Each object that is damaged or missing, and each timeline that does not restore.
+    pub faults: Vec<Error>,
+    /// Each timeline that has no fault, with its states.
+    pub proven: Vec<(u32, Vec<Run>)>,
+}
+
+impl Archive {
+    /// Downloads every timeline, or the one that the URL names. It replays all transactions with their digests,
+    /// and compares each snapshot with the state that they give.
+    pub fn verify(&self) -> Result<Verified, Error> {
+        let has_missed = |verified: &Verified| {
+            verified.faults.iter().any(|fault| matches!(fault, Error::Missing(_)))
+        };
+        self.despite_changes(|catalog| self.verify_all(catalog), has_missed)
+    }
+
+    fn verify_all(&self, catalog: &Catalog) -> Result<Verified, Error> {
+        let mut verified = Verified::default();
+        if let Err(error @ (Error::NotThere(_) | Error::NotAnArchive(_))) =
+            self.chosen_branch(catalog)
+        {
+            return Err(error);
+        }
+        for number in catalog
+            .living()
+            .filter(|&number| self.named_timeline().is_none_or(|named| named == number))
+        {
+            let mut faults = Vec::new();
+            match self
+                .branch(catalog, number)
+                .and_then(|branch| self.verify_branch(&branch, &mut faults))
+            {
+                Ok(runs) if faults.is_empty() => verified.proven.push((number, runs)),
+                Ok(_) => {}
+                Err(error)
+                    if error.is_bad_object() || matches!(error, Error::DoesNotRestore(..)) =>
+                {
+                    faults.push(error)
+                }
+                Err(error) => return Err(error),
+            }
+            for fault in faults {
+                if verified.faults.iter().all(|known| known.to_string() != fault.to_string()) {
+                    verified.faults.push(fault);
+                }
+            }
+        }
+        Ok(verified)
+    }
+
+    fn verify_branch(&self, branch: &Branch, faults: &mut Vec<Error>) -> Result<Vec<Run>, Error> {
+        // What it shares with its parent is verified with that.
+        let fork = branch.lineage[0].1.filter(|_| self.named_timeline().is_none());
+        let from = fork.map_or(Zxid::ZERO, |fork| fork.zxid);
+        let (folder, stretch) = (
+            scratch()?,
+            Stretch { from, until: Zxid(u64::MAX), has_states: true, has_first: false },
+        );
+        let fetched = self.fetch_stretch(branch, stretch, folder.path())?;
+        faults.extend(fetched.faults.into_iter().chain(fetched.skipped));
+
+        let listing = fetched.layout.list()?;
+        let failed = |why: String| Error::DoesNotRestore(branch.timeline, why);
+        let runs = if faults.is_empty() { self.runs(branch)? } else { Vec::new() };
+        let mut unproven = Vec::from_iter(branch.bases.iter().filter(|base| base.zxid >= from));
+        for run in runs.iter().filter(|run| run.last.zxid >= from) {
+            let first = run.first.zxid.max(from);
+            let snapshots = listing.snapshots.iter().filter(|file| file.zxid <= first).cloned();
+            // With no later snapshot to start from, every transaction must be replayed.
+            let files = Listing::new(snapshots.collect(), listing.logs.clone());
+            let start = restore(&files, &self.restoring().at(first), &mut ());
+            let mut state = start.map_err(|error| failed(error.to_string()))?;
+            let replay_to = |state: &mut Restored, zxid: Zxid| match zxid.counter() {
+                0 => Ok(()),
+                _ => fast_forward(&mut state.tree, &files, &self.restoring().at(zxid), &mut ())
+                    .map(drop)
+                    .map_err(|error| failed(error.to_string())),
+            };
+            for base in unproven.extract_if(.., |base| {
+                base.zxid > first && base.zxid.counter() > 0 && base.zxid <= run.last.zxid
+            }) {
+                replay_to(&mut state, base.zxid)?;
+                match self.prove(base) {
+                    Ok(other) if are_same(&state.tree, &other.tree) => {}
+                    Ok(_) => faults.push(failed(format!(
+                        "{base} is not the state that the transactions give"
+                    ))),
+                    Err(error) if error.is_bad_object() => faults.push(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            replay_to(&mut state, run.last.zxid)?;
+        }
+        for base in unproven {
+            match self.prove(base) {
+                Err(error) if error.is_bad_object() => faults.push(error),
+                outcome => drop(outcome?),
+            }
+        }
+        Ok(runs)
+    }
+}

@@ -1,0 +1,10 @@
+//! Archives in a folder, fed from directories that each test writes as a server would.
+#![allow(clippy::unwrap_used)]
+
+mod damage;
+mod expiry;
+mod faults;
+mod gaps;
+mod shipping;
+mod timelines;
+mod world;

@@ -1,0 +1,196 @@
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use zkstore_archive::{Archive, Error, Point, Settings, Shipper};
+use zkstore_format::Zxid;
+use zkstore_fs::Layout;
+use zkstore_restore::Source;
+use zkstore_testkit::{History, Model, Scratch, Style, fixture, flip_bit, log_bytes, sample};
+
+use crate::world::{ENSEMBLE, Member, OLD, World, restores, state, url_of};
+
+fn state_of(dir: &Path, at: Option<Zxid>) -> Model {
+    let restored =
+        Source::open(dir, None).unwrap().restore(&zkstore_restore::Options::default().at(at));
+    without_config(Model::of(&restored.unwrap().tree.freeze()))
+}
+
+/// Each member writes that node by its own clock.
+fn without_config(mut model: Model) -> Model {
+    model.nodes.remove(&b"/zookeeper/config"[..]);
+    model
+}
+
+#[test]
+fn what_real_servers_wrote_comes_back_at_its_start_middle_and_end() {
+    for name in [
+        "plain",
+        "gzip",
+        "snappy",
+        "split-dirs",
+        "no-digest",
+        "standalone-3.4",
+        "standalone-3.6",
+        "windows-1252",
+    ] {
+        let (world, dir) = (World::new(), fixture(name));
+        Shipper::new(&world.archive, Layout::discover(&dir, None).unwrap(), world.options)
+            .ship()
+            .unwrap();
+        let end = world.archive.end().unwrap().zxid;
+        assert_eq!(end, state_of(&dir, None).zxid, "{name}");
+        for zxid in [Zxid(1), Zxid(end.0 / 2), end] {
+            let found = state(&world.archive, Point::Zxid(zxid)).map(without_config);
+            assert!(found == Ok(state_of(&dir, Some(zxid))), "{name} at {zxid}");
+        }
+        world.is_sound();
+    }
+}
+
+#[test]
+fn the_members_of_a_real_ensemble_make_one_history_in_any_order() {
+    for name in ["ensemble", "ensemble-3.4"] {
+        for order in [[1, 2, 3], [2, 3, 1], [3, 1, 2]] {
+            let world = World::new();
+            let dirs = order.map(|member| Scratch::of_fixture(&format!("{name}/member-{member}")));
+            dirs.iter().for_each(|dir| drop(world.ship(dir).unwrap()));
+            let timelines = world.archive.timelines().unwrap();
+            assert_eq!(
+                (timelines.len(), timelines[0].runs.len()),
+                (1, 1),
+                "{name} {order:?}: {timelines:#?}"
+            );
+            assert!(
+                state(&world.archive, Point::End).map(without_config)
+                    == Ok(state_of(dirs[0].path(), None))
+            );
+            world.is_sound();
+        }
+    }
+}
+
+#[test]
+fn following_restores_every_moment_through_merges_with_and_without_digests() {
+    for (seed, style) in [(1, ENSEMBLE), (2, OLD), (3, Style::STANDALONE)] {
+        let (world, history) = (World::new(), History::random(seed, 200, style));
+        let mut member = Member::at(&history, 0);
+        for count in [70, 130, 200] {
+            world.follow(&mut member, &history, count, 4);
+            member.snapshot(&history, count);
+        }
+        assert!(world.objects().len() < 25, "{:#?}", world.objects());
+        restores(&world.archive, &history, 1..=200);
+        world.is_sound();
+    }
+}
+
+#[test]
+fn it_makes_two_requests_for_each_shipment_and_none_while_the_server_is_idle() {
+    let (world, history) = (World::new(), History::random(4, 50, ENSEMBLE));
+    let mut member = Member::with(&history, 10);
+    let mut shipper = world.shipper(&member.dir);
+    let mut requests_of_a_call = |member: &Member| {
+        let before = (member.dir.contents(), world.requests.lock().len());
+        shipper.ship().unwrap();
+        assert!(member.dir.contents() == before.0);
+        Vec::from_iter(
+            world.requests.lock()[before.1..].iter().map(|request| request[..3].to_owned()),
+        )
+    };
+    (0..2).for_each(|_| drop(requests_of_a_call(&member)));
+    for count in [20, 30] {
+        member.log(&history, count);
+        assert_eq!(requests_of_a_call(&member), ["lis", "put"]);
+    }
+    assert_eq!(requests_of_a_call(&member), ["lis"]);
+    assert!(requests_of_a_call(&member).is_empty());
+
+    let uploaded = world.archive.uploaded_bytes();
+    assert_eq!(world.ship(&member.dir).unwrap().transactions, 0);
+    assert_eq!(world.archive.uploaded_bytes(), uploaded);
+}
+
+#[test]
+fn members_that_take_turns_and_lag_ship_each_transaction_once() {
+    let (world, history, mut rng) =
+        (World::new(), History::random(5, 200, ENSEMBLE), fastrand::Rng::with_seed(5));
+    let mut members = [1, 2, 3].map(|count| Member::with(&history, count));
+    let (mut shippers, mut total) =
+        (members.each_ref().map(|member| world.shipper(&member.dir)), 0);
+    while members.iter().any(|member| member.count < 200) {
+        let turn = rng.usize(..3);
+        let count = 200.min(members[turn].count + rng.usize(..12));
+        members[turn].log(&history, count);
+        let shipped = shippers[turn].ship().unwrap();
+        assert_eq!(shipped.notices, []);
+        total += shipped.transactions;
+        world.keeper(&members[turn].dir).tidy(std::time::SystemTime::now()).unwrap();
+    }
+    assert_eq!(total, 200);
+    restores(&world.archive, &history, 1..=200);
+}
+
+#[test]
+fn a_damaged_record_is_not_shipped_and_is_named() {
+    let (world, history) = (World::new(), History::random(6, 50, Style::STANDALONE));
+    let member = Member::with(&history, 50);
+    flip_bit(&member.dir.logs()[0], log_bytes(history.txns().take(30)).len() as u64 + 20, 1);
+    let error = world.ship(&member.dir).unwrap_err();
+    assert!(
+        matches!(&error, Error::Local(cause) if cause.file() == Some(&member.dir.logs()[0])),
+        "{error}"
+    );
+    assert!(state(&world.archive, Point::End) == Ok(history.states[30].clone()));
+}
+
+#[test]
+fn a_restore_downloads_only_what_it_needs() {
+    let (mut world, history) = (World::new(), History::random(7, 100, ENSEMBLE));
+    world.options.merge_count = 48;
+    world.follow(&mut Member::at(&history, 0), &history, 100, 10);
+    world.requests.lock().clear();
+    let (from, until) =
+        (Point::Zxid(history.states[45].zxid), Point::Time(history.txn(54).header.time));
+    world.archive.fetch_logs(from, until, tempfile::tempdir().unwrap().path()).unwrap();
+    assert_eq!(world.requests.lock().len(), 1 + 2, "{:#?}", world.requests);
+}
+
+#[test]
+fn unpacked_objects_are_ordinary_snapshots_and_logs() {
+    let (world, history, by_hand) =
+        (World::new(), History::random(8, 100, ENSEMBLE), Scratch::empty());
+    world.follow(&mut Member::at(&history, 0), &history, 100, 5);
+    for path in world.objects().iter().filter(|path| path.extension() == Some("gz".as_ref())) {
+        let (mut decoder, mut bytes) =
+            (flate2::read::GzDecoder::new(fs::File::open(path).unwrap()), Vec::new());
+        decoder.read_to_end(&mut bytes).unwrap();
+        let name = decoder.header().unwrap().filename().unwrap_or(b"snapshot.0");
+        fs::write(by_hand.file(str::from_utf8(name).unwrap()), bytes).unwrap();
+    }
+    assert!(state_of(by_hand.path(), None) == without_config(history.last().clone()));
+}
+
+#[test]
+fn a_folder_with_other_files_or_a_later_format_is_refused() {
+    let member = Member::with(&History::random(9, 5, ENSEMBLE), 5);
+    for (name, saying) in [("notes.txt", "no archive"), ("zkstore-archive-2", "a later zkstore")] {
+        let world = World::new();
+        fs::write(world.folder.path().join(name), "").unwrap();
+        assert!(world.ship(&member.dir).unwrap_err().to_string().contains(saying));
+        assert_eq!(world.objects().len(), 1);
+    }
+}
+
+/// That folder must stay as it is, for as long as format 1 is read.
+#[test]
+fn an_archive_of_format_1_opens_whole() {
+    let url = url_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"));
+    let open =
+        |suffix: &str| Archive::open(&format!("{url}{suffix}"), &Settings::default()).unwrap();
+    let verified = open("").verify().unwrap();
+    assert_eq!((verified.faults.len(), verified.proven.len()), (0, 2));
+    assert!(state(&open("#1"), Point::End).map(without_config) == Ok(state_of(&sample(), None)));
+    let rolled_back = state(&open(""), Point::End).map(without_config).unwrap();
+    assert!(rolled_back.nodes == state_of(&sample(), Some(Zxid(0xb5))).nodes);
+}

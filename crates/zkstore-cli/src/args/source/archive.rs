@@ -1,0 +1,63 @@
+//! An archive's URL in place of a directory.
+
+use anyhow::Result;
+use zkstore::archive::{Archive, Point, Settings};
+use zkstore::format::{Limits, Printable};
+use zkstore::fs::Layout;
+
+use crate::output::say;
+use crate::scratch;
+
+/// The part of history that a command will read. Of an archive, only that is downloaded.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Need {
+    pub(crate) from: Point,
+    pub(crate) until: Point,
+    /// Whether it needs snapshots too, and not just the transactions.
+    pub(crate) has_states: bool,
+    /// Whether a damaged or missing object is only a warning.
+    pub(crate) is_best_effort: bool,
+    pub(crate) limits: Limits,
+}
+
+impl Need {
+    pub(crate) fn state(at: Point, limits: Limits) -> Need {
+        Need { from: at, until: at, has_states: true, is_best_effort: false, limits }
+    }
+
+    pub(crate) fn everything(limits: Limits) -> Need {
+        Need { from: Point::Start, ..Need::state(Point::End, limits) }
+    }
+
+    /// Downloads it into a temporary directory.
+    pub(crate) fn fetch(&self, url: &str) -> Result<Layout> {
+        let (archive, folder) = (open_archive(url, self.limits)?, scratch::new_folder()?);
+        let fetched = match self.has_states {
+            true => archive.fetch(self.from, self.until, &folder)?,
+            false => archive.fetch_logs(self.from, self.until, &folder)?,
+        };
+        for skipped in &fetched.skipped {
+            say::warning(format_args!("{skipped}; an older snapshot stands in for it"));
+        }
+        if matches!(self.from, Point::Time(_)) {
+            let place = Printable(url.rsplit_once('#').map_or(url, |(place, _)| place).as_bytes());
+            for older in &fetched.left_behind {
+                say::warning(format_args!(
+                    "history was taken back near that time, and this is timeline {}; what was taken back is in {place}#{older}",
+                    fetched.timeline
+                ));
+            }
+        }
+        if self.is_best_effort {
+            fetched.faults.iter().for_each(say::warning);
+            return Ok(fetched.layout);
+        }
+        Ok(fetched.whole()?)
+    }
+}
+
+pub(crate) fn open_archive(url: &str, limits: Limits) -> Result<Archive> {
+    let mut settings = Settings::default();
+    settings.limits = limits;
+    Ok(Archive::open(url, &settings)?)
+}

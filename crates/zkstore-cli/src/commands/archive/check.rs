@@ -1,0 +1,98 @@
+//! `zkstore check URL`
+
+use anyhow::Result;
+use zkstore::archive::{Error, Verified};
+use zkstore::format::Limits;
+
+use crate::args::open_archive;
+use crate::failure::Exit;
+use crate::output::Output;
+
+const BRING_BACK: &str =
+    "bring the object back from a copy of the archive; or ship a member's directory to a new URL";
+const FILL: &str =
+    "run `zkstore archive` on another member, whose files may still have those transactions";
+
+struct Finding<'a> {
+    severity: &'static str,
+    code: &'static str,
+    key: Option<&'a str>,
+    message: String,
+    advice: &'static str,
+}
+
+pub(crate) fn check(url: &str, limits: Limits, out: &mut Output) -> Result<Exit> {
+    let verified = open_archive(url, limits)?.verify()?;
+    let findings = findings(&verified);
+    findings.iter().try_for_each(|finding| print(finding, out))?;
+
+    let (errors, warnings) = (verified.faults.len(), findings.len() - verified.faults.len());
+    let latest = verified.proven.last().and_then(|(_, runs)| runs.last()).filter(|_| errors == 0);
+    if out.json {
+        out.object("verdict", |line| {
+            line.boolean("restorable", errors == 0);
+            match latest {
+                Some(run) => line.hex("zxid", run.last.zxid.0),
+                None => line.null("zxid"),
+            };
+            line.number("errors", errors).number("warnings", warnings).number("notes", 0);
+        })?;
+    } else {
+        out.line(format_args!("{errors} error(s), {warnings} warning(s)"))?;
+        for (number, runs) in &verified.proven {
+            let spans = Vec::from_iter(
+                runs.iter().map(|run| format!("{} to {}", run.first.zxid, run.last.zxid)),
+            );
+            out.line(format_args!(
+                "Timeline {number} restores every state from {}.",
+                spans.join(", and from ")
+            ))?;
+        }
+    }
+    Ok(if errors == 0 { Exit::Done } else { Exit::BadData })
+}
+
+fn findings(verified: &Verified) -> Vec<Finding<'_>> {
+    let mut findings = Vec::new();
+    for fault in &verified.faults {
+        let (code, key, advice) = match fault {
+            Error::Missing(key) => ("object-missing", Some(&**key), BRING_BACK),
+            Error::Damaged(key, _) => ("object-damaged", Some(&**key), BRING_BACK),
+            _ => {
+                ("archive-replay", None, "run `zkstore check` on the members that fed the archive")
+            }
+        };
+        findings.push(Finding { severity: "error", code, key, message: fault.to_string(), advice });
+    }
+    let neighbours = verified.proven.iter().flat_map(|(_, runs)| runs.windows(2));
+    for pair in neighbours.filter(|pair| pair[1].follows_gap) {
+        let message = format!(
+            "no state between {} and {} was archived",
+            pair[0].last.zxid, pair[1].first.zxid
+        );
+        // A timeline has the gaps of its ancestors too.
+        if findings.iter().all(|known| known.message != message) {
+            findings.push(Finding {
+                severity: "warning",
+                code: "archive-gap",
+                key: None,
+                message,
+                advice: FILL,
+            });
+        }
+    }
+    findings
+}
+
+fn print(
+    Finding { severity, code, key, message, advice }: &Finding<'_>,
+    out: &mut Output,
+) -> Result<()> {
+    if !out.json {
+        return out.line(format_args!("{severity} [{code}]\n  {message}\n  to do: {advice}\n"));
+    }
+    out.object("finding", |line| {
+        line.text("severity", severity).text("code", code).bytes("file", key.map(str::as_bytes));
+        line.text("message", message).text("advice", advice);
+    })
+}

@@ -1,0 +1,96 @@
+//! `zkstore files URL`
+
+use anyhow::Result;
+use zkstore::archive::{Position, Run, Timeline};
+use zkstore::format::Limits;
+
+use crate::args::open_archive;
+use crate::failure::Exit;
+use crate::output::human::{Size, counted};
+use crate::output::{Clock, Object, Output};
+
+pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) -> Result<Exit> {
+    let timelines = open_archive(url, limits)?.timelines()?;
+    for (index, timeline) in timelines.iter().enumerate() {
+        let is_present = index + 1 == timelines.len();
+        match out.json {
+            true => print_json(timeline, is_present, out)?,
+            false => print_text(timeline, is_present, clock, out)?,
+        }
+    }
+    if !out.json && timelines.len() > 1 {
+        out.line(format_args!(
+            "\nTo read an older timeline, add its number to the URL, as in URL#{}.",
+            timelines[0].number
+        ))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn print_text(
+    timeline: &Timeline,
+    is_present: bool,
+    clock: &Clock,
+    out: &mut Output,
+) -> Result<()> {
+    let role = if is_present { ", the present one" } else { "" };
+    let fork =
+        timeline.fork.map(|(parent, zxid)| format!("; it leaves timeline {parent} after {zxid}"));
+    out.line(format_args!("Timeline {}{role}{}", timeline.number, fork.unwrap_or_default()))?;
+    for (noun, is_snapshot) in [("snapshot", true), ("log", false)] {
+        let objects = timeline.objects.iter().filter(|object| object.is_snapshot == is_snapshot);
+        let (count, bytes) = (objects.clone().count(), objects.map(|object| object.size).sum());
+        out.line(format_args!("  {}, {}", counted(count as u64, noun), Size(bytes)))?;
+    }
+    let mark = |Position { zxid, time, .. }: Position| match time {
+        Some(time) => format!("{zxid} ({})", clock.time(time)),
+        None => zxid.to_string(),
+    };
+    for run in &timeline.runs {
+        if run.follows_gap {
+            out.line("  GAP: transactions are missing here")?;
+        }
+        out.line(format_args!("  restores from {} to {}", mark(run.first), mark(run.last)))?;
+    }
+    Ok(())
+}
+
+fn print_json(timeline: &Timeline, is_present: bool, out: &mut Output) -> Result<()> {
+    out.object("timeline", |line| {
+        line.number("timeline", timeline.number).boolean("present", is_present);
+        match timeline.fork {
+            Some((parent, zxid)) => line.number("parent", parent).hex("fork", zxid.0),
+            None => line.null("parent").null("fork"),
+        };
+    })?;
+    for object in &timeline.objects {
+        out.object(if object.is_snapshot { "snapshot" } else { "log" }, |line| {
+            line.number("timeline", timeline.number)
+                .text("file", &object.key)
+                .number("size", object.size);
+            line.hex(if object.is_snapshot { "zxid" } else { "after" }, object.zxid.0);
+        })?;
+    }
+    for pair in timeline.runs.windows(2).filter(|pair| pair[1].follows_gap) {
+        out.object("gap", |line| {
+            line.number("timeline", timeline.number).hex("first_zxid", pair[0].last.zxid.next().0);
+            line.hex("last_zxid", pair[1].first.zxid.0).boolean("covered", true);
+        })?;
+    }
+    timeline
+        .runs
+        .iter()
+        .try_for_each(|run| out.object("restorable", |line| run_keys(line, timeline.number, run)))
+}
+
+fn run_keys(line: &mut Object<'_>, timeline: u32, run: &Run) {
+    line.number("timeline", timeline)
+        .hex("first_zxid", run.first.zxid.0)
+        .hex("last_zxid", run.last.zxid.0);
+    for (key, time) in [("first_time", run.first.time), ("last_time", run.last.time)] {
+        match time {
+            Some(time) => line.number(key, time),
+            None => line.null(key),
+        };
+    }
+}

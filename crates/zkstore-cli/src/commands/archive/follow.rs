@@ -1,0 +1,137 @@
+//! `archive --follow`: one thread ships, and another does the upkeep, so that a large snapshot delays nothing.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Result, anyhow};
+use zkstore::archive::{Error, Keeper, Shipper};
+
+use super::tell;
+use crate::failure::{Exit, judge_archive};
+use crate::output::say;
+use crate::signals::{POLL, StopSignal};
+
+const SHIP_EVERY: Duration = Duration::from_secs(1);
+/// Finding out again that two histories differ takes downloads and restores.
+const REST_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+/// History expires on an idle server too.
+const TIDY_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
+const REMIND_AFTER: Duration = Duration::from_secs(600);
+/// After a signal, the last transactions get this long to leave. A kill harms nothing.
+const LAST_CALL: Duration = Duration::from_secs(5);
+
+pub(super) fn run(shipper: Shipper, keeper: Keeper) -> Result<Exit> {
+    let (signal, (ask_to_tidy, requests)) = (Arc::new(StopSignal::catch()?), mpsc::sync_channel(1));
+    let for_shipper = Arc::clone(&signal);
+    let shipping =
+        thread::Builder::new().spawn(move || ship(shipper, &for_shipper, &ask_to_tidy))?;
+    let keeping = thread::Builder::new().spawn(move || keep(keeper, &requests))?;
+    while !signal.has_come() && !shipping.is_finished() {
+        sleep(POLL);
+    }
+    let since = Instant::now();
+    while !(shipping.is_finished() && keeping.is_finished()) && since.elapsed() < LAST_CALL {
+        sleep(POLL);
+    }
+    if !shipping.is_finished() {
+        say::warning(
+            "the last transactions were not shipped in time; the next start will ship them",
+        );
+        return Ok(Exit::Done);
+    }
+    shipping.join().map_err(|_| anyhow!("the shipper has stopped"))??;
+    Ok(Exit::Done)
+}
+
+/// A mistake in the settings or the data ends it only if it has never worked.
+fn ship(
+    mut shipper: Shipper,
+    signal: &StopSignal,
+    ask_to_tidy: &SyncSender<()>,
+) -> Result<(), Error> {
+    let (mut trouble, mut has_worked, mut last_notices) =
+        (Trouble::about("shipping"), false, Vec::new());
+    loop {
+        let (started, is_last, mut pause) = (Instant::now(), signal.has_come(), SHIP_EVERY);
+        match shipper.ship() {
+            Ok(shipped) => {
+                trouble.is_over();
+                shipped
+                    .notices
+                    .iter()
+                    .filter(|notice| !last_notices.contains(*notice))
+                    .for_each(tell);
+                if !is_last && (shipped.is_tidy_due || !has_worked || !shipped.notices.is_empty()) {
+                    let _ = ask_to_tidy.try_send(());
+                }
+                last_notices =
+                    if shipped.notices.is_empty() { last_notices } else { shipped.notices };
+                has_worked = true;
+            }
+            Err(error) if !has_worked && !error.may_pass() && !is_race(&error) => {
+                return Err(error);
+            }
+            Err(error) => {
+                pause = if error.may_pass() || is_race(&error) {
+                    SHIP_EVERY
+                } else {
+                    REST_AFTER_REFUSAL
+                };
+                trouble.tell_of(&error);
+            }
+        }
+        if is_last {
+            return Ok(());
+        }
+        while started.elapsed() < pause && !signal.has_come() {
+            sleep(POLL.min(pause.saturating_sub(started.elapsed())));
+        }
+    }
+}
+
+/// The server may purge a file just as it is read.
+fn is_race(error: &Error) -> bool {
+    matches!(error, Error::Local(cause) if cause.fs_cause().is_some_and(zkstore::fs::Error::is_not_found))
+}
+
+fn keep(mut keeper: Keeper, requests: &Receiver<()>) {
+    let mut trouble = Trouble::about("the upkeep of the archive");
+    while requests.recv_timeout(TIDY_AT_LEAST_EVERY) != Err(RecvTimeoutError::Disconnected) {
+        match keeper.tidy(SystemTime::now()) {
+            Ok(_) => trouble.is_over(),
+            Err(error) => trouble.tell_of(&error),
+        }
+    }
+}
+
+/// It says when a task begins to fail and when it works again, and seldom in between.
+struct Trouble {
+    task: &'static str,
+    told: Option<(Instant, std::mem::Discriminant<Error>)>,
+}
+
+impl Trouble {
+    fn about(task: &'static str) -> Trouble {
+        Trouble { task, told: None }
+    }
+
+    fn tell_of(&mut self, error: &Error) {
+        let kind = std::mem::discriminant(error);
+        if self.told.is_none_or(|(at, told)| told != kind || at.elapsed() >= REMIND_AFTER) {
+            say::warning(format_args!(
+                "{} has failed, and will be tried again: {error}",
+                self.task
+            ));
+            judge_archive(error).1.filter(|_| !error.may_pass()).into_iter().for_each(say::hint);
+            self.told = Some((Instant::now(), kind));
+        }
+    }
+
+    fn is_over(&mut self) {
+        if self.told.take().is_some() {
+            say::note(format_args!("{} works again", self.task));
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `zkstore archive`, and what `check` and `files` say of an archive.
+
+mod check;
+mod files;
+mod follow;
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use clap::Args;
+use zkstore::archive::{Archive, Encryption, Error, Keeper, Notice, Options, Settings, Shipper};
+
+use crate::args::{LimitArgs, SourceArgs, duration};
+use crate::failure::Exit;
+use crate::output::human::{Size, counted};
+use crate::output::{Output, say};
+pub(super) use check::check;
+pub(super) use files::files;
+
+/// While it follows, the other members get this long to ship what this one lacks.
+const GAP_DELAY: Duration = Duration::from_secs(3);
+
+/// Ship the history to a folder or to S3, from where any moment of it can be restored
+///
+/// It is safe beside a running server, and every member may feed the same archive. Every command that
+/// reads takes the URL in place of a directory.
+#[derive(Debug, Args)]
+#[command(
+    after_help = "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. It also reads AWS_SESSION_TOKEN, AWS_REGION
+and AWS_ENDPOINT_URL.
+
+Examples:
+  zkstore archive /var/lib/zookeeper --to file:///srv/archive
+  zkstore archive /etc/zookeeper/zoo.cfg --to s3://backups/zookeeper --follow --keep-for 30d"
+)]
+pub(crate) struct Ship {
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// The archive: file:///path or s3://bucket/prefix
+    #[arg(long, value_name = "URL")]
+    to: String,
+
+    /// Go on shipping every second, until SIGTERM or SIGINT
+    #[arg(short, long)]
+    follow: bool,
+
+    /// Delete from the archive what no moment of the last DURATION needs, such as 36h or 30d
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    keep_for: Option<Duration>,
+
+    /// If the archive has another history at this start, keep that, and ship this one as a new timeline
+    #[arg(long)]
+    new_timeline: bool,
+
+    /// Ask S3 to encrypt each object with a key of its own
+    #[arg(long)]
+    sse: bool,
+
+    /// Ask S3 to encrypt each object with this KMS key
+    #[arg(long, value_name = "KEY_ID", conflicts_with = "sse")]
+    sse_kms_key: Option<String>,
+
+    /// Go on after a digest mismatch, as ZooKeeper does
+    #[arg(long)]
+    ignore_digests: bool,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+impl Ship {
+    pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        out.outlive_reader();
+        let (layout, _) = self.source.open_directory()?;
+        let archive = Archive::create(&self.to, &self.settings())?;
+        let mut options = Options::default();
+        (options.new_timeline, options.keep_for) = (self.new_timeline, self.keep_for);
+        options.gap_delay = if self.follow { GAP_DELAY } else { Duration::ZERO };
+        let (mut shipper, mut keeper) = (
+            Shipper::new(&archive, layout.clone(), options),
+            Keeper::new(&archive, layout, options),
+        );
+        if self.follow {
+            return follow::run(shipper, keeper);
+        }
+
+        let shipped = shipper.ship()?;
+        shipped.notices.iter().for_each(tell);
+        let tidied = keeper.tidy(SystemTime::now())?;
+        let (end, transactions) =
+            (archive.end().map(Some).or_else(none_if_empty)?, shipped.transactions + tidied.filled);
+        if out.json {
+            out.object("archive", |line| {
+                match end {
+                    Some(end) => line.hex("zxid", end.zxid.0),
+                    None => line.null("zxid"),
+                };
+                line.number("transactions", transactions).number("bytes", archive.uploaded_bytes());
+                line.number("expired", tidied.expired);
+                line.texts("notes", shipped.notices.iter().filter(|notice| !notice.is_warning()));
+                line.texts("warnings", shipped.notices.iter().filter(|notice| notice.is_warning()));
+            })?;
+            return Ok(Exit::Done);
+        }
+        out.line(format_args!(
+            "Shipped {} in {}.",
+            counted(transactions, "transaction"),
+            Size(archive.uploaded_bytes())
+        ))?;
+        if tidied.expired > 0 {
+            out.line(format_args!(
+                "Deleted {} that had expired.",
+                counted(tidied.expired as u64, "object")
+            ))?;
+        }
+        end.map_or(Ok(()), |end| out.line(format_args!("The archive ends at {}.", end.zxid)))?;
+        Ok(Exit::Done)
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.encryption = self
+            .sse_kms_key
+            .clone()
+            .map(Encryption::Kms)
+            .or(self.sse.then_some(Encryption::Managed));
+        (settings.limits, settings.ignore_digests) = (self.limits.get(), self.ignore_digests);
+        settings
+    }
+}
+
+/// A server that has not started yet has nothing to ship.
+fn none_if_empty<T>(error: Error) -> Result<Option<T>, Error> {
+    if matches!(error, Error::NotAnArchive(_)) { Ok(None) } else { Err(error) }
+}
+
+fn tell(notice: &Notice) {
+    say::warning_or_note(notice.is_warning(), notice);
+}

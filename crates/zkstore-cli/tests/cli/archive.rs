@@ -1,0 +1,250 @@
+//! `zkstore archive`, and the other commands on its URL.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+use zkstore_testkit::{History, Scratch, Style, fixture, flip_bit, sample};
+
+use crate::run::{Run, command, zkstore};
+
+fn new_archive() -> (TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("file://{}/archive", folder.path().display());
+    (folder, url)
+}
+
+fn archive_of(dir: &Path) -> (TempDir, String) {
+    let (folder, url) = new_archive();
+    zkstore!("archive", dir, "--to", url).exits(0);
+    (folder, url)
+}
+
+#[test]
+fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory() {
+    let ((_folder, url), dir, temporary) =
+        (archive_of(&sample()), sample(), tempfile::tempdir().unwrap());
+    let time = zkstore!("log", dir, "--from", "90", "--to", "90", "--json").json()[0]["time"]
+        .as_i64()
+        .unwrap();
+    let time = jiff::Timestamp::from_millisecond(time).unwrap().to_string();
+    let cases: [&[&str]; 13] = [
+        &["export"],
+        &["export", "--at", "b5"],
+        &["export", "--at", &time],
+        &["ls", "/app", "-R"],
+        &["get", "/app/config", "--at", "b5"],
+        &["stat", "/app"],
+        &["du"],
+        &["sessions", "--at", "50"],
+        &["log", "--json"],
+        &["log", "--from", "20", "--to", "30", "--json"],
+        &["log", "--since", &time, "--stats"],
+        &["history", "/app/config"],
+        &["undo", "/app/config", "--at", "b5"],
+    ];
+    for case in cases {
+        let on = |source: &Path| {
+            Run::of(
+                command().env("TMPDIR", temporary.path()).arg(case[0]).arg(source).args(&case[1..]),
+            )
+        };
+        let (of_dir, of_archive) = (on(&dir), on(url.as_ref()));
+        assert_eq!(
+            (of_archive.code, &of_archive.stdout),
+            (of_dir.code, &of_dir.stdout),
+            "{case:?}: {}",
+            of_archive.stderr
+        );
+        assert!(of_dir.code == Some(0) || case[0] == "undo", "{of_dir:?}");
+    }
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+
+    zkstore!("undo", url, "/app/config").says("add --at 0xb5");
+    zkstore!("diff", url, dir).exits(0);
+    zkstore!("diff", url, "--at-a", "b5").exits(1).prints("/app/config");
+    let out = temporary.path();
+    zkstore!("undo", url, "/app/config", "--at", "b5", "--out", out.join("undone")).exits(0);
+    zkstore!("backup", url, "--out", out.join("backup")).exits(0);
+    zkstore!("diff", out.join("backup"), dir).exits(0);
+}
+
+#[test]
+fn a_rollback_from_an_archive_starts_an_epoch_above_all_of_it_and_then_forks_it() {
+    let member = fixture("ensemble/member-1");
+    let ((folder, url), last) =
+        (archive_of(&member), zkstore!("restore", member, "--json").json()[0]["zxid"].clone());
+    let new = folder.path().join("new");
+    zkstore!("restore", url, "--at", "0x100000020", "--bump-epoch", "--out", new)
+        .exits(0)
+        .prints("snapshot.500000000");
+    zkstore!("archive", new, "--to", url).exits(0).says("timeline 2");
+
+    zkstore!("files", url)
+        .exits(0)
+        .prints("Timeline 2, the present one; it leaves timeline 1 after 0x1000000");
+    let lines = zkstore!("files", url, "--json").json();
+    assert_eq!(lines.iter().rfind(|line| line["kind"] == "timeline").unwrap()["parent"], 1);
+    assert_eq!(zkstore!("restore", format!("{url}#1"), "--json").json()[0]["zxid"], last);
+    zkstore!("restore", format!("{url}#3")).exits(1).says("no timeline 3");
+    zkstore!("archive", member, "--to", url).exits(1).says("--new-timeline");
+    zkstore!("check", url).exits(0).prints("Timeline 1 restores").prints("Timeline 2 restores");
+}
+
+#[test]
+fn check_names_a_damaged_object_and_only_a_best_effort_goes_on() {
+    let (history, dir, (folder, url)) =
+        (History::random(1, 60, Style::STANDALONE), Scratch::empty(), new_archive());
+    history.write_snapshot(&dir, 0, 0);
+    for count in [30, 60] {
+        history.write_log(&dir, 0..count);
+        assert_eq!(
+            zkstore!("archive", dir.path(), "--to", url, "--json").exits(0).json()[0]["transactions"],
+            30
+        );
+    }
+    let lines = zkstore!("files", url, "--json").json();
+    let key = lines.iter().rfind(|line| line["kind"] == "log").unwrap()["file"].as_str().unwrap();
+    flip_bit(&folder.path().join("archive").join(key), 200, 1);
+
+    let findings = zkstore!("check", url, "--json").exits(1).json();
+    assert_eq!(
+        (&findings[0]["code"], &findings[0]["file"]),
+        (&"object-damaged".into(), &key.into())
+    );
+    zkstore!("restore", url).exits(1).says(key);
+    zkstore!("restore", url, "--best-effort").exits(0).says(key).prints("0x1e");
+    zkstore!("restore", url, "--at", "10").exits(0);
+}
+
+#[test]
+fn a_purge_spares_what_has_not_been_shipped() {
+    let (history, (_folder, url)) = (History::random(2, 400, Style::STANDALONE), new_archive());
+    let (dir, early) = (history.write_directory(40), Scratch::empty());
+    history.write_snapshot(&early, 0, 0);
+    history.write_log(&early, 0..150);
+    zkstore!("purge", dir.path(), "-n", "3", "--archive", url).exits(2);
+    zkstore!("archive", early.path(), "--to", url).exits(0);
+
+    zkstore!("purge", dir.path(), "-n", "3", "--archive", url).exits(0).prints("snapshot.0\n");
+    assert_eq!(zkstore!("archive", dir.path(), "--to", url).exits(0).stderr, "");
+    zkstore!("purge", dir.path(), "-n", "3", "--archive", url).exits(0);
+    assert_eq!(dir.snapshots().len(), 3);
+    zkstore!("check", url).exits(0).prints("every state from 0x0 to 0x190.");
+}
+
+#[test]
+fn a_gap_that_the_servers_own_purge_has_left_is_reported_by_each_command() {
+    let (history, early, late) =
+        (History::random(6, 150, Style::STANDALONE), Scratch::empty(), Scratch::empty());
+    for (dir, txns) in [(&early, 0..100), (&late, 120..150)] {
+        history.write_snapshot(dir, txns.start, txns.start);
+        history.write_log(dir, txns);
+    }
+    let (_folder, url) = archive_of(early.path());
+    zkstore!("archive", late.path(), "--to", url).exits(0).says("a gap between 0x64 and 0x78");
+    zkstore!("files", url).exits(0).prints("GAP");
+    zkstore!("check", url).exits(0).prints("archive-gap");
+    zkstore!("restore", url, "--at", "70").exits(1);
+    zkstore!("diff", late.path(), url).exits(0);
+}
+
+#[test]
+fn following_ships_the_last_transactions_on_sigterm() {
+    let (history, dir, (_folder, url)) =
+        (History::random(3, 60, Style::STANDALONE), Scratch::empty(), new_archive());
+    history.write_snapshot(&dir, 0, 0);
+    history.write_log(&dir, 0..30);
+    let mut follow = Command::new(env!("CARGO_BIN_EXE_zkstore"));
+    follow.arg("archive").arg(dir.path()).args(["--to", &url, "--follow"]);
+    let child = follow.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let has_begun = (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        zkstore!("restore", url, "--at", "1e").code == Some(0)
+    });
+    history.write_log(&dir, 30..60);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let run = Run::from(child.wait_with_output().unwrap()).exits(0);
+    assert_eq!((has_begun, &*run.stdout, &*run.stderr), (true, "", ""));
+    zkstore!("diff", dir.path(), url).exits(0).prints("0x3c");
+}
+
+#[test]
+fn wrong_urls_and_commands_that_need_a_directory_are_refused() {
+    let ((_folder, url), dir) = (archive_of(&sample()), sample());
+    for (to, saying) in [
+        ("/srv/archive", "file:///path"),
+        ("file://srv", "three slashes"),
+        ("s3://key:secret@bucket", "must not hold"),
+    ] {
+        assert!(
+            !zkstore!("archive", dir, "--to", to)
+                .exits(2)
+                .says(saying)
+                .stderr
+                .contains("key:secret")
+        );
+    }
+    zkstore!("archive", dir, "--to", url, "--sse").exits(2).says("only S3");
+    zkstore!("archive", fixture("plain"), "--to", url).exits(1).says("shares no transaction");
+    zkstore!("restore", format!("{url}-missing")).exits(2).says("no folder");
+    for arguments in [&["compact"][..], &["repair"], &["purge", "-n", "3"], &["log", "--follow"]] {
+        Run::of(command().args(arguments).arg(&url)).exits(2).says("needs a directory");
+    }
+}
+
+#[test]
+fn missing_and_wrong_credentials_fail_at_once_and_are_not_printed() {
+    let (server, elsewhere) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let [endpoint, other] =
+        [&server, &elsewhere].map(|port| format!("http://{}", port.local_addr().unwrap()));
+    let archive = |variables: &[(&str, &str)]| {
+        let mut archive = command();
+        archive
+            .env_clear()
+            .env("AWS_ENDPOINT_URL", &endpoint)
+            .env("HTTP_PROXY", &other)
+            .envs(variables.iter().copied());
+        Run::of(archive.arg("archive").arg(sample()).args([
+            "--to",
+            "s3://bucket/prefix",
+            "--follow",
+        ]))
+        .exits(2)
+    };
+    archive(&[]).says("AWS_ACCESS_KEY_ID is not set");
+    archive(&[("AWS_ACCESS_KEY_ID", "id")]).says("AWS_SECRET_ACCESS_KEY is not set");
+
+    let denial = "<Error><Code>SignatureDoesNotMatch</Code><CanonicalRequest>the-token</CanonicalRequest></Error>";
+    let answers = [
+        (
+            format!("HTTP/1.1 403 Forbidden\r\nContent-Length: {}\r\n\r\n{denial}", denial.len()),
+            "SignatureDoesNotMatch",
+        ),
+        (format!("HTTP/1.1 307 Moved\r\nLocation: {other}\r\nContent-Length: 0\r\n\r\n"), "307"),
+    ];
+    for (answer, saying) in answers {
+        let credentials = [
+            ("AWS_ACCESS_KEY_ID", "id"),
+            ("AWS_SECRET_ACCESS_KEY", "the-key"),
+            ("AWS_SESSION_TOKEN", "the-token"),
+        ];
+        let run = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let mut connection = server.accept().unwrap().0;
+                assert!(connection.read(&mut [0; 4096]).unwrap() > 0);
+                connection.write_all(answer.as_bytes()).unwrap();
+            });
+            archive(&credentials).says(saying)
+        });
+        assert!(!run.stderr.contains("the-"), "{}", run.stderr);
+    }
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err(), "it went to a proxy, or followed a redirect");
+}

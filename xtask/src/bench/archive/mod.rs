@@ -1,0 +1,18 @@
+//! What an archive costs: in uploads, in the time of a restore, and in requests.
+
+mod month;
+mod restore;
+mod steady;
+
+use anyhow::Result;
+
+use super::Bench;
+use crate::minio::Minio;
+
+pub(super) use month::run as month;
+
+pub(super) fn run(bench: &Bench) -> Result<()> {
+    let minio = Minio::start(&bench.dir)?;
+    restore::run(bench, &minio)?;
+    steady::run(bench, &minio)
+}

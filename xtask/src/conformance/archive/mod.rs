@@ -1,0 +1,7 @@
+//! `zkstore archive` against a real MinIO.
+
+mod disaster;
+mod s3;
+
+pub(super) use disaster::check as disaster;
+pub(super) use s3::check as s3;
