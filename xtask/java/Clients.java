@@ -1,5 +1,7 @@
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import org.apache.zookeeper.KeeperException;
 import org.apache.zookeeper.Watcher.Event.KeeperState;
 import org.apache.zookeeper.ZooKeeper;
 
@@ -10,6 +12,15 @@ final class Clients {
 
     static ZooKeeper connect(String address) throws Exception {
         return connect(address, TIMEOUT_MILLIS);
+    }
+
+    /** Makes a request fail if it gets no answer, so that {@link #replace} has its turn. Call it before connecting. */
+    static void giveUpOnSilence() {
+        System.setProperty("zookeeper.request.timeout", "4000");
+    }
+
+    static boolean isLost(KeeperException error) {
+        return List.of("CONNECTIONLOSS", "REQUESTTIMEOUT").contains(error.code().name());
     }
 
     /**

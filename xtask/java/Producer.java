@@ -12,6 +12,7 @@ import org.apache.zookeeper.ZooKeeper;
  */
 final class Producer {
     public static void main(String[] args) throws Exception {
+        Clients.giveUpOnSilence();
         ZooKeeper client = Clients.connect(args[0]);
         client.create("/load", null, OPEN_ACL_UNSAFE, PERSISTENT);
         System.out.println(JsonLines.hex(client.exists("/load", false).getCzxid()));
@@ -20,9 +21,8 @@ final class Producer {
             for (String parent : List.of("/load", args[1])) {
                 try {
                     acknowledged.append(client.create(parent + "/item-", null, OPEN_ACL_UNSAFE, PERSISTENT_SEQUENTIAL)).append('\n');
-                } catch (KeeperException.ConnectionLossException lost) {
-                    client = Clients.replace(client, args[0]);
-                } catch (KeeperException refused) {
+                } catch (KeeperException error) {
+                    client = Clients.isLost(error) ? Clients.replace(client, args[0]) : client;
                     Thread.sleep(1);
                 }
             }

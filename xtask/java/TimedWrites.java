@@ -11,13 +11,17 @@ import org.apache.zookeeper.ZooKeeper;
  */
 final class TimedWrites {
     public static void main(String[] args) throws Exception {
+        Clients.giveUpOnSilence();
         ZooKeeper client = Clients.connect(args[0]);
         client.create("/timed", null, OPEN_ACL_UNSAFE, PERSISTENT);
         while (true) {
             try {
                 String path = client.create("/timed/item-", null, OPEN_ACL_UNSAFE, PERSISTENT_SEQUENTIAL);
                 System.out.println(System.currentTimeMillis() + " " + path);
-            } catch (KeeperException.ConnectionLossException lost) {
+            } catch (KeeperException error) {
+                if (!Clients.isLost(error)) {
+                    throw error;
+                }
                 // It may or may not have been applied, and counts as not acknowledged.
                 client = Clients.replace(client, args[0]);
             }

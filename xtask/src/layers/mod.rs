@@ -30,11 +30,11 @@ pub(crate) fn run() -> Result<()> {
             write_program(folder.path(), layer, below, defaults)?;
             let crates = dependencies(folder.path())?;
             for name in COMPRESSORS {
-                let is_wanted = defaults && reads_snapshots;
+                let is_wanted = (defaults && reads_snapshots) || is_needed(layer, name);
                 ensure!(crates.contains(name) == is_wanted, "{layer}: {name} is not optional");
             }
             for name in UNWANTED {
-                ensure!(!crates.contains(name), "{layer} brings {name}");
+                ensure!(crates.contains(name) == is_needed(layer, name), "{layer} brings {name}");
             }
             run_program(folder.path(), layer).with_context(|| format!("{layer}'s example"))?;
             let features = if defaults { "default features" } else { "no features" };
@@ -42,6 +42,11 @@ pub(crate) fn run() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An archive's objects are in gzip, and `object_store` is async.
+fn is_needed(layer: &str, dependency: &str) -> bool {
+    layer == "zkstore-archive" && ["flate2", "tokio"].contains(&dependency)
 }
 
 /// Makes a package of the layer's example. It depends on a lower layer only if it names that.
@@ -91,6 +96,7 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
     let dir = sample.dir.data.as_path();
     let (copy, config) = (folder.join("copy"), folder.join("zoo.cfg"));
     fs::write(&config, "tickTime=2000\ndataDir = /var/lib/zookeeper\n")?;
+    let url = format!("file://{}", copy.display());
     let no_leader = free_address()?.to_string();
     let (arguments, expected): (&[&Path], &str) = match layer {
         "zkstore-format" | "zkstore-log" => (&[&log], &zxid),
@@ -104,6 +110,7 @@ fn run_program(folder: &Path, layer: &str) -> Result<()> {
         "zkstore-backup" => (&[dir, &copy], &zxid),
         "zkstore-net" => (&[Path::new("zk1,zk2:2182")], "zk2:2182"),
         "zkstore-mirror" => (&[&copy, Path::new(&no_leader)], "not up to date yet"),
+        "zkstore-archive" => (&[dir, Path::new(&url)], &zxid),
         "zkstore" => (&[dir], "/job-0"),
         _ => (&[dir], &zxid),
     };

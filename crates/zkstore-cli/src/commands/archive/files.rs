@@ -74,7 +74,7 @@ fn print_json(timeline: &Timeline, is_present: bool, out: &mut Output) -> Result
     for pair in timeline.runs.windows(2).filter(|pair| pair[1].follows_gap) {
         out.object("gap", |line| {
             line.number("timeline", timeline.number).hex("first_zxid", pair[0].last.zxid.next().0);
-            line.hex("last_zxid", pair[1].first.zxid.0).boolean("covered", true);
+            line.hex("last_zxid", pair[1].first.zxid.0);
         })?;
     }
     timeline
