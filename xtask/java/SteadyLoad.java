@@ -7,11 +7,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.zookeeper.ZooKeeper;
 
 /**
- * SteadyLoad ADDRESS NODES SECONDS RATE: sets values of 100 bytes on that many nodes in turn, at RATE writes a second, or as
+ * SteadyLoad ADDRESS NODES SECONDS RATE noise|text: sets values of 100 bytes on that many nodes in turn, at RATE writes a second, or as
  * fast as the servers take them if that is 0. With 0 SECONDS it creates the nodes instead. It prints how many writes it made.
  */
 final class SteadyLoad {
     private static final int IN_FLIGHT = 500;
+    private static final String TEXT = "{\"id\":\"%016x\",\"host\":\"worker-%03d.example\",\"state\":\"RUNNING\",\"timestamp\":\"%d\"}";
 
     public static void main(String[] args) throws Exception {
         ZooKeeper client = Clients.connect(args[0]);
@@ -31,6 +32,9 @@ final class SteadyLoad {
             String path = "/node-" + count % nodes;
             byte[] value = new byte[100];
             random.nextBytes(value);
+            if (args[4].equals("text")) {
+                value = String.format(TEXT, random.nextLong(), random.nextInt(1000), System.currentTimeMillis()).getBytes();
+            }
             if (seconds == 0) {
                 client.create(path, value, OPEN_ACL_UNSAFE, PERSISTENT, (code, p, c, n) -> finish(code, failures, room), null);
             } else {

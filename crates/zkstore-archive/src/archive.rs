@@ -117,7 +117,7 @@ fn split_timeline(url: &str) -> (&str, Option<u32>) {
 }
 
 /// A folder for a while, which only this user can read.
-pub(crate) fn scratch() -> Result<tempfile::TempDir, Error> {
+pub fn scratch() -> Result<tempfile::TempDir, Error> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

@@ -28,6 +28,8 @@
 //! |---|---|
 //! | Parcel | An object with consecutive transactions. Unpacked, it is a log. |
 //! | Base | An exact snapshot, from which parcels are replayed |
+//! | Step | A parcel or a start, as one link of a history |
+//! | Floor | The zxid before which a timeline has expired |
 //! | Start | The record that no parcels lead to a base: at the beginning, after a gap, or after a rollback |
 //! | Timeline | One course of history. It forks from a parent. |
 //! | Branch | A timeline, together with its ancestors up to each fork |
@@ -49,6 +51,8 @@ mod storage;
 mod verify;
 
 pub use archive::Archive;
+#[doc(hidden)]
+pub use archive::scratch;
 pub use error::Error;
 pub use fetch::{Fetched, Point};
 pub use keep::{Keeper, Tidied};

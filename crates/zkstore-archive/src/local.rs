@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use zkstore_format::Zxid;
+use zkstore_format::{Zxid, path};
 use zkstore_fs::{Layout, Listing};
 use zkstore_history::{Boundary, History};
-use zkstore_inspect::differences;
+use zkstore_inspect::{Subject, differences};
 use zkstore_log::{Record, fingerprint};
 use zkstore_restore::{Options, Restored, fast_forward, restorable, restore};
 use zkstore_tree::View;
@@ -142,11 +142,12 @@ impl Local {
         self.history.read_after(zxid).next().is_some_and(|stretch| stretch.is_err())
     }
 
-    /// An epoch can lose its end with no gap to show it. Then a replay from there gives another tree.
-    fn replays_through(&self, epoch_end: Zxid, later: Zxid) -> bool {
-        let Ok(mut replayed) = self.state_at(epoch_end) else { return false };
+    /// Whether a replay from `earlier` gives the state that a restore gives. It does not if an epoch has lost
+    /// its end, or if a server of 3.3 has counted children in its own way.
+    pub(crate) fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
+        let Ok(mut replayed) = self.state_at(earlier) else { return false };
         let has_snapshot_between =
-            self.listing().snapshots.iter().any(|file| file.zxid > epoch_end && file.zxid <= later);
+            self.listing().snapshots.iter().any(|file| file.zxid > earlier && file.zxid <= later);
         fast_forward(&mut replayed.tree, self.listing(), &self.options.at(later), &mut ()).is_ok()
             && (!has_snapshot_between
                 || self.state_at(later).is_ok_and(|state| are_same(&state.tree, &replayed.tree)))
@@ -159,5 +160,8 @@ impl Local {
 
 /// Whether they have the same nodes and sessions, whatever their zxids.
 pub(crate) fn are_same(one: &View, other: &View) -> bool {
-    differences(&[one, other], |_| Err(())).is_ok()
+    // A member writes that node with no transaction, each time that it joins a leader.
+    let is_config = |subject: Subject<'_>| matches!(subject, Subject::Node(path::CONFIG, _));
+    differences(&[one, other], |difference| is_config(difference.subject).then_some(()).ok_or(()))
+        .is_ok()
 }

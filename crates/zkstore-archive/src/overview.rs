@@ -17,6 +17,8 @@ pub struct Timeline {
     pub fork: Option<(u32, Zxid)>,
     /// The states that it has, with those of its ancestors, oldest first.
     pub runs: Vec<Run>,
+    /// If an object at the end of a run is bad, what is wrong with it. No runs are known then.
+    pub fault: Option<String>,
     /// Its own snapshots and logs, in the order of their zxids.
     pub objects: Vec<Object>,
 }
@@ -136,6 +138,10 @@ impl Archive {
         let mut objects: Vec<Object> = bases.chain(parcels).collect();
         objects.sort_by_key(|object| object.zxid);
         let fork = self.fork_of(number)?.map(|fork| (fork.parent, fork.zxid));
-        Ok(Timeline { number, fork, runs: self.runs(&branch)?, objects })
+        let (runs, fault) = match self.runs(&branch) {
+            Err(error @ Error::Damaged(..)) => (Vec::new(), Some(error.to_string())),
+            runs => (runs?, None),
+        };
+        Ok(Timeline { number, fork, runs, fault, objects })
     }
 }

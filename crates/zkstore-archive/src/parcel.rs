@@ -48,7 +48,7 @@ impl Packer {
         let builder = flate2::GzBuilder::new()
             .filename(FileName::Log(after.zxid.next()).to_string())
             .comment(Parcel::prefix(timeline, after.zxid));
-        let encoder = builder.write(Vec::new(), flate2::Compression::new(4));
+        let encoder = builder.write(Vec::new(), flate2::Compression::default());
         let mut buffer = Vec::new();
         FileHeader::LOG.encode(&mut buffer);
         Packer { after, end: after, count: 0, encoder, buffer }

@@ -83,7 +83,16 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
     } else if let Some(error) = of_restore {
         let skipped = error.skipped.iter().filter(|skipped| skipped.is_warning());
         causes.extend(skipped.map(ToString::to_string));
-        judge_restore(error)
+        match of_archive.filter(|_| error.fs_cause().is_none()) {
+            Some(_) => (
+                Exit::BadData,
+                Some(
+                    "`zkstore check DIR` shows the damage; ship from another member meanwhile"
+                        .into(),
+                ),
+            ),
+            None => judge_restore(error),
+        }
     } else if let Some(error) = error.downcast_ref::<fs::Error>() {
         judge_fs(error)
     } else if let Some(error) = of_archive {
@@ -192,12 +201,13 @@ pub(crate) fn judge_archive(error: &archive::Error) -> (Exit, Option<String>) {
         ),
         NotAnArchive(_) => (
             Exit::Trouble,
-            "check the URL; a new archive needs a folder or prefix that is missing or empty",
+            "check the URL; `zkstore archive` starts an archive where there are no other files",
         ),
         NotThere(_) => (Exit::BadData, "`zkstore files URL` shows what can be restored"),
         Missing(_) | Damaged(..) | DoesNotRestore(..) => (
             Exit::BadData,
-            "`zkstore check URL` names every bad object; a state before it, or after a later snapshot, still restores",
+            "`zkstore check URL` names every bad object; earlier states still restore; \
+             to ship again, run `zkstore archive --new-timeline` once",
         ),
         Disagrees(_) => (
             Exit::BadData,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::signals::{POLL, StopSignal};
@@ -16,11 +16,7 @@ static FOLDERS: Mutex<Vec<TempDir>> = Mutex::new(Vec::new());
 
 /// Only this user can read it. A signal removes it too, since it may be large and hold secrets.
 pub(crate) fn new_folder() -> Result<PathBuf> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder =
-        builder.prefix("zkstore-").tempdir().context("cannot create a folder in TMPDIR")?;
+    let folder = zkstore::archive::scratch()?;
     let (path, mut folders) =
         (folder.path().to_owned(), FOLDERS.lock().unwrap_or_else(PoisonError::into_inner));
     if folders.is_empty() {

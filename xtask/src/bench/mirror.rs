@@ -34,8 +34,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         ("Mirror", &mirror.process, &ours.dir),
     ];
     // This also lets the JVMs compile their code.
-    ensemble.load_steadily(NODES, 0, 0)?;
-    ensemble.load_steadily(NODES, SECONDS / 2, 0)?;
+    ensemble.load_steadily(NODES, 0, 0, "noise")?;
+    ensemble.load_steadily(NODES, SECONDS / 2, 0, "noise")?;
 
     let mut rows = Vec::new();
     for rate in RATES {
@@ -43,7 +43,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         let (writes, measured) = thread::scope(|scope| {
             let watchers =
                 replicas.map(|(_, process, dir)| scope.spawn(move || watch(process, dir)));
-            let writes = ensemble.load_steadily(NODES, SECONDS, rate);
+            let writes = ensemble.load_steadily(NODES, SECONDS, rate, "noise");
             (writes, watchers.map(|watcher| watcher.join().unwrap_or(Err(anyhow!("it panicked")))))
         });
         let (writes, [of_java, of_mirror]) = (writes?, measured);

@@ -44,6 +44,7 @@ const CASE_CHECKS: &[(&str, CaseCheck)] = &[
     ("retention", retention::case),
     ("recovery", recovery::case),
     ("inspect", inspect::case),
+    ("archive", archive::case),
 ];
 
 /// Run with servers of their own.

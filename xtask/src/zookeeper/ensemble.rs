@@ -236,11 +236,17 @@ impl Ensemble {
         process::stdout_of(command.args([self.addresses(), count.to_string()])).map(drop)
     }
 
-    /// Runs `SteadyLoad.java`, and returns how many writes it made.
-    pub(crate) fn load_steadily(&self, nodes: u32, seconds: u32, rate: u32) -> Result<u64> {
+    /// Runs `SteadyLoad.java`, with values that are "noise" or "text". Returns how many writes it made.
+    pub(crate) fn load_steadily(
+        &self,
+        nodes: u32,
+        seconds: u32,
+        rate: u32,
+        values: &str,
+    ) -> Result<u64> {
         let mut command = self.java.command("SteadyLoad");
         command.arg(self.addresses()).args([nodes, seconds, rate].map(|number| number.to_string()));
-        Ok(process::stdout_of(&mut command)?.parse()?)
+        Ok(process::stdout_of(command.arg(values))?.parse()?)
     }
 
     /// Adds `count` sequential children to `/queue`, and returns the path of the last.

@@ -30,17 +30,29 @@ impl Archive {
             faults: Vec::new(),
             skipped: Vec::new(),
             left_behind: Vec::new(),
+            gaps: Vec::new(),
         };
         let mut filling =
             Filling { archive: self, branch, stretch, folder, fetched, reached: None, log: None };
 
         let from = if stretch.has_states { filling.first_base()? } else { stretch.from };
         let wants_first = stretch.has_first && from >= stretch.from;
-        let steps = branch.steps_after(if wants_first { from.previous() } else { from }).iter();
-        for step in steps.take_while(|step| step.position().zxid <= stretch.until.max(from)) {
+        let steps = branch.steps_after(if wants_first { from.previous() } else { from });
+        let wanted = steps.partition_point(|step| step.position().zxid <= stretch.until.max(from));
+        for step in &steps[..wanted] {
             match step {
                 Step::Parcel { parcel, until } => filling.add_parcel(parcel, *until)?,
                 Step::Start(start) => filling.start_again(start)?,
+            }
+        }
+        // If it has ended early, only the next step can tell whether an object is missing.
+        if filling.reached.is_some_and(|(reached, _)| reached < stretch.until) {
+            match steps.get(wanted) {
+                Some(Step::Parcel { parcel, .. }) => {
+                    filling.go_on_from(parcel.after.zxid, parcel.timeline)?
+                }
+                Some(Step::Start(start)) => filling.go_on_to(start)?,
+                None => {}
             }
         }
         filling.end_log()?;
@@ -94,7 +106,7 @@ impl Filling<'_> {
         if self.reached.as_ref().is_some_and(is_own_base) {
             return Ok(());
         }
-        self.go_on_from(start.after.unwrap_or_default(), start.timeline)?;
+        self.go_on_to(start)?;
         self.end_log()?;
         self.reached = Some((start.zxid, start.timeline));
         if !self.stretch.has_states {
@@ -118,6 +130,13 @@ impl Filling<'_> {
         Ok(())
     }
 
+    /// Notes what is missing before a start.
+    fn go_on_to(&mut self, start: &Start) -> Result<(), Error> {
+        let before = self.reached.filter(|_| start.is_gap && start.zxid > self.stretch.from);
+        self.fetched.gaps.extend(before.map(|(reached, _)| (reached, start.zxid)));
+        self.go_on_from(start.after.unwrap_or_default(), start.timeline)
+    }
+
     /// Notes a hole before `zxid`, and a change of timeline.
     fn go_on_from(&mut self, zxid: Zxid, timeline: u32) -> Result<(), Error> {
         let Some((reached, previous)) = self.reached else { return Ok(()) };
@@ -125,7 +144,14 @@ impl Filling<'_> {
             self.fetched.left_behind.push(previous);
         }
         if reached < zxid {
-            self.fetched.faults.push(Parcel::missing(previous, reached));
+            let owner = self
+                .branch
+                .lineage
+                .iter()
+                .find(|(_, fork)| fork.is_none_or(|fork| fork.zxid <= reached));
+            self.fetched
+                .faults
+                .push(Parcel::missing(owner.map_or(previous, |&(number, _)| number), reached));
             self.end_log()?;
         }
         Ok(())

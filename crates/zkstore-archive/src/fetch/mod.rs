@@ -41,6 +41,8 @@ pub struct Fetched {
     pub faults: Vec<Error>,
     /// The bad snapshots for which an older one stands in. Nothing is lost by them.
     pub skipped: Vec<Error>,
+    /// The recorded gaps in it, each as the zxids on its two sides.
+    pub gaps: Vec<(Zxid, Zxid)>,
     /// The older timelines that it leaves within this stretch. They have other states for some of its times.
     pub left_behind: Vec<u32>,
 }

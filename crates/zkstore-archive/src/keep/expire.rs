@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zkstore_format::Zxid;
 
-use crate::branch::Step;
+use crate::branch::{Branch, Step};
 use crate::catalog::{ALL_EXPIRED, Catalog, Shelf};
 use crate::key::{Base, Key};
 use crate::{Archive, Error};
@@ -63,7 +63,7 @@ fn needs(archive: &Archive, catalog: &Catalog, horizon: i64) -> Result<Needs, Er
     let (mut needs, mut is_superseded) = (Needs::default(), false);
     for number in catalog.living().rev() {
         let branch = archive.branch(catalog, number)?;
-        if is_superseded && archive.tip(&branch)?.time.is_none_or(|time| time <= horizon) {
+        if is_superseded && last_time(archive, &branch)?.is_none_or(|time| time <= horizon) {
             continue;
         }
         // A timeline was the present until a later one got its first transaction.
@@ -76,15 +76,27 @@ fn needs(archive: &Archive, catalog: &Catalog, horizon: i64) -> Result<Needs, Er
         for &(timeline, _) in &branch.lineage {
             let needed_from = base.filter(|base| base.timeline == timeline);
             let oldest = needs.oldest.entry(timeline).or_insert(needed_from);
-            *oldest = oldest
-                .zip(needed_from)
-                .map(|(one, other)| if one.zxid <= other.zxid { one } else { other });
+            let zxid = |need: Option<Base>| need.map(|base| base.zxid);
+            // `None` is the least, since it needs the most.
+            if zxid(needed_from) < zxid(*oldest) {
+                *oldest = needed_from;
+            }
             if needed_from.is_some() {
                 break;
             }
         }
     }
     Ok(needs)
+}
+
+/// A timeline may have been left because its last object is damaged. That must not keep it for ever.
+fn last_time(archive: &Archive, branch: &Branch) -> Result<Option<i64>, Error> {
+    match archive.tip(branch) {
+        Err(Error::Damaged(..)) => {
+            Ok(branch.steps.iter().filter_map(|step| step.position().time).max())
+        }
+        tip => Ok(tip?.time),
+    }
 }
 
 fn has_dropped_parent(

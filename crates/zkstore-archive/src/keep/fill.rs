@@ -63,6 +63,12 @@ impl Keeper {
             return Ok(0);
         }
         if after.is_none() {
+            if !local
+                .last_logged_up_to(start.zxid)
+                .is_some_and(|last| local.replays_through(near, last))
+            {
+                return Ok(0);
+            }
             NewBase::of(local.state_at(near)?, start.timeline)?.send(&self.archive)?;
             self.archive.put(Start { zxid: near, ..*start }, Vec::new())?;
         }

@@ -30,6 +30,8 @@ pub(super) fn run(archive: &Archive, catalog: &Catalog, options: &Options) -> Re
         for outcome in merges.chain(std::iter::once_with(|| delete_replaced(archive, shelf))) {
             match outcome {
                 Ok(count) => deleted += count,
+                // An old timeline may have been left because of it, and a check names it.
+                Err(error) if error.is_bad_object() && !is_present => {}
                 Err(error) if error.is_bad_object() => first_error = first_error.or(Some(error)),
                 Err(error) => return Err(error),
             }

@@ -9,8 +9,8 @@ use crate::branch::{Branch, Step};
 use crate::local::Local;
 use crate::ship::shared_end;
 
-/// So bases add at most a quarter to the bytes of the parcels.
-const LOG_BYTES_PER_BASE_BYTE: u64 = 4;
+/// So bases add at most an eighth to the bytes of the parcels.
+const LOG_BYTES_PER_BASE_BYTE: u64 = 8;
 /// Less than this is replayed in a moment.
 const LEAST_LOG_BYTES: u64 = 32 << 20;
 /// With the unmerged ones, a restore then stays under 200 requests.

@@ -143,7 +143,9 @@ impl Cursor {
         if !archive.put(parcel, packer.finish())? {
             return Ok(false);
         }
-        (self.agreed, self.settled, self.has_unconfirmed) = (end, parcel.to_string(), true);
+        self.agreed = end;
+        self.settled = parcel.to_string();
+        self.has_unconfirmed = true;
         self.unshipped.queue.clear();
         (shipped.transactions, shipped.objects) =
             (shipped.transactions + count, shipped.objects + 1);

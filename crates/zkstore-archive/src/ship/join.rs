@@ -1,4 +1,15 @@
 //! Deciding how a directory's history goes on from the archive's, and shipping it.
+//!
+//! | After the last point that both have | What is done |
+//! |---|---|
+//! | The directory has nothing | Nothing |
+//! | The archive has nothing | The directory's transactions are appended |
+//! | The archive goes on in a later epoch than the directory | The directory's were never committed, and are left out |
+//! | Both go on, and the directory's next is newer than all in the archive | It was rolled back or truncated, so a timeline begins |
+//! | Both go on otherwise | They disagree |
+//! | The directory has a later state, but no transactions lead to it | [`kinship`] compares the trees: a gap, a rollback, or a stranger |
+
+use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;
 use zkstore_restore::Restored;
@@ -53,6 +64,10 @@ impl Join<'_> {
                 Err(Error::Disagrees(_)) if self.may_force => return self.start_afresh(),
                 comparison => comparison?,
             };
+        if self.may_force {
+            // The user may have asked for a timeline because this one is damaged.
+            self.archive.state_at(&branch, self.archive.tip(&branch)?.zxid)?;
+        }
         let present = Present { tip: self.archive.tip(&branch)?, branch, is_contradicted };
         match common {
             Some(common) => self.go_on_from(&present, common, parcel),
@@ -166,9 +181,15 @@ impl Join<'_> {
     }
 
     /// Begins a timeline with no parent, at the directory's oldest state.
-    fn start_afresh(&mut self) -> Result<Outcome, Error> {
-        let oldest = self.local.restorable().first().map(|range| *range.start());
-        let state = self.local.state_at(oldest)?;
+    pub(super) fn start_afresh(&mut self) -> Result<Outcome, Error> {
+        let oldest = self.local.restorable().into_iter().next();
+        let is_replayable = |range: &RangeInclusive<Zxid>| {
+            range.start() == range.end() || self.local.replays_through(*range.start(), *range.end())
+        };
+        let state = match oldest {
+            Some(range) if is_replayable(&range) => self.local.state_at(*range.start())?,
+            range => self.local.state_at(range.map(|range| *range.end()))?,
+        };
         let timeline = self.archive.begin_timeline(self.catalog, None)?;
         self.shipped
             .notices

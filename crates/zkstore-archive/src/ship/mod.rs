@@ -14,7 +14,9 @@ use std::time::Instant;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout};
 
+use crate::archive::scratch;
 use crate::catalog::Catalog;
+use crate::fetch::Stretch;
 use crate::local::Local;
 use crate::{Archive, Error, Options};
 pub(crate) use common::shared_end;
@@ -37,6 +39,7 @@ pub struct Shipper {
     /// How the directory looked when it last had nothing to ship and no cursor.
     rested_at: Option<Looks>,
     gap_seen_at: Option<Instant>,
+    has_seen_history: bool,
     untidy_parcels: u64,
 }
 
@@ -50,6 +53,8 @@ pub struct Shipped {
     pub objects: u64,
     /// What a person should know.
     pub notices: Vec<Notice>,
+    /// Whether the directory has more, which waits for [`Options::gap_delay`].
+    pub is_waiting: bool,
     /// Whether it is time for [`Keeper::tidy`](crate::Keeper::tidy).
     pub is_tidy_due: bool,
 }
@@ -68,6 +73,7 @@ impl Shipper {
             cursor: None,
             rested_at: None,
             gap_seen_at: None,
+            has_seen_history: false,
             untidy_parcels: 0,
         }
     }
@@ -93,7 +99,7 @@ impl Shipper {
     }
 
     fn join(&mut self, shipped: &mut Shipped) -> Result<(), Error> {
-        let mut last_fault = String::new();
+        let (mut last_fault, mut is_beyond_use) = (String::new(), false);
         for _ in 0..MOST_ATTEMPTS {
             let looks = self.looks();
             // The archive is listed first. So all that it has from this directory is in the files too.
@@ -102,32 +108,46 @@ impl Shipper {
             let may_record_gap = self.gap_seen_at.map_or(self.options.gap_delay.is_zero(), |at| {
                 at.elapsed() >= self.options.gap_delay
             });
+            if self.has_seen_history && catalog.present().is_none() {
+                shipped.notices.push(Notice::Vanished);
+            }
+            self.has_seen_history = catalog.present().is_some();
             let (archive, may_force) = (&self.archive, self.options.new_timeline);
-            match (Join {
+            let mut join = Join {
                 archive,
                 catalog: &catalog,
                 local: &local,
                 shipped,
                 may_force,
                 may_record_gap,
-            })
-            .run()
+            };
+            match if std::mem::take(&mut is_beyond_use) { join.start_afresh() } else { join.run() }
             {
                 Ok(Outcome::Again) => {}
                 Ok(Outcome::GapAhead) => {
                     self.gap_seen_at.get_or_insert_with(Instant::now);
+                    shipped.is_waiting = true;
                     return Ok(());
                 }
                 Ok(Outcome::Level(anchor)) => {
                     self.cursor =
                         anchor.map(|parcel| Cursor::new(&self.archive, &self.layout, parcel));
-                    (self.rested_at, self.gap_seen_at, self.options.new_timeline) =
-                        (looks, None, false);
+                    self.has_seen_history |= looks
+                        .as_ref()
+                        .is_some_and(|(snapshots, last)| last.is_some() || !snapshots.is_empty());
+                    self.rested_at = looks;
+                    self.gap_seen_at = None;
+                    self.options.new_timeline = false;
                     return Ok(());
                 }
                 // A keeper may have merged it since the listing.
                 Err(error @ Error::Missing(_)) if error.to_string() != last_fault => {
                     last_fault = error.to_string()
+                }
+                Err(Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..))
+                    if may_force =>
+                {
+                    is_beyond_use = true
                 }
                 Err(error) => return Err(error),
             }
@@ -147,13 +167,18 @@ impl Shipper {
 
 impl Archive {
     /// The latest zxid up to which the archive has this directory's history, so that a purge may delete
-    /// what comes before it. `None` if they share none.
+    /// what comes before it. `None` if they share none. It downloads that history, and fails if an object of it is bad.
     pub fn shipped_from(&self, layout: &Layout) -> Result<Option<Zxid>, Error> {
         let find = |catalog: &Catalog| {
             let Some(branch) = self.present_branch(catalog)? else { return Ok(None) };
             let local = Local::read(layout, self)?;
             let Some(common) = common::find(self, &branch, &local)?.common else { return Ok(None) };
-            // The directory may be the only one that can still fill a gap.
+            // The directory may be the only copy of what a bad object held.
+            let from = local.earliest().unwrap_or_default();
+            let stretch =
+                Stretch { from, until: common.theirs, has_states: true, has_first: false };
+            self.fetch_stretch(&branch, stretch, scratch()?.path())?.whole()?;
+            // And it may be the only one that can still fill a gap.
             let gaps = self.breaks(&branch)?.into_iter().filter(|gap| gap.start.is_gap);
             let mut fillable = gaps.filter_map(|gap| Some((gap.after?.zxid, gap.start.zxid)));
             let unfilled = fillable.find(|&(after, end)| local.reads_through(after, end));

@@ -14,12 +14,14 @@ pub enum Notice {
     Uncommitted(Zxid),
     /// The directory is of this history, but ends at this zxid, before the archive does.
     Older(Zxid),
+    /// The archive had history, and is now empty. All that the directory has was shipped again.
+    Vanished,
 }
 
 impl Notice {
     /// Whether history is missing from the archive.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Notice::Gap(..) | Notice::Uncommitted(_))
+        matches!(self, Notice::Gap(..) | Notice::Uncommitted(_) | Notice::Vanished)
     }
 }
 
@@ -29,7 +31,7 @@ impl fmt::Display for Notice {
             Notice::NewTimeline(number, Some(zxid)) => {
                 write!(
                     f,
-                    "history was taken back to {zxid}, and goes on as timeline {number}; the old side is kept"
+                    "history was rolled back to {zxid}, and goes on as timeline {number}; the old side is kept"
                 )
             }
             Notice::NewTimeline(number, None) => {
@@ -42,7 +44,10 @@ impl fmt::Display for Notice {
             ),
             Notice::Uncommitted(zxid) => write!(
                 f,
-                "the transactions after {zxid} in this directory were not shipped, since a later leader went on without them"
+                "the transactions after {zxid} in this directory were not shipped, since they were never committed"
+            ),
+            Notice::Vanished => f.write_str(
+                "the archive has been emptied, and starts again with what this directory has",
             ),
             Notice::Older(zxid) => write!(
                 f,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -23,6 +23,8 @@ pub(super) struct Blocking {
     runtime: Runtime,
     /// For messages.
     name: String,
+    /// The folder, if it is one.
+    pub(super) root: Option<PathBuf>,
 }
 
 impl Blocking {
@@ -31,7 +33,7 @@ impl Blocking {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime
             .map_err(|error| Error::Unavailable(format!("cannot start a thread: {error}")))?;
-        Ok(Blocking { objects, runtime, name })
+        Ok(Blocking { objects, runtime, name, root: None })
     }
 
     fn wait<T>(
@@ -39,6 +41,10 @@ impl Blocking {
         action: &str,
         request: impl Future<Output = object_store::Result<T>>,
     ) -> Result<T, Error> {
+        // A write would make it again: open to all, and perhaps on the wrong disk.
+        if self.root.as_ref().is_some_and(|root| !root.is_dir()) {
+            return Err(Error::Unavailable(format!("the folder {} has disappeared", self.name)));
+        }
         self.runtime.block_on(request).map_err(|error| self.explain(action, &error))
     }
 
@@ -69,11 +75,11 @@ impl Blocking {
             "InvalidBucketName",
             "AuthorizationHeaderMalformed",
             "Token",
-            "edirect",
+            "redirect",
             "Permission denied",
         ];
         if matches!(error, PermissionDenied { .. } | Unauthenticated { .. })
-            || lasting.iter().any(|sign| cause.contains(sign))
+            || lasting.iter().any(|sign| cause.to_lowercase().contains(&sign.to_lowercase()))
             || cause == "NotImplemented"
         {
             return Error::Refused(message);

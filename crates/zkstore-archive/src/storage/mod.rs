@@ -110,5 +110,7 @@ fn folder(path: &Path, may_create: bool) -> Result<Blocking, Error> {
     let folder =
         object_store::local::LocalFileSystem::new_with_prefix(path).ok().filter(|_| path.is_dir());
     let folder = folder.ok_or_else(|| Error::NotAnArchive(format!("there is no folder {name}")))?;
-    Blocking::new(Arc::new(folder.with_fsync(true)), name)
+    let mut storage = Blocking::new(Arc::new(folder.with_fsync(true)), name)?;
+    storage.root = Some(path.to_owned());
+    Ok(storage)
 }

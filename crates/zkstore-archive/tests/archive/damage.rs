@@ -1,11 +1,11 @@
 use std::fs;
 use std::time::Duration;
 
-use zkstore_archive::Point;
+use zkstore_archive::{Error, Notice, Point};
 use zkstore_format::Zxid;
 use zkstore_testkit::{History, Style};
 
-use crate::world::{Member, World, state};
+use crate::world::{Member, World, layout, restores, state};
 
 #[test]
 fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
@@ -58,7 +58,52 @@ fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
                     key(index)
                 );
             }
+            // With its last objects gone, a timeline looks like one that ended earlier.
+            for count in (3..=140).step_by(7).filter(|_| bytes.is_none() && !is_last) {
+                let found = state(&archive, Point::Time(new.txn(count - 1).header.time));
+                assert!(
+                    found.ok().is_none_or(|found| found == new.states[count]),
+                    "{} at {count}",
+                    key(index)
+                );
+            }
         }
         fs::write(path, sound).unwrap();
     }
+}
+
+#[test]
+fn a_bad_object_stops_a_purge_and_a_new_timeline_mends_the_archive() {
+    let history = History::random(7, 60, Style::STANDALONE);
+    // The base, the first log and the last log.
+    for index in [1, 2, 5] {
+        let (mut world, mut member) = (World::new(), Member::at(&history, 0));
+        world.follow(&mut member, &history, 45, 15);
+        fs::write(&world.objects()[index], "damaged").unwrap();
+        assert!(
+            matches!(world.archive.shipped_from(&layout(&member.dir)), Err(Error::Damaged(..))),
+            "{index}"
+        );
+
+        member.log(&history, 60);
+        (world.options.new_timeline, world.options.keep_for) = (true, None);
+        assert_eq!(world.ship(&member.dir).unwrap().notices, [Notice::NewTimeline(2, None)]);
+        restores(&world.archive, &history, 1..=60);
+        assert_eq!(world.archive.timelines().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_shipper_tells_of_an_archive_that_was_emptied_and_does_not_make_its_folder_again() {
+    let (world, history) = (World::new(), History::random(8, 30, Style::STANDALONE));
+    let mut member = Member::with(&history, 10);
+    let mut shipper = world.shipper(&member.dir);
+    shipper.ship().unwrap();
+    fs::remove_dir_all(world.folder.path()).unwrap();
+    member.log(&history, 30);
+    assert!(shipper.ship().unwrap_err().may_pass() && !world.folder.path().exists());
+
+    fs::create_dir(world.folder.path()).unwrap();
+    assert_eq!(shipper.ship().unwrap().notices, [Notice::Vanished]);
+    restores(&world.archive, &history, 1..=30);
 }

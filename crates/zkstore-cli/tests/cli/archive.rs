@@ -150,7 +150,8 @@ fn a_gap_that_the_servers_own_purge_has_left_is_reported_by_each_command() {
     zkstore!("archive", late.path(), "--to", url).exits(0).says("a gap between 0x64 and 0x78");
     zkstore!("files", url).exits(0).prints("GAP");
     zkstore!("check", url).exits(0).prints("archive-gap");
-    zkstore!("restore", url, "--at", "70").exits(1);
+    zkstore!("restore", url, "--at", "70").exits(1).says("a gap between 0x64 and 0x78");
+    zkstore!("log", url, "--from", "60", "--to", "70").says("a gap between 0x64 and 0x78");
     zkstore!("diff", late.path(), url).exits(0);
 }
 

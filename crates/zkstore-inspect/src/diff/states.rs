@@ -36,6 +36,7 @@ pub enum Subject<'a> {
 ///
 /// The stat of `/zookeeper/config` is left out, because each member writes it by its own clock. So is its
 /// absence while it is empty: ZooKeeper 3.4 has no such node, but a tree that no snapshot gave has one.
+/// So is its `version` line, unless a reconfiguration has set that.
 pub fn differences<E>(
     states: &[&View],
     mut visit: impl FnMut(&Difference<'_>) -> Result<(), E>,
@@ -62,7 +63,7 @@ pub fn differences<E>(
 
         nodes.clear();
         nodes.extend(cursors.iter_mut().map(|cursor| cursor.take_if_at(place)));
-        if path == path::CONFIG && is_empty_or_absent(&nodes) {
+        if path == path::CONFIG && (is_empty_or_absent(&nodes) || is_same_static_config(&nodes)) {
             continue;
         }
         let fields = if path == path::CONFIG { Field::CONTENT } else { Field::OF_NODES };
@@ -74,6 +75,16 @@ pub fn differences<E>(
 
 fn is_empty_or_absent(nodes: &[Option<Node<'_>>]) -> bool {
     nodes.iter().any(Option::is_none) && nodes.iter().flatten().all(|node| node.data_len() == 0)
+}
+
+/// A member writes its list of servers as version 0 at first, and with a leader's zxid once it has joined one.
+fn is_same_static_config(nodes: &[Option<Node<'_>>]) -> bool {
+    fn servers(node: Option<Node<'_>>) -> Option<&[u8]> {
+        let value = node.filter(|node| node.stat().mzxid.counter() == 0)?.data()?;
+        let last_line = value.iter().rposition(|&byte| byte == b'\n')? + 1;
+        value[last_line..].starts_with(b"version=").then_some(&value[..last_line])
+    }
+    nodes.iter().all(|&node| servers(node).is_some() && servers(node) == servers(nodes[0]))
 }
 
 fn compare<T: Copy, E>(

@@ -35,19 +35,18 @@ pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
             command.arg(ensemble.config(member)).env("AWS_ENDPOINT_URL", format!("http://{relay}")),
         )
     };
-    ensemble.load_steadily(NODES, 0, 0)?;
+    ensemble.load_steadily(NODES, 0, 0, "noise")?;
     let archivers = [start(0)?, start(1)?, start(2)?];
     let totals = || {
         sleep(SETTLING);
         anyhow::Ok((logged_bytes(ensemble.dir(0))?, sent.load(Ordering::Relaxed)))
     };
 
-    let (first, mut rows) = (totals()?, Vec::new());
-    let mut before = first;
-    for part in ["First half", "Second half", "Idle"] {
+    let (mut before, mut rows) = (totals()?, Vec::new());
+    for part in ["noise", "text", "idle"] {
         match part {
-            "Idle" => sleep(IDLE),
-            _ => drop(ensemble.load_steadily(NODES, SECONDS, RATE)?),
+            "idle" => sleep(IDLE),
+            values => drop(ensemble.load_steadily(NODES, SECONDS, RATE, values)?),
         }
         let (now, peaks) = (totals()?, archivers.iter().map(Background::peak_rss));
         let peak = peaks.collect::<Result<Vec<u64>>>()?.into_iter().max().unwrap_or(0);
@@ -68,10 +67,7 @@ pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
     let files = process::stdout_of(&mut minio.command(&bench.zkstore, &["files", &url]))?;
     ensure!(!files.contains("GAP"), "{files}");
     table::print(["Following", "Bytes logged", "Bytes sent", "Ratio", "Peak RSS"], &rows);
-    let ratio = (before.1 - first.1) as f64 / (before.0 - first.0) as f64;
-    println!(
-        "In all {ratio:.2}, at {RATE} writes a second for twice {SECONDS} s. The archive then has:\n{files}"
-    );
+    println!("Each load is {RATE} writes a second for {SECONDS} s. The archive then has:\n{files}");
     Ok(())
 }
 

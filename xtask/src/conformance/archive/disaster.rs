@@ -54,17 +54,13 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     let mut archivers =
         [start_archiver(&minio, 0)?, start_archiver(&minio, 1)?, start_archiver(&minio, 2)?];
 
-    for round in 0..3 {
+    for (round, archiver) in archivers.iter_mut().enumerate() {
         let workload = ensemble.keep_working(tools.seed.wrapping_add(round as u32))?;
         see_more_writes()?;
         let fallen = ensemble.kill_leader()?;
         drop(workload);
-        ensure!(
-            archivers[round].is_running()?,
-            "an archiver has ended: {}",
-            fs::read_to_string(&said)?
-        );
-        archivers[round] = start_archiver(&minio, round)?;
+        ensure!(archiver.is_running()?, "an archiver has ended: {}", fs::read_to_string(&said)?);
+        *archiver = start_archiver(&minio, round)?;
         ensemble.start(&[fallen])?;
         if round == 1 {
             minio.kill();

@@ -37,13 +37,18 @@ impl Need {
             false => archive.fetch_logs(self.from, self.until, &folder)?,
         };
         for skipped in &fetched.skipped {
-            say::warning(format_args!("{skipped}; an older snapshot stands in for it"));
+            say::warning(format_args!("{skipped}; an older snapshot is used"));
+        }
+        for (before, after) in &fetched.gaps {
+            say::warning(format_args!(
+                "the archive has a gap between {before} and {after}, and goes on after it"
+            ));
         }
         if matches!(self.from, Point::Time(_)) {
             let place = Printable(url.rsplit_once('#').map_or(url, |(place, _)| place).as_bytes());
             for older in &fetched.left_behind {
                 say::warning(format_args!(
-                    "history was taken back near that time, and this is timeline {}; what was taken back is in {place}#{older}",
+                    "history was rolled back near that time, and this is timeline {}; the other side is {place}#{older}",
                     fetched.timeline
                 ));
             }

@@ -8,8 +8,7 @@ use crate::args::open_archive;
 use crate::failure::Exit;
 use crate::output::Output;
 
-const BRING_BACK: &str =
-    "bring the object back from a copy of the archive; or ship a member's directory to a new URL";
+const BRING_BACK: &str = "bring the object back from a copy of the archive; or run `zkstore archive --new-timeline` once, if the latest state does not restore";
 const FILL: &str =
     "run `zkstore archive` on another member, whose files may still have those transactions";
 

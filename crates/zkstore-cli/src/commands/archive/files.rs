@@ -7,7 +7,7 @@ use zkstore::format::Limits;
 use crate::args::open_archive;
 use crate::failure::Exit;
 use crate::output::human::{Size, counted};
-use crate::output::{Clock, Object, Output};
+use crate::output::{Clock, Object, Output, say};
 
 pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) -> Result<Exit> {
     let timelines = open_archive(url, limits)?.timelines()?;
@@ -24,7 +24,10 @@ pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) 
             timelines[0].number
         ))?;
     }
-    Ok(Exit::Done)
+    out.flush()?;
+    let faults = Vec::from_iter(timelines.iter().filter_map(|timeline| timeline.fault.as_ref()));
+    faults.iter().for_each(say::error);
+    Ok(if faults.is_empty() { Exit::Done } else { Exit::BadData })
 }
 
 fn print_text(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::thread::{self, sleep};
+use std::thread::{self, JoinHandle, sleep};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
@@ -21,6 +21,8 @@ const TIDY_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
 const REMIND_AFTER: Duration = Duration::from_secs(600);
 /// After a signal, the last transactions get this long to leave. A kill harms nothing.
 const LAST_CALL: Duration = Duration::from_secs(5);
+const LEFT_UNSHIPPED: &str =
+    "the last transactions could not be shipped; the next start will ship them";
 
 pub(super) fn run(shipper: Shipper, keeper: Keeper) -> Result<Exit> {
     let (signal, (ask_to_tidy, requests)) = (Arc::new(StopSignal::catch()?), mpsc::sync_channel(1));
@@ -29,6 +31,11 @@ pub(super) fn run(shipper: Shipper, keeper: Keeper) -> Result<Exit> {
         thread::Builder::new().spawn(move || ship(shipper, &for_shipper, &ask_to_tidy))?;
     let keeping = thread::Builder::new().spawn(move || keep(keeper, &requests))?;
     while !signal.has_come() && !shipping.is_finished() {
+        // It ends by itself only after the shipper has.
+        if keeping.is_finished() {
+            keeping.join().map_err(|_| anyhow!("the upkeep of the archive has stopped"))?;
+            return finish(shipping);
+        }
         sleep(POLL);
     }
     let since = Instant::now();
@@ -36,11 +43,13 @@ pub(super) fn run(shipper: Shipper, keeper: Keeper) -> Result<Exit> {
         sleep(POLL);
     }
     if !shipping.is_finished() {
-        say::warning(
-            "the last transactions were not shipped in time; the next start will ship them",
-        );
+        say::warning(LEFT_UNSHIPPED);
         return Ok(Exit::Done);
     }
+    finish(shipping)
+}
+
+fn finish(shipping: JoinHandle<Result<(), Error>>) -> Result<Exit> {
     shipping.join().map_err(|_| anyhow!("the shipper has stopped"))??;
     Ok(Exit::Done)
 }
@@ -54,8 +63,15 @@ fn ship(
     let (mut trouble, mut has_worked, mut last_notices) =
         (Trouble::about("shipping"), false, Vec::new());
     loop {
-        let (started, is_last, mut pause) = (Instant::now(), signal.has_come(), SHIP_EVERY);
-        match shipper.ship() {
+        let (started, is_last) = (Instant::now(), signal.has_come());
+        // Members that keep in step would upload the same transactions at the same moment.
+        let mut pause = SHIP_EVERY.mul_f64(1.0 - 0.2 * fastrand::f64());
+        let outcome = shipper.ship();
+        if is_last && !outcome.as_ref().is_ok_and(|shipped| !shipped.is_waiting) {
+            say::warning(LEFT_UNSHIPPED);
+        }
+        match outcome {
+            Ok(shipped) if shipped.is_waiting && shipped.notices.is_empty() => {}
             Ok(shipped) => {
                 trouble.is_over();
                 shipped

@@ -45,11 +45,11 @@ pub(crate) struct Ship {
     #[arg(short, long)]
     follow: bool,
 
-    /// Delete from the archive what no moment of the last DURATION needs, such as 36h or 30d
+    /// Keep enough to restore any moment of the last DURATION, such as 36h or 30d, and delete the rest
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     keep_for: Option<Duration>,
 
-    /// If the archive has another history at this start, keep that, and ship this one as a new timeline
+    /// If the archive has another history or a damaged end at this start, keep that, and ship this one as a new timeline
     #[arg(long)]
     new_timeline: bool,
 
@@ -104,7 +104,7 @@ impl Ship {
             return Ok(Exit::Done);
         }
         out.line(format_args!(
-            "Shipped {} in {}.",
+            "Shipped {}. Uploaded {}, with any snapshots.",
             counted(transactions, "transaction"),
             Size(archive.uploaded_bytes())
         ))?;

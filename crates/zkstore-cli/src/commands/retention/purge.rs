@@ -104,8 +104,14 @@ impl Purge {
         // A cron job throws its output away, and must send no mail while all is well.
         let is_watched = !out.is_discarded();
         let explain = |plan: &Plan| {
-            if !self.quiet && (is_watched || is_nearly_full(plan)) {
+            let is_wanted = !self.quiet && (is_watched || is_nearly_full(plan));
+            if is_wanted && archive.is_none() {
                 report::why_nothing_is_freed(plan, &policy);
+            } else if is_wanted && plan.deletions().next().is_none() {
+                // The usual advice, to compact, would destroy what the archive lacks.
+                say::note(
+                    "a purge frees nothing here; it keeps its snapshots, and all that is not archived yet",
+                );
             }
         };
         if self.dry_run {
