@@ -3,6 +3,7 @@ use std::io::Read;
 use std::path::Path;
 
 use zkstore_archive::{Archive, Error, Point, Settings, Shipper};
+use zkstore_db::{NodeSpec, Store};
 use zkstore_format::Zxid;
 use zkstore_fs::Layout;
 use zkstore_restore::Source;
@@ -129,6 +130,22 @@ fn members_that_take_turns_and_lag_ship_each_transaction_once() {
     }
     assert_eq!(total, 200);
     restores(&world.archive, &history, 1..=200);
+}
+
+#[test]
+fn it_follows_an_open_store_through_its_snapshots() {
+    let (world, dir) = (World::new(), Scratch::empty());
+    let store =
+        Store::open(zkstore_db::Options::new(dir.path()).snap_count(20).preallocation(4096))
+            .unwrap();
+    let mut shipper = world.shipper(&dir);
+    for number in 0..100 {
+        store.create(NodeSpec::new("/job-", "work").sequential()).unwrap();
+        if number % 7 == 1 {
+            assert_eq!(shipper.ship().unwrap().notices, []);
+        }
+    }
+    assert!(state(&world.archive, Point::End) == Ok(Model::of(&store.freeze())));
 }
 
 #[test]

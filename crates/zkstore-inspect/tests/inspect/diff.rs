@@ -83,6 +83,15 @@ fn fields_are_named_but_not_the_stat_of_the_config() {
     let synced = tree(|model| model.nodes.get_mut(path::CONFIG).unwrap().stat.mtime = 5);
     assert_eq!(differing(&[tree(|_| ()), synced]), []);
 
+    fn config(model: &mut Model, value: &str) {
+        model.nodes.get_mut(path::CONFIG).unwrap().data = Some(value.into());
+    }
+    let first = || tree(|model| config(model, "server.1=a\nversion=0"));
+    let joined = tree(|model| config(model, "server.1=a\nversion=100000000"));
+    assert_eq!(differing(&[first(), joined]), []);
+    let moved = tree(|model| config(model, "server.1=b\nversion=0"));
+    assert_eq!(differing(&[first(), moved]).len(), 1);
+
     let null = tree(|model| model.nodes.get_mut(path::SYSTEM).unwrap().data = None);
     let later = tree(|model| model.nodes.get_mut(path::SYSTEM).unwrap().stat.version = 1);
     let fields = vec![Field::Data, Field::Version];
