@@ -46,11 +46,14 @@ fn each_limit_holds_in_logs_snapshots_and_imports() {
 #[test]
 fn every_command_that_reads_heeds_the_limits() {
     let (scratch, outs) = (Scratch::of_fixture("plain"), tempfile::tempdir().unwrap());
-    let before = scratch.contents();
+    let (before, url) = (scratch.contents(), format!("file://{}/archive", outs.path().display()));
     for name in commands() {
         let rest: &[&str] = match name.as_str() {
-            "completions" | "man" | "import" => continue,
+            // None of these reads a data directory.
+            "completions" | "man" | "import" | "mirror" => continue,
             "history" | "ls" | "get" | "stat" => &["/"],
+            "undo" => &["/app", "--at", "20"],
+            "archive" => &["--to", &url],
             "backup" => &["--out", "new"],
             "purge" => &["-n", "3"],
             "repair" => &["--apply", "--accept-loss"],
