@@ -33,7 +33,7 @@ fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory(
         .as_i64()
         .unwrap();
     let time = jiff::Timestamp::from_millisecond(time).unwrap().to_string();
-    let cases: [&[&str]; 13] = [
+    let cases: [&[&str]; 12] = [
         &["export"],
         &["export", "--at", "b5"],
         &["export", "--at", &time],
@@ -46,7 +46,6 @@ fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory(
         &["log", "--from", "20", "--to", "30", "--json"],
         &["log", "--since", &time, "--stats"],
         &["history", "/app/config"],
-        &["undo", "/app/config", "--at", "b5"],
     ];
     for case in cases {
         let on = |source: &Path| {
@@ -61,7 +60,7 @@ fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory(
             "{case:?}: {}",
             of_archive.stderr
         );
-        assert!(of_dir.code == Some(0) || case[0] == "undo", "{of_dir:?}");
+        of_dir.exits(0);
     }
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
 

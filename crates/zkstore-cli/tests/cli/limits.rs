@@ -52,7 +52,7 @@ fn every_command_that_reads_heeds_the_limits() {
             // None of these reads a data directory.
             "completions" | "man" | "import" | "mirror" => continue,
             "history" | "ls" | "get" | "stat" => &["/"],
-            "undo" => &["/app", "--at", "20"],
+            "undo" => &["/app", "--at", "20", "--out", "undone"],
             "archive" => &["--to", &url],
             "backup" => &["--out", "new"],
             "purge" => &["-n", "3"],

@@ -19,8 +19,8 @@ use crate::zookeeper::{Ensemble, Settings, free_address};
 
 const NODES: u32 = 50_000;
 const RATE: u32 = 2000;
-/// Long enough for several merges, and for a snapshot of the noise.
-const SECONDS: u32 = 200;
+/// Long enough for several merges.
+const SECONDS: u32 = 150;
 const IDLE: Duration = Duration::from_secs(20);
 /// The archivers finish their upkeep in this time.
 const SETTLING: Duration = Duration::from_secs(6);
