@@ -24,7 +24,9 @@ pub(crate) fn run() -> Result<()> {
     let graph = graph::check()?;
     println!("the crate graph is that of docs/architecture.md");
     for (layer, below) in graph.iter().filter(|(name, _)| *name != "zkstore-cli") {
-        let reads_snapshots = layer == "zkstore-snapshot" || below.contains("zkstore-snapshot");
+        let readers = ["zkstore-snapshot", "zkstore-restore"];
+        let reads_snapshots =
+            readers.iter().any(|&reader| layer == reader || below.contains(reader));
         for defaults in [true, false] {
             let folder = tempfile::tempdir()?;
             write_program(folder.path(), layer, below, defaults)?;
