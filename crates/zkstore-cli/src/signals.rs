@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -21,6 +22,13 @@ impl StopSignal {
                 .context("cannot handle signals")?;
         }
         Ok(StopSignal(flag))
+    }
+
+    /// Sleeps until `pause` has passed since `start`, or until a signal comes.
+    pub(crate) fn rest(&self, start: Instant, pause: Duration) {
+        while start.elapsed() < pause && !self.has_come() {
+            sleep(POLL.min(pause.saturating_sub(start.elapsed())));
+        }
     }
 
     pub(crate) fn has_come(&self) -> bool {

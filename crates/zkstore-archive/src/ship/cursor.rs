@@ -136,19 +136,14 @@ impl Cursor {
 
     /// Returns false if another shipper was first.
     fn send(&mut self, archive: &Archive, shipped: &mut Shipped) -> Result<bool, Error> {
-        let (parcel, mut packer) =
-            (Parcel::new(self.timeline, self.agreed), Packer::new(self.timeline, self.agreed));
+        let mut packer = Packer::new(self.timeline, self.agreed);
         self.unshipped.queue.iter().for_each(|(header, payload)| packer.add(header, payload));
-        let (end, count) = (packer.end, packer.count);
-        if !archive.put(parcel, packer.finish())? {
-            return Ok(false);
-        }
+        let end = packer.end;
+        let Some(parcel) = shipped.send(archive, self.timeline, packer)? else { return Ok(false) };
         self.agreed = end;
         self.settled = parcel.to_string();
         self.has_unconfirmed = true;
         self.unshipped.queue.clear();
-        (shipped.transactions, shipped.objects) =
-            (shipped.transactions + count, shipped.objects + 1);
         Ok(true)
     }
 }

@@ -64,11 +64,12 @@ impl Join<'_> {
                 Err(Error::Disagrees(_)) if self.may_force => return self.start_afresh(),
                 comparison => comparison?,
             };
+        let tip = self.archive.tip(&branch)?;
         if self.may_force {
             // The user may have asked for a timeline because this one is damaged.
-            self.archive.state_at(&branch, self.archive.tip(&branch)?.zxid)?;
+            self.archive.state_at(&branch, tip.zxid)?;
         }
-        let present = Present { tip: self.archive.tip(&branch)?, branch, is_contradicted };
+        let present = Present { tip, branch, is_contradicted };
         match common {
             Some(common) => self.go_on_from(&present, common, parcel),
             None => self.go_on_by_tree(&present, None),
@@ -222,12 +223,9 @@ impl Join<'_> {
             (Packer::new(timeline, after), None, false);
         let (archive, shipped) = (self.archive, &mut *self.shipped);
         let mut send = |packer: Packer| {
-            let (parcel, count) = (Parcel::new(timeline, packer.after), packer.count);
-            is_overtaken = !archive.put(parcel, packer.finish())?;
-            if !is_overtaken {
-                (shipped.transactions, shipped.objects, anchor) =
-                    (shipped.transactions + count, shipped.objects + 1, Some(parcel));
-            }
+            let sent = shipped.send(archive, timeline, packer)?;
+            is_overtaken = sent.is_none();
+            anchor = sent.or(anchor);
             Ok::<bool, Error>(!is_overtaken)
         };
         let mut reached = ours;

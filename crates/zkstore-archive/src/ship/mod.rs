@@ -17,7 +17,9 @@ use zkstore_fs::{DataFile, Layout};
 use crate::archive::scratch;
 use crate::catalog::Catalog;
 use crate::fetch::Stretch;
+use crate::key::Parcel;
 use crate::local::Local;
+use crate::parcel::Packer;
 use crate::{Archive, Error, Options};
 pub(crate) use common::shared_end;
 use cursor::Cursor;
@@ -57,6 +59,24 @@ pub struct Shipped {
     pub is_waiting: bool,
     /// Whether it is time for [`Keeper::tidy`](crate::Keeper::tidy).
     pub is_tidy_due: bool,
+}
+
+impl Shipped {
+    /// Adds a parcel at the end of a timeline, and counts it. `None` if another shipper was first.
+    fn send(
+        &mut self,
+        archive: &Archive,
+        timeline: u32,
+        packer: Packer,
+    ) -> Result<Option<Parcel>, Error> {
+        let (parcel, count) = (Parcel::new(timeline, packer.after), packer.count);
+        if !archive.put(parcel, packer.finish())? {
+            return Ok(None);
+        }
+        self.transactions += count;
+        self.objects += 1;
+        Ok(Some(parcel))
+    }
 }
 
 /// The snapshots, and the last logged zxid.

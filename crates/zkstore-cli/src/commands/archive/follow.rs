@@ -101,9 +101,7 @@ fn ship(
         if is_last {
             return Ok(());
         }
-        while started.elapsed() < pause && !signal.has_come() {
-            sleep(POLL.min(pause.saturating_sub(started.elapsed())));
-        }
+        signal.rest(started, pause);
     }
 }
 

@@ -44,10 +44,7 @@ impl Mirror {
                 }
                 Err(error @ Error::Store(_)) if !is_damage(&error) => {
                     news.warn_once(format!("{error}; trying again until it works"));
-                    let since = Instant::now();
-                    while since.elapsed() < REST_AFTER_DISK_TROUBLE && !signal.has_come() {
-                        sleep(POLL);
-                    }
+                    signal.rest(Instant::now(), REST_AFTER_DISK_TROUBLE);
                 }
                 Err(error) => return Err(explain(error)),
             }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -60,9 +59,7 @@ pub(super) fn run_with_archive(
             Err(error) => say::error(format_args!("nothing was purged: {error:#}")),
         }
         is_first = false;
-        while started.elapsed() < interval && !signal.has_come() {
-            sleep(POLL);
-        }
+        signal.rest(started, interval);
     }
     Ok(Exit::Done)
 }
