@@ -65,7 +65,8 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("mirror", On::EveryRelease, mirror::under_load),
     ("mirror", On::OldestAndNewest, mirror::harmless),
     ("mirror", On::OldestAndNewest, mirror::access),
-    ("archive", On::FirstRelease, archive::disaster),
+    // In this scenario, ensembles of 3.8.0 have stopped answering their clients.
+    ("archive", On::NewestRelease, archive::disaster),
     ("archive", On::FirstRelease, archive::s3),
     ("full-disk", On::FirstRelease, full_disk::check),
     ("kills", On::FirstRelease, killed_command::check),
@@ -73,6 +74,7 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
 
 enum On {
     FirstRelease,
+    NewestRelease,
     OldestAndNewest,
     EveryRelease,
 }
@@ -138,6 +140,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             On::OldestAndNewest => {
                 [numbers().min(), numbers().max()].contains(&Some(tools.java.release()))
             }
+            On::NewestRelease => numbers().max() == Some(tools.java.release()),
             On::EveryRelease => true,
         };
         for (_, tools) in toolsets.iter().enumerate().filter(is_chosen) {

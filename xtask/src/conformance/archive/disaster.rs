@@ -54,6 +54,8 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     let mut archivers =
         [start_archiver(&minio, 0)?, start_archiver(&minio, 1)?, start_archiver(&minio, 2)?];
 
+    // ZooKeeper logs a wrong digest if the workload sets the root's value while the producer adds a child to it.
+    see_more_writes()?;
     for (round, archiver) in archivers.iter_mut().enumerate() {
         let workload = ensemble.keep_working(tools.seed.wrapping_add(round as u32))?;
         see_more_writes()?;
