@@ -19,9 +19,6 @@ pub enum Error {
     /// Nor around this one, which is past a limit.
     #[error("cannot make a plan without reading {}: {}", Printable::path(.0), .1)]
     OverLimit(PathBuf, String),
-    /// There is this evidence of a running server. Nothing was changed.
-    #[error("a server seems to be running: {0}")]
-    Running(String),
     /// The directory is not as it was when the plan was made. Nothing was changed.
     #[error("the directory changed while the plan was being made")]
     Changed,

@@ -31,10 +31,8 @@
 //! ```
 //!
 //! No check can notice the loss of the newest transactions when nothing else in the directory
-//! mentions them. And since a server takes no lock, [`activity`] can show that one is running, but
-//! never that none is.
+//! mentions them.
 
-mod activity;
 mod check;
 mod code;
 mod compact;
@@ -53,7 +51,6 @@ mod repair;
 mod report;
 mod server;
 
-pub use activity::{Activity, activity, has_running_server};
 pub use check::check;
 pub use code::Code;
 pub use compact::{CompactOptions, Compacted, Compaction, SizedFile};
@@ -68,4 +65,5 @@ pub use preflight::Preflight;
 pub use release::Release;
 pub use repair::{Action, Applied, Loss, LostTxn, Plan, Step, Undo};
 pub use report::{Outlook, Report, Start, State, Verdict};
+pub use zkstore_fs::{Activity, activity};
 pub use zkstore_history::{Condition, Gap, LogFile, Run, SnapshotFile};

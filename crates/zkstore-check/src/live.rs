@@ -5,10 +5,9 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
-use zkstore_fs::Layout;
+use zkstore_fs::{Layout, has_running_server};
 use zkstore_history::FileKind;
 
-use crate::activity::has_running_server;
 use crate::inventory::DirectoryStamp;
 use crate::{Code, Condition, Finding, Inventory, Severity};
 

@@ -76,6 +76,7 @@ pub struct RepairOptions {
     pub(crate) peers: Vec<Layout>,
     pub(crate) accept_loss: bool,
     pub(crate) trust_checksum: bool,
+    pub(crate) server_stopped: bool,
 }
 
 impl RepairOptions {
@@ -96,6 +97,13 @@ impl RepairOptions {
     #[must_use]
     pub fn accept_loss(self, accept_loss: bool) -> Self {
         RepairOptions { accept_loss, ..self }
+    }
+
+    /// Goes on where nothing can tell whether a server is using the directory. One that is seen still
+    /// stops it.
+    #[must_use]
+    pub fn server_stopped(self, server_stopped: bool) -> Self {
+        RepairOptions { server_stopped, ..self }
     }
 
     /// Corrects a byte on the word of its record's checksum alone, where no digest can tell.

@@ -206,6 +206,10 @@ fn diagnose_fs(error: &fs::Error) -> (Exit, Option<String>) {
         fs::Error::NotEmpty(_) => {
             (Exit::Trouble, "give --out a directory that is missing or empty")
         }
+        fs::Error::ServerRunning { .. } => (Exit::BadData, "stop the server first"),
+        fs::Error::ServerUnknown { .. } => {
+            (Exit::BadData, "make sure that the server is stopped, and then add --server-stopped")
+        }
         _ if error.is_denied() => (Exit::Trouble, DENIED_ADVICE),
         _ if error.is_disk_full() => (
             Exit::Trouble,

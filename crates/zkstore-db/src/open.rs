@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{AtomicFile, Lock, SetAside};
+use zkstore_fs::{AtomicFile, SetAside, Takeover};
 use zkstore_log::Location;
 use zkstore_restore::{Listener, Report, restore};
 use zkstore_tree::Tree;
@@ -42,7 +42,7 @@ pub(crate) struct Recovered {
     pub(crate) uncommitted: Payloads,
 }
 
-pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
+pub(crate) fn prepare_directories(options: &Options) -> Result<Takeover, Error> {
     let (disk, layout) = (&*options.disk, options.layout());
     let folders = [layout.snapshot_dir(), layout.log_dir()];
     for folder in folders.into_iter().filter(|folder| !folder.is_dir()) {
@@ -51,7 +51,7 @@ pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
         }
         disk.create_dirs(folder)?;
     }
-    let lock = Lock::acquire(&layout)?;
+    let takeover = Takeover::begin(&layout, options.server_stopped)?;
     for leftover in &AtomicFile::leftovers(&layout)? {
         disk.remove(leftover).map_err(zkstore_fs::Error::io("remove", leftover))?;
     }
@@ -59,15 +59,16 @@ pub(crate) fn prepare_directories(options: &Options) -> Result<Lock, Error> {
     folders
         .into_iter()
         .try_for_each(|folder| AtomicFile::create(disk, &folder.join("probe")).map(drop))?;
-    Ok(lock)
+    Ok(takeover)
 }
 
 pub(crate) fn recover(
     options: &Options,
+    takeover: &Takeover,
     listener: &mut dyn Listener,
 ) -> Result<(Recovered, OpenReport), Error> {
     let committed = options.commit_point.unwrap_or(Zxid(u64::MAX));
-    let (tree, mut report) = recover_all(options, &mut UpTo { committed, listener })?;
+    let (tree, mut report) = recover_all(options, takeover, &mut UpTo { committed, listener })?;
     if tree.zxid() <= committed {
         return Ok((Recovered { tree, ..Recovered::default() }, report));
     }
@@ -83,6 +84,7 @@ pub(crate) fn recover(
 
 fn recover_all(
     options: &Options,
+    takeover: &Takeover,
     listener: &mut dyn Listener,
 ) -> Result<(Tree, OpenReport), Error> {
     let (disk, listing) = (&*options.disk, options.layout().list()?);
@@ -111,6 +113,8 @@ fn recover_all(
         ..OpenReport::default()
     };
     report.restore.notes.iter().for_each(|note| tracing::warn!("{note}"));
+    // A server may have started during the restore.
+    takeover.check_before_changing(options.layout().log_dir())?;
     make_durable(options, &report.restore)?;
     report.set_aside = tidy(options, &report)?;
     for kept in &report.set_aside {

@@ -31,6 +31,9 @@ pub struct Options {
     pub trust_empty: bool,
     /// Whether a digest mismatch is only a warning, as it is for ZooKeeper. Off.
     pub ignore_digests: bool,
+    /// Whether it opens where nothing can tell if a ZooKeeper is using the directory, as on NFS or off
+    /// Linux. One that is seen still stops it. Off.
+    pub server_stopped: bool,
     /// Whether opening saves a snapshot if it replayed anything, as a standalone server does. On.
     pub snapshot_after_load: bool,
     /// `snapCount`: a snapshot is due after between half and all of this many transactions. 100,000.
@@ -86,6 +89,7 @@ setters! {
     db_autocreate: bool => db_autocreate;
     trust_empty: bool => trust_empty;
     ignore_digests: bool => ignore_digests;
+    server_stopped: bool => server_stopped;
     snapshot_after_load: bool => snapshot_after_load;
     snap_count: u64 => snap_count;
     snap_size: impl Into<Option<u64>> => snap_size;
@@ -112,6 +116,7 @@ impl Options {
             db_autocreate: true,
             trust_empty: false,
             ignore_digests: false,
+            server_stopped: false,
             snapshot_after_load: true,
             snap_count: 100_000,
             snap_size: Some(4 << 30),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::thread::{self, JoinHandle};
 
-use zkstore_fs::Lock;
+use zkstore_fs::Takeover;
 use zkstore_restore::Listener;
 use zkstore_retention::{Cleaner, CleanerStatus};
 
@@ -38,12 +38,12 @@ pub struct Store {
     threads: Vec<JoinHandle<()>>,
     report: OpenReport,
     /// Until it is closed.
-    lock: Option<Lock>,
+    takeover: Option<Takeover>,
 }
 
 impl Store {
-    /// Opens a directory, and recovers from any crash of its last user. No ZooKeeper may be
-    /// running on it: only other stores heed the lock.
+    /// Opens a directory, and recovers from any crash of its last user. It refuses one that a ZooKeeper
+    /// or another store is using. No ZooKeeper may be started on it later: only stores heed the lock.
     ///
     /// It applies all that is logged. A replica must give a [commit point](field@Options::commit_point).
     pub fn open(options: Options) -> Result<Store, Error> {
@@ -52,8 +52,8 @@ impl Store {
 
     /// Like [`Store::open`], telling `listener` of each transaction that is replayed.
     pub fn open_with(options: Options, listener: &mut dyn Listener) -> Result<Store, Error> {
-        let lock = open::prepare_directories(&options)?;
-        let (recovered, report) = open::recover(&options, listener)?;
+        let takeover = open::prepare_directories(&options)?;
+        let (recovered, report) = open::recover(&options, &takeover, listener)?;
         let next_session = requests::first_session_id(options.server_id, &recovered.tree);
         let (engine, wake_ups) = Engine::new(options, recovered, &report);
         let engine = Arc::new(engine);
@@ -65,7 +65,7 @@ impl Store {
             next_session: AtomicI64::new(next_session),
             threads: Vec::new(),
             report,
-            lock: Some(lock),
+            takeover: Some(takeover),
         };
         let saver =
             store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups));
@@ -125,11 +125,11 @@ impl Store {
     }
 
     fn shut_down(&mut self) -> Result<(), Error> {
-        let Some(lock) = self.lock.take() else { return Ok(()) };
+        let Some(takeover) = self.takeover.take() else { return Ok(()) };
         self.cleaner.shutdown();
         let (engine, threads) = (Arc::clone(&self.engine), mem::take(&mut self.threads));
         let finish = move || {
-            let _lock = lock;
+            let _takeover = takeover;
             engine.queue.change(|schedule| schedule.is_closed = true);
             engine.stop_snapshots();
             threads.into_iter().for_each(|thread| drop(thread.join()));

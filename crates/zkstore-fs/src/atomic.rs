@@ -1,7 +1,9 @@
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::{Disk, DiskFile, Error, Input, Layout, Ownership, ReadMode};
 
@@ -86,6 +88,9 @@ impl<'d> AtomicFile<'d> {
 
     /// Syncs it, puts it in place of any file of its name, and syncs the directory.
     pub fn publish(mut self) -> Result<(), Error> {
+        // The guard against a running server takes a snapshot whose times of writing and of change are
+        // equal for a server's. This clock is finer than the file system's, so they will differ.
+        let _ = File::open(&self.temporary).and_then(|file| file.set_modified(SystemTime::now()));
         self.file.sync().map_err(Error::io("sync", &self.path))?;
         self.disk.rename(&self.temporary, &self.path).map_err(Error::io("create", &self.path))?;
         self.renamed = true;

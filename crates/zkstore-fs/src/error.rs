@@ -62,6 +62,24 @@ pub enum Error {
     /// Someone else holds the [`Lock`](crate::Lock) on this folder.
     #[error("{} is in use: another zkstore holds its lock", Printable::path(.0))]
     Locked(PathBuf),
+    /// A server is using the directory.
+    #[error("a server is using {}: {proof}", Printable::path(dir))]
+    #[non_exhaustive]
+    ServerRunning {
+        /// The folder with its snapshots.
+        dir: PathBuf,
+        /// What shows it.
+        proof: String,
+    },
+    /// Nothing can tell whether a server is using the directory. The option `server_stopped` goes on.
+    #[error("cannot tell whether a server is using {}: {why}", Printable::path(dir))]
+    #[non_exhaustive]
+    ServerUnknown {
+        /// The folder with its snapshots.
+        dir: PathBuf,
+        /// What is in the way.
+        why: String,
+    },
     /// This epoch file holds no number.
     #[error("{} does not hold an epoch number", Printable::path(.0))]
     BadEpoch(PathBuf),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::mapping::Mapping;
-use crate::sys::{self, Guard, Lease};
+use crate::sys::{self, Guard};
 use crate::{Buffer, BufferPool, Error};
 
 const ZERO_SCAN_BYTES: usize = 64 << 10;
@@ -44,13 +44,6 @@ pub enum ReadMode {
 /// Off Linux it does nothing.
 pub fn guard_mappings() {
     Guard::install();
-}
-
-/// Whether the kernel grants a lease on the file, which it refuses while there is a writer.
-/// The lease is given back at once.
-#[doc(hidden)]
-pub fn grants_lease(path: &Path) -> Result<bool, Error> {
-    Ok(Lease::take(&open_regular(path)?).is_some())
 }
 
 /// Opens a file for reading, but not a directory, a device, or a pipe that would block for ever.

@@ -3,7 +3,8 @@
 //! A [`Layout`] is the pair of `version-2` folders, and its [`Listing`] is the data files in them.
 //! An [`Input`] hands out a file's bytes, mapped where that is safe and buffered elsewhere.
 //! Every change goes through a [`Disk`], which a test can replace, and an [`AtomicFile`] or a
-//! [`NewDataDir`] appears whole or not at all. Nothing here knows what a record means.
+//! [`NewDataDir`] appears whole or not at all. A [`Takeover`] keeps changes away from a running
+//! server. Nothing here knows what a record means.
 //!
 //! ```
 //! use zkstore_fs::Layout;
@@ -36,6 +37,7 @@ mod mapping;
 mod new_dir;
 mod out_folder;
 mod ownership;
+mod server;
 mod set_aside;
 mod space;
 mod staging;
@@ -47,13 +49,14 @@ pub use destination::Destination;
 pub use disk::{Disk, DiskFile, RealDisk, parent_of};
 pub use epochs::EpochFile;
 pub use error::Error;
-pub use input::{Chunk, Input, ReadMode, first_bytes, grants_lease, guard_mappings, open_regular};
+pub use input::{Chunk, Input, ReadMode, first_bytes, guard_mappings, open_regular};
 pub use layout::Layout;
 pub use listing::{DataFile, Listing};
 pub use lock::Lock;
 pub use look_ahead::look_ahead;
 pub use new_dir::NewDataDir;
 pub use ownership::Ownership;
+pub use server::{Activity, Takeover, activity, has_running_server, require_stopped};
 pub use set_aside::SetAside;
 pub use space::{free_space, on_one_mount, space_held};
 pub use staging::Staging;

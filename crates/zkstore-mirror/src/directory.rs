@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use zkstore_db::Store;
 use zkstore_format::{Zxid, path};
-use zkstore_fs::{AtomicFile, Destination, Layout, Lock, SetAside};
+use zkstore_fs::{AtomicFile, Destination, Layout, SetAside, Takeover};
 use zkstore_log::{LogReader, ReadOptions};
 use zkstore_restore::rewrite::write_directory;
 use zkstore_tree::View;
@@ -55,7 +55,7 @@ fn logged(zxid: Zxid, options: &Options) -> Option<Vec<u8>> {
 pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
     let (disk, layout) = (&*options.store.disk, layout(options));
     claim(options)?;
-    let _lock = Lock::acquire(&layout)?;
+    let _takeover = Takeover::begin(&layout, options.store.server_stopped)?;
     let folder = unused_folder(options, "history");
     // The snapshots go last, so that what a crash leaves can still be opened.
     for dir in options

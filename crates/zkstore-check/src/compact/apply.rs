@@ -1,11 +1,10 @@
-use zkstore_fs::{Disk, free_space};
+use zkstore_fs::{Disk, Takeover, free_space};
 use zkstore_restore::{Source, save};
 
 use super::{Compaction, Fingerprint, SizedFile};
-use crate::activity::take_over;
+use crate::Error;
 use crate::inventory::DirectoryStamp;
 use crate::options::restoring;
-use crate::{Activity, Error};
 
 type FsError = zkstore_fs::Error;
 
@@ -20,25 +19,24 @@ pub struct Compacted {
     /// If the new snapshot did not fit, about how many more free bytes it needs. The newest good
     /// snapshot and its logs are then still there.
     pub missing_space: Option<u64>,
-    /// What was seen of a server.
-    pub activity: Activity,
 }
 
 impl Compaction {
-    /// Carries out the plan, unless a server is seen using the directory. After a crash or an error,
+    /// Carries out the plan, unless a server may be using the directory. After a crash or an error,
     /// a new plan finishes the work.
     pub fn apply(self, disk: &dyn Disk) -> Result<Compacted, Error> {
         let Compaction { layout, limits, tree, format, needed, useless, .. } = self;
-        let (_lock, activity) = take_over(&layout)?;
+        let takeover = Takeover::begin(&layout, self.server_stopped)?;
         if DirectoryStamp::of(&layout)? != self.stamp {
             return Err(Error::Changed);
         }
         // A server that was killed may have left them in the page cache alone.
         needed.iter().try_for_each(|file| make_durable(disk, file))?;
-        delete(disk, &useless)?;
-        let mut done = Compacted { deleted: useless, written: None, missing_space: None, activity };
+        delete(disk, &takeover, &useless)?;
+        let mut done = Compacted { deleted: useless, written: None, missing_space: None };
         let Some(snapshot) = self.snapshot else { return Ok(done) };
 
+        takeover.check_before_changing(&snapshot.path)?;
         match save(disk, layout.snapshot_dir(), &tree, &format) {
             Err(error) if error.fs_cause().is_some_and(FsError::is_disk_full) => {
                 let room = free_space(layout.snapshot_dir()).filter(|&room| room < snapshot.bytes);
@@ -53,7 +51,7 @@ impl Compaction {
             disk.remove_durably(&snapshot.path)?;
             return Err(Error::Unverified);
         }
-        delete(disk, &needed)?;
+        delete(disk, &takeover, &needed)?;
         done.deleted.extend(needed);
         Ok(Compacted { written: Some(SizedFile::of(snapshot.path)), ..done })
     }
@@ -69,6 +67,9 @@ fn make_durable(disk: &dyn Disk, SizedFile { path, .. }: &SizedFile) -> Result<(
 }
 
 /// Each is gone for good before the next, so that a power cut leaves no gap between logs.
-fn delete(disk: &dyn Disk, files: &[SizedFile]) -> Result<(), FsError> {
-    files.iter().try_for_each(|file| disk.remove_durably(&file.path))
+fn delete(disk: &dyn Disk, takeover: &Takeover, files: &[SizedFile]) -> Result<(), FsError> {
+    files.iter().try_for_each(|file| {
+        takeover.check_before_changing(&file.path)?;
+        disk.remove_durably(&file.path)
+    })
 }

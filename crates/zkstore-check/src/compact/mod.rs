@@ -24,6 +24,7 @@ use fingerprint::Fingerprint;
 pub struct CompactOptions {
     compression: Option<Compression>,
     limits: Limits,
+    server_stopped: bool,
 }
 
 impl CompactOptions {
@@ -31,6 +32,13 @@ impl CompactOptions {
     #[must_use]
     pub fn compression(self, compression: impl Into<Option<Compression>>) -> Self {
         CompactOptions { compression: compression.into(), ..self }
+    }
+
+    /// Goes on where nothing can tell whether a server is using the directory. One that is seen still
+    /// stops it.
+    #[must_use]
+    pub fn server_stopped(self, server_stopped: bool) -> Self {
+        CompactOptions { server_stopped, ..self }
     }
 
     /// Sets the sizes past which a file is not read.
@@ -59,6 +67,7 @@ pub struct SizedFile {
 pub struct Compaction {
     layout: Layout,
     limits: Limits,
+    server_stopped: bool,
     stamp: DirectoryStamp,
     tree: Tree,
     fingerprint: Fingerprint,
@@ -119,6 +128,7 @@ impl Compaction {
         Ok(Compaction {
             layout: layout.clone(),
             limits,
+            server_stopped: options.server_stopped,
             stamp,
             tree,
             fingerprint,

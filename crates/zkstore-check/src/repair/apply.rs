@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use zkstore_fs::{Destination, Disk, Layout, NewDataDir, Ownership};
+use zkstore_fs::{AtomicFile, Destination, Disk, Layout, NewDataDir, Ownership, Takeover};
 
 use super::copy::copy;
 use super::undo::Originals;
 use super::{Plan, Undo};
-use crate::activity::{remove_leftovers, take_over};
 use crate::check::examine;
 use crate::inventory::DirectoryStamp;
-use crate::{Activity, Error, Inventory, Report, epochs};
+use crate::{Error, Inventory, Report, epochs};
 
 /// A plan that has been carried out.
 #[derive(Debug)]
@@ -20,12 +19,10 @@ pub struct Applied {
     pub report: Report,
     /// How to go back, if files were changed in place.
     pub undo: Option<Undo>,
-    /// What was seen of a server before files were changed in place.
-    pub activity: Option<Activity>,
 }
 
 impl Plan {
-    /// Repairs the directory in place, unless a server is seen using it.
+    /// Repairs the directory in place, unless a server may be using it.
     ///
     /// The originals are kept in a new folder beside `version-2`. A file that is set aside is only
     /// renamed, which works on a full disk. Each change is atomic. After a crash, a new plan finishes
@@ -34,19 +31,20 @@ impl Plan {
         self.fits_in_place()?;
         self.permitted()?;
         let layout = &self.rehearsal.layout;
-        let (_lock, activity) = take_over(layout)?;
-        remove_leftovers(disk, layout)?;
+        let takeover = Takeover::begin(layout, self.server_stopped)?;
+        AtomicFile::leftovers(layout)?.iter().try_for_each(|path| disk.remove_durably(path))?;
         if self.rehearsal.changes.is_empty() {
-            return Ok(Applied { report: self.outcome().clone(), undo: None, activity: None });
+            return Ok(Applied { report: self.outcome().clone(), undo: None });
         }
         self.check_unchanged()?;
         let usual = Ownership::of_layout(layout);
         let originals = Originals::keep(disk, layout, &self.rehearsal.changes, usual)
             .map_err(Error::NoOriginals)?;
-        let outcome = self.change(disk, &originals, usual).and_then(|()| self.verify(layout));
+        let outcome =
+            self.change(disk, &takeover, &originals, usual).and_then(|()| self.verify(layout));
         let undo = originals.undo;
         match outcome {
-            Ok(report) => Ok(Applied { report, undo: Some(undo), activity: Some(activity) }),
+            Ok(report) => Ok(Applied { report, undo: Some(undo) }),
             Err(cause) => Err(Error::Interrupted(undo.folder, Box::new(cause))),
         }
     }
@@ -86,7 +84,7 @@ impl Plan {
             let folder = if is_among_logs { published.log_dir() } else { published.snapshot_dir() };
             *file = folder.join(file.file_name().unwrap_or_default());
         }
-        Ok(Applied { report, undo: None, activity: None })
+        Ok(Applied { report, undo: None })
     }
 
     fn check_unchanged(&self) -> Result<(), Error> {
@@ -100,11 +98,13 @@ impl Plan {
     fn change(
         &self,
         disk: &dyn Disk,
+        takeover: &Takeover,
         originals: &Originals,
         usual: Ownership,
     ) -> Result<(), Error> {
         for (index, change) in self.rehearsal.changes.iter().enumerate() {
             let path = &change.path;
+            takeover.check_before_changing(path)?;
             match (&change.content, originals.moved_to(index)) {
                 (Some(content), _) => copy(disk, content, path, ownership(path, usual))?,
                 (None, Some(kept)) => disk.move_durably(path, kept)?,

@@ -131,13 +131,15 @@ fn an_open_log_or_a_live_pid_file_is_a_running_server() {
     let (before, plan) = (case.dir.contents(), plan(&case.dir));
     let writer = fs::File::options().append(true).open(case.log(90)).unwrap();
     assert!(
-        matches!(plan.apply(&RealDisk), Err(Error::Running(why)) if why.contains("open for writing"))
+        matches!(plan.apply(&RealDisk), Err(Error::Fs(zkstore_fs::Error::ServerRunning { proof, .. })) if proof.contains("open for writing"))
     );
     drop(writer);
     let pid_file = case.dir.path().join("zookeeper_server.pid");
     fs::write(&pid_file, std::process::id().to_string()).unwrap();
     let advises = |why: &str| why.contains("alive") && why.contains("stale, so remove it");
-    assert!(matches!(plan.apply(&RealDisk), Err(Error::Running(why)) if advises(&why)));
+    assert!(
+        matches!(plan.apply(&RealDisk), Err(Error::Fs(zkstore_fs::Error::ServerUnknown { why, .. })) if advises(&why))
+    );
     assert!(case.dir.contents() == before);
 
     let _reader = fs::File::open(case.log(90)).unwrap();
@@ -166,7 +168,7 @@ fn owner_mode_and_padding_are_kept() {
 #[test]
 fn a_server_with_no_log_open_is_known_by_its_arguments() {
     use std::process::{Command, Stdio};
-    use zkstore_check::{Activity, activity};
+    use zkstore_fs::{Activity, activity};
     let (ours, other) = (Scratch::empty(), Scratch::empty());
     let config = other.path().join("zoo.cfg");
     fs::write(&config, format!("tickTime=2000\ndataDir: {}\n", ours.path().display())).unwrap();

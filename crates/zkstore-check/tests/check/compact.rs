@@ -144,7 +144,10 @@ fn a_stale_plan_a_held_lock_or_a_server_stops_it() {
     drop(lock);
     if cfg!(target_os = "linux") {
         let _server = fs::File::options().append(true).open(case.log(90)).unwrap();
-        assert!(matches!(plan(&case.dir).unwrap().apply(&RealDisk), Err(Error::Running(_))));
+        assert!(matches!(
+            plan(&case.dir).unwrap().apply(&RealDisk),
+            Err(Error::Fs(zkstore_fs::Error::ServerRunning { .. }))
+        ));
     }
     assert!(case.dir.contents() == before);
 }

@@ -27,8 +27,8 @@ pub(crate) fn hint(message: impl Display) {
 
 /// Where the guard against a running server cannot work, it must not pass in silence.
 pub(crate) fn if_servers_are_unseen(activity: &Activity) {
-    if *activity == Activity::Unsupported {
-        warning("on this system, zkstore cannot see whether a server is using the directory");
+    if let Activity::Unknown(why) = activity {
+        warning(format_args!("cannot tell whether a server is using the directory: {why}"));
     }
 }
 

@@ -3,17 +3,30 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use rustix::fs::SeekFrom;
 use rustix::io::Errno;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, dumpable_behavior, getrlimit, set_dumpable_behavior};
 
-/// Where a mapping is unsafe even under a lease: tmpfs allocates the holes that are read through
-/// one, and the files of NFS, FUSE, SMB, 9p and Ceph can change behind this kernel's back.
-const UNMAPPABLE_FILE_SYSTEMS: [u32; 7] =
-    [0x0102_1994, 0x6969, 0x6573_5546, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x00c3_6400];
+/// The files of NFS, FUSE, SMB, 9p, Ceph, GFS2, OCFS2, Lustre, GPFS and AFS can change behind this
+/// kernel's back.
+const SHARED_FILE_SYSTEMS: [u32; 11] = [
+    0x6969,
+    0x6573_5546,
+    0xff53_4d42,
+    0xfe53_4d42,
+    0x0102_1997,
+    0x00c3_6400,
+    0x0116_1970,
+    0x7461_636f,
+    0x0bd0_0bd0,
+    0x4750_4653,
+    0x5346_414f,
+];
+/// It allocates the holes that are read through a mapping.
+const TMPFS: u32 = 0x0102_1994;
 
 /// The `libc` crate lacks this command.
 const F_SETSIG: libc::c_int = 10;
@@ -26,16 +39,17 @@ pub(crate) struct Lease(File);
 impl Lease {
     /// Takes a lease, if the kernel grants one that can be trusted.
     pub(crate) fn take(file: &File) -> Option<Lease> {
-        if !is_local(file) {
-            return None;
-        }
-        let file = file.try_clone().ok()?;
+        is_local(file).then(|| Lease::ask(file).ok())?
+    }
+
+    fn ask(file: &File) -> io::Result<Lease> {
+        let file = file.try_clone()?;
         // A broken lease is announced by a signal, and the usual one kills. Pick one that is
         // ignored for the moment before signals can be switched off.
-        control(&file, F_SETSIG, libc::SIGURG).ok()?;
-        control(&file, libc::F_SETLEASE, libc::F_RDLCK).ok()?;
+        control(&file, F_SETSIG, libc::SIGURG)?;
+        control(&file, libc::F_SETLEASE, libc::F_RDLCK)?;
         let _ = control(&file, libc::F_SETOWN, 0);
-        Some(Lease(file))
+        Ok(Lease(file))
     }
 
     pub(crate) fn is_breaking(&self) -> bool {
@@ -47,6 +61,54 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let _ = control(&self.0, libc::F_SETLEASE, libc::F_UNLCK);
     }
+}
+
+/// Whether a file is open for writing, in any process of any container.
+#[derive(Debug)]
+pub(crate) enum Writers {
+    None,
+    Some,
+    Untold,
+}
+
+/// Asks for a lease, and gives it back at once. Asking does nothing to a writer.
+pub(crate) fn writers_of(path: &Path) -> Writers {
+    let file = match crate::open_regular(path) {
+        Ok(file) if !is_shared_with_other_hosts(path) => file,
+        Err(error) if error.is_not_found() || path.metadata().is_ok_and(|it| !it.is_file()) => {
+            return Writers::None;
+        }
+        _ => return Writers::Untold,
+    };
+    let ask = || Lease::ask(&file).map(drop);
+    let answer = match ask() {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => as_owner_of(&file, ask),
+        answer => answer,
+    };
+    match answer {
+        Ok(()) => Writers::None,
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Writers::Some,
+        Err(_) => Writers::Untold,
+    }
+}
+
+/// In a container, root usually lacks `CAP_LEASE`, but may act as the file's owner, who needs none.
+fn as_owner_of(file: &File, act: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let (owner, dumpable) = (file.metadata()?.uid(), dumpable_behavior()?);
+    // SAFETY: the call takes no pointer, and affects only this thread. If it is not allowed, it does
+    // nothing.
+    let own = unsafe { libc::setfsuid(owner) };
+    let outcome = act();
+    // SAFETY: as above.
+    unsafe { libc::setfsuid(own as libc::uid_t) };
+    // The kernel resets this with each change of user.
+    let _ = set_dumpable_behavior(dumpable);
+    outcome
+}
+
+pub(crate) fn is_shared_with_other_hosts(path: &Path) -> bool {
+    rustix::fs::statfs(path)
+        .is_ok_and(|system| SHARED_FILE_SYSTEMS.contains(&(system.f_type as u32)))
 }
 
 fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result<libc::c_int> {
@@ -63,8 +125,8 @@ pub(crate) fn suits_mapping(file: &File) -> bool {
 }
 
 fn is_local(file: &File) -> bool {
-    rustix::fs::fstatfs(file)
-        .is_ok_and(|system| !UNMAPPABLE_FILE_SYSTEMS.contains(&(system.f_type as u32)))
+    let kind = rustix::fs::fstatfs(file).map(|system| system.f_type as u32);
+    kind.is_ok_and(|kind| kind != TMPFS && !SHARED_FILE_SYSTEMS.contains(&kind))
 }
 
 /// The first offset from `offset` on that is not in a hole, if there is one.

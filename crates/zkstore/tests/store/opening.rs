@@ -167,3 +167,17 @@ fn zookeepers_keys_configure_it_and_its_cleaner() {
     drop(store);
     assert_eq!((scratch.snapshots().len(), state(&open(scratch.path()))), (3, expected));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_running_servers_directory_is_refused_and_left_alone() {
+    let scratch = written();
+    // A server has just begun this log, which a store would take for what a crash left.
+    let _server = fs::File::create_new(scratch.file("log.b")).unwrap();
+    let before = scratch.contents();
+    for server_stopped in [false, true] {
+        let opened = Store::open(simulated(scratch.path()).0.server_stopped(server_stopped));
+        assert!(matches!(opened, Err(Error::Fs(zkstore::fs::Error::ServerRunning { .. }))));
+    }
+    assert!(scratch.contents() == before);
+}

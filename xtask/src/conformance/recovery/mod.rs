@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use zkstore::check::{Activity, activity};
 use zkstore::fs::Layout;
+use zkstore::fs::{Activity, activity};
 
 use super::{Case, Tally, Tools};
 use crate::data_dir::{DataDir, Scratch};

@@ -38,6 +38,10 @@ pub(crate) struct Mirror {
     #[arg(long)]
     pub(super) accept_new_history: bool,
 
+    /// Go on where zkstore cannot tell whether a server is using the directory
+    #[arg(long)]
+    server_stopped: bool,
+
     /// Also connect to the members that the ensemble names, as after a reconfiguration
     #[arg(long)]
     pub(super) discover: bool,
@@ -103,6 +107,7 @@ impl Mirror {
         options.store = (options.store)
             .retention(self.count.unwrap_or(of_server.retention).keep_for(self.keep_for))
             .purge_interval(interval.unwrap_or(of_server.purge_interval))
+            .server_stopped(self.server_stopped)
             .snap_count(self.snap_count)
             .compression(self.compress.into())
             .ignore_digests(self.ignore_digests)

@@ -8,10 +8,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zkstore::check::{Activity, activity};
 use zkstore::format::Printable;
-use zkstore::fs::Layout;
-use zkstore::mirror::{self, Error, Options, set_history_aside};
+use zkstore::fs::{self, Layout};
+use zkstore::mirror::{self, Error, set_history_aside};
 
 use crate::failure::{Exit, Failure};
 use crate::metrics::Monitor;
@@ -32,7 +31,6 @@ impl Mirror {
 
     fn follow(&self, monitor: &Monitor, out: &mut Output) -> Result<Exit> {
         let (signal, options) = (StopSignal::catch()?, self.options()?);
-        refuse_a_running_server(&options)?;
         let (mut announcer, mut has_accepted) = (Announcer::new(self.discover), false);
         let mut gauges = Gauges::new(monitor, Layout::new(&self.out, None));
         let mut started = Ok(mirror::Mirror::start(options.clone()).map_err(to_failure)?);
@@ -52,7 +50,9 @@ impl Mirror {
                     ));
                     has_accepted = true;
                 }
-                Err(error @ Error::Store(_)) if !is_damage(&error) => {
+                Err(error @ Error::Store(_))
+                    if !is_damage(&error) && about_a_server(&error).is_none() =>
+                {
                     announcer.warn_once(format!("{error}; trying again until it works"));
                     gauges.publish_failure();
                     signal.rest(Instant::now(), REST_AFTER_DISK_TROUBLE);
@@ -62,7 +62,6 @@ impl Mirror {
             if signal.has_come() {
                 return Ok(Exit::Done);
             }
-            refuse_a_running_server(&options)?;
             started = mirror::Mirror::start(options.clone());
         }
     }
@@ -97,19 +96,14 @@ fn is_damage(error: &Error) -> bool {
     }
 }
 
-/// A server heeds no lock, and may have been started on the copy.
-fn refuse_a_running_server(options: &Options) -> Result<(), Failure> {
-    let layout = Layout::new(&options.store.data_dir, None);
-    let is_free = zkstore::fs::Lock::acquire(&layout).is_ok();
-    match is_free.then(|| activity(&layout)).inspect(say::if_servers_are_unseen) {
-        Some(Activity::Running(evidence)) => {
-            let message = format!(
-                "a server is using {}: {evidence}",
-                Printable::path(&options.store.data_dir)
-            );
-            Err(Failure::usage(message).advise("give --out a directory of the mirror's own"))
-        }
-        _ => Ok(()),
+/// A server may have been started on the copy.
+fn about_a_server(error: &Error) -> Option<&fs::Error> {
+    let Error::Store(cause) = error else { return None };
+    match &**cause {
+        zkstore::Error::Fs(
+            cause @ (fs::Error::ServerRunning { .. } | fs::Error::ServerUnknown { .. }),
+        ) => Some(cause),
+        _ => None,
     }
 }
 
@@ -135,6 +129,10 @@ fn to_failure(error: Error) -> anyhow::Error {
         Error::DirectoryLost(_) => {
             usage.advise("bring the directory back, or run the same command to start a new copy")
         }
+        _ if about_a_server(&error).is_some() => bad_data.advise(
+            "give --out a directory of the mirror's own. If zkstore cannot tell, and no server \
+             uses it, add --server-stopped",
+        ),
         _ if is_damage(&error) => bad_data.advise(
             "`zkstore check` shows the damage, and `zkstore repair` may correct it. Or start a \
              new mirror in another directory",

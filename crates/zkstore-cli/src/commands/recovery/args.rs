@@ -1,13 +1,12 @@
 //! What the commands here share: their server and their errors.
 
 use clap::Args;
-use zkstore::check::{Activity, Code, Error, Options, Release};
+use zkstore::check::{Code, Error, Options, Release};
 use zkstore::format::Limits;
 use zkstore::fs;
 
 use crate::args::LimitArgs;
 use crate::failure::Failure;
-use crate::output::say;
 
 const NO_ROOM: &str =
     "nothing was changed; a repair needs room in TMPDIR, and in --out if that is given";
@@ -48,13 +47,6 @@ impl ServerArgs {
     }
 }
 
-pub(super) fn note_if_unknown(activity: &Activity) {
-    if *activity == Activity::Unknown {
-        say::note("no server was seen running, but not every process could be looked at");
-    }
-    say::if_servers_are_unseen(activity);
-}
-
 pub(super) fn to_failure(error: Error) -> anyhow::Error {
     let message = error.to_string();
     let failure = match error {
@@ -66,11 +58,11 @@ pub(super) fn to_failure(error: Error) -> anyhow::Error {
         Error::Restore(cause) if cause.fs_cause().is_some_and(fs::Error::is_disk_full) => {
             Failure::usage(message).advise(NO_ROOM)
         }
-        Error::Fs(error) => return error.into(),
-        Error::Restore(error) => return error.into(),
-        Error::Running(_) | Error::Changed => {
+        Error::Fs(fs::Error::ServerRunning { .. }) | Error::Changed => {
             Failure::bad_data(message).advise("stop the server first, or repair a copy with --out")
         }
+        Error::Fs(error) => return error.into(),
+        Error::Restore(error) => return error.into(),
         Error::LossNotAccepted => Failure::bad_data(message)
             .advise("give another member or a backup as --peer. If none has those transactions, add --accept-loss"),
         Error::OnlyLogs(_) => Failure::bad_data(message).advise(

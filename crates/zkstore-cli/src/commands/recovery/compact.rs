@@ -2,9 +2,9 @@ use anyhow::Result;
 use clap::Args;
 use zkstore::check::{CompactOptions, Compacted, Compaction, Error, SizedFile};
 use zkstore::format::{Compression, Printable};
-use zkstore::fs::{Layout, RealDisk};
+use zkstore::fs::{self, Layout, RealDisk};
 
-use super::args::{note_if_unknown, to_failure};
+use super::args::to_failure;
 use super::findings::{span, span_keys};
 use crate::args::{CompressArg, LimitArgs, SourceArgs};
 use crate::failure::{Exit, Failure};
@@ -30,6 +30,10 @@ pub(crate) struct Compact {
     #[arg(long)]
     apply: bool,
 
+    /// Go on where zkstore cannot tell whether a server is using the directory
+    #[arg(long)]
+    server_stopped: bool,
+
     /// How to compress the snapshot [default: like the newest good one]
     #[arg(long, value_enum)]
     compress: Option<CompressArg>,
@@ -42,7 +46,10 @@ impl Compact {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let (layout, _) = self.source.open_directory()?;
         let compression = self.compress.map(Compression::from);
-        let options = CompactOptions::default().compression(compression).limits(self.limits.get());
+        let options = CompactOptions::default()
+            .compression(compression)
+            .limits(self.limits.get())
+            .server_stopped(self.server_stopped);
         let plan = Compaction::plan(&layout, &options).map_err(compaction_failure)?;
 
         // Output that fails must not stop the work: it may go to the very disk that is full.
@@ -104,7 +111,6 @@ impl CompactTotals {
     }
 
     fn of_work(done: &Compacted) -> CompactTotals {
-        note_if_unknown(&done.activity);
         CompactTotals::new(
             done.deleted.iter(),
             done.written.as_ref(),
@@ -197,7 +203,7 @@ fn warn(plan: &Compaction, layout: &Layout) {
 /// The advice for a repair, or for a restore, would name flags that this command lacks.
 fn compaction_failure(error: Error) -> anyhow::Error {
     let advice = match &error {
-        Error::Running(_) | Error::Changed => {
+        Error::Fs(fs::Error::ServerRunning { .. }) | Error::Changed => {
             "stop the server first, or use `zkstore purge`, which is safe while it runs"
         }
         Error::Restore(cause) if cause.fs_cause().is_none() => {

@@ -6,7 +6,7 @@ use zkstore::check::{Applied, Code, Plan, RepairOptions, Report};
 use zkstore::format::Printable;
 use zkstore::fs::RealDisk;
 
-use super::args::{ServerArgs, note_if_unknown, to_failure};
+use super::args::{ServerArgs, to_failure};
 use super::{findings, plan};
 use crate::args::{ForServerArgs, Need, SourceArgs, ZoneArgs, new_dir};
 use crate::failure::Exit;
@@ -24,6 +24,10 @@ pub(crate) struct Repair {
     /// Repair in place, and keep the originals beside version-2. Stop the server first
     #[arg(long, conflicts_with = "out")]
     apply: bool,
+
+    /// Go on where zkstore cannot tell whether a server is using the directory
+    #[arg(long)]
+    server_stopped: bool,
 
     /// Write the repaired directory here, which must be missing or empty
     #[arg(long, value_name = "NEW", value_parser = new_dir())]
@@ -114,6 +118,7 @@ impl Repair {
     fn options(&self) -> Result<RepairOptions> {
         let options = RepairOptions::default()
             .server(self.server.options())
+            .server_stopped(self.server_stopped)
             .accept_loss(self.accept_loss)
             .trust_checksum(self.trust_checksum);
         self.peer.iter().try_fold(options, |options, path| {
@@ -126,7 +131,6 @@ impl Repair {
     }
 
     fn print_applied(&self, applied: &Applied, out: &mut Output) -> Result<()> {
-        applied.activity.iter().for_each(note_if_unknown);
         if applied.undo.as_ref().is_some_and(|undo| undo.file.is_none()) {
             say::warning(
                 "the disk is full, so the files that were set aside stay in their folder under \

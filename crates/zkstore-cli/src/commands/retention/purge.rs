@@ -4,7 +4,6 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use clap::Args;
 use zkstore::archive::Archive;
-use zkstore::check::has_running_server;
 use zkstore::fs::{self, Layout, RealDisk};
 use zkstore::restore::{self, ErrorKind};
 use zkstore::retention::{Plan, Policy, purge};
@@ -114,7 +113,7 @@ impl Purge {
         // Cron mails whatever a job says, so a job must say nothing while all is well.
         let is_routine = || {
             out_is_discarded
-                || (!self.dry_run && !say::is_terminal() && has_running_server(&layout))
+                || (!self.dry_run && !say::is_terminal() && fs::has_running_server(&layout))
         };
         let explain = |plan: &Plan| {
             let is_wanted = !self.quiet && (is_nearly_full(plan) || !is_routine());
