@@ -1,10 +1,13 @@
 //! `restore --redact`
 
+use std::collections::HashMap;
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use zkstore::format::{Op, SetData};
+use zkstore::format::snapshot::{NodeRecord, Session};
+use zkstore::format::{Op, SessionId, SetData, Stat, Zxid};
+use zkstore::tree::TreeBuilder;
 use zkstore_testkit::fixture;
 
 use crate::inspect::made::{acl, create, directory, guarded};
@@ -28,7 +31,15 @@ fn paths_sizes_stats_and_permissions_stay() {
     let (redacted, original) =
         (zkstore!("export", out.path()).json(), expected_state(&fixture("plain")));
     assert_eq!(redacted.len(), original.len());
+    let mut numbers = HashMap::new();
     for (mut ours, mut theirs) in redacted.into_iter().zip(original).skip(1) {
+        if theirs["kind"] == "session" {
+            assert_eq!(ours["id"], format!("{:#x}", numbers.len() + 1));
+            numbers.insert(theirs["id"].clone(), ours["id"].clone());
+        }
+        for id in theirs.as_object_mut().unwrap().values_mut() {
+            *id = numbers.get(id).unwrap_or(id).clone();
+        }
         let (value, old) = (take_value(&mut ours), take_value(&mut theirs));
         match ours["path"].as_str().is_some_and(|path| path.contains("/zookeeper_")) {
             true => assert_eq!(value, old),
@@ -42,6 +53,28 @@ fn paths_sizes_stats_and_permissions_stay() {
         }
         assert_eq!(ours, theirs);
     }
+    assert!(!numbers.is_empty());
+}
+
+#[test]
+fn sessions_are_renumbered_in_owners_and_names() {
+    let (live, orphaned) = (SessionId(0x0100_0009_4df6_0003), SessionId(0x0200_0009_4df6_0007));
+    let mut builder = TreeBuilder::new();
+    builder.add_session(Session { id: live, timeout: 4000 });
+    for (path, owner) in [
+        (String::new(), 0),
+        (format!("/x-{}-0000000001", live.0), live.0),
+        (format!("/face{:x}0000000002", live.0), 0),
+        (format!("/face{:x}0000000002/orphan", live.0), orphaned.0),
+    ] {
+        let stat = Stat { ephemeral_owner: owner, ..Stat::default() };
+        builder.add(&NodeRecord { path: path.as_bytes(), data: None, acl_id: -1, stat }).unwrap();
+    }
+    let copy = zkstore::restore::rewrite::redacted(&builder.finish(Zxid(1)).unwrap()).unwrap();
+    let owner = |path: &str| copy.get(path).unwrap().stat().ephemeral_owner;
+    assert_eq!(copy.sessions(), [Session { id: SessionId(1), timeout: 4000 }]);
+    assert_eq!(owner("/x-00000000000000001-0000000001"), 1);
+    assert_eq!(owner("/face0000000000000010000000002/orphan"), 2);
 }
 
 #[test]

@@ -1,30 +1,44 @@
 //! A copy of a state that holds no value and no credential.
 
+mod sessions;
+
 use std::collections::HashMap;
 
-use zkstore_format::snapshot::NodeRecord;
-use zkstore_format::{Acl, AclBuf, AclEntry, path};
+use zkstore_format::snapshot::{NodeRecord, Session};
+use zkstore_format::{Acl, AclBuf, AclEntry, Lifetime, path};
 use zkstore_tree::{Error, Order, Tree, TreeBuilder, View};
+
+use sessions::SessionNumbers;
 
 const FILLER: u8 = b'*';
 const QUOTA_KEYS: [&str; 4] = ["count", "bytes", "countHardLimit", "byteHardLimit"];
 
 /// The same paths, sizes, stats and sessions, with each value replaced by as many `*`.
 ///
+/// A session's id is enough to take it over, so the sessions are numbered from 1: in their table,
+/// as the owners of ephemerals, and in the names of nodes.
+///
 /// In an ACL, each identity but `world:anyone` becomes `redacted-N`, with the same number wherever it
 /// occurs. Schemes and permissions stay. So do the numbers of quotas, which a server must parse.
 pub fn redacted(view: &View) -> Result<Tree, Error> {
     let (mut builder, mut aliases) = (TreeBuilder::new(), Aliases::default());
-    view.sessions().into_iter().for_each(|session| builder.add_session(session));
+    let mut numbers = SessionNumbers::default();
+    for session in view.sessions() {
+        builder.add_session(Session { id: numbers.of(session.id), ..session });
+    }
+    let spellings = numbers.spellings();
     for (id, acl) in view.acl_table() {
         builder.add_acl(id, aliases.redact(acl.as_acl()));
     }
     let (mut walk, mut filler) = (view.root().walk(Order::Any), Vec::new());
     while let Some((path, node)) = walk.next_node() {
-        let record = node.to_record(path);
+        let mut record = node.to_record(path);
+        if let Lifetime::Ephemeral(owner) = node.lifetime() {
+            record.stat.ephemeral_owner = numbers.of(owner).0;
+        }
         filler.resize(node.data_len(), FILLER);
         let data = record.data.map(|value| if is_quota(path, value) { value } else { &filler[..] });
-        builder.add(&NodeRecord { data, ..record })?;
+        builder.add(&NodeRecord { path: &spellings.replace_in(record.path), data, ..record })?;
     }
     builder.finish(view.zxid())
 }
