@@ -74,13 +74,18 @@ pub fn decode<'a>(value: &'a [u8], limits: &Limits) -> Result<Decoded<'a>, Decod
     };
     let bytes = match decompress(value, compression, limits.value_bytes) {
         // Zlib's header for a low level of compression is also ordinary text.
-        Err(DecodeError::Damaged(_)) if value.starts_with(b"x^") => value.into(),
+        Err(DecodeError::Damaged(_)) if value.starts_with(b"x^") && is_text(value) => value.into(),
         outcome => {
             wrappings.push(compression);
             outcome?.into()
         }
     };
     Ok(Decoded { bytes, wrappings })
+}
+
+fn is_text(value: &[u8]) -> bool {
+    let is_binary = |c: char| c.is_control() && !c.is_whitespace();
+    str::from_utf8(value).is_ok_and(|text| !text.contains(is_binary))
 }
 
 fn after_hbase_header(value: &[u8]) -> Option<&[u8]> {

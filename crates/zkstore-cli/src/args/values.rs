@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use regex::bytes::{Regex, RegexBuilder};
+use zkstore::format::Printable;
 
 use crate::decoder::ValueDecoder;
 use crate::failure::Failure;
@@ -63,7 +64,8 @@ impl SearchArgs {
         let compile = |pattern: String| {
             RegexBuilder::new(&pattern).case_insensitive(self.ignore_case).build().map_err(
                 |error| {
-                    Failure::usage(error.to_string())
+                    let lines = error.to_string().lines().map(escape_controls).collect::<Vec<_>>();
+                    Failure::usage(lines.join("\n"))
                         .advise("to search for plain text, use --contains")
                 },
             )
@@ -83,7 +85,13 @@ impl ValueSearch {
     pub(crate) fn matches(&self, path: &[u8], value: Option<&[u8]>) -> bool {
         let Some(value) = value else { return false };
         let value =
-            self.decoder.as_ref().map_or(value.into(), |decoder| decoder.decode(path, value).0);
+            self.decoder.as_ref().map_or(value.into(), |decoder| decoder.searchable(path, value));
         self.patterns.iter().all(|pattern| pattern.is_match(&value))
     }
+}
+
+/// A backslash stays as it is, so that the pattern looks as it was typed.
+fn escape_controls(line: &str) -> String {
+    let parts = line.split('\\').map(|part| Printable(part.as_bytes()).to_string());
+    Vec::from_iter(parts).join("\\")
 }

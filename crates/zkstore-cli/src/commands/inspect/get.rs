@@ -3,7 +3,7 @@ use clap::Args;
 use zkstore::inspect::{DecodeError, Decoded, decode};
 
 use super::node_args::NodeArgs;
-use crate::decoder::RAISE_THE_LIMIT;
+use crate::decoder::{LEAVE_OUT_DECODE, RAISE_THE_LIMIT};
 use crate::failure::{Exit, Failure};
 use crate::output::{Output, shapes, text};
 
@@ -56,7 +56,7 @@ impl Get {
         decode(value, &self.args.state.limits()).map_err(|error| {
             let advice = match error {
                 DecodeError::TooLarge(_) => RAISE_THE_LIMIT,
-                _ => "leave out --decode to get the bytes as they are stored",
+                _ => LEAVE_OUT_DECODE,
             };
             Failure::bad_data(format!("cannot decode the value of {}: {error}", self.args.node))
                 .advise(advice)

@@ -81,6 +81,22 @@ fn a_value_that_does_not_decode_is_never_passed_over_in_silence() {
 }
 
 #[test]
+fn no_damaged_value_is_decoded_with_exit_0() {
+    // At a low level, zlib's header is the text x^.
+    let fast = [b"x^", &ZLIB[2..]].concat();
+    for whole in [GZIP, ZLIB, &fast] {
+        let mut flipped = whole.to_vec();
+        flipped[14] ^= 4;
+        for broken in [&whole[..8], &whole[..whole.len() - 4], &flipped] {
+            let dir = directory([(create(b"/a", broken, false), 0)]);
+            zkstore!("get", dir.path(), "/a", "--decode").exits(1).says("does not decompress");
+            zkstore!("log", dir.path(), "--decode", "--json").exits(1).says("incomplete");
+            zkstore!("history", dir.path(), "/a", "--decode").exits(1).says("incomplete");
+        }
+    }
+}
+
+#[test]
 fn all_that_follows_the_compressed_bytes_is_kept() {
     for (first, second, wanted) in
         [(ZLIB, &b"more"[..], "more"), (GZIP, b"\n", "\n"), (GZIP, GZIP, TEXT)]
