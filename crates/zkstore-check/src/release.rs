@@ -10,6 +10,9 @@ use zkstore_tree::Node;
 use crate::server::{Habits, NodeKind};
 
 /// A release of ZooKeeper. It prints as, and parses from, `3.8.4`.
+///
+/// It also parses from what a server reports, such as `3.8.4-9316c2a7`. `3.8` stands for the last
+/// release of that series that changed how a server reads its files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release(u16, u16, u16);
 
@@ -173,12 +176,20 @@ impl FromStr for Release {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Release, Self::Err> {
-        let numbers: Result<Vec<u16>, _> = text.split('.').map(str::parse).collect();
-        match numbers.as_deref() {
-            Ok(&[major, minor, patch]) if Release(major, minor, patch) >= v3(4, 0) => {
-                Ok(Release(major, minor, patch))
+        let text = text.trim().trim_start_matches('v');
+        let without_build = text.split(['-', '+']).next().unwrap_or(text);
+        let numbers: Result<Vec<u16>, _> = without_build.split('.').map(str::parse).collect();
+        let release = match numbers.as_deref() {
+            Ok(&[major, minor, patch]) => Some(Release(major, minor, patch)),
+            Ok(&[major, minor]) => {
+                let is_in_series = |it: &Release| (it.0, it.1) == (major, minor);
+                let last = Self::TURNING_POINTS.into_iter().rfind(is_in_series);
+                last.or(Some(Release(major, minor, 0)))
             }
-            _ => Err("a release is three numbers, such as 3.8.4, from 3.4.0 on"),
-        }
+            _ => None,
+        };
+        release
+            .filter(|&release| release >= v3(4, 0))
+            .ok_or("a release is like 3.8.4 or 3.8, from 3.4.0 on")
     }
 }

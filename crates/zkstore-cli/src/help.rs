@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use clap::Command;
-use clap::error::{ContextKind, ErrorKind};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use zkstore::format::Printable;
 
 const JOBS: [(&str, &[&str]); 6] = [
     ("Find and repair damage", &["check", "repair", "files"]),
@@ -32,10 +33,18 @@ pub(crate) fn grouped_by_job(cli: Command) -> Command {
     ))
 }
 
-/// For an unknown option, clap suggests passing it as a value after `--`. That is never what was meant.
-pub(crate) fn without_escape_tip(mut error: clap::Error) -> clap::Error {
-    if error.kind() == ErrorKind::UnknownArgument {
+/// Clap repeats a wrong argument as it came, with any control characters.
+pub(crate) fn fit_to_print(mut error: clap::Error) -> clap::Error {
+    // It suggests passing the word as a value after `--`, which is never what was meant.
+    if matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand) {
         error.remove(ContextKind::Suggested);
+    }
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand, ContextKind::InvalidValue]
+    {
+        if let Some(ContextValue::String(typed)) = error.get(kind) {
+            let escaped = Printable(typed.as_bytes()).to_string();
+            error.insert(kind, ContextValue::String(escaped));
+        }
     }
     error
 }

@@ -45,7 +45,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let matches = help::grouped_by_job(Cli::command()).try_get_matches();
-    let matches = matches.unwrap_or_else(|error| help::without_escape_tip(error).exit());
+    let matches = matches.unwrap_or_else(|error| help::fit_to_print(error).exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     ceiling::set(cli.max_memory);
     zkstore::fs::guard_mappings();

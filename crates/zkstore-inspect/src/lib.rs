@@ -28,14 +28,14 @@
 //!     Ok::<_, zkstore_inspect::Error>(())
 //! })?;
 //!
-//! let just_before = Options::default().at(deleted_at.map(|zxid| zxid.previous()));
+//! let just_before = Options::default().at(deleted_at.ok_or("it was never deleted")?.previous());
 //! assert!(source.restore(&just_before)?.tree.get("/app/config").is_some());
-//! # Ok::<(), zkstore_inspect::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! A restore stops at damage, because it must be exact. These go on past it, because half an
 //! answer helps, and hand back each [`Flaw`] as data. An [`Error`] is one of `zkstore-restore`'s,
-//! since only reading can fail.
+//! since only reading can fail. A time whose state the logs cannot tell is a [`TimeError`].
 //!
 //! The logs know only what was written, and by which session. Reads, heartbeats and the addresses
 //! of clients are in no file.
@@ -63,7 +63,7 @@ pub use history::{Action, Change, Trail, Value, node_history, subtree_history};
 pub use logs::{Entry, Filter, Flaw, Scan, error_name};
 pub use sessions::{SessionLife, SessionState, Sessions, sessions};
 pub use stats::{Histogram, Stats, Tally, Weight};
-pub use time::{Mark, Moment, moment_at, restorable_ranges};
+pub use time::{Mark, Moment, TimeError, moment_at, restorable_ranges};
 pub use usage::{
     Measure, Ranking, Streamed, Subtree, Usage, snapshot_nodes, snapshot_usage, tree_usage,
 };

@@ -116,8 +116,8 @@ pub(crate) fn state(archive: &Archive, point: Point) -> Result<Model, String> {
     let zxid = match point {
         Point::Zxid(zxid) => Some(zxid),
         Point::Time(time) => {
-            let moment = moment_at(&source, time, &options).unwrap();
-            Some(moment.last.filter(|_| moment.is_certain).ok_or(format!("{moment:?}"))?.zxid)
+            let moment = moment_at(&source, time, &options).map_err(|error| error.to_string())?;
+            Some(moment.last.zxid)
         }
         _ => None,
     };

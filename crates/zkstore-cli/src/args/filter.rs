@@ -11,23 +11,24 @@ use zkstore::{SessionId, Zxid};
 use super::{Need, SearchArgs, Time, ZoneArgs, session, zxid};
 use crate::decoder::ValueDecoder;
 use crate::failure::Failure;
+use crate::output::{shell, text};
 
 /// Which transactions to take.
 #[derive(Debug, Args)]
 pub(crate) struct FilterArgs {
-    /// Start at this zxid (hex)
-    #[arg(long, value_name = "ZXID", value_parser = zxid)]
+    /// Start at this zxid, such as 0x1a
+    #[arg(long, value_name = "ZXID", value_parser = zxid::parse)]
     from: Option<Zxid>,
 
     /// End with this zxid
-    #[arg(long, value_name = "ZXID", value_parser = zxid)]
+    #[arg(long, value_name = "ZXID", value_parser = zxid::parse)]
     to: Option<Zxid>,
 
     /// Start at this time, such as '2026-03-01 14:05', 14:05, now, or 10m for ten minutes ago
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
 
-    /// End at this time
+    /// End at this time, or with this day
     #[arg(long, value_name = "TIME")]
     until: Option<Time>,
 
@@ -51,10 +52,10 @@ pub(crate) struct FilterArgs {
 impl FilterArgs {
     /// What must be fetched of an archive for these transactions.
     pub(crate) fn need(&self, zone: &ZoneArgs, limits: Limits) -> Result<Need> {
-        let since =
-            zone.optional_millis(self.since)?.map(|since| Point::Time(since.saturating_sub(1)));
+        let (since, until) = zone.period(self.since, self.until)?.into_inner();
+        let since = self.since.map(|_| Point::Time(since.saturating_sub(1)));
         let from = self.from.map(Point::Zxid).or(since).unwrap_or(Point::Start);
-        let until = self.to.map(Point::Zxid).or(zone.optional_millis(self.until)?.map(Point::Time));
+        let until = self.to.map(Point::Zxid).or(self.until.map(|_| Point::Time(until)));
         Ok(Need {
             from,
             until: until.unwrap_or(Point::End),
@@ -94,13 +95,18 @@ pub(crate) fn glob(text: &str) -> Result<Glob, String> {
         return Err("a glob must match a whole path, as /app/*, /app/** or **/lock-* do".into());
     }
     if text.len() > 1 && text.ends_with('/') {
+        let children = shell::quoted(format!("{text}*"));
         return Err(format!(
-            "no path ends with /. Remove it for that node, or write {text}* for its children"
+            "no path ends with /. Remove it for that node, or write {children} for its children"
         ));
     }
     let mut builder = GlobBuilder::new(text);
     builder.literal_separator(true).backslash_escape(true);
-    builder.build().map_err(|error| error.kind().to_string())
+    builder.build().map_err(bad_glob)
+}
+
+pub(crate) fn bad_glob(error: globset::Error) -> String {
+    text::safe(error.kind().to_string().as_bytes()).to_string()
 }
 
 fn op_code(text: &str) -> Result<OpCode, String> {

@@ -57,22 +57,15 @@ impl LimitArgs {
     }
 }
 
-/// Bytes, or a number of KiB, MiB, GiB or TiB, as in `512M`.
+/// Bytes, in decimal or after `0x`, or a number with a unit. `K`, `KB` and `KiB` all mean 1,024.
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
-    let parse = || {
-        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
-        let number: u64 = text.strip_suffix(unit)?.parse().ok()?;
-        let power = match unit.to_ascii_lowercase().as_str() {
-            "" | "b" => 0,
-            "k" | "kib" => 1,
-            "m" | "mib" => 2,
-            "g" | "gib" => 3,
-            "t" | "tib" => 4,
-            _ => return None,
-        };
-        number.checked_mul(1024_u64.pow(power))
+    let bytes = match text.to_ascii_lowercase().strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        // No byte has parts, so 1.500 has lost its unit or means 1500.
+        None if text.contains('.') && text.ends_with(|c: char| c.is_ascii_digit()) => None,
+        None => parse_size::Config::new().with_binary().parse_size(text).ok(),
     };
-    parse().ok_or("a size is a number of bytes, or one with K, M, G or T, such as 512M")
+    bytes.ok_or("a size is a number of bytes, or one with K, M, G or T, such as 512M or 1.5GB")
 }
 
 #[cfg(test)]
@@ -82,7 +75,9 @@ mod tests {
     #[test]
     fn sizes_count_in_powers_of_1024() {
         assert_eq!(["7", "2k", "3MiB", "1T"].map(size), [7, 2048, 3 << 20, 1 << 40].map(Ok));
-        for wrong in ["", "M", "-1", "1.5G", "1MB", "99999999T"] {
+        let typed = ["1MB", "1.5K", "100 kb", "0xfffff"];
+        assert_eq!(typed.map(size), [1 << 20, 1536, 102_400, 1_048_575].map(Ok));
+        for wrong in ["", "M", "-1", "1.500", "1,5G", "0x", "1X", "99999999T"] {
             assert!(size(wrong).is_err(), "{wrong}");
         }
     }

@@ -11,10 +11,11 @@ mod source;
 mod state;
 mod time;
 mod values;
+mod zxid;
 
-use zkstore::{SessionId, Zxid};
+use zkstore::SessionId;
 
-pub(crate) use filter::{FilterArgs, glob};
+pub(crate) use filter::{FilterArgs, bad_glob, glob};
 pub(crate) use limits::{LimitArgs, size};
 pub(crate) use node_path::NodePath;
 pub(crate) use out::{CompressArg, ForServerArgs, TrailerArg, new_dir};
@@ -24,10 +25,6 @@ pub(crate) use source::{Need, SourceArgs, open_archive};
 pub(crate) use state::StateArgs;
 pub(crate) use time::{Time, ZoneArgs};
 pub(crate) use values::{SearchArgs, ValueArgs, ValueSearch};
-
-pub(crate) fn zxid(text: &str) -> Result<Zxid, &'static str> {
-    text.parse().map_err(|_| "a zxid is hex, such as 0x1a or 1a")
-}
 
 /// Hex, or else decimal, as Kafka and ClickHouse print it. A real id has too many digits to be both.
 pub(crate) fn session(text: &str) -> Result<SessionId, &'static str> {

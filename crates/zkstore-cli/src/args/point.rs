@@ -1,12 +1,11 @@
 //! A point in history, and what to say when it cannot be had.
 
 use anyhow::Result;
-use zkstore::inspect::{moment_at, restorable_ranges};
+use zkstore::inspect::{TimeError, moment_at, restorable_ranges};
 use zkstore::restore::{self, ErrorKind, Options, Source};
 use zkstore::{Zxid, log};
 
-use super::time::TIME_FORMS;
-use super::{Time, ZoneArgs, duration};
+use super::{Time, ZoneArgs, time, zxid};
 use crate::failure::Failure;
 use crate::output::{Clock, say};
 
@@ -21,17 +20,10 @@ impl std::str::FromStr for Point {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Point, String> {
-        let Ok(zxid) = text.parse::<Zxid>() else {
-            let forms = |_| format!("a zxid is hex, such as 0x1a or 1a, and {TIME_FORMS}");
-            return text.parse().map(Point::Time).map_err(forms);
-        };
-        // A few days, such as 7d, are also hex.
-        if text.len() <= "999d".len() && duration::parse(text).is_ok() {
-            say::note(format_args!(
-                "{text} is read as the zxid {zxid}; for days, type '{text} ago'"
-            ));
+        if text.parse::<Zxid>().is_ok() {
+            return zxid::parse(text).map(Point::Zxid);
         }
-        Ok(Point::Zxid(zxid))
+        text.parse().map(Point::Time).map_err(|_| format!("{}, and {}", zxid::FORMS, time::FORMS))
     }
 }
 
@@ -48,34 +40,24 @@ impl Locator<'_> {
     pub(super) fn zxid_at(&self, time: Time) -> Result<Zxid> {
         let (millis, clock) = (self.zone.millis(time)?, self.zone.clock());
         let asked = clock.time(millis);
-        let moment = moment_at(self.source, millis, &self.options)?;
-        let Some(last) = moment.last else {
-            let mut cause = match moment.next {
-                Some(first) => format!("the logs start later, at {}", clock.mark(first)),
-                None => "only logs tell the time of a transaction, and there are none".to_owned(),
-            };
-            if let Some(rival) = moment.rival {
-                cause += &format!(", though the clock then went back until {}", clock.mark(rival));
+        let moment = match moment_at(self.source, millis, &self.options) {
+            Ok(moment) => moment,
+            Err(TimeError::Read(error)) => return Err(error.into()),
+            Err(error @ TimeError::Damaged { before, .. }) if self.best_effort => {
+                say::warning(why_no_state(&error, millis, &clock));
+                before
             }
-            return Err(self.refuse(format!("there is no state at {asked}: {cause}"), &clock));
+            Err(error @ TimeError::Future { .. }) => {
+                let advice = "check the date and the zone. For the latest state, give `now`";
+                return Err(Failure::bad_data(why_no_state(&error, millis, &clock))
+                    .advise(advice)
+                    .into());
+            }
+            Err(error) => return Err(self.refuse(why_no_state(&error, millis, &clock), &clock)),
         };
-        if !moment.is_certain {
-            let doubt = format!(
-                "the state at {asked} is unknown: the logs are damaged or missing after {}",
-                clock.mark(last)
-            );
-            if !self.best_effort {
-                return Err(self.refuse(doubt, &clock));
-            }
-            say::warning(doubt);
-        }
+        let last = moment.last;
         let end = if moment.next.is_none() { ", the last that was logged" } else { "" };
         say::note(format_args!("{asked} is zxid {}{end}", clock.mark(last)));
-        if millis > jiff::Timestamp::now().as_millisecond() && moment.next.is_none() {
-            say::warning(
-                "that time is in the future, so this is the latest state. Check the date and the zone",
-            );
-        }
         if moment.is_unproven {
             say::warning(format_args!(
                 "this state is unproven: the epoch changes after {}, and no digest shows that the \
@@ -125,5 +107,23 @@ impl Locator<'_> {
             .collect();
         (!ranges.is_empty())
             .then(|| format!("states can be restored from {}", ranges.join(", and from ")))
+    }
+}
+
+/// The library's error, with its times in the user's zone.
+fn why_no_state(error: &TimeError, millis: i64, clock: &Clock) -> String {
+    let asked = clock.time(millis);
+    match error {
+        TimeError::BeforeLogs { first, rival, .. } => {
+            let went_back =
+                |rival| format!(", though the clock then went back until {}", clock.mark(rival));
+            let (first, went_back) = (clock.mark(*first), rival.map(went_back).unwrap_or_default());
+            format!("there is no state at {asked}: the logs start later, at {first}{went_back}")
+        }
+        TimeError::Damaged { before, .. } => format!(
+            "the state at {asked} is unknown: the logs are damaged or missing after {}",
+            clock.mark(before.last)
+        ),
+        _ => format!("there is no state at {asked}: {error}"),
     }
 }

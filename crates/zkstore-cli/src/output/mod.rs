@@ -7,6 +7,7 @@ mod progress;
 mod push;
 pub(crate) mod say;
 pub(crate) mod shapes;
+pub(crate) mod shell;
 mod table;
 pub(crate) mod text;
 pub(crate) mod txn;

@@ -29,7 +29,7 @@ fn archive_of(dir: &Path) -> (TempDir, String) {
 fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory() {
     let ((_folder, url), dir, temporary) =
         (archive_of(&sample()), sample(), tempfile::tempdir().unwrap());
-    let time = zkstore!("log", dir, "--from", "90", "--to", "90", "--json").json()[0]["time"]
+    let time = zkstore!("log", dir, "--from", "0x90", "--to", "0x90", "--json").json()[0]["time"]
         .as_i64()
         .unwrap();
     let time = jiff::Timestamp::from_millisecond(time).unwrap().to_string();
@@ -41,9 +41,9 @@ fn each_command_that_reads_prints_of_an_archive_what_it_prints_of_the_directory(
         &["get", "/app/config", "--at", "b5"],
         &["stat", "/app"],
         &["du"],
-        &["sessions", "--at", "50"],
+        &["sessions", "--at", "0x50"],
         &["log", "--json"],
-        &["log", "--from", "20", "--to", "30", "--json"],
+        &["log", "--from", "0x20", "--to", "0x30", "--json"],
         &["log", "--since", &time, "--stats"],
         &["history", "/app/config"],
     ];
@@ -118,7 +118,7 @@ fn check_names_a_damaged_object_and_only_a_best_effort_goes_on() {
     );
     zkstore!("restore", url).exits(1).says(key);
     zkstore!("restore", url, "--best-effort").exits(0).says(key).prints("0x1e");
-    zkstore!("restore", url, "--at", "10").exits(0);
+    zkstore!("restore", url, "--at", "0x10").exits(0);
 }
 
 #[test]
@@ -149,8 +149,8 @@ fn a_gap_that_the_servers_own_purge_has_left_is_reported_by_each_command() {
     zkstore!("archive", late.path(), "--to", url).exits(0).says("a gap between 0x64 and 0x78");
     zkstore!("files", url).exits(0).prints("GAP");
     zkstore!("check", url).exits(0).prints("archive-gap");
-    zkstore!("restore", url, "--at", "70").exits(1).says("a gap between 0x64 and 0x78");
-    zkstore!("log", url, "--from", "60", "--to", "70").says("a gap between 0x64 and 0x78");
+    zkstore!("restore", url, "--at", "0x70").exits(1).says("a gap between 0x64 and 0x78");
+    zkstore!("log", url, "--from", "0x60", "--to", "0x70").says("a gap between 0x64 and 0x78");
     zkstore!("diff", late.path(), url).exits(0);
 }
 

@@ -52,12 +52,12 @@ fn every_command_that_reads_heeds_the_limits() {
             // None of these reads a data directory.
             "completions" | "man" | "import" | "mirror" => continue,
             "history" | "ls" | "get" | "stat" => &["/"],
-            "undo" => &["/app", "--at", "20", "--out", "undone"],
+            "undo" => &["/app", "--at", "0x20", "--out", "undone"],
             "archive" => &["--to", &url],
             "backup" => &["--out", "new"],
             "purge" => &["-n", "3"],
             "repair" => &["--apply", "--accept-loss"],
-            "diff" => &["--at-a", "20"],
+            "diff" => &["--at-a", "0x20"],
             _ => &[],
         };
         let mut command = command();

@@ -102,7 +102,7 @@ fn damage_names_the_file_the_offset_and_the_last_good_zxid() {
         let best = zkstore!("export", scratch.path(), "--best-effort")
             .exits(0)
             .says("lost every transaction after 0x11");
-        assert_eq!(best.json(), zkstore!("export", fixture("tiny"), "--at", "11").json());
+        assert_eq!(best.json(), zkstore!("export", fixture("tiny"), "--at", "0x11").json());
     }
 }
 

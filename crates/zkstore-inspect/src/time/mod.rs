@@ -1,10 +1,12 @@
 //! Between the clock and zxids.
 
+mod error;
 mod moment;
 mod restorable;
 
 use zkstore_format::{TxnHeader, Zxid};
 
+pub use error::TimeError;
 pub use moment::{Moment, moment_at};
 pub use restorable::restorable_ranges;
 

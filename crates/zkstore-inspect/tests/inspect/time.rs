@@ -2,17 +2,29 @@ use std::fs;
 
 use proptest::prelude::*;
 use zkstore_format::{Txn, TxnHeader, Zxid};
-use zkstore_inspect::{Mark, moment_at, restorable_ranges};
+use zkstore_inspect::{Mark, Moment, TimeError, moment_at, restorable_ranges};
 use zkstore_restore::Options;
 use zkstore_testkit::{History, Scratch, Style, seeded};
 
 use crate::made::{epoch_without_its_end, open, three_logs, write_log};
 
+fn ask(scratch: &Scratch, time: i64) -> Result<Moment, TimeError> {
+    moment_at(&open(scratch), time, &Options::default())
+}
+
+/// The moment, and whether it is certain.
+fn found(scratch: &Scratch, time: i64) -> (Moment, bool) {
+    match ask(scratch, time) {
+        Err(TimeError::Damaged { before, .. }) => (before, false),
+        moment => (moment.unwrap(), true),
+    }
+}
+
 /// The zxids of `last`, `next` and `rival`, and whether it is certain.
 fn moment(scratch: &Scratch, time: i64) -> ([Option<u64>; 3], bool) {
-    let moment = moment_at(&open(scratch), time, &Options::default()).unwrap();
+    let (moment, is_certain) = found(scratch, time);
     let zxid = |mark: Option<Mark>| Some(mark?.zxid.0);
-    ([moment.last, moment.next, moment.rival].map(zxid), moment.is_certain)
+    ([Some(moment.last), moment.next, moment.rival].map(zxid), is_certain)
 }
 
 #[test]
@@ -23,7 +35,12 @@ fn the_state_chosen_holds_nothing_stamped_later() {
         Txn { header: TxnHeader { time, ..txn.header }, ..txn }
     };
     write_log(&scratch, history.txns().zip([10, 20, 20, 40, 25, 50]).map(stamp));
-    assert_eq!(moment(&scratch, 9), ([None, Some(1), None], false));
+    assert!(
+        matches!(ask(&scratch, 9), Err(TimeError::BeforeLogs { first, .. }) if first.zxid.0 == 1)
+    );
+    assert!(
+        matches!(ask(&scratch, i64::MAX), Err(TimeError::Future { last, .. }) if last.zxid.0 == 6)
+    );
     assert_eq!(moment(&scratch, 20), ([Some(3), Some(4), None], true));
     assert_eq!(moment(&scratch, 30), ([Some(3), Some(4), Some(5)], true));
     assert_eq!(moment(&scratch, 99), ([Some(6), None, None], true));
@@ -47,7 +64,7 @@ fn a_time_past_the_logs_is_uncertain_if_a_fuzzy_snapshot_saw_more() {
     let (history, scratch) = three_logs();
     fs::remove_file(scratch.file("log.29")).unwrap();
     history.write_snapshot(&scratch, 40, 50);
-    assert_eq!(moment(&scratch, i64::MAX), ([Some(40), None, None], false));
+    assert_eq!(moment(&scratch, history.txn(55).header.time), ([Some(40), None, None], false));
 }
 
 #[test]
@@ -56,8 +73,8 @@ fn the_end_of_an_epoch_is_proved_by_the_next_digest() {
         let (history, scratch, second) = epoch_without_its_end(digests);
         let judge = || {
             let time = history.txn(second - 1).header.time;
-            let moment = moment_at(&open(&scratch), time, &Options::default()).unwrap();
-            (moment.is_certain, moment.is_unproven)
+            let (moment, is_certain) = found(&scratch, time);
+            (is_certain, moment.is_unproven)
         };
         assert_eq!(judge(), (!digests, !digests));
         history.write_log(&scratch, second - 5..second);

@@ -12,7 +12,7 @@ use crate::decoder::ValueDecoder;
 use crate::failure::{Exit, Failure};
 use crate::output::Align::{Left, Right};
 use crate::output::human::TimeSpan;
-use crate::output::{Clock, Object, Output, Table, ValueStyle, say, shapes, text};
+use crate::output::{Clock, Object, Output, Table, ValueStyle, say, shapes, shell, text};
 
 /// Show who changed a node or a subtree, when, and how
 #[derive(Debug, Args)]
@@ -34,7 +34,7 @@ pub(crate) struct History {
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
 
-    /// Only changes up to this time
+    /// Only changes up to this time, or to the end of this day
     #[arg(long, value_name = "TIME")]
     until: Option<Time>,
 
@@ -109,7 +109,8 @@ impl History {
         })?;
         let node = self.node.find(&restored.tree).map_err(|missing| match self.node.before_glob() {
             Some(top) => missing.advise(format!(
-                "history takes a path, and not a glob; for every change in a subtree, give {top} and add -R"
+                "history takes a path, and not a glob; for every change in a subtree, give {} and add -R",
+                shell::quoted(top.as_bytes())
             )),
             None => missing,
         })?;

@@ -41,6 +41,34 @@ fn an_ambiguous_local_time_is_refused() {
 }
 
 #[test]
+fn a_time_in_the_future_is_refused() {
+    let scratch = Scratch::empty();
+    let (dir, out, at) = (sample(), scratch.file("new"), "2999-01-01");
+    let url = format!("file://{}", scratch.file("archive").display());
+    zkstore!("archive", dir, "--to", url).exits(0);
+    for run in [
+        zkstore!("restore", dir, "--at", at, "--out", out),
+        zkstore!("restore", dir, "--at", at, "--best-effort"),
+        zkstore!("undo", dir, "/app", "--at", at, "--out", out),
+        zkstore!("export", url, "--at", at),
+        zkstore!("ls", dir, "--at", at),
+        zkstore!("diff", dir, "--at-a", at),
+    ] {
+        assert_eq!(run.exits(1).says("in the future").stdout, "");
+    }
+    assert!(!out.exists());
+}
+
+#[test]
+fn a_time_that_a_fast_clock_has_logged_is_not_in_the_future() {
+    let start = "2999-01-01T00:00Z".parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    let scratch = three_creates([start, start + 1000, start + 2000]);
+    zkstore!("ls", scratch.path(), "--at", "2999-01-01 00:00:01").exits(0).says("zxid 0x2");
+    zkstore!("ls", scratch.path(), "--at", "2999-01-01 00:00:02").exits(0).says("zxid 0x3");
+    zkstore!("ls", scratch.path(), "--at", "2999-01-01 00:00:03").exits(1).says("in the future");
+}
+
+#[test]
 fn a_clock_that_went_back_is_pointed_out() {
     let scratch = three_creates([NOON - 5, NOON + 5, NOON - 1]);
     let run = zkstore!("ls", scratch.path(), "--at", "2026-03-01 14:05").exits(0);

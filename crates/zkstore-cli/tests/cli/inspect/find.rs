@@ -122,12 +122,6 @@ fn a_condition_that_could_never_match_is_refused() {
 }
 
 #[test]
-fn a_time_in_the_future_gets_a_warning() {
-    zkstore!("restore", sample(), "--at", "2999-01-01").exits(0).says("in the future");
-    assert!(!zkstore!("restore", sample(), "--at", "now").stderr.contains("future"));
-}
-
-#[test]
 fn a_long_acl_widens_only_its_own_row() {
     let long = acl(&[("sasl", &"a".repeat(100_000), 1)]);
     let dir = directory([(guarded(b"/a", b"", &long), 0), (create(b"/b", b"", false), 0)]);
@@ -152,7 +146,6 @@ fn ages_and_times_count_back_from_now() {
     for wrong in ["25:00", "10", "10m later", "11:54+02:00"] {
         zkstore!("log", dir.path(), "--since", wrong).exits(2).says("10m");
     }
-    zkstore!("restore", sample(), "--at", "7d").exits(0).prints("zxid 0x7d").says("'7d ago'");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn follows_from_before_the_first_log_and_across_a_roll() {
     let (history, scratch) = (History::random(1, 20, Style::STANDALONE), Scratch::empty());
     history.write_snapshot(&scratch, 0, 0);
     let mut child = Command::new(env!("CARGO_BIN_EXE_zkstore"))
-        .args(["log", "--follow", "--to", "14"])
+        .args(["log", "--follow", "--to", "0x14"])
         .arg(scratch.path())
         .stdout(Stdio::piped())
         .spawn()

@@ -10,3 +10,4 @@ pub(crate) mod made;
 mod nodes;
 mod odd_data;
 mod operations;
+mod typed;

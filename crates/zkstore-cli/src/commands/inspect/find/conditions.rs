@@ -11,7 +11,7 @@ use zkstore::format::Lifetime;
 use zkstore::tree::{Node, View};
 
 use super::acl_pattern::{AclPattern, FORM};
-use crate::args::{SearchArgs, Time, ValueSearch, ZoneArgs, glob, session, size};
+use crate::args::{SearchArgs, Time, ValueSearch, ZoneArgs, bad_glob, glob, session, size};
 use crate::decoder::ValueDecoder;
 use crate::failure::Failure;
 use crate::output::{say, text};
@@ -148,5 +148,5 @@ fn name_glob(text: &str) -> Result<Glob, String> {
     if text.contains('/') {
         return Err("a name has no /; to match whole paths, use --path".into());
     }
-    GlobBuilder::new(text).backslash_escape(true).build().map_err(|error| error.kind().to_string())
+    GlobBuilder::new(text).backslash_escape(true).build().map_err(bad_glob)
 }

@@ -1,59 +1,19 @@
-//! Times as typed, and the zone in which they are read and shown.
+//! The zone in which times are read and shown.
 
 use std::ops::RangeInclusive;
 use std::sync::Once;
 
 use clap::Args;
-use jiff::Timestamp;
 use jiff::civil::{self, DateTime};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::{Timestamp, ToSpan};
 use zkstore::format::Printable;
 
-use super::duration;
+use super::abbreviation;
+use super::typed::{Reading, Time};
 use crate::failure::Failure;
 use crate::output::{Clock, say};
-
-/// A time as typed. A local one means nothing until a zone is known.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Time {
-    Exact(Timestamp),
-    Local(DateTime),
-    /// The last time that the clock showed this, as of that moment.
-    OfDay(civil::Time, Timestamp),
-}
-
-pub(super) const TIME_FORMS: &str = "a time is like '2026-03-01 14:05', 2026-03-01T14:05:30.250+01:00, \
-                                     14:05, or 10m for ten minutes ago";
-
-impl std::str::FromStr for Time {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Time, Self::Err> {
-        let now = Timestamp::now();
-        if text == "now" {
-            return Ok(Time::Exact(now));
-        }
-        // A zone in brackets would be accepted, and then ignored.
-        let local = || text.parse().ok().filter(|_| !text.contains('[')).map(Time::Local);
-        let of_day = || time_of_day(text).map(|time| Time::OfDay(time, now));
-        let ago = || {
-            let age = duration::parse(text.strip_suffix("ago").unwrap_or(text).trim_end()).ok()?;
-            now.checked_sub(age).ok().map(Time::Exact)
-        };
-        // Without this, 25:00:00 would be taken for a duration.
-        let is_clock = text.contains(':');
-        let time = text.parse().ok().map(Time::Exact).or_else(local);
-        time.or_else(|| if is_clock { of_day() } else { ago() }).ok_or(TIME_FORMS)
-    }
-}
-
-/// Such as `9:05` or `14:05:30.250`, with no offset.
-fn time_of_day(text: &str) -> Option<civil::Time> {
-    let padding = if text.find(':') == Some(1) { "0" } else { "" };
-    let is_plain = text.chars().all(|c| c.is_ascii_digit() || ":.".contains(c));
-    format!("{padding}{text}").parse().ok().filter(|_| is_plain)
-}
 
 /// The zone of times.
 #[derive(Debug, Args)]
@@ -64,6 +24,12 @@ pub(crate) struct ZoneArgs {
 }
 
 fn zone(text: &str) -> Result<TimeZone, &'static str> {
+    if ["UTC+", "UTC-", "GMT+", "GMT-"].iter().any(|start| text.to_uppercase().starts_with(start)) {
+        return Err(
+            "after UTC or GMT, + means east to people and west to POSIX, so give only the \
+                    offset, such as +02:00",
+        );
+    }
     DateTimeParser::new()
         .parse_time_zone(text)
         .map_err(|_| "a zone is like UTC, Asia/Tokyo or +02:00")
@@ -79,26 +45,33 @@ impl ZoneArgs {
 
     /// Milliseconds since 1970. A local time that came twice, or never, is refused.
     pub(crate) fn millis(&self, time: Time) -> Result<i64, Failure> {
-        let local = match time {
+        let (reading, zone) = match time {
             Time::Exact(timestamp) => return Ok(timestamp.as_millisecond()),
-            Time::Local(local) => local,
-            Time::OfDay(time, now) => last_showing(time, self.zone()?.to_datetime(now)),
+            Time::Local { reading, zone: None } => (reading, self.zone()?),
+            Time::Local { reading, zone: Some(word) } => (reading, self.typed_zone(word, reading)?),
         };
-        let zone = self.zone()?;
-        let name = zone.iana_name().unwrap_or("the local zone");
+        let local = on_the_clock(reading, &zone);
         let candidates = zone.to_ambiguous_timestamp(local);
         let (problem, before, after) = match candidates.offset() {
+            // A day has a start even where the clocks change at midnight.
+            _ if matches!(reading, Reading::Day(_)) => return in_range(candidates.compatible()),
+            AmbiguousOffset::Unambiguous { .. } => return in_range(candidates.unambiguous()),
             AmbiguousOffset::Fold { before, after } => ("came twice", before, after),
             AmbiguousOffset::Gap { before, after } => ("was skipped", before, after),
-            AmbiguousOffset::Unambiguous { .. } => {
-                let timestamp = candidates.unambiguous();
-                let out_of_range = |_| Failure::usage(format!("{local} is out of range"));
-                return timestamp.map(Timestamp::as_millisecond).map_err(out_of_range);
-            }
         };
+        let name = zone.iana_name().unwrap_or("the local zone");
         let message = format!("{local} is ambiguous: it {problem} in {name} as the clocks changed");
         Err(Failure::usage(message)
             .advise(format!("add the offset: {local}{before} or {local}{after}")))
+    }
+
+    /// The same, but a date stands for its last millisecond.
+    fn last_millis(&self, time: Time) -> Result<i64, Failure> {
+        let Time::Local { reading: Reading::Day(day), zone } = time else {
+            return self.millis(time);
+        };
+        let next = Reading::Day(day.saturating_add(1.day()));
+        Ok(self.millis(Time::Local { reading: next, zone })? - 1)
     }
 
     pub(crate) fn optional_millis(&self, time: Option<Time>) -> Result<Option<i64>, Failure> {
@@ -111,11 +84,34 @@ impl ZoneArgs {
         since: Option<Time>,
         until: Option<Time>,
     ) -> Result<RangeInclusive<i64>, Failure> {
-        let (since, until) = (self.optional_millis(since)?, self.optional_millis(until)?);
+        let since = self.optional_millis(since)?;
+        let until = until.map(|time| self.last_millis(time)).transpose()?;
         let period = since.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX);
         match period.is_empty() {
             true => Err(Failure::usage("--since is later than --until")),
             false => Ok(period),
+        }
+    }
+
+    /// The zone that `word` names, when it is typed beside a time.
+    fn typed_zone(&self, word: &str, reading: Reading) -> Result<TimeZone, Failure> {
+        match word {
+            "Z" | "UTC" | "GMT" => Ok(TimeZone::UTC),
+            _ if word.chars().all(|c| c.is_ascii_uppercase()) => {
+                let own = self.zone().ok();
+                let local = on_the_clock(reading, own.as_ref().unwrap_or(&TimeZone::UTC));
+                abbreviation::offset(word, local, own).map(TimeZone::fixed)
+            }
+            _ => {
+                // Java prints a zone that has no name as GMT+08:00.
+                let offset = word.strip_prefix("GMT").filter(|offset| offset.contains(':'));
+                zone(offset.unwrap_or(word)).map_err(|why| {
+                    Failure::usage(format!(
+                        "cannot read the zone {}: {why}",
+                        Printable(word.as_bytes())
+                    ))
+                })
+            }
         }
     }
 
@@ -132,6 +128,20 @@ impl ZoneArgs {
             (zone, _) => Ok(zone.unwrap_or(TimeZone::UTC)),
         }
     }
+}
+
+fn on_the_clock(reading: Reading, zone: &TimeZone) -> DateTime {
+    match reading {
+        Reading::Day(day) => day.into(),
+        Reading::DateTime(local) => local,
+        Reading::OfDay { time, now } => last_showing(time, zone.to_datetime(now)),
+    }
+}
+
+fn in_range(timestamp: Result<Timestamp, jiff::Error>) -> Result<i64, Failure> {
+    timestamp
+        .map(Timestamp::as_millisecond)
+        .map_err(|_| Failure::usage("that time is out of range"))
 }
 
 /// Today at `time`, or yesterday if that is yet to come.

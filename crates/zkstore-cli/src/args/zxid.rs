@@ -1,0 +1,23 @@
+//! A zxid as typed.
+
+use zkstore::Zxid;
+
+use super::duration;
+
+pub(super) const FORMS: &str = "a zxid is hex, such as 0x1a or 1a";
+
+/// Hex, unless it can be read in another way too. Clients print zxids in decimal.
+pub(super) fn parse(text: &str) -> Result<Zxid, String> {
+    let hex: Zxid = text.parse().map_err(|_| FORMS)?;
+    match text.parse().map(Zxid) {
+        Ok(decimal) if decimal != hex => Err(format!(
+            "{text} may be hex or decimal. For hex, as in the names of files, type {hex}. For \
+             decimal, as clients print it, type {decimal}"
+        )),
+        _ if duration::parse(&text.to_ascii_lowercase()).is_ok() => Err(format!(
+            "{text} may be a zxid or a number of days. For the zxid, type {hex}. Where a time is \
+             taken, type '{text} ago'"
+        )),
+        _ => Ok(hex),
+    }
+}
