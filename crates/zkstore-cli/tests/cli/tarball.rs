@@ -240,3 +240,79 @@ fn it_may_not_expand_past_a_limit() {
         tar_of(&[], |tar| add(tar, EntryType::GNULongName, "././@LongLink", "", &zeros));
     Place::with(&gzip(&long_name)).run("restore data.tar").exits(1).says("far too long");
 }
+
+#[test]
+fn zeros_after_gzip_are_padding_and_nothing_else_is() {
+    let (plain, tar) = (fixture("plain"), tar_of(&[("zk", &fixture("plain"))], |_| {}));
+    let (first, second) = tar.split_at(5000);
+    let padded = [gzip(first), gzip(second), vec![0; 1 << 20]].concat();
+    assert_eq!(Place::with(&padded).run("export data.tar").exits(0).json(), expected_state(&plain));
+    Place::with(&[&padded, &b"more"[..]].concat()).run("export data.tar").exits(1).says("damaged");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn labels_and_sparse_files_of_gnu_tar_are_read() {
+    let dir = zkstore_testkit::Scratch::of_fixture("plain");
+    for log in dir.logs() {
+        fs::File::options().write(true).open(log).unwrap().set_len(8 << 20).unwrap();
+    }
+    for options in [
+        "--format=gnu --sparse --label=monday",
+        "--format=pax --sparse-version=0.0 --label=monday",
+        "--format=pax --sparse-version=0.1",
+        "--format=pax --sparse-version=1.0",
+    ] {
+        let mut tar = std::process::Command::new("tar");
+        tar.current_dir(dir.path()).args(options.split(' ')).args(["-cf", "-", "."]);
+        let bytes = tar.output().unwrap().stdout;
+        assert!((1..8 << 20).contains(&bytes.len()), "{options}");
+        let place = Place::with(&bytes);
+        assert_eq!(place.run("export data.tar").exits(0).json(), expected_state(&fixture("plain")));
+        place.run("export data.tar --max-decompressed 8M").exits(1).says("--max-decompressed");
+    }
+}
+
+#[test]
+fn the_parts_of_a_sparse_file_go_where_its_map_says() {
+    let sparse = |map: &str| {
+        let tar = tar_of(&[("zk", &fixture("tiny"))], |tar| {
+            let log = fs::read(fixture("tiny").join("data/version-2/log.27")).unwrap();
+            // Three zeros follow the magic, and they become the hole.
+            let map = map.replace("REST", &(log.len() - 7).to_string());
+            let size = log.len().to_string();
+            let fields = [
+                ("GNU.sparse.major", &b"1"[..]),
+                ("GNU.sparse.name", b"zk/data/version-2/log.27"),
+                ("GNU.sparse.realsize", size.as_bytes()),
+            ];
+            tar.append_pax_extensions(fields).unwrap();
+            let content = [format!("{map:\0<512}").as_bytes(), &log[..4], &log[7..]].concat();
+            add(tar, EntryType::Regular, "GNUSparseFile.0/log.27", "", &content);
+        });
+        Place::with(&tar).run("export data.tar")
+    };
+    assert_eq!(sparse("2\n0\n4\n7\nREST\n").exits(0).json(), expected_state(&fixture("tiny")));
+    for wrong in ["1\n0\n4\n", "2\n0\n4\n8\nREST\n", "2\n7\nREST\n0\n4\n", "9999\n0\n"] {
+        sparse(wrong).exits(1).says("data.tar is damaged");
+    }
+}
+
+#[test]
+fn what_a_mirror_has_set_aside_is_read_only_by_its_name() {
+    let (plain, tiny) = (fixture("plain"), fixture("tiny"));
+    let old = ("m/set-aside/history-1", &*tiny.join("data"));
+    let place = Place::with(&tar_of(&[old, ("m", &plain.join("data"))], |_| {}));
+    assert_eq!(place.run("export data.tar").exits(0).json(), expected_state(&plain));
+    let chosen = place.run("export data.tar#m/set-aside/history-1");
+    assert_eq!(chosen.exits(0).json(), expected_state(&tiny));
+    let only_old = Place::with(&tar_of(&[old], |_| {}));
+    only_old.run("export data.tar").exits(1).says("data.tar#m/set-aside/history-1");
+}
+
+#[test]
+fn the_folder_to_choose_is_quoted_for_the_shell() {
+    let tiny = fixture("tiny");
+    let place = Place::with(&tar_of(&[("ann's zk", &tiny), ("bob", &tiny)], |_| {}));
+    place.run("restore data.tar").exits(2).says(r#"as in "data.tar#ann's zk""#);
+}

@@ -1,5 +1,6 @@
 //! A `.tar` or `.tar.gz` in place of a directory.
 
+mod sparse;
 mod stream;
 mod unpack;
 
@@ -8,10 +9,10 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use zkstore::format::{Limits, Printable};
-use zkstore::fs::Layout;
+use zkstore::fs::{AtomicFile, Layout, SetAside};
 
 use crate::failure::Failure;
-use crate::output::say;
+use crate::output::{say, shell};
 use crate::scratch;
 
 /// How many folders an error names.
@@ -54,7 +55,17 @@ impl<'a> Tarball<'a> {
         let top = scratch::new_folder()?.join(self.file.file_name().unwrap_or_default());
         let DataFolders { with_snapshots, with_logs, linked_logs } =
             unpack::unpack(self, &top, limits)?;
-        let mut folders = Vec::from_iter(with_snapshots.union(&with_logs));
+        let (old, mut folders): (Vec<_>, Vec<_>) =
+            with_snapshots.union(&with_logs).partition(|folder| self.is_out_of_use(folder));
+        if let ([], [first, ..]) = (&folders[..], &old[..]) {
+            let message = format!(
+                "{} holds only data that was set aside or is unfinished",
+                Printable::path(self.file)
+            );
+            let advice =
+                format!("to read that, name its folder, as in {}", self.argument_for(first));
+            return Err(Failure::bad_data(message).advise(advice).into());
+        }
         // Copies that a person or a repair has set aside are not the server's data.
         if folders.iter().any(|folder| folder.ends_with(Layout::VERSION_DIR)) {
             let servers = folders.clone();
@@ -106,8 +117,21 @@ impl<'a> Tarball<'a> {
             "{file} holds more than one data directory: {}",
             Vec::from_iter(names).join(", ")
         );
-        let example = Printable::path(server_folder(first, folders));
-        Failure::usage(message).advise(format!("choose one, as in '{file}#{example}'"))
+        let example = self.argument_for(server_folder(first, folders));
+        Failure::usage(message).advise(format!("choose one, as in {example}"))
+    }
+
+    /// Whether zkstore has put it aside, or never finished it. One that the user chose is in use.
+    fn is_out_of_use(&self, folder: &Path) -> bool {
+        let mut names = folder.strip_prefix(&self.folder).unwrap_or(folder).iter();
+        names.any(|name| name == SetAside::FOLDER || AtomicFile::is_temporary(name.as_ref()))
+    }
+
+    /// What to type in a shell to choose `folder`.
+    fn argument_for(&self, folder: &Path) -> String {
+        shell::quoted(
+            [self.file, folder].map(|path| path.as_os_str().as_encoded_bytes()).join(&b'#'),
+        )
     }
 }
 

@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use zkstore::format::Compression;
 use zkstore::fs::open_regular;
 
-const BLOCK: usize = 512;
+pub(super) const BLOCK: usize = 512;
+const VOLUME_LABEL: u8 = b'V';
 const READ_BYTES: usize = 256 << 10;
 
 pub(super) fn is_tar(path: &Path) -> bool {
@@ -25,12 +26,51 @@ pub(super) fn is_tar(path: &Path) -> bool {
     header.cksum().ok().is_some_and(|sum| resummed.cksum().ok() == Some(sum))
 }
 
-pub(super) fn decompressed(file: File) -> io::Result<Box<dyn Read>> {
+/// The file from its first entry on. GNU's volume label has no size, which the tar reader refuses.
+pub(super) fn entries(file: File) -> io::Result<Box<dyn Read>> {
+    let (mut rest, mut first) = (decompressed(file)?, [0; BLOCK]);
+    rest.read_exact(&mut first)?;
+    Ok(match tar::Header::from_byte_slice(&first).entry_type().as_byte() {
+        VOLUME_LABEL => rest,
+        _ => Box::new(io::Cursor::new(first).chain(rest)),
+    })
+}
+
+fn decompressed(file: File) -> io::Result<Box<dyn Read>> {
     let mut file = BufReader::with_capacity(READ_BYTES, file);
     Ok(match Compression::sniff(file.fill_buf()?) {
-        Compression::Gzip => Box::new(MultiGzDecoder::new(file)),
+        Compression::Gzip => Box::new(PaddedGzip(Some(GzDecoder::new(file)))),
         _ => Box::new(file),
     })
+}
+
+/// Gzip's members, one after the other. A tar that writes to a pipe pads the last with zeros.
+struct PaddedGzip(Option<GzDecoder<BufReader<File>>>);
+
+impl Read for PaddedGzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let len = member.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            let has_more = skip_zeros(member.get_mut())?;
+            self.0 =
+                self.0.take().filter(|_| has_more).map(|last| GzDecoder::new(last.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+/// Returns whether anything else follows.
+fn skip_zeros(input: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = input.fill_buf()?;
+        match bytes.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(!bytes.is_empty()),
+            zeros => input.consume(zeros),
+        }
+    }
 }
 
 /// The tar reader keeps a long name in memory whatever its length, and takes a file that is cut short

@@ -14,7 +14,8 @@ use zkstore::format::{FileName, Limits, Printable};
 use zkstore::fs::{EpochFile, Error, Layout, open_regular};
 use zkstore::history::FileKind;
 
-use super::stream::{LimitedReader, decompressed};
+use super::sparse::Sparse;
+use super::stream::{self, LimitedReader};
 use super::{DataFolders, FOLLOW_LINKS, Tarball, relative};
 use crate::failure::Failure;
 
@@ -37,19 +38,19 @@ struct Unpacking<'a> {
 pub(super) fn unpack(tarball: &Tarball<'_>, top: &Path, limits: Limits) -> Result<DataFolders> {
     let mut job =
         Unpacking { tarball, top, limits, bytes: 0, files: 0, folders: DataFolders::default() };
-    let inner = decompressed(open_regular(tarball.file)?).map_err(|cause| job.unreadable(cause))?;
+    let inner =
+        stream::entries(open_regular(tarball.file)?).map_err(|cause| job.unreadable(cause))?;
     let allowance = Cell::new(LONGEST_HEADER);
     let mut archive = Archive::new(LimitedReader { inner, allowance: &allowance });
     for entry in archive.entries().map_err(|cause| job.unreadable(cause))? {
         let mut entry = entry.map_err(|cause| job.unreadable(cause))?;
+        let sparse = Sparse::of(&mut entry).map_err(|cause| job.unreadable(cause))?;
+        let size = entry.size().max(sparse.as_ref().map_or(0, |sparse| sparse.size));
         job.count(
-            entry
-                .size()
-                .saturating_add(LONGEST_HEADER - allowance.get())
-                .saturating_add(ENTRY_COST),
+            size.saturating_add(LONGEST_HEADER - allowance.get()).saturating_add(ENTRY_COST),
         )?;
         allowance.set(u64::MAX);
-        job.add(&mut entry)?;
+        job.add(&mut entry, sparse)?;
         io::copy(&mut entry, &mut io::sink()).map_err(|cause| job.unreadable(cause))?;
         allowance.set(LONGEST_HEADER);
     }
@@ -58,8 +59,11 @@ pub(super) fn unpack(tarball: &Tarball<'_>, top: &Path, limits: Limits) -> Resul
 }
 
 impl Unpacking<'_> {
-    fn add(&mut self, entry: &mut Entry<'_, impl Read>) -> Result<()> {
-        let name = self.safe_name(&entry.path().map_err(|cause| self.unreadable(cause))?)?;
+    fn add(&mut self, entry: &mut Entry<'_, impl Read>, sparse: Option<Sparse>) -> Result<()> {
+        let name = match sparse.as_ref().and_then(|sparse| sparse.name.as_deref()) {
+            Some(name) => self.safe_name(name)?,
+            None => self.safe_name(&entry.path().map_err(|cause| self.unreadable(cause))?)?,
+        };
         let kind = entry.header().entry_type();
         let file_name = name.file_name().unwrap_or_default().to_string_lossy();
         let (folder, data_name) = (name.parent().unwrap_or(&name), FileName::parse(&file_name));
@@ -87,14 +91,7 @@ impl Unpacking<'_> {
         if !(is_wanted && is_file) {
             return Ok(());
         }
-        if is_pax_sparse(entry) {
-            let problem = "is a sparse file in the pax format, which cannot be read here";
-            return Err(self
-                .bad_entry(&name, problem)
-                .advise("unpack it with tar, and give the folder")
-                .into());
-        }
-        self.write(entry, &name)?;
+        self.write(entry, &name, sparse)?;
         match data_name.filter(|_| name.starts_with(&self.tarball.folder)) {
             Some(FileName::Log(_)) => self.folders.with_logs.insert(folder.to_owned()),
             Some(FileName::Snapshot(..)) => self.folders.with_snapshots.insert(folder.to_owned()),
@@ -103,7 +100,12 @@ impl Unpacking<'_> {
         Ok(())
     }
 
-    fn write(&mut self, entry: &mut Entry<'_, impl Read>, name: &Path) -> Result<()> {
+    fn write(
+        &mut self,
+        entry: &mut Entry<'_, impl Read>,
+        name: &Path,
+        sparse: Option<Sparse>,
+    ) -> Result<()> {
         self.files += 1;
         if self.files > MOST_FILES || name.components().count() > DEEPEST {
             let problem =
@@ -132,29 +134,45 @@ impl Unpacking<'_> {
                     .advise("unpack it with tar, and give the folder")
                     .into()
             }),
-            None => self.copy(entry, &path),
+            None => self.copy(entry, &path, sparse),
         }
     }
 
     /// Zeros become holes, since most of a log may be padding.
-    fn copy(&self, entry: &mut Entry<'_, impl Read>, path: &Path) -> Result<()> {
+    fn copy(
+        &self,
+        entry: &mut Entry<'_, impl Read>,
+        path: &Path,
+        sparse: Option<Sparse>,
+    ) -> Result<()> {
         let cannot_write = |cause: io::Error| -> anyhow::Error {
             let message = format!("cannot unpack to {}: {cause}", Printable::path(path));
             Failure::usage(message).advise("set TMPDIR to a folder with enough free space").into()
         };
         let (mut file, mut buffer) =
             (File::create_new(path).map_err(cannot_write)?, vec![0; COPY_BYTES]);
-        loop {
-            match entry.read(&mut buffer).map_err(|cause| self.unreadable(cause))? {
-                0 => break,
-                len if is_zeros(&buffer[..len]) => {
-                    file.seek(SeekFrom::Current(len as i64)).map(drop)
-                }
-                len => file.write_all(&buffer[..len]),
+        let stored = entry.size();
+        let (size, parts) = match sparse {
+            Some(sparse) => {
+                (sparse.size, sparse.parts(entry, stored).map_err(|cause| self.unreadable(cause))?)
             }
-            .map_err(cannot_write)?;
+            None => (stored, Vec::from_iter(Some(0..stored))),
+        };
+        for part in parts {
+            file.seek(SeekFrom::Start(part.start)).map_err(cannot_write)?;
+            let mut content = entry.take(part.end - part.start);
+            loop {
+                match content.read(&mut buffer).map_err(|cause| self.unreadable(cause))? {
+                    0 => break,
+                    len if is_zeros(&buffer[..len]) => {
+                        file.seek(SeekFrom::Current(len as i64)).map(drop)
+                    }
+                    len => file.write_all(&buffer[..len]),
+                }
+                .map_err(cannot_write)?;
+            }
         }
-        file.set_len(entry.size()).map_err(cannot_write)?;
+        file.set_len(size).map_err(cannot_write)?;
         keep_attributes(&file, entry.header()).map_err(cannot_write)
     }
 
@@ -215,12 +233,6 @@ fn create_private_folders(folder: &Path) -> io::Result<()> {
 
 fn is_zeros(bytes: &[u8]) -> bool {
     bytes.iter().fold(0, |bits, &byte| bits | byte) == 0
-}
-
-/// The tar reader would give the map of its holes as if that were its content.
-fn is_pax_sparse(entry: &mut Entry<'_, impl Read>) -> bool {
-    let mut keys = entry.pax_extensions().ok().flatten().into_iter().flatten().flatten();
-    keys.any(|key| key.key_bytes().starts_with(b"GNU.sparse."))
 }
 
 /// A directory that is written from these files takes their mode, so private data stays private.
