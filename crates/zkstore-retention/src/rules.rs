@@ -75,11 +75,10 @@ fn keep_later_content(survey: &Survey<'_>, older: usize, decision: &mut Decision
     }
 }
 
-/// Keeps all up to a snapshot that replaced the tree, and that snapshot, which is the sign of it.
+/// Keeps all up to a snapshot that replaced the tree or a part of it, and that snapshot, which is the sign of it.
 fn keep_replaced_tree(survey: &Survey<'_>, decision: &mut Decision) {
     let replacements = survey.history.all_replacements();
-    let Some(latest) =
-        replacements.iter().rfind(|replacement| replacement.lack == Lack::Everything)
+    let Some(latest) = replacements.iter().rfind(|replacement| replacement.lack != Lack::Tail)
     else {
         return;
     };

@@ -17,7 +17,7 @@ pub struct Outcome {
     pub plan: Plan,
     /// The files that it deleted, in order.
     pub removed: Vec<PlannedFile>,
-    /// Each delete or sync that failed. The rest went on.
+    /// Each delete or sync that failed. No log is deleted after a failed delete.
     pub failures: Vec<FsError>,
 }
 
@@ -43,9 +43,14 @@ impl Plan {
             failures = self.secure_kept(disk)?;
         }
         let (snapshot_dir, log_dir) = (self.layout.snapshot_dir(), self.layout.log_dir());
+        let failed_before = failures.len();
         for (reason, folder) in [(Reason::Superseded, snapshot_dir), (Reason::Covered, log_dir)] {
             let removed_before = removed.len();
             for file in self.deletions().filter(|file| file.reason == reason) {
+                // A snapshot that stays needs its logs, and a log that stays must not end in a gap.
+                if reason == Reason::Covered && failures.len() > failed_before {
+                    break;
+                }
                 match disk.remove(&file.path) {
                     Ok(()) => {
                         tracing::info!(file = %Printable::path(&file.path), "removed an old file");

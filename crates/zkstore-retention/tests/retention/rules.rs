@@ -180,3 +180,19 @@ fn two_files_of_one_zxid_count_once() {
     assert_eq!(names(plan.deletions()), BELOW_30);
     assert!(plan.notes().is_empty());
 }
+
+#[test]
+fn the_files_stay_before_a_snapshot_that_replaced_a_part_of_the_tree() {
+    let (old, scratch) = (History::random(7, 400, Style::STANDALONE), Scratch::empty());
+    old.write_snapshot(&scratch, 0, 0);
+    old.write_log(&scratch, 0..400);
+    // The new leader had only the first half.
+    let new = old.fork(200, 50, zkstore_format::Zxid::new(1, 1), History::START_TIME + 500_000);
+    for start in (201..241).step_by(10) {
+        new.write_snapshot(&scratch, start, start);
+        new.write_log(&scratch, start..start + 10);
+    }
+    let plan = plan(&scratch);
+    assert!(plan.notes().iter().any(|note| matches!(note, Note::Replaced(..))));
+    assert_eq!(names(plan.deletions()), "");
+}

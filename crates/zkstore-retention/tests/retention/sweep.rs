@@ -34,9 +34,11 @@ fn no_crash_leaves_a_snapshot_without_its_logs() {
 }
 
 #[test]
-fn any_one_failure_is_reported_and_the_rest_go_on() {
-    let scratch = directory();
-    let clean = SimDisk::new(scratch.path());
+fn any_one_failure_is_reported_and_leaves_every_snapshot_its_logs() {
+    let (history, scratch) = regular(Style::STANDALONE);
+    let name_of = |path: &std::path::Path| path.file_name().unwrap().to_owned();
+    let all_logs = Vec::from_iter(scratch.logs().iter().map(|log| name_of(log)));
+    let (clean, mut removed) = (SimDisk::new(scratch.path()), Vec::new());
     purge(&clean, &layout(&scratch), &Policy::default()).unwrap();
     for call in 0..clean.calls() {
         let scratch = directory();
@@ -44,10 +46,18 @@ fn any_one_failure_is_reported_and_the_rest_go_on() {
         disk.fail_calls(call..call + 1);
         let outcome = purge(&disk, &layout(&scratch), &Policy::default()).unwrap();
         assert_eq!(outcome.failures.len(), 1);
-        let was_a_delete = outcome.failures[0].to_string().starts_with("cannot remove");
-        assert_eq!(outcome.removed.len(), 5 - usize::from(was_a_delete));
         assert_eq!(scratch.contents().len(), 12 - outcome.removed.len());
+        removed.push(outcome.removed.len());
+        let logs = scratch.logs();
+        assert!(all_logs.ends_with(&Vec::from_iter(logs.iter().map(|log| name_of(log)))));
+        // A power cut would bring back a snapshot whose delete was not synced.
+        let image = disk.crash_image(disk.now(), 1);
+        let snapshots = Layout::new(image.path(), None).list().unwrap().snapshots;
+        snapshots[1..].iter().for_each(|newer| fs::remove_file(&newer.path).unwrap());
+        assert!(state(image.path(), Options::default()).as_ref() == Some(history.last()));
     }
+    // Seven calls secure what is kept. Then three snapshots go, and two logs, each with a sync.
+    assert_eq!(removed, [5, 5, 5, 5, 5, 5, 5, 2, 2, 2, 3, 3, 4, 5]);
 }
 
 #[test]

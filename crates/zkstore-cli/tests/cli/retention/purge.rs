@@ -93,8 +93,15 @@ fn wrong_arguments_exit_2_and_delete_nothing() {
 fn a_failed_delete_shows_in_the_exit_code() {
     let scratch = Scratch::of_fixture("plain");
     fs::create_dir(scratch.file("snapshot.2")).unwrap();
-    zkstore!("purge", scratch.path(), "-n", "3").exits(2).says("cannot remove").prints("log.94");
-    assert_eq!(names_in(scratch.path()).replace(" snapshot.2", ""), KEPT);
+    let logs = scratch.logs();
+    zkstore!("purge", scratch.path(), "-n", "3")
+        .exits(2)
+        .says("cannot remove")
+        .prints("snapshot.b9");
+    assert_eq!(scratch.logs(), logs);
+    fs::remove_dir(scratch.file("snapshot.2")).unwrap();
+    zkstore!("purge", scratch.path(), "-n", "3").exits(0).prints("log.94");
+    assert_eq!(names_in(scratch.path()), KEPT);
 }
 
 #[test]
