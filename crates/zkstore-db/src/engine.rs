@@ -21,7 +21,7 @@ use crate::queue::Queue;
 use crate::schedule::Schedule;
 use crate::snapshots::{self, Countdown, WakeUp};
 use crate::ticket::Tickets;
-use crate::{Error, Metrics, Options};
+use crate::{Error, Metrics, Options, folders};
 
 /// No more paths and values than this are copied at once to be applied.
 const BATCH_BYTES: usize = 128 << 10;
@@ -84,7 +84,9 @@ impl Engine {
             tickets: Tickets::new(Arc::clone(&health)),
             health,
             has_database: AtomicBool::new(report.has_database),
-            is_replica: AtomicBool::new(options.commit_point.is_some()),
+            is_replica: AtomicBool::new(
+                options.commit_point.is_some() || folders::is_members(&options.layout(), last),
+            ),
             layout: options.layout(),
             options,
             wake_snapshots,

@@ -1,6 +1,7 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use zkstore_format::Zxid;
+use zkstore_format::{Printable, Zxid};
 use zkstore_tree::{Reason, Refusal};
 
 /// Why a [`Store`](crate::Store) did not do what was asked.
@@ -32,6 +33,16 @@ pub enum Error {
     /// The tree does not have the digest that this transaction carries.
     #[error("digest mismatch at {0}: this replica has diverged")]
     Diverged(Zxid),
+    /// There are snapshots, but the folder for their logs is not there. Nothing was changed.
+    #[error(
+        "{} does not exist, though there are snapshots; is the dataLogDir wrong, or not mounted?",
+        Printable::path(.0)
+    )]
+    LogDirMissing(PathBuf),
+    /// The store would start empty, since it was given a folder just above or below the right one.
+    /// Nothing was changed.
+    #[error("{} is no dataDir or dataLogDir; give the folder that has version-2 in it", Printable::path(.0))]
+    WrongFolder(PathBuf),
     /// The directory was empty and `db_autocreate` is off, so a snapshot must be installed first.
     #[error("there is no database yet")]
     NoDatabase,
@@ -50,11 +61,12 @@ pub enum Error {
     /// This store's history does not pass through this zxid.
     #[error("this store's history has no transaction {0}")]
     NotInHistory(Zxid),
-    /// A replica that does not lead was given a proposal or a request, or its epoch has run out of zxids.
+    /// A replica, or a store in a member's directory, that does not lead was given a proposal or a request, or its epoch has run out of zxids.
     #[error("this store must begin a new epoch before it makes a transaction")]
     NotLeading,
-    /// Too many requests are waiting whose tickets were dropped. This one was not carried out.
-    #[error("too many requests are waiting with no ticket; wait for some before you submit more")]
+    /// Too many requests are waiting whose tickets were dropped, and the disk took none of them for a
+    /// long time. It comes as the cause of [`Error::Poisoned`].
+    #[error("too many requests were waiting with no ticket; await some before you submit more")]
     Overloaded,
     /// The store was closed before a subscriber had all of its changes.
     #[error("the store was closed")]

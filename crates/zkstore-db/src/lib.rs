@@ -27,6 +27,7 @@ mod commit_point;
 mod engine;
 mod error;
 mod feed;
+mod folders;
 mod health;
 mod leader;
 mod log_index;

@@ -26,7 +26,7 @@ pub struct Metrics {
     pub failed_snapshots: u64,
     /// Why the latest snapshot failed, until one succeeds.
     pub snapshot_error: Option<String>,
-    /// Requests that failed with [`Error::Overloaded`](crate::Error::Overloaded).
+    /// Requests that had to wait, since too many were in flight whose tickets were dropped.
     pub overloads: u64,
 }
 

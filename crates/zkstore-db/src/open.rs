@@ -13,7 +13,7 @@ use crate::commit_point::UpTo;
 use crate::engine::Engine;
 use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
 use crate::past::refuse_unproven;
-use crate::{Error, Options, commit_point, snapshots};
+use crate::{Error, Options, commit_point, folders, snapshots};
 
 /// The file by which an operator allows a fresh tree when `db.autocreate` is off.
 const INITIALIZE: &str = "initialize";
@@ -43,6 +43,7 @@ pub(crate) struct Recovered {
 }
 
 pub(crate) fn prepare_directories(options: &Options) -> Result<Takeover, Error> {
+    folders::refuse_wrong_ones(options)?;
     let (disk, layout) = (&*options.disk, options.layout());
     let folders = [layout.snapshot_dir(), layout.log_dir()];
     for folder in folders.into_iter().filter(|folder| !folder.is_dir()) {

@@ -1,7 +1,8 @@
 //! The store as an application uses it: each call is checked, given a zxid, and made durable.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use zkstore_format::snapshot::Session;
 use zkstore_format::{AclBuf, SessionId};
@@ -12,6 +13,8 @@ use crate::{Error, Store, Ticket};
 
 /// How much memory the requests may take that wait with no ticket left for them.
 const MOST_ABANDONED_BYTES: usize = 64 << 20;
+/// The disk may hang, or the caller may be a waker on the very thread that would make room.
+const LONGEST_WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Creates a node.
@@ -72,34 +75,41 @@ impl Store {
 
     /// Carries out any request. It returns once that is durable and visible to readers.
     pub fn submit(&self, request: Request) -> Result<Vec<Outcome>, Error> {
-        self.enqueue(request, Ok(())).wait()
+        self.enqueue(request).wait()
     }
 
-    /// Starts a request, and never blocks. Requests are carried out in the order of these calls, and
-    /// those that are in flight together share a sync.
+    /// Starts a request, and does not wait for its answer. Requests are carried out in the order of
+    /// these calls, and those that are in flight together share a sync.
     ///
     /// When the store is busy, the request waits its turn for as long as it takes. So the tickets that
-    /// you hold bound the queue: await some before you submit more. Requests whose tickets were dropped
-    /// may take 64 MiB. Past that, each new one fails with [`Error::Overloaded`].
+    /// you hold bound the queue: await some before you submit more.
+    ///
+    /// It blocks only while requests whose tickets were dropped take 64 MiB. If that lasts for 10
+    /// seconds, the store is poisoned with [`Error::Overloaded`].
     pub fn submit_async(&self, request: Request) -> Ticket {
-        if self.engine.tickets.abandoned_bytes() < MOST_ABANDONED_BYTES {
-            return self.enqueue(request, Ok(()));
-        }
-        let overloads = {
-            let mut metrics = self.engine.metrics.lock();
-            metrics.overloads += 1;
-            metrics.overloads
-        };
-        // This caller may be dropping the ticket too, and would never see the error.
-        if overloads.is_power_of_two() {
-            tracing::warn!(overloads, "requests are being refused: {}", Error::Overloaded);
-        }
-        self.enqueue(request, Err(Error::Overloaded))
+        self.wait_for_room();
+        self.enqueue(request)
     }
 
-    fn enqueue(&self, request: Request, admission: Result<(), Error>) -> Ticket {
+    /// To refuse one request would lose it unseen, since this caller may drop the ticket too.
+    fn wait_for_room(&self) {
+        let is_full = || self.engine.tickets.abandoned_bytes() >= MOST_ABANDONED_BYTES;
+        if !is_full() {
+            return;
+        }
+        self.engine.metrics.lock().overloads += 1;
+        let deadline = Instant::now() + LONGEST_WAIT_FOR_ROOM;
+        while is_full() && self.health().is_ok() {
+            if Instant::now() >= deadline {
+                self.engine.health.poison(Error::Overloaded);
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn enqueue(&self, request: Request) -> Ticket {
         let (ticket, replier) = self.engine.tickets.issue(request);
-        match self.health().and(admission) {
+        match self.health() {
             Ok(()) => self.engine.queue.change(|schedule| schedule.add(replier)),
             // No one waits for the ticket yet.
             Err(error) => drop(replier.answer(Err(error.into()))),

@@ -11,6 +11,10 @@ use crate::gate::Gate;
 use crate::random::random_request;
 use crate::{open, simulated, state, wait_until};
 
+fn large() -> Request {
+    Request::set_data("/", vec![1; 1_000_000])
+}
+
 fn job() -> Request {
     NodeSpec::new("/job-", "x").sequential().into()
 }
@@ -63,16 +67,34 @@ fn while_one_batch_is_synced_the_next_is_planned_and_no_caller_blocks() {
 fn dropped_tickets_are_carried_out_but_cannot_fill_the_memory() {
     let scratch = Scratch::empty();
     let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
-    let large = || Request::set_data("/", vec![1; 1_000_000]);
-    (0..100).for_each(|_| drop(store.submit_async(large())));
-    assert!(matches!(store.submit_async(job()).wait(), Err(Error::Overloaded)));
-    let accepted = 101 - store.metrics().overloads;
-    assert_eq!(accepted, (64u64 << 20).div_ceil(1_000_300));
-
-    drop(gate);
+    let submitted = AtomicUsize::new(0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for _ in 0..100 {
+                drop(store.submit_async(large()));
+                submitted.fetch_add(1, Ordering::Relaxed);
+            }
+        });
+        wait_until(|| store.metrics().overloads > 0);
+        assert_eq!(submitted.load(Ordering::Relaxed), (64usize << 20).div_ceil(1_000_300));
+        drop(gate);
+    });
     store.submit(job()).unwrap();
-    store.submit_async(job()).wait().unwrap();
-    assert_eq!(store.get("/").unwrap().stat.stat.version as u64, accepted);
+    assert_eq!(store.get("/").unwrap().stat.stat.version, 100);
+}
+
+#[test]
+fn no_write_passes_a_dropped_one_that_found_no_room() {
+    let scratch = Scratch::empty();
+    let (store, _, gate) = Gate::store(scratch.path(), "sync", "log.1");
+    (0..100).for_each(|_| drop(store.submit_async(large())));
+    drop(gate);
+    let is_overloaded =
+        |error| matches!(error, Error::Poisoned(cause) if matches!(*cause, Error::Overloaded));
+    assert!(store.submit(job()).is_err_and(is_overloaded));
+    assert!(store.health().is_err_and(is_overloaded));
+    assert!(store.close().is_err_and(is_overloaded));
+    assert_eq!(open(scratch.path()).children("/").unwrap().len(), 1);
 }
 
 #[test]

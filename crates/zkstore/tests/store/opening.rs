@@ -36,9 +36,9 @@ fn directories_are_checked() {
     disk.fail_calls(0..1);
     assert!(Store::open(options.clone()).unwrap_err().to_string().contains("cannot create"));
 
-    (options.data_log_dir, options.datadir_autocreate) = (Some(scratch.path().join("logs")), false);
-    assert!(matches!(Store::open(options.clone()), Err(Error::Fs(zkstore::fs::Error::Missing(_)))));
-    options.datadir_autocreate = true;
+    let new = zkstore::Options::new(scratch.path().join("new")).datadir_autocreate(false);
+    assert!(matches!(Store::open(new), Err(Error::Fs(zkstore::fs::Error::Missing(_)))));
+    options.data_log_dir = Some(scratch.path().join("logs"));
     assert!(matches!(Store::open(options), Err(Error::Fs(zkstore::fs::Error::Misplaced { .. }))));
 }
 
@@ -180,4 +180,41 @@ fn a_running_servers_directory_is_refused_and_left_alone() {
         assert!(matches!(opened, Err(Error::Fs(zkstore::fs::Error::ServerRunning { .. }))));
     }
     assert!(scratch.contents() == before);
+}
+
+#[test]
+fn a_members_directory_takes_no_request_before_an_epoch_is_begun() {
+    let scratch = Scratch::of_fixture("ensemble/member-1");
+    let store = open(scratch.path());
+    let epoch = store.last_logged_zxid().unwrap().epoch();
+    assert!(matches!(store.create(NodeSpec::new("/new", "")), Err(Error::NotLeading)));
+    store.begin_epoch(epoch + 10).unwrap();
+    store.create(NodeSpec::new("/new", "")).unwrap();
+    assert_eq!(store.last_logged_zxid(), Some(Zxid::new(epoch + 10, 1)));
+
+    // Docker's image gives a standalone server a myid too.
+    let standalone = written();
+    fs::write(standalone.path().join("myid"), "1").unwrap();
+    open(standalone.path()).create(NodeSpec::new("/new", "")).unwrap();
+}
+
+#[test]
+fn a_missing_log_directory_is_not_made_again() {
+    let root = tempfile::tempdir().unwrap();
+    let wal = root.path().join("wal");
+    let options = || zkstore::Options::new(root.path().join("data")).data_log_dir(&wal);
+    Store::open(options()).unwrap().create(NodeSpec::new("/kept", "")).unwrap();
+    fs::rename(&wal, root.path().join("unmounted")).unwrap();
+    assert!(matches!(Store::open(options()), Err(Error::LogDirMissing(_))));
+    assert!(!wal.exists());
+}
+
+#[test]
+fn a_folder_above_or_below_the_data_dir_gets_no_new_store() {
+    let (scratch, image) = (written(), tempfile::tempdir().unwrap());
+    drop(Store::open(zkstore::Options::new(image.path().join("data"))).unwrap());
+    for dir in [&scratch.file(""), image.path(), &image.path().join("new/version-2")] {
+        assert!(matches!(Store::open(zkstore::Options::new(dir)), Err(Error::WrongFolder(_))));
+        assert!(!dir.join("version-2").exists());
+    }
 }
