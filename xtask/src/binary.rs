@@ -61,7 +61,8 @@ impl Zkstore {
     pub(crate) fn command(&self, subcommand: &str, dir: &DataDir) -> Command {
         let mut command = Command::new(&self.0);
         command.arg(subcommand).arg(&dir.data);
-        if dir.is_split() {
+        // A repair takes a folder with only logs for a dataLogDir, unless it is told otherwise.
+        if dir.is_split() || subcommand == "repair" {
             command.arg("--log-dir").arg(&dir.log);
         }
         command

@@ -77,6 +77,7 @@ pub struct RepairOptions {
     pub(crate) accept_loss: bool,
     pub(crate) trust_checksum: bool,
     pub(crate) server_stopped: bool,
+    pub(crate) is_data_dir: bool,
 }
 
 impl RepairOptions {
@@ -104,6 +105,13 @@ impl RepairOptions {
     #[must_use]
     pub fn server_stopped(self, server_stopped: bool) -> Self {
         RepairOptions { server_stopped, ..self }
+    }
+
+    /// Says that the directory is the server's `dataDir`. Without that, a folder that has only logs is
+    /// taken for a `dataLogDir`, where a snapshot would stop the server.
+    #[must_use]
+    pub fn is_data_dir(self, is_data_dir: bool) -> Self {
+        RepairOptions { is_data_dir, ..self }
     }
 
     /// Corrects a byte on the word of its record's checksum alone, where no digest can tell.

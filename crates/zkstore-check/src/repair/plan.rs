@@ -68,7 +68,7 @@ impl Plan {
             loss = cut::cut(&mut rehearsal)?;
             restored = rehearsal.restore();
         }
-        let half = Half::of(&found, loss.is_some());
+        let half = Half::of(&found, loss.is_some(), options.is_data_dir);
         let mut latest = None;
         match restored {
             Ok(restored) => {

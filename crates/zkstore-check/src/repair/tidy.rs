@@ -7,7 +7,7 @@ use zkstore_tree::Tree;
 
 use super::rehearsal::Rehearsal;
 use super::straighten::{self, straighten};
-use super::{Action, Step, folders};
+use super::{Action, Step};
 use crate::epochs::EpochValue;
 use crate::options::restoring;
 use crate::server::{Goal, Model, TakenFor, taken_for};
@@ -29,7 +29,6 @@ pub(super) fn around(
         let fresh = Tree::new();
         let view = if is_in_doubt { &fresh } else { &restored.tree };
         rehearsal.put_view(view, SaveOptions::like(report), "a server needs one to start", true)?;
-        folders::caution(rehearsal);
     }
     if !is_in_doubt && rehearsal.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
         let is_rejected = report.skipped.iter().any(|skipped| skipped.is_warning());

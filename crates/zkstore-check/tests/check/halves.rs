@@ -23,7 +23,7 @@ fn plan(data_dir: &Path, log_dir: Option<&Path>) -> Plan {
 
 #[test]
 fn a_log_directory_gets_no_snapshot() {
-    for (data, logs) in [("a", "txlog"), ("data", "b"), ("a", "a/b")] {
+    for (data, logs) in [("a", "txlog"), ("data", "b"), ("a", "a/b"), ("zk", "wal")] {
         let (case, root) = (Case::new(), Scratch::empty());
         let (data, logs) = (root.path().join(data), root.path().join(logs));
         move_to(&data, case.dir.snapshots());
@@ -35,13 +35,14 @@ fn a_log_directory_gets_no_snapshot() {
 }
 
 #[test]
-fn logs_that_may_be_anywhere_get_a_caveat_and_purged_ones_nothing() {
+fn logs_alone_get_a_snapshot_only_if_they_are_said_to_be_the_data_dir() {
     let case = Case::new();
     case.dir.snapshots().iter().for_each(|path| fs::remove_file(path).unwrap());
-    let caveat = plan(case.dir.path(), None).steps()[0].caveat.clone();
-    assert!(caveat.unwrap().contains("looks like a log directory"));
-    fs::remove_file(case.log(0)).unwrap();
     assert!(matches!(plan(case.dir.path(), None).apply(&RealDisk), Err(Error::OnlyLogs(_))));
+    assert!(case.dir.snapshots().is_empty());
+    let options = RepairOptions::default().is_data_dir(true);
+    Plan::new(&layout(&case.dir), &options).unwrap().apply(&RealDisk).unwrap();
+    assert_eq!(case.dir.snapshots().len(), 1);
 }
 
 #[test]

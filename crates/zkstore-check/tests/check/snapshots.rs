@@ -27,7 +27,7 @@ fn whole_logs_get_the_snapshot_that_they_lack() {
     assert!(
         !matches!(start(&case.dir, "3.4.14"), Start::Refused(text) if text.contains("snapshot"))
     );
-    assert_eq!(case.mends(), [WriteSnapshot]);
+    assert_eq!(case.mends_with(RepairOptions::default().is_data_dir(true)), [WriteSnapshot]);
 }
 
 #[test]

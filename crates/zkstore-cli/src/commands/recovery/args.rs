@@ -66,8 +66,8 @@ pub(super) fn to_failure(error: Error) -> anyhow::Error {
         Error::LossNotAccepted => Failure::bad_data(message)
             .advise("give another member or a backup as --peer. If none has those transactions, add --accept-loss"),
         Error::OnlyLogs(_) => Failure::bad_data(message).advise(
-            "give the dataDir, and give this folder as --log-dir. If the server has no other \
-             folder, repair a copy with --out",
+            "give the dataDir, and give this folder as --log-dir. If this is the dataDir, give the \
+             server's zoo.cfg, or give this folder as --log-dir too",
         ),
         Error::OnlySnapshots(_) => Failure::bad_data(message).advise(
             "name the dataLogDir with --log-dir; if the logs are really gone, repair a copy with --out",

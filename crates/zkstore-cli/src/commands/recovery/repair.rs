@@ -62,10 +62,12 @@ impl Repair {
         } else {
             self.source.unpacked(self.server.limits())?
         };
-        let layout = source.open_directory()?.0;
+        let (layout, config) = source.open_directory()?;
         let destination =
             self.out.as_ref().map(|new| self.for_server.destination(new)).transpose()?;
-        let plan = Plan::new(&layout, &self.options()?).map_err(to_failure)?;
+        let options =
+            self.options()?.is_data_dir(config.is_some() || self.source.log_dir.is_some());
+        let plan = Plan::new(&layout, &options).map_err(to_failure)?;
         if self.out.is_none() {
             plan.fits_in_place().map_err(to_failure)?;
         }

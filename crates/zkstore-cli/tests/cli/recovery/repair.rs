@@ -74,3 +74,20 @@ fn an_unusable_start_of_an_epoch_is_a_loss_of_unknown_extent() {
     flip_bit(&dir.file("snapshot.100000000"), 300, 0);
     zkstore!("repair", dir.path()).exits(1).prints("loss of unknown extent").says("--accept-loss");
 }
+
+#[test]
+fn a_folder_of_logs_gets_a_snapshot_only_if_it_is_named_as_the_data_dir() {
+    for by_config in [false, true] {
+        let dir = Scratch::of_fixture("plain");
+        dir.snapshots().iter().for_each(|snapshot| fs::remove_file(snapshot).unwrap());
+        zkstore!("repair", dir.path(), "--apply").exits(1).says("looks like a log directory");
+        assert!(dir.snapshots().is_empty());
+        let config = dir.path().join("zoo.cfg");
+        fs::write(&config, format!("dataDir={}", dir.path().display())).unwrap();
+        match by_config {
+            true => zkstore!("repair", config, "--apply").exits(0),
+            false => zkstore!("repair", dir.path(), "--log-dir", dir.path(), "--apply").exits(0),
+        };
+        assert_eq!(dir.snapshots().len(), 1);
+    }
+}
