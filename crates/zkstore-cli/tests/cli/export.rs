@@ -23,7 +23,7 @@ fn stops_exactly_inside_a_fuzzy_range() {
             .unwrap()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap());
         let name = names.into_iter().find(|name| name.starts_with("state-at-")).unwrap();
-        let zxid = name.trim_start_matches("state-at-").trim_end_matches(".jsonl");
+        let zxid = name.replace("state-at-", "0x").replace(".jsonl", "");
         let expected = json_lines(&fs::read_to_string(case.join(&name)).unwrap());
         assert_eq!(zkstore!("export", case, "--at", zxid).exits(0).json(), expected);
     }

@@ -5,6 +5,7 @@ use std::fs;
 use zkstore::fs::Layout;
 use zkstore_testkit::{Scratch, fixture};
 
+use crate::inspect::made::{create, directory};
 use crate::run::{Run, command, expected_state, zkstore};
 
 #[test]
@@ -74,10 +75,11 @@ fn logs_in_any_folder_beside_data_are_not_overlooked() {
 #[test]
 fn the_local_zone_needs_no_tzdata_and_is_never_guessed() {
     let no_zones = tempfile::tempdir().unwrap();
+    let dir = directory([(create(b"/a", b"", false), 0)]);
     let in_zone = |zone: &str| {
         let mut restore = command();
         restore.env("TZ", zone).env("TZDIR", no_zones.path());
-        Run::of(restore.arg("restore").arg(fixture("plain")).args(["--at", "2099-01-01 09:00"]))
+        Run::of(restore.arg("restore").arg(dir.path()).args(["--at", "2020-01-01 09:00"]))
     };
     in_zone("Asia/Tokyo").exits(0).says("+09:00");
     in_zone("Asia/Atlantis").exits(2).says("not a known time zone");
