@@ -5,7 +5,7 @@ use zkstore::check::{Code, Error, Options, Release};
 use zkstore::format::Limits;
 use zkstore::fs;
 
-use crate::args::LimitArgs;
+use crate::args::{LimitArgs, size};
 use crate::failure::Failure;
 
 const NO_ROOM: &str =
@@ -18,12 +18,16 @@ pub(super) struct ServerArgs {
     #[arg(long, value_name = "X.Y.Z")]
     server_version: Option<Release>,
 
-    /// The server's jute.maxbuffer
-    #[arg(long, value_name = "BYTES", default_value_t = Options::DEFAULT_MAX_BUFFER)]
+    /// The server's jute.maxbuffer, such as 1048575, 0xfffff or 4M
+    #[arg(long, value_name = "SIZE", value_parser = max_buffer, default_value_t = Options::DEFAULT_MAX_BUFFER)]
     jute_maxbuffer: u32,
 
     #[command(flatten)]
     limits: LimitArgs,
+}
+
+fn max_buffer(text: &str) -> Result<u32, &'static str> {
+    size(text)?.try_into().map_err(|_| "no server takes a jute.maxbuffer that is so large")
 }
 
 impl ServerArgs {

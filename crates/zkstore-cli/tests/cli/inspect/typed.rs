@@ -118,6 +118,19 @@ fn a_release_may_be_typed_as_a_server_reports_it() {
 }
 
 #[test]
+fn jute_maxbuffer_may_be_typed_in_hex_or_with_a_unit() {
+    let dir = directory([(create(b"/large", &vec![0; 3 << 20], false), 0)]);
+    let check = |limit| zkstore!("check", dir.path(), "--jute-maxbuffer", limit, "--json");
+    assert_eq!(
+        check("0xfffff").prints("record-too-large").column("message"),
+        check("1048575").column("message")
+    );
+    assert_eq!(check("4M").column("message"), check("4194304").column("message"));
+    assert!(!check("4M").stdout.contains("record-too-large"));
+    check("4G").exits(2).says("so large");
+}
+
+#[test]
 fn a_wrong_argument_is_repeated_with_its_control_characters_escaped() {
     let (dir, odd) = (sample(), "\x1b]0;title\x07\r\u{9b}");
     for run in [
