@@ -115,14 +115,3 @@ fn split_timeline(url: &str) -> (&str, Option<u32>) {
         url.rsplit_once('#').and_then(|(place, number)| Some((place, Some(number.parse().ok()?))));
     split.unwrap_or((url, None))
 }
-
-/// A folder for a while, which only this user can read.
-pub fn scratch() -> Result<tempfile::TempDir, Error> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder
-        .prefix("zkstore-")
-        .tempdir()
-        .map_err(Error::io("create a folder in", &std::env::temp_dir()))
-}

@@ -4,12 +4,10 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
 use zkstore_format::{Compression, FileName};
-use zkstore_fs::{Ownership, RealDisk};
+use zkstore_fs::{Ownership, RealDisk, TempFolder};
 use zkstore_restore::{Restored, SaveOptions, Source, save};
 
-use crate::archive::scratch;
 use crate::key::Base;
 use crate::{Archive, Error};
 
@@ -17,13 +15,13 @@ use crate::{Archive, Error};
 pub(crate) struct NewBase {
     pub(crate) base: Base,
     path: PathBuf,
-    _folder: TempDir,
+    _folder: TempFolder,
 }
 
 impl NewBase {
     /// It takes the state, so that its memory is free during the upload.
     pub(crate) fn of(state: Restored, timeline: u32) -> Result<NewBase, Error> {
-        let (folder, mut format) = (scratch()?, SaveOptions::like(&state.report));
+        let (folder, mut format) = (TempFolder::new()?, SaveOptions::like(&state.report));
         // The trailer tells a reader that the snapshot holds nothing later than its name.
         (format.compression, format.last_zxid, format.ownership) =
             (Compression::Gzip, true, Ownership::default());
@@ -76,7 +74,7 @@ impl Archive {
 
     /// Downloads it and restores its state.
     pub(crate) fn prove(&self, base: &Base) -> Result<Restored, Error> {
-        let folder = scratch()?;
+        let folder = TempFolder::new()?;
         let source = Source::Snapshot(self.download(base, folder.path())?);
         source.restore(&self.restoring().at(base.zxid)).map_err(|error| match error.fs_cause() {
             Some(_) => error.into(),

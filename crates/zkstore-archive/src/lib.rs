@@ -51,8 +51,6 @@ mod storage;
 mod verify;
 
 pub use archive::Archive;
-#[doc(hidden)]
-pub use archive::scratch;
 pub use error::Error;
 pub use fetch::{Fetched, Point};
 pub use keep::{Keeper, Tidied};

@@ -1,10 +1,9 @@
 //! Proving that an archive restores.
 
 use zkstore_format::Zxid;
-use zkstore_fs::Listing;
+use zkstore_fs::{Listing, TempFolder};
 use zkstore_restore::{Restored, fast_forward, restore};
 
-use crate::archive::scratch;
 use crate::branch::Branch;
 use crate::catalog::Catalog;
 use crate::fetch::ZxidRange;
@@ -70,7 +69,7 @@ impl Archive {
         let fork = branch.lineage[0].1.filter(|_| self.named_timeline().is_none());
         let from = fork.map_or(Zxid::ZERO, |fork| fork.zxid);
         let (folder, stretch) = (
-            scratch()?,
+            TempFolder::new()?,
             ZxidRange { from, until: Zxid(u64::MAX), has_states: true, has_first: false },
         );
         let fetched = self.fetch_stretch(branch, stretch, folder.path())?;

@@ -49,9 +49,11 @@ fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     ceiling::set(cli.max_memory);
     zkstore::fs::guard_mappings();
+    signals::remove_scratch_when_killed();
+    zkstore::fs::TempFolder::remove_abandoned();
     let mut out = output::Output::new(cli.json);
     let outcome = cli.command.run(&mut out);
-    scratch::remove_all();
+    scratch::remove_at_end();
     out.outlive_reader();
     let flushed = out.flush();
     let exit = outcome.and_then(|exit| flushed.map(|()| exit));

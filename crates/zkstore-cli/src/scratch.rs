@@ -1,38 +1,29 @@
-//! Temporary folders that last until the command ends.
+//! Temporary folders, which may be large and hold secrets, and so must end with the command.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use anyhow::Result;
-use tempfile::TempDir;
+use zkstore::fs::TempFolder;
 
-use crate::signals::{POLL, StopSignal};
+static IS_ABORTING: AtomicBool = AtomicBool::new(false);
 
-/// What a shell reports for a command that was interrupted.
-const INTERRUPTED: i32 = 130;
-
-static FOLDERS: Mutex<Vec<TempDir>> = Mutex::new(Vec::new());
-
-/// Only this user can read it. A signal removes it too, since it may be large and hold secrets.
+/// It lasts until the command ends.
 pub(crate) fn new_folder() -> Result<PathBuf> {
-    let folder = zkstore::archive::scratch()?;
-    let (path, mut folders) =
-        (folder.path().to_owned(), FOLDERS.lock().unwrap_or_else(PoisonError::into_inner));
-    if folders.is_empty() {
-        let signal = StopSignal::catch()?;
-        thread::Builder::new().spawn(move || {
-            while !signal.has_come() {
-                thread::sleep(POLL);
-            }
-            remove_all();
-            std::process::exit(INTERRUPTED);
-        })?;
-    }
-    folders.push(folder);
-    Ok(path)
+    Ok(Box::leak(Box::new(TempFolder::new()?)).path().to_owned())
 }
 
-pub(crate) fn remove_all() {
-    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).clear();
+/// For a thread that will end the process next, while the command is still at work.
+pub(crate) fn remove_early() {
+    IS_ABORTING.store(true, Ordering::SeqCst);
+    TempFolder::remove_all_before_exit();
+}
+
+/// For when the command has returned. If its files were taken from it, its outcome means nothing.
+pub(crate) fn remove_at_end() {
+    while IS_ABORTING.load(Ordering::SeqCst) {
+        thread::park();
+    }
+    TempFolder::remove_all_before_exit();
 }

@@ -42,6 +42,7 @@ mod set_aside;
 mod space;
 mod staging;
 mod sys;
+mod temp_folder;
 
 pub use atomic::AtomicFile;
 pub use buffer::{Buffer, BufferPool};
@@ -60,3 +61,4 @@ pub use server::{Activity, Takeover, activity, has_running_server, require_stopp
 pub use set_aside::SetAside;
 pub use space::{free_space, on_one_mount, space_held};
 pub use staging::Staging;
+pub use temp_folder::TempFolder;

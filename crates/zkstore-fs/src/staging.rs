@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::atomic::temporary_name;
 use crate::disk::parent_of;
-use crate::{Disk, Error, Lock};
+use crate::{AtomicFile, Disk, Error, Lock};
 
 /// A lock does not reach another host, where a run may still be filling a younger folder.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -25,7 +25,7 @@ impl Staging {
     /// Makes the folder beside `future_path`, or takes over and empties one that was left there.
     pub fn create(disk: &dyn Disk, future_path: &Path) -> Result<Staging, Error> {
         let path = temporary_name(future_path);
-        Staging::sweep(parent_of(&path), "", ABANDONED_AFTER);
+        Staging::sweep(parent_of(&path));
         match disk.create_dir(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists && is_real_dir(&path) => {}
             made => made.map_err(Error::io("create", future_path))?,
@@ -40,26 +40,18 @@ impl Staging {
         Ok(staging)
     }
 
-    /// Takes charge of an existing folder, whose name should be [a temporary one](Self::name).
-    pub fn lock(path: PathBuf) -> Result<Staging, Error> {
+    fn lock(path: PathBuf) -> Result<Staging, Error> {
         let lock = Lock::of_folder_if_supported(&path)?;
         Ok(Staging { path, is_renamed: false, _lock: lock })
     }
 
-    /// The hidden form of a name.
-    pub fn name(name: &str) -> PathBuf {
-        temporary_name(Path::new(name))
-    }
-
-    /// Removes the folders in `dir` whose name starts with the hidden form of `prefix`, and that nobody
-    /// is using. It is only housekeeping, so it never fails.
-    pub fn sweep(dir: &Path, prefix: &str, least_age: Duration) {
-        let prefix = Staging::name(prefix);
+    /// Removes the old ones in `dir` that nobody is using. It is only housekeeping, so it never fails.
+    fn sweep(dir: &Path) {
         let is_abandoned = |entry: &fs::DirEntry| {
             let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            entry.file_name().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes())
+            AtomicFile::is_temporary(&entry.path())
                 && is_real_dir(&entry.path())
-                && age().unwrap_or_default() >= least_age
+                && age().unwrap_or_default() >= ABANDONED_AFTER
                 // An empty one may be so new that its maker has not locked it yet.
                 && fs::read_dir(entry.path()).is_ok_and(|mut entries| entries.next().is_some())
         };

@@ -10,6 +10,7 @@ use zkstore_fs::Layout;
 use super::{Fetched, ZxidRange};
 use crate::branch::{Branch, BranchStep};
 use crate::key::{Parcel, RunStart};
+use crate::storage::create_private_folder;
 use crate::{Archive, Error};
 
 impl Archive {
@@ -21,9 +22,7 @@ impl Archive {
     ) -> Result<Fetched, Error> {
         let layout = Layout::new(into, None);
         let folder = layout.snapshot_dir().to_owned();
-        // An earlier attempt may have left files.
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        create_private_folder(&folder).map_err(Error::io("create", &folder))?;
         let fetched = Fetched {
             layout,
             timeline: branch.timeline,

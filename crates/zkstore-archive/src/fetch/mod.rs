@@ -2,13 +2,14 @@
 
 mod filling;
 
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{EpochFile, Layout, RealDisk};
+use zkstore_fs::{EpochFile, Layout, RealDisk, TempFolder};
 use zkstore_restore::{Restored, Source};
 
-use crate::archive::scratch;
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
 use crate::{Archive, Error};
@@ -69,7 +70,9 @@ pub(crate) struct ZxidRange {
 }
 
 impl Archive {
-    /// Fills the empty folder `into` with what restores every state from `from` to `until`.
+    /// Fills `into` with what restores every state from `from` to `until`.
+    ///
+    /// It refuses a folder that is neither missing nor empty. If it fails, it leaves no file there.
     pub fn fetch(&self, from: Point, until: Point, into: &Path) -> Result<Fetched, Error> {
         self.fetch_points(from, until, true, into)
     }
@@ -86,6 +89,10 @@ impl Archive {
         has_states: bool,
         into: &Path,
     ) -> Result<Fetched, Error> {
+        // An empty path would list as missing, and then mean the working directory.
+        check_vacant(if into.as_os_str().is_empty() { Path::new(".") } else { into })?;
+        let remove_files = || drop(fs::remove_dir_all(Layout::new(into, None).snapshot_dir()));
+        let mut has_begun = false;
         let fetch = |catalog: &Catalog| {
             let branch = self.chosen_branch(catalog)?;
             let zxids = |point: Point| match point {
@@ -106,18 +113,28 @@ impl Archive {
                     branch.oldest
                 )));
             }
+            // An earlier attempt has left files.
+            if std::mem::replace(&mut has_begun, true) {
+                remove_files();
+            }
             let fetched = self.fetch_stretch(&branch, stretch, into)?;
             if has_states {
                 self.write_epochs(catalog, &branch, stretch, &fetched.layout)?;
             }
             Ok(fetched)
         };
-        self.despite_changes(fetch, Fetched::has_missed)
+        let outcome = self.despite_changes(fetch, Fetched::has_missed);
+        if outcome.is_err() && has_begun {
+            remove_files();
+        }
+        outcome
     }
 
     pub(crate) fn state_at(&self, branch: &Branch, zxid: Zxid) -> Result<Restored, Error> {
-        let (folder, stretch) =
-            (scratch()?, ZxidRange { from: zxid, until: zxid, has_states: true, has_first: false });
+        let (folder, stretch) = (
+            TempFolder::new()?,
+            ZxidRange { from: zxid, until: zxid, has_states: true, has_first: false },
+        );
         let layout = self.fetch_stretch(branch, stretch, folder.path())?.whole()?;
         let restored = Source::Directory(layout).restore(&self.restoring().at(zxid));
         restored.map_err(|error| match error.fs_cause() {
@@ -160,5 +177,16 @@ impl Archive {
             EpochFile::Current.write(&RealDisk, layout, current)?;
         }
         Ok(())
+    }
+}
+
+fn check_vacant(folder: &Path) -> Result<(), Error> {
+    let mut entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        entries => entries.map_err(Error::io("use", folder))?,
+    };
+    match entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == "lost+found")) {
+        true => Ok(()),
+        false => Err(zkstore_fs::Error::NotEmpty(folder.to_owned()).into()),
     }
 }

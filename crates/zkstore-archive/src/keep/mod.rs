@@ -60,6 +60,7 @@ impl Keeper {
         let (horizon, half_way) =
             self.options.keep_for.map(|period| (ago(period), ago(period / 2))).unzip();
 
+        self.archive.storage().remove_half_written();
         let (mut tidied, mut first_error) = (Tidied::default(), None);
         let mut catalog = self.archive.catalog()?;
         for task in [Task::Fill, Task::Snapshot, Task::Merge, Task::Expire] {

@@ -12,9 +12,8 @@ mod notice;
 use std::time::Instant;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{DataFile, Layout};
+use zkstore_fs::{DataFile, Layout, TempFolder};
 
-use crate::archive::scratch;
 use crate::catalog::Catalog;
 use crate::fetch::ZxidRange;
 use crate::key::Parcel;
@@ -197,7 +196,7 @@ impl Archive {
             let from = local.earliest().unwrap_or_default();
             let stretch =
                 ZxidRange { from, until: common.theirs, has_states: true, has_first: false };
-            self.fetch_stretch(&branch, stretch, scratch()?.path())?.whole()?;
+            self.fetch_stretch(&branch, stretch, TempFolder::new()?.path())?.whole()?;
             // And it may be the only one that can still fill a gap.
             let gaps = self.breaks(&branch)?.into_iter().filter(|gap| gap.start.is_gap);
             let mut fillable = gaps.filter_map(|gap| Some((gap.after?.zxid, gap.start.zxid)));

@@ -11,8 +11,9 @@ use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
 use tokio::runtime::Runtime;
 use zkstore_format::Printable;
 
-use super::{Listed, Storage};
+use super::{Listed, Storage, half_written};
 use crate::Error;
+use crate::key::FORMAT;
 
 /// S3 takes 10,000 parts, so this allows for 160 GiB.
 const PART_BYTES: u64 = 16 << 20;
@@ -121,9 +122,13 @@ impl Storage for Blocking {
     }
 
     fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error> {
+        let _lock = self.root.as_deref().and_then(half_written::protect);
+        let has_format = || self.root.as_ref().is_some_and(|root| root.join(FORMAT).exists());
         self.wait("write to", async {
             match self.objects.put_opts(&key.into(), bytes.into(), PutMode::Create.into()).await {
                 Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
+                // No lock protects the first object, so a quicker writer may have removed our file.
+                Err(_) if key == FORMAT && has_format() => Ok(false),
                 outcome => outcome.map(|_| true),
             }
         })
@@ -135,9 +140,14 @@ impl Storage for Blocking {
                 .create(key, std::fs::read(path).map_err(Error::io("read", path))?)
                 .map(drop);
         }
+        let _lock = self.root.as_deref().and_then(half_written::protect);
         let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
         self.send_parts(&mut *upload, path)
             .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
+    }
+
+    fn remove_half_written(&self) {
+        self.root.as_deref().into_iter().for_each(half_written::remove_abandoned);
     }
 
     fn delete(&self, keys: &[String]) -> Result<(), Error> {

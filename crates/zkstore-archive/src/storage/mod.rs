@@ -1,6 +1,7 @@
-//! The five requests that an archive makes, and the URL that says to whom.
+//! The requests that an archive makes, and the URL that says to whom.
 
 mod blocking;
+mod half_written;
 #[cfg(feature = "s3")]
 mod s3;
 
@@ -57,6 +58,8 @@ pub trait Storage: Debug + Send + Sync {
     fn upload(&self, key: &str, file: &Path) -> Result<(), Error>;
     /// One that is gone already is no error.
     fn delete(&self, keys: &[String]) -> Result<(), Error>;
+    /// Removes what killed writers have left in a folder. It is only housekeeping, so it never fails.
+    fn remove_half_written(&self) {}
 }
 
 /// Whether `text` is meant as an archive's URL, and not as a path.
@@ -99,11 +102,7 @@ pub fn open_storage(
 
 fn folder(path: &Path, may_create: bool) -> Result<Blocking, Error> {
     if may_create && !path.exists() {
-        let mut builder = std::fs::DirBuilder::new();
-        // It will hold every secret of the tree.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(path).map_err(Error::io("create", path))?;
+        create_private_folder(path).map_err(Error::io("create", path))?;
         (&zkstore_fs::RealDisk as &dyn zkstore_fs::Disk).sync_parent(path)?;
     }
     let name = Printable::path(path).to_string();
@@ -112,5 +111,16 @@ fn folder(path: &Path, may_create: bool) -> Result<Blocking, Error> {
     let folder = folder.ok_or_else(|| Error::NotAnArchive(format!("there is no folder {name}")))?;
     let mut storage = Blocking::new(Arc::new(folder.with_fsync(true)), name)?;
     storage.root = Some(path.to_owned());
+    if may_create {
+        storage.remove_half_written();
+    }
     Ok(storage)
+}
+
+/// It will hold every secret of the tree.
+pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
 }

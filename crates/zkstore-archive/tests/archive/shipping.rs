@@ -213,3 +213,20 @@ fn an_archive_of_format_1_opens_whole() {
     let rolled_back = state(&open(""), Point::End).map(without_config).unwrap();
     assert!(rolled_back.nodes == state_of(&sample(), Some(Zxid(0xb5))).nodes);
 }
+
+#[test]
+fn a_fetch_leaves_a_folder_with_data_alone() {
+    let (world, history) = (World::new(), History::random(7, 40, ENSEMBLE));
+    let member = Member::with(&history, 40);
+    world.ship(&member.dir).unwrap();
+    let before = member.dir.contents();
+    for into in [member.dir.path().to_owned(), member.dir.file("")] {
+        for outcome in [
+            world.archive.fetch(Point::End, Point::End, &into),
+            world.archive.fetch_logs(Point::Start, Point::End, &into),
+        ] {
+            assert!(outcome.unwrap_err().to_string().contains("is not empty"));
+        }
+    }
+    assert_eq!(member.dir.contents(), before);
+}

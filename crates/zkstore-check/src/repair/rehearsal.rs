@@ -5,10 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use zkstore_format::{Compression, FileHeader, FileName, Zxid};
-use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, Staging, open_regular};
+use zkstore_fs::{DataFile, EpochFile, Layout, RealDisk, TempFolder, open_regular};
 use zkstore_restore::{Recovery, Restored, SaveOptions, restore, save};
 use zkstore_tree::View;
 
@@ -20,9 +19,6 @@ use crate::options::restoring;
 use crate::{Error, Inventory, LogFile, SnapshotFile};
 
 type FsError = zkstore_fs::Error;
-
-/// How the names of the folders in the temporary directory start.
-const STAGING_PREFIX: &str = "rehearsal-";
 
 /// Some bytes of a file.
 pub(super) type Extent = (PathBuf, Range<u64>);
@@ -44,13 +40,11 @@ pub(super) struct Rehearsal {
     /// In an order in which a crash after any of them leaves no false state.
     pub(super) changes: Vec<FileChange>,
     /// Made on first use, so that a healthy directory needs nowhere to write.
-    staging: Option<Arc<Staging>>,
+    staging: Option<Arc<TempFolder>>,
 }
 
 impl Rehearsal {
     pub(super) fn new(layout: &Layout, inventory: Inventory) -> Rehearsal {
-        // A repair that was killed has left its copies there.
-        Staging::sweep(&std::env::temp_dir(), STAGING_PREFIX, Duration::ZERO);
         Rehearsal {
             layout: layout.clone(),
             inventory,
@@ -221,21 +215,12 @@ impl Rehearsal {
     }
 
     fn new_folder(&mut self) -> Result<PathBuf, FsError> {
-        let temp = std::env::temp_dir();
-        let mut builder = tempfile::Builder::new();
-        // The copies hold users' data.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let prefix = Staging::name(STAGING_PREFIX);
-        builder.prefix(&prefix);
         let staging = match &self.staging {
             Some(staging) => staging,
-            None => {
-                let made = builder.tempdir().map_err(FsError::io("write in", &temp))?;
-                self.staging.insert(Arc::new(Staging::lock(made.keep())?))
-            }
+            None => self.staging.insert(Arc::new(TempFolder::new()?)),
         };
-        Ok(builder.tempdir_in(staging.path()).map_err(FsError::io("write in", &temp))?.keep())
+        let made = tempfile::tempdir_in(staging.path());
+        Ok(made.map_err(FsError::io("write in", staging.path()))?.keep())
     }
 
     fn stage(&mut self, name: &Path, start: &[u8], rest: &[Extent]) -> Result<PathBuf, FsError> {

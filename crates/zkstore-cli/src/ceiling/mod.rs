@@ -14,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 use crate::failure::Exit;
+use crate::scratch;
 
 /// What an allocator spends on each block for itself, roughly.
 const OVERHEAD: isize = 16;
@@ -24,6 +25,7 @@ static CEILING: AtomicIsize = AtomicIsize::new(isize::MAX);
 static IN_USE: AtomicIsize = AtomicIsize::new(0);
 static IS_REFUSING: AtomicBool = AtomicBool::new(false);
 thread_local!(static UNREPORTED: Cell<isize> = const { Cell::new(0) });
+thread_local!(static IS_REFUSING_HERE: Cell<bool> = const { Cell::new(false) });
 
 /// Sets the ceiling: to `bytes`, or else to a little less than the kernel would kill for.
 pub(crate) fn set(bytes: Option<u64>) {
@@ -91,6 +93,10 @@ fn granted(block: *mut u8) -> *mut u8 {
             let in_use = IN_USE.load(Relaxed) >> 20;
             refuse(format_args!("the data needs {in_use} MiB or more, and the system gives less"));
         }
+        // There is no memory even to remove the temporary folders, so the next run will.
+        if IS_REFUSING_HERE.get() {
+            std::process::exit(Exit::BadData as i32);
+        }
         // Another thread is ending the process, and null would abort it first.
         loop {
             std::thread::yield_now();
@@ -99,7 +105,7 @@ fn granted(block: *mut u8) -> *mut u8 {
     block
 }
 
-/// It allocates nothing.
+/// It allocates nothing until it has said why.
 #[cold]
 fn refuse(why: std::fmt::Arguments<'_>) -> ! {
     let _ = writeln!(
@@ -107,5 +113,7 @@ fn refuse(why: std::fmt::Arguments<'_>) -> ! {
         "error: out of memory: {why}\n\
          hint: give it more memory, or see --max-memory. To see what fills the tree, run `zkstore du` on one snapshot, which needs little memory"
     );
+    IS_REFUSING_HERE.set(true);
+    scratch::remove_early();
     std::process::exit(Exit::BadData as i32)
 }

@@ -23,4 +23,5 @@ mod restore_out;
 mod retention;
 mod run;
 mod tarball;
+mod temporary;
 mod undo;
