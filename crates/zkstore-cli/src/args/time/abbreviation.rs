@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::ToSpan;
 use jiff::civil::DateTime;
 use jiff::tz::{self, Offset, TimeZone};
 
@@ -16,8 +17,11 @@ pub(super) fn offset(
 ) -> Result<Offset, Failure> {
     let mut offsets = meanings(name, local, own);
     if offsets.is_empty() {
-        let all = tz::db().available().filter_map(|name| tz::db().get(name.as_str()).ok());
-        offsets = meanings(name, local, all);
+        // People write PST in summer too, when only Manila has that name.
+        for season in [local, local.saturating_sub(6.months())] {
+            let all = tz::db().available().filter_map(|name| tz::db().get(name.as_str()).ok());
+            offsets.extend(meanings(name, season, all));
+        }
     }
     let problem = match Vec::from_iter(offsets)[..] {
         [only] => return Ok(only),

@@ -47,6 +47,7 @@ fn a_time_with_no_one_meaning_is_refused() {
     for (time, cause) in [
         ("2026-01-09 18:27:28 CST", "-06 or -05 or +08"),
         ("Fri Jan  9 18:27:28 IST 2026", "IST is ambiguous"),
+        ("2026-07-09 18:27:28 PST", "-08 or +08"),
         ("2026-01-09 18:27:28 XYZ", "no time zone is called XYZ"),
         ("2026-01-09 18:27:28 UTC+2", "west"),
         ("2026-01-09 18:27:28 +0100 +0200", "a time is like"),
