@@ -7,7 +7,7 @@ use std::time::Instant;
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Mutex, RwLock};
 use zkstore_format::{Txn, Zxid};
-use zkstore_fs::{Disk, Layout};
+use zkstore_fs::{Disk, Layout, Ownership};
 use zkstore_log::LogWriter;
 use zkstore_tree::{DigestForm, Tree};
 
@@ -63,6 +63,9 @@ impl Engine {
         // A server with another charset must find the digests that it would compute itself.
         if report.restore.digest_form != DigestForm::default() {
             options.snapshot.digest = options.snapshot.digest.and(Some(report.restore.digest_form));
+        }
+        if options.snapshot.ownership == Ownership::default() {
+            options.snapshot.ownership = Ownership::of_layout(&options.layout());
         }
         tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
         let last = uncommitted.last().map_or(tree.zxid(), |(zxid, _)| zxid);

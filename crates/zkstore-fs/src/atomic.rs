@@ -61,7 +61,7 @@ impl<'d> AtomicFile<'d> {
         Ok(strays)
     }
 
-    /// Gives it an owner and a mode. Do so before writing anything that is not for everyone.
+    /// Gives it an owner and a mode. Until then, only this user can read it.
     pub fn set_ownership(&self, ownership: Ownership) {
         ownership.give_file(&self.temporary);
     }

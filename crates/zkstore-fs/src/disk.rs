@@ -9,11 +9,12 @@ use crate::{Error, sys};
 /// Every way in which zkstore changes a file system, so that a test can record or fail each.
 /// Reads go straight to the real one.
 pub trait Disk: Debug + Send + Sync {
-    /// Creates a file, which must not exist.
+    /// Creates a file, which must not exist. Only its owner can read it, until it is given an
+    /// [`Ownership`](crate::Ownership).
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
     /// Opens an existing file for writing, and leaves its bytes alone.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
-    /// Creates one directory.
+    /// Creates one directory, which only its owner can enter.
     fn create_dir(&self, path: &Path) -> io::Result<()>;
     /// Renames a file or directory, replacing any file at `to`.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
@@ -47,12 +48,21 @@ impl dyn Disk + '_ {
 
     /// Creates a directory and any missing above it, each durably.
     pub fn create_dirs(&self, path: &Path) -> Result<(), Error> {
+        self.create_dirs_with(path, |_| ())
+    }
+
+    pub(crate) fn create_dirs_with(
+        &self,
+        path: &Path,
+        prepare: impl Fn(&Path),
+    ) -> Result<(), Error> {
         let missing: Vec<&Path> = path
             .ancestors()
             .take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir())
             .collect();
         missing.into_iter().rev().try_for_each(|dir| {
             self.create_dir(dir).map_err(Error::io("create", dir))?;
+            prepare(dir);
             self.sync_parent(dir)
         })
     }
@@ -84,7 +94,10 @@ pub struct RealDisk;
 
 impl Disk for RealDisk {
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(File::create_new(path)?))
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        Ok(Box::new(options.read(true).write(true).create_new(true).open(path)?))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
@@ -92,7 +105,10 @@ impl Disk for RealDisk {
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
-        fs::create_dir(path)
+        let builder = &mut fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+        builder.create(path)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

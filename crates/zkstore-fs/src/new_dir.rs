@@ -14,6 +14,8 @@ pub struct NewDataDir<'d> {
     folders: Vec<(OutFolder, Staging)>,
     layout: Layout,
     ownership: Ownership,
+    /// Whether that is not the source's.
+    has_new_owner: bool,
 }
 
 impl<'d> NewDataDir<'d> {
@@ -31,10 +33,11 @@ impl<'d> NewDataDir<'d> {
     pub fn create_for(
         disk: &'d dyn Disk,
         destination: &Destination,
-        ownership: Ownership,
+        of_source: Ownership,
     ) -> Result<Self, Error> {
         destination.check_vacant()?;
         let (data, logs) = destination.folders();
+        let ownership = of_source.for_server_in(data.path());
         let targets = Vec::from_iter([data].into_iter().chain(logs));
         let (outer, others): (Vec<_>, Vec<_>) =
             targets.iter().partition(|folder| folder.holds_other());
@@ -44,7 +47,8 @@ impl<'d> NewDataDir<'d> {
         let folders = targets.into_iter().map(stage).collect::<Result<Vec<_>, Error>>()?;
         let layout = Layout::new(folders[0].1.path(), folders.get(1).map(|(_, logs)| logs.path()));
 
-        let new = NewDataDir { disk, folders, layout, ownership };
+        let new =
+            NewDataDir { disk, folders, layout, ownership, has_new_owner: ownership != of_source };
         if let Some(myid) = destination.myid {
             let mut file = new.create_myid()?;
             file.append(format!("{myid}\n").as_bytes())?;
@@ -81,11 +85,22 @@ impl<'d> NewDataDir<'d> {
 
     /// Puts it in place. The snapshots come last, so that they are never seen without their logs.
     pub fn publish(mut self) -> Result<(), Error> {
+        if self.has_new_owner {
+            self.give_all_files()?;
+        }
         let (disk, folders) = (self.disk, &mut self.folders);
         folders.iter().try_for_each(|(folder, _)| folder.check_vacant())?;
         folders.iter().try_for_each(|(folder, staging)| folder.withdraw(disk, staging))?;
         folders.iter_mut().rev().try_for_each(|(folder, staging)| folder.publish(disk, staging))?;
         folders.iter().try_for_each(|(folder, _)| folder.finish(disk))
+    }
+
+    /// Some were written with the ownership of their source, as a snapshot is.
+    fn give_all_files(&self) -> Result<(), Error> {
+        let files = self.layout.list()?;
+        let data = files.snapshots.into_iter().chain(files.logs).map(|file| file.path);
+        data.chain(files.strays).for_each(|path| self.ownership.give_file(&path));
+        Ok(())
     }
 
     fn create_myid(&self) -> Result<AtomicFile<'d>, Error> {

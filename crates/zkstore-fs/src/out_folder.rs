@@ -29,6 +29,10 @@ impl OutFolder {
         OutFolder { path: path.to_owned(), way_to_other }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) fn check_vacant(&self) -> Result<(), Error> {
         if self
             .way_to_other
@@ -58,12 +62,8 @@ impl OutFolder {
 
     /// Creates the folders above it, and the directory itself if the other one lies inside.
     pub(crate) fn make_way(&self, disk: &dyn Disk, ownership: Ownership) -> Result<(), Error> {
-        disk.create_dirs(parent_of(&self.path))?;
-        if self.holds_other() && !self.path.exists() {
-            disk.create_dirs(&self.path)?;
-            ownership.give_dir(&self.path);
-        }
-        Ok(())
+        let last = if self.holds_other() { &self.path } else { parent_of(&self.path) };
+        ownership.create_dirs(disk, last)
     }
 
     pub(crate) fn holds_other(&self) -> bool {
@@ -81,8 +81,7 @@ impl OutFolder {
         };
         let versioned = staging.path().join(Layout::VERSION_DIR);
         ownership.give_dir(staging.path());
-        disk.create_dirs(&versioned)?;
-        ownership.give_dir(&versioned);
+        ownership.create_dirs(disk, &versioned)?;
         Ok(staging)
     }
 

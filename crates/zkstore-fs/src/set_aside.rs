@@ -44,7 +44,7 @@ impl SetAside {
 
     fn prepare(disk: &dyn Disk, path: &Path, offset: u64) -> Result<SetAside, Error> {
         let folder = parent_of(path).join(Self::FOLDER);
-        disk.create_dirs(&folder)?;
+        Ownership::of_file(path).create_dirs(disk, &folder)?;
         let name = path.file_name().unwrap_or_default().display();
         let mut names =
             (1..).map(|serial: u64| folder.join(format!("{serial}-{name}-from-{offset}")));

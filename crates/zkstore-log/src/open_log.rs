@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{FileName, Zxid};
-use zkstore_fs::{Disk, DiskFile, Error};
+use zkstore_fs::{Disk, DiskFile, Error, Ownership};
 
 use crate::MAX_UNSYNCED_BYTES;
 use crate::cut::SECTOR;
@@ -41,7 +41,9 @@ impl OpenLog {
         preallocation: u64,
     ) -> Result<OpenLog, Error> {
         let path = dir.join(FileName::Log(first).to_string());
+        let ownership = Ownership::for_file_in(dir);
         let file = disk.create(&path).map_err(Error::io("create", &path))?;
+        ownership.give_file(&path);
         tracing::info!(file = %path.display(), "started a log");
         Ok(OpenLog {
             file,

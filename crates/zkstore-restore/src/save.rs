@@ -20,7 +20,7 @@ pub struct SaveOptions {
     pub digest: Option<DigestForm>,
     /// Whether the trailer has the last zxid: `serializeLastProcessedZxid.enabled`.
     pub last_zxid: bool,
-    /// The file's owner and mode.
+    /// The file's owner and mode. By default, only the user who writes it can read it.
     pub ownership: Ownership,
 }
 
@@ -39,7 +39,7 @@ impl SaveOptions {
     /// Options for an uncompressed snapshot that the server behind a restored directory can read,
     /// which depends on whether it has digests on.
     pub fn like(report: &Report) -> SaveOptions {
-        let source = report.base.as_ref().map(|base| &base.path).or(report.logs.last());
+        let sources = report.base.iter().map(|base| &base.path).chain(report.logs.iter().rev());
         let has_digests = report.digests_verified > 0
             || report.base.as_ref().is_some_and(|base| base.summary.trailer.digest.is_some());
         // A server misreads a trailer unless it agrees about digests. Every server can do without.
@@ -47,7 +47,7 @@ impl SaveOptions {
             compression: Compression::None,
             digest: has_digests.then_some(report.digest_form),
             last_zxid: has_digests,
-            ownership: source.map(|path| Ownership::of_file(path)).unwrap_or_default(),
+            ownership: Ownership::of_files(sources.map(PathBuf::as_path)),
         }
     }
 }

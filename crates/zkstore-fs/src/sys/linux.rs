@@ -164,3 +164,7 @@ pub(crate) fn mount_of(path: &Path) -> Option<(u32, u32, u64)> {
     let found = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
     Some((found.stx_dev_major, found.stx_dev_minor, found.stx_mnt_id))
 }
+
+pub(crate) fn has_access_list(path: &Path) -> bool {
+    rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0u8; 0]).is_ok()
+}

@@ -63,3 +63,8 @@ pub(crate) fn free_space(_: &std::path::Path) -> Option<u64> {
 pub(crate) fn mount_of(_: &std::path::Path) -> Option<u64> {
     None
 }
+
+/// Elsewhere such a list does not change what the mode means.
+pub(crate) fn has_access_list(_: &std::path::Path) -> bool {
+    false
+}
