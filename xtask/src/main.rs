@@ -16,6 +16,7 @@ mod memcheck;
 mod minio;
 mod mirror_process;
 mod mishaps;
+mod open_store;
 mod process;
 mod project;
 mod snapshot_file;
@@ -54,6 +55,9 @@ enum Task {
     Install(install::Args),
     /// Build a static binary, and make a tarball, a .deb and a container's files of it
     Dist(dist::Args),
+    /// Open a store and close it, for the conformance checks
+    #[command(hide = true)]
+    OpenStore(open_store::Args),
 }
 
 fn main() -> ExitCode {
@@ -69,6 +73,7 @@ fn main() -> ExitCode {
         Task::Install(args) => install::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Dist(args) => dist::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Conformance(args) => conformance::run(&args),
+        Task::OpenStore(args) => open_store::run(&args),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -17,6 +17,7 @@ mod restore;
 mod retention;
 mod round_trip;
 mod runbooks;
+mod running_server;
 mod same_bytes;
 mod takeover;
 mod tally;
@@ -73,6 +74,8 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("archive", On::FirstRelease, archive::s3),
     ("monitoring", On::NewestRelease, monitoring::no_false_alarm),
     ("monitoring", On::FirstRelease, monitoring::metrics),
+    // A young server of 3.4 has no snapshot, so nothing would be compacted.
+    ("guard", On::NewestRelease, running_server::check),
     ("full-disk", On::FirstRelease, full_disk::check),
     ("kills", On::FirstRelease, killed_command::check),
 ];
@@ -95,7 +98,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "guard", "full-disk", "kills"])]
     only: Option<String>,
     /// How many checks to run at a time. Most of them wait for servers half of the time
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
