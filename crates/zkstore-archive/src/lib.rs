@@ -46,6 +46,7 @@ mod local;
 mod options;
 mod overview;
 mod parcel;
+mod private;
 mod ship;
 mod storage;
 mod verify;

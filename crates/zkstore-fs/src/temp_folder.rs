@@ -54,6 +54,11 @@ impl TempFolder {
         &self.path
     }
 
+    /// Whether `path` lies in one, as the files of an archive or a tar file do.
+    pub(crate) fn holds(path: &Path) -> bool {
+        path.iter().any(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+    }
+
     /// Removes the folders that no process is using any more. Only Unix can tell which those are.
     pub fn remove_abandoned() {
         for path in folders_named(PREFIX) {

@@ -204,7 +204,7 @@ fn missing_base(timeline: u32, zxid: Zxid) -> Error {
 impl OpenLog {
     fn create(folder: &Path, first: Zxid) -> Result<OpenLog, Error> {
         let path = folder.join(FileName::Log(first).to_string());
-        let file = File::create(&path).map_err(Error::io("create", &path))?;
+        let file = crate::private::create_file(&path).map_err(Error::io("create", &path))?;
         Ok(OpenLog { path, file: BufWriter::with_capacity(1 << 20, file), len: 0, last: first })
     }
 

@@ -12,8 +12,8 @@ use tokio::runtime::Runtime;
 use zkstore_format::Printable;
 
 use super::{Listed, Storage, half_written};
-use crate::Error;
 use crate::key::FORMAT;
+use crate::{Error, private};
 
 /// S3 takes 10,000 parts, so this allows for 160 GiB.
 const PART_BYTES: u64 = 16 << 20;
@@ -47,6 +47,19 @@ impl Blocking {
             return Err(Error::Unavailable(format!("the folder {} has disappeared", self.name)));
         }
         self.runtime.block_on(request).map_err(|error| self.explain(action, &error))
+    }
+
+    /// Runs a `request` that writes this object, with the care that a folder needs.
+    fn write<T>(&self, key: &str, request: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let Some(root) = self.root.as_deref().filter(|root| root.is_dir()) else {
+            return request();
+        };
+        let _lock = half_written::protect(root);
+        private::prepare(root, key).map_err(|error| match error.is_denied() {
+            true => Error::Refused(error.to_string()),
+            false => Error::Unavailable(error.to_string()),
+        })?;
+        request().inspect(|_| private::hand_over(&root.join(key)))
     }
 
     fn send_parts(&self, upload: &mut dyn MultipartUpload, path: &Path) -> Result<(), Error> {
@@ -122,16 +135,16 @@ impl Storage for Blocking {
     }
 
     fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error> {
-        let _lock = self.root.as_deref().and_then(half_written::protect);
         let has_format = || self.root.as_ref().is_some_and(|root| root.join(FORMAT).exists());
-        self.wait("write to", async {
+        let request = async {
             match self.objects.put_opts(&key.into(), bytes.into(), PutMode::Create.into()).await {
                 Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
                 // No lock protects the first object, so a quicker writer may have removed our file.
                 Err(_) if key == FORMAT && has_format() => Ok(false),
                 outcome => outcome.map(|_| true),
             }
-        })
+        };
+        self.write(key, || self.wait("write to", request))
     }
 
     fn upload(&self, key: &str, path: &Path) -> Result<(), Error> {
@@ -140,10 +153,11 @@ impl Storage for Blocking {
                 .create(key, std::fs::read(path).map_err(Error::io("read", path))?)
                 .map(drop);
         }
-        let _lock = self.root.as_deref().and_then(half_written::protect);
-        let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
-        self.send_parts(&mut *upload, path)
-            .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
+        self.write(key, || {
+            let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
+            self.send_parts(&mut *upload, path)
+                .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
+        })
     }
 
     fn remove_half_written(&self) {

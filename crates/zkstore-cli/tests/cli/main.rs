@@ -15,6 +15,7 @@ mod live;
 mod metrics;
 mod mirror;
 mod mishaps;
+mod private;
 mod recovery;
 mod redact;
 mod reshape;

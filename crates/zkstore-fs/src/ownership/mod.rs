@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::disk::parent_of;
 use crate::listing::list_folder;
-use crate::{Disk, Error, Layout, Listing};
+use crate::{Disk, Error, Layout, Listing, TempFolder};
 use access::{Access, Identity, OWNER, identity};
 
 const ROOT: u32 = 0;
@@ -124,7 +124,7 @@ impl Source {
             dir: dir.masked(Access::allowed_by(path, dir.group)),
             // A link's folder is not the one that guards the file.
             in_place: identity(folder).filter(|_| !path.is_symlink()).zip(Some(whole)),
-            has_no_real_owner: file.user == ROOT && (file.is_public() || is_unpacked(path)),
+            has_no_real_owner: file.user == ROOT && (file.is_public() || TempFolder::holds(path)),
         })
     }
 
@@ -139,11 +139,4 @@ impl Source {
         let has_no_real_owner = self.has_no_real_owner && file == self.file;
         Source { file, dir: narrow(self.dir), in_place, has_no_real_owner }
     }
-}
-
-/// Whether it is in a temporary folder of ours, as the files of an archive or a tar file are.
-fn is_unpacked(path: &Path) -> bool {
-    let inside = path.strip_prefix(std::env::temp_dir()).ok();
-    let top = inside.and_then(|inside| inside.iter().next()?.to_str());
-    top.is_some_and(|name| name.trim_start_matches('.').starts_with("zkstore-"))
 }
