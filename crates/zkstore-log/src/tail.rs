@@ -3,8 +3,8 @@
 //! A crash leaves a prefix of a record, then zeros or nothing. Calling damage a torn tail would
 //! lose data in silence, so every doubt is settled the other way.
 
-use zkstore_format::frame::FrameHead;
-use zkstore_format::{Compression, FileHeader, Reader, Txn};
+use zkstore_format::frame::{END_MARKER, FrameHead};
+use zkstore_format::{Compression, FileHeader, Reader, Txn, TxnHeader};
 use zkstore_fs::{Error, Input};
 
 use crate::search::{RecordSearch, has_marker, payload_range};
@@ -112,17 +112,30 @@ impl Tail<'_> {
         if payload_range(self.offset, head).is_none_or(|payload| payload.end < self.data_end) {
             return Ok(false);
         }
-        if !holds_a_record {
+        let len = self.data_end - self.payload_start();
+        let mut payload = vec![0; len.min(DECODED_BYTES) as usize];
+        let payload = self.input.read_at(self.payload_start(), &mut payload)?;
+        if !holds_a_record && !has_trace_of_record(payload) {
             return Ok(true);
         }
         // Either a length grew over the records after it, or a client stored a record as a value.
         // Only then is the transaction itself cut short, with the data not ending as records do.
-        let len = self.data_end - self.payload_start();
         if len > DECODED_BYTES || has_marker(self.input, self.data_end - 1)? {
             return Ok(false);
         }
-        let mut payload = vec![0; len as usize];
-        let payload = self.input.read_at(self.payload_start(), &mut payload)?;
+
         Ok(Txn::decode(payload) == Err(zkstore_format::Error::Truncated))
     }
+}
+
+/// Whether one record seems to end and the next to start. A copy in text mode spoils every checksum,
+/// but leaves most of these.
+fn has_trace_of_record(bytes: &[u8]) -> bool {
+    let is_plausible = |head: FrameHead| {
+        let has_both_sums = u32::try_from(head.checksum).is_ok_and(|sum| sum > u32::from(u16::MAX));
+        has_both_sums
+            && head.payload_len().is_ok_and(|len| (TxnHeader::LEN..1 << 24).contains(&len))
+    };
+    let mut heads = bytes.windows(1 + FrameHead::LEN).filter(|start| start[0] == END_MARKER);
+    heads.any(|start| FrameHead::decode(&start[1..]).is_ok_and(is_plausible))
 }
