@@ -73,10 +73,11 @@ impl Archive {
     }
 
     pub(crate) fn restoring(&self) -> zkstore_restore::Options {
-        let Settings { limits, ignore_digests, .. } = *self.settings();
+        let Settings { limits, ignore_digests, best_effort, .. } = *self.settings();
         // A mapping would hold up a server that truncates its log.
         let options = zkstore_restore::Options::default().read_mode(zkstore_fs::ReadMode::Buffered);
-        options.limits(limits).ignore_digests(ignore_digests)
+        let options = options.limits(limits).ignore_digests(ignore_digests);
+        if best_effort { options.accept(zkstore_restore::Certainty::Contradicted) } else { options }
     }
 
     /// A whole object that is no base.

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::Path;
 
+use zkstore_restore::{ErrorKind, Note};
+
 use zkstore_format::Zxid;
 
 /// Why an archive cannot be fed or read. An object is named by its key, which starts below the URL.
@@ -45,7 +47,14 @@ pub enum Error {
 impl Error {
     /// Whether trying again later can help, with no change of settings or data.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Error::Unavailable(_))
+        match self {
+            Error::Unavailable(_) => true,
+            // A new server starts its first log only with its first transaction.
+            Error::Local(cause) => {
+                matches!(cause.kind, ErrorKind::Refused { doubt: Note::NoLogs, .. })
+            }
+            _ => false,
+        }
     }
 
     pub(crate) fn is_bad_object(&self) -> bool {

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use zkstore_restore::ErrorKind;
+
 /// Why no backup was published.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -47,6 +49,9 @@ impl fmt::Display for Error {
         match self {
             Error::Fs(error) => error.fmt(f),
             Error::Source(error) => error.fmt(f),
+            Error::Unproven(error) if matches!(error.kind, ErrorKind::Refused { .. }) => {
+                error.fmt(f)
+            }
             Error::Unproven(error) => write!(f, "the files do not restore: {error}"),
             Error::Differs => f.write_str("the new snapshot does not read back as it was written"),
             Error::Unsettled => f.write_str("the directory kept changing its history or its epoch"),

@@ -24,15 +24,17 @@ mod error;
 mod proof;
 mod source;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
 use zkstore_check::{Finding, check_epochs};
 use zkstore_format::Limits;
-use zkstore_fs::{Destination, Disk, Layout, Listing, NewDataDir, Ownership};
-use zkstore_restore::{Note, Restored, SaveOptions, SkipReason, Skipped, save};
-use zkstore_retention::Essentials;
+use zkstore_fs::{Destination, Disk, Layout, NewDataDir, Ownership};
+use zkstore_restore::rewrite::{Epoch, Rewrite};
+use zkstore_restore::{
+    Certainty, Loss, Note, Report, Restored, SaveOptions, Skipped, Source, restore, save,
+};
 use zkstore_tree::Tree;
 
 use copy::EpochFileCopies;
@@ -48,6 +50,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
     ignore_digests: bool,
+    best_effort: bool,
     limits: Limits,
 }
 
@@ -56,6 +59,12 @@ impl Options {
     #[must_use]
     pub fn ignore_digests(self, ignore_digests: bool) -> Self {
         Options { ignore_digests, ..self }
+    }
+
+    /// Copies what a best-effort restore reaches, as one exact snapshot, where a backup would fail.
+    #[must_use]
+    pub fn best_effort(self, best_effort: bool) -> Self {
+        Options { best_effort, ..self }
     }
 
     /// Sets the sizes past which a file is refused.
@@ -75,14 +84,22 @@ impl Options {
 pub struct Backup {
     /// The state that it restores to.
     pub tree: Tree,
-    /// What it was made of, and what was passed over.
-    pub copied: Essentials,
+    /// The verdict on that state.
+    pub certainty: Certainty,
+    /// The [time](Restored::time) of that state.
+    pub time: Option<i64>,
+    /// The snapshot that it was made of.
+    pub snapshot: Option<PathBuf>,
+    /// How many logs it was made of.
+    pub logs: usize,
     /// Whether it holds one exact snapshot of their state in place of those files.
     pub is_rewritten: bool,
     /// The size of its snapshot and logs.
     pub bytes: u64,
     /// The warnings that a restore of the source gives.
     pub doubts: Vec<Note>,
+    /// What a best effort had to leave behind.
+    pub loss: Option<Loss>,
     /// The snapshots that this restore passed over.
     pub skipped: Vec<Skipped>,
     /// What in its epoch files, which are as the source's, keeps an ensemble member from starting.
@@ -90,17 +107,9 @@ pub struct Backup {
 }
 
 impl Backup {
-    /// Whether nothing suggests that its state is not the true and latest one of the source.
+    /// Whether its state is proved to be the true and latest one of the source.
     pub fn is_verified(&self) -> bool {
-        let is_behind =
-            |skipped: &Skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. });
-        !self.doubts.iter().any(Note::is_doubt)
-            && !self.skipped.iter().any(is_behind)
-            && !self
-                .copied
-                .notes
-                .iter()
-                .any(|note| matches!(note, zkstore_retention::Note::NewerStray(..)))
+        self.certainty == Certainty::Exact
     }
 }
 
@@ -130,7 +139,7 @@ pub fn backup_to(
         // Read before the files are listed, so that an election at any later time shows.
         let epochs = EpochFileCopies::read(source)?;
         let listing = source.list()?;
-        let error = match attempt(disk, source, (&listing, &epochs), destination, options) {
+        let error = match attempt(disk, source, &epochs, destination, options) {
             Err(error) if error.may_pass() => error,
             outcome => return outcome,
         };
@@ -147,58 +156,85 @@ pub fn backup_to(
 fn attempt(
     disk: &dyn Disk,
     source: &Layout,
-    (listing, epochs): (&Listing, &EpochFileCopies),
+    epochs: &EpochFileCopies,
     destination: &Destination,
     options: &Options,
 ) -> Result<Backup, Error> {
-    let source::Chosen { copied, state, report: of_source } = source::choose(listing, options)?;
+    let mut restored = source::restore(source, options)?;
+    let (time, certainty) = (restored.time(), restored.report.certainty());
+    if options.best_effort && !certainty.is_sound() {
+        // Its files would not restore, so the copy is the state itself.
+        let directory = Source::Directory(source.clone());
+        let mut rewrite = Rewrite::new(&directory, &mut restored).map_err(Error::Unproven)?;
+        rewrite.epoch = Epoch::Keep;
+        rewrite.write(disk, destination).map_err(Error::Unproven)?;
+        let Restored { tree, report, .. } = restored;
+        return describe(Copied { tree, is_rewritten: true }, report, time, destination);
+    }
+    let files = source::choose(&restored, options)?;
+    let (state, Restored { tree, report, .. }) = (outline(&restored.tree), restored);
+    drop(tree);
+
     let new = NewDataDir::create_for(disk, destination, Ownership::of_layout(source))?;
-    let compression =
-        of_source.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
-    copy::data_files(&copied, compression, &new)?;
-    if copied.snapshot.is_none() && state == outline(&Tree::new()) {
-        save(disk, new.layout().snapshot_dir(), &Tree::new(), &SaveOptions::like(&of_source))
+    let compression = report.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
+    copy::data_files(&files, compression, &new)?;
+    if files.snapshot.is_none() && state == outline(&Tree::new()) {
+        save(disk, new.layout().snapshot_dir(), &Tree::new(), &SaveOptions::like(&report))
             .map_err(Error::Unproven)?;
     }
     // A member whose epoch is newer than its data could win an election, and undo commits.
     if EpochFileCopies::read(source)? != *epochs {
         return Err(Error::Unsettled);
     }
-    let is_doubted = of_source.doubts().next().is_some();
-    let CopyProof { restored: Restored { mut tree, report, .. }, suits_zookeeper } =
-        match prove(&new, options) {
+    epochs.write(&new)?;
+
+    let CopyProof { restored: Restored { mut tree, report: of_copy, .. }, suits_zookeeper } =
+        match prove(disk, &new, options) {
             Ok(proof) if outline(&proof.restored.tree) == state => proof,
-            // Files that contradict each other may read otherwise once some are left behind.
-            proof if is_doubted => {
+            // Files that leave a doubt may read otherwise once some are left behind.
+            proof if certainty < Certainty::Exact => {
                 drop(proof);
-                CopyProof {
-                    restored: source::restore_all(listing, options)?,
-                    suits_zookeeper: false,
-                }
+                let again = restore(&report.listing, &options.for_restore(), &mut ());
+                CopyProof { restored: again.map_err(Error::Unproven)?, suits_zookeeper: false }
             }
             proof => return Err(proof.err().unwrap_or(Error::Unsettled)),
         };
     if !suits_zookeeper {
-        let mut like_source = SaveOptions::like(&report);
+        let mut like_source = SaveOptions::like(&of_copy);
         like_source.compression = compression;
         tree = rewrite(disk, &new, tree, &like_source, options)?;
     }
-    let files = new.layout().list()?;
-    let bytes = files.snapshots.iter().chain(&files.logs).map(|file| file.size()).sum();
-    let doubts = of_source.notes.into_iter().filter(Note::is_warning).collect();
-
-    epochs.write(&new)?;
     new.copy_myid(source)?;
     new.publish()?;
-    let epoch_faults = check_epochs(&destination.layout(), tree.zxid(), &Default::default());
+    describe(Copied { tree, is_rewritten: !suits_zookeeper }, report, time, destination)
+}
+
+struct Copied {
+    tree: Tree,
+    is_rewritten: bool,
+}
+
+/// `report` is that of the source.
+fn describe(
+    Copied { tree, is_rewritten }: Copied,
+    report: Report,
+    time: Option<i64>,
+    destination: &Destination,
+) -> Result<Backup, Error> {
+    let (layout, certainty) = (destination.layout(), report.certainty());
+    let files = layout.list()?;
     Ok(Backup {
+        epoch_faults: check_epochs(&layout, tree.zxid(), &Default::default()),
         tree,
-        copied,
-        is_rewritten: !suits_zookeeper,
-        bytes,
-        doubts,
-        skipped: of_source.skipped,
-        epoch_faults,
+        certainty,
+        time,
+        snapshot: report.base.map(|base| base.path),
+        logs: report.logs.len(),
+        is_rewritten,
+        bytes: files.snapshots.iter().chain(&files.logs).map(|file| file.size()).sum(),
+        doubts: report.notes.into_iter().filter(Note::is_warning).collect(),
+        loss: report.loss,
+        skipped: report.skipped,
     })
 }
 
@@ -221,6 +257,6 @@ fn rewrite(
 
     let expected = outline(&tree);
     drop(tree);
-    let tree = prove(new, options)?.restored.tree;
+    let tree = prove(disk, new, options)?.restored.tree;
     if outline(&tree) == expected { Ok(tree) } else { Err(Error::Differs) }
 }

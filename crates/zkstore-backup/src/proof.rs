@@ -1,8 +1,8 @@
 //! Restoring the copy before anyone can see it.
 
 use zkstore_format::Zxid;
-use zkstore_fs::NewDataDir;
-use zkstore_restore::{self as restore, Listener, Note, Report, Restored};
+use zkstore_fs::{Disk, NewDataDir, Origin};
+use zkstore_restore::{self as restore, Listener, Report, Restored};
 use zkstore_tree::Tree;
 
 use crate::{Error, Options};
@@ -35,7 +35,12 @@ impl Listener for MissingAcls {
     }
 }
 
-pub(crate) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<CopyProof, Error> {
+pub(crate) fn prove(
+    disk: &dyn Disk,
+    new: &NewDataDir<'_>,
+    options: &Options,
+) -> Result<CopyProof, Error> {
+    Origin::record_written(disk, &new.layout())?;
     let mut missing = MissingAcls(0);
     let restored = restore::restore(&new.layout().list()?, &options.for_restore(), &mut missing)
         .map_err(Error::Unproven)?;
@@ -49,6 +54,5 @@ pub(crate) fn prove(new: &NewDataDir<'_>, options: &Options) -> Result<CopyProof
 fn has_false_alarm(report: &Report) -> bool {
     let Some(base) = &report.base else { return false };
     let is_behind = base.summary.digest().is_some_and(|(zxid, _)| zxid < base.summary.reach);
-    let is_off = report.notes.iter().any(|note| matches!(note, Note::SnapshotDigest(_)));
-    (is_behind || is_off) && report.digests_verified > 0
+    (is_behind || base.has_wrong_digest) && report.digests_verified > 0
 }

@@ -69,21 +69,30 @@ pub(crate) fn examine(
     let mut found = findings::in_files(inventory, options);
     let mut measures = Measures::of_files(inventory);
     let best_effort = restoring(inventory.limits).recovery(Recovery::BestEffort);
-    let (mut state, mut goal, mut is_restorable) = (None, None, false);
+    let (mut state, mut goal, mut reaches_end) = (None, None, false);
+    let (mut objections, mut is_sound) = (Vec::new(), false);
     let at_hand = at_hand.filter(|restored| !may_differ_from_best_effort(restored));
     match at_hand.map_or_else(|| restore(&inventory.listing(), &best_effort, &mut ()), Ok) {
         Ok(restored) => {
             findings::in_restore(&restored, inventory, &mut found);
             found.extend(findings::in_tree(&restored, inventory, options, &mut measures));
-            (state, is_restorable) =
+            (state, reaches_end) =
                 (Some(State::of(&restored.tree)), restored.report.loss.is_none());
-            let is_known = is_restorable && !findings::is_in_doubt(&restored, inventory);
-            goal = is_known.then(|| Goal::of(&restored, inventory));
+            let certainty = inventory.certainty_of(&restored);
+            // These two leave no doubt of what a server makes of the files.
+            let is_known =
+                |note: &Note| matches!(note, Note::UnprovenLatest(_) | Note::SnapshotDigest(_));
+            goal = (certainty.is_sound() && restored.report.doubts().all(is_known))
+                .then(|| Goal::of(&restored, inventory));
+            let doubts = restored.report.doubts().filter(|note| !note.certainty().is_sound());
+            objections.extend(doubts.filter(|_| reaches_end).cloned());
+            is_sound = certainty.is_sound() && inventory.newer_strays().next().is_none();
         }
         Err(error) => findings::in_failure(&error, inventory, &mut found),
     }
     // This comes once the tree is dropped, since it may build another.
     findings::replacements(inventory, &mut found);
+    objections.iter().for_each(|note| findings::as_error(note, inventory, &mut found));
 
     let model = Model::new(inventory, options.max_buffer, goal);
     for release in options.judged() {
@@ -96,8 +105,8 @@ pub(crate) fn examine(
         };
         found.extend(outcome.cause.filter(|cause| !is_explained(cause)));
     }
-    let verdict =
-        Verdict::new(is_restorable, state, options, |release| model.outcome(release).start);
+    let verdict = Verdict::new(is_sound, state, options, |release| model.outcome(release).start);
+    let verdict = Verdict { reaches_end, ..verdict };
     found.sort_by_key(|finding| Reverse(finding.severity));
     Report { findings: found, verdict, measures }
 }

@@ -46,6 +46,9 @@ pub enum Error {
     /// For this reason, a file that a compaction would delete may still matter. Nothing was changed.
     #[error("it is not safe to compact, so nothing was changed: {0}")]
     InDoubt(String),
+    /// The state is unproven, and a compaction would delete the files that show it. Nothing was changed.
+    #[error("it is not safe to compact, so nothing was changed: {0}")]
+    Unproven(zkstore_restore::Note),
     /// This machine has no user of this name.
     #[error("there is no user called {} on this machine", Printable(.0.as_bytes()))]
     NoSuchUser(String),

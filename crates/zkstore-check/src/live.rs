@@ -58,7 +58,9 @@ impl<'a> Liveness<'a> {
         inventory
             .snapshots
             .retain(|file| stays(&file.path, matches!(file.condition, Condition::Unfinished)));
-        inventory.strays.retain(|stray| stays(&stray.path, is_temporary_snapshot(&stray.path)));
+        inventory
+            .strays
+            .retain(|stray| stays(&stray.path, FileKind::is_incoming_snapshot(&stray.path)));
         inventory.logs.retain(|log| stays(&log.path, log.is_headerless()));
         notes
     }
@@ -75,12 +77,6 @@ impl<'a> Liveness<'a> {
             }
         }
     }
-}
-
-/// A member writes the snapshot that its leader sends under this name, and then renames it.
-fn is_temporary_snapshot(path: &Path) -> bool {
-    FileKind::by_name(path) == Some(FileKind::Snapshot)
-        && path.extension().is_some_and(|suffix| suffix == "tmp")
 }
 
 fn is_abandoned(path: &Path) -> bool {

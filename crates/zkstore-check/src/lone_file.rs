@@ -44,8 +44,8 @@ pub fn check_file(path: &Path, options: &Options) -> Result<Report, Error> {
     }
     found.extend(findings::staleness(&measures, options));
     found.sort_by_key(|finding| Reverse(finding.severity));
-    let verdict =
-        Verdict { restorable: state.is_some(), state, starts: false, outlooks: Vec::new() };
+    let (restorable, outlooks) = (state.is_some(), Vec::new());
+    let verdict = Verdict { restorable, reaches_end: restorable, state, starts: false, outlooks };
     Ok(Report { findings: found, verdict, measures })
 }
 
@@ -59,7 +59,8 @@ fn inventory_of(path: &Path, source: &Source, options: &Options) -> Inventory {
             snapshots.push(SnapshotFile::read(&DataFile::new(path, zxid), limits));
         }
     }
-    Inventory { snapshots, logs, strays: Vec::new(), epochs: Epochs::read(&layout), layout, limits }
+    let (strays, epochs, no_logs) = (Vec::new(), Epochs::read(&layout), Default::default());
+    Inventory { snapshots, logs, strays, epochs, no_logs, installed: None, layout, limits }
 }
 
 fn exact_state(

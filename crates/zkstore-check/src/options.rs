@@ -3,6 +3,7 @@ use std::time::Duration;
 use zkstore_format::Limits;
 use zkstore_fs::{Layout, ReadMode};
 use zkstore_log::ReadOptions;
+use zkstore_restore::Certainty;
 
 use crate::Release;
 
@@ -126,6 +127,8 @@ pub(crate) fn buffered(limits: Limits) -> ReadOptions {
     ReadOptions::default().limits(limits)
 }
 
+/// A check or a repair must see every state, and asks for its certainty afterwards.
 pub(crate) fn restoring(limits: Limits) -> zkstore_restore::Options {
-    zkstore_restore::Options::default().read_mode(ReadMode::Buffered).limits(limits)
+    let options = zkstore_restore::Options::default().accept(Certainty::Contradicted);
+    options.read_mode(ReadMode::Buffered).limits(limits)
 }

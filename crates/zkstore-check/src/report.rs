@@ -19,8 +19,10 @@ pub struct Report {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Verdict {
-    /// Whether the latest state can be restored exactly.
+    /// Whether a restore gives the latest state, with nothing that speaks against it.
     pub restorable: bool,
+    /// Whether replay comes to the end of the logs, however certain that state is.
+    pub(crate) reaches_end: bool,
     /// That state, or else the one that a best effort reaches.
     pub state: Option<State>,
     /// Whether each release that was judged starts, be it with data missing.
@@ -117,7 +119,8 @@ impl Verdict {
             outlooks.push(Outlook { from, before: None, start });
         }
         let refuses = |release| matches!(start_of(release), Start::Refused(_));
-        Verdict { restorable, state, starts: !options.judged().into_iter().any(refuses), outlooks }
+        let starts = !options.judged().into_iter().any(refuses);
+        Verdict { restorable, reaches_end: restorable, state, starts, outlooks }
     }
 }
 

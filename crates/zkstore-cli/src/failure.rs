@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 use std::{fmt, io};
 
-use zkstore::{archive, fs, log, restore};
+use zkstore::restore::{Certainty, Note};
+use zkstore::{Zxid, archive, fs, log, restore};
 
 use crate::args::LimitArgs;
 use crate::output::say;
@@ -106,9 +107,10 @@ fn diagnose(error: &anyhow::Error) -> Option<Diagnosis> {
     let (exit, advice) = if let Some(failure) = error.downcast_ref::<Failure>() {
         (failure.exit, failure.advice.clone())
     } else if let Some(error) = of_restore {
-        let skipped = error.skipped.iter().filter(|skipped| skipped.is_warning());
+        let skipped = error.skipped.iter().filter(|skipped| skipped.is_faulty());
         warnings.extend(skipped.map(ToString::to_string));
-        match of_archive.filter(|_| error.fs_cause().is_none()) {
+        let is_refused = matches!(error.kind, restore::ErrorKind::Refused { .. });
+        match of_archive.filter(|_| error.fs_cause().is_none() && !is_refused) {
             Some(_) => {
                 let advice =
                     "`zkstore check DIR` shows the damage; ship from another member meanwhile";
@@ -137,6 +139,10 @@ fn diagnose_restore(error: &restore::Error) -> (Exit, Option<String>) {
         return diagnose_fs(cause);
     }
     let advice = match &error.kind {
+        restore::ErrorKind::Refused { reached, doubt, .. } => {
+            return (Exit::BadData, Some(way_past(doubt, *reached)));
+        }
+        restore::ErrorKind::NoHigherEpoch => "nothing was written; --keep-zxid keeps the epoch",
         DigestMismatch(mismatch) if mismatch.wrapped_counter.is_some() => {
             "to get the state, add --ignore-digests. Only a new node gets a new counter, so \
              delete that node and create it again"
@@ -186,6 +192,29 @@ fn diagnose_restore(error: &restore::Error) -> (Exit, Option<String>) {
         }
     };
     (Exit::BadData, Some(advice.to_owned()))
+}
+
+/// What to do about a doubt for which the state at `reached` was refused.
+fn way_past(doubt: &Note, reached: Zxid) -> String {
+    let better = match doubt {
+        Note::Replaced { logs_end, .. } | Note::TwoHistories(_, logs_end) => {
+            &format!("for the tree from before, use `zkstore restore --at {logs_end}`")
+        }
+        Note::NoLogs => "name the dataLogDir with --log-dir, or give the zoo.cfg",
+        Note::Fuzzy(_) => "give the directory that has this snapshot and its logs",
+        Note::LaterInStray(..) => {
+            "give that file its exact name, or move it away if it is another server's"
+        }
+        Note::AclsTooEarly(_) => "bring back an older snapshot and its logs, or use another member",
+        _ if doubt.certainty() == Certainty::Incomplete => {
+            "look for the missing log in a backup, or take it from another member with `zkstore repair --peer`"
+        }
+        _ => {
+            "`zkstore check` names the files that disagree, and `zkstore files` the states that each leads \
+             to. Move away those that are not this server's"
+        }
+    };
+    format!("{better}. To take the state at {reached} as it is, add --best-effort")
 }
 
 fn diagnose_fs(error: &fs::Error) -> (Exit, Option<String>) {

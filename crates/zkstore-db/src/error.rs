@@ -74,9 +74,7 @@ pub enum Error {
     /// A `zoo.cfg` could not be read.
     #[error(transparent)]
     Config(#[from] zkstore_config::Error),
-    /// The state could be restored, but not shown to be exact. Nothing was changed.
-    #[error("{0}")]
-    Unproven(zkstore_restore::Note),
+
     /// The cleaner could not be started, or one of its settings is wrong.
     #[error(transparent)]
     Retention(#[from] zkstore_retention::Error),

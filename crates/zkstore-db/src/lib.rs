@@ -59,4 +59,5 @@ pub use reads::NodeData;
 pub use store::Store;
 pub use ticket::Ticket;
 pub use zkstore_format::{SessionId, Zxid};
+pub use zkstore_restore::Certainty;
 pub use zkstore_tree::{ClientStat, NodeSpec, Outcome, Reason, Refusal, Request, View};

@@ -51,15 +51,16 @@ pub(crate) fn make_durable(options: &Options, report: &Report) -> Result<(), Err
 pub(crate) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAside>, Error> {
     let (disk, mut kept) = (&*options.disk, Vec::new());
     // These hold parts of transactions whose zxids are about to be given out again.
-    for skipped in report
-        .restore
-        .skipped
-        .iter()
-        .filter(|skipped| !matches!(skipped.reason, SkipReason::Unusable(_)))
+    for skipped in
+        report.restore.skipped.iter().filter(|skipped| {
+            !matches!(skipped.reason, SkipReason::Unusable(_) | SkipReason::LacksAcl)
+        })
     {
         kept.push(SetAside::move_file(disk, &skipped.path)?);
     }
-    for path in report.restore.notes.iter().filter_map(holds_other_history) {
+    for path in
+        report.restore.notes.iter().filter_map(holds_other_history).filter(|path| path.exists())
+    {
         kept.push(SetAside::move_file(disk, path)?);
     }
     let torn_tails = report.restore.notes.iter().filter_map(|note| match note {
@@ -84,7 +85,7 @@ pub(crate) fn tidy(options: &Options, report: &OpenReport) -> Result<Vec<SetAsid
 /// The file that a note is about, if it holds transactions that are not ours under zxids to come.
 fn holds_other_history(note: &Note) -> Option<&Path> {
     match note {
-        Note::LaterInSnapshot(path, _) => Some(path),
+        Note::LaterInSnapshot(path, _) | Note::LaterInStray(path, _) => Some(path),
         Note::LeftOut(records) if records.is_whole_log() => Some(&records.location.file),
         _ => None,
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{AtomicFile, SetAside, Takeover};
+use zkstore_fs::{AtomicFile, Origin, SetAside, Takeover};
 use zkstore_log::Location;
 use zkstore_restore::{Listener, Report, restore};
 use zkstore_tree::Tree;
@@ -12,7 +12,7 @@ use crate::backlog::Payloads;
 use crate::commit_point::UpTo;
 use crate::engine::Engine;
 use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
-use crate::past::refuse_unproven;
+
 use crate::{Error, Options, commit_point, folders, snapshots};
 
 /// The file by which an operator allows a fresh tree when `db.autocreate` is off.
@@ -100,13 +100,16 @@ fn recover_all(
     let (restored, power_cut) = match restore(&listing, &options.for_restore(), listener) {
         Ok(restored) => (restored, None),
         Err(error) => {
-            let Some(hole) = hole_left_by_power_cut(&error, &listing) else {
+            // In the log of any other writer, such a hole may have held acknowledged transactions.
+            let may_cut = !options.accept.is_sound()
+                || matches!(Origin::read(&options.layout()), Some(Origin::Store { .. }));
+            let Some(hole) = hole_left_by_power_cut(&error, &listing).filter(|_| may_cut) else {
                 return Err(error.into());
             };
             (restore(&listing, &options.for_restore().at(error.last_good), listener)?, Some(hole))
         }
     };
-    refuse_unproven(&restored.report)?;
+
     let mut report = OpenReport {
         has_database: true,
         restore: restored.report,
@@ -126,6 +129,12 @@ fn recover_all(
 
 /// Writes `snapshot.0` or the snapshot after loading, and then uses up the `initialize` file.
 pub(crate) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
+    // With no log, only this lets the next start tell an idle store from a forgotten log folder.
+    let origin = engine.options.origin(report.restore.listing.installed);
+    match report.has_database.then(|| origin.write(engine.disk(), &engine.layout)) {
+        Some(Err(error)) if error.is_disk_full() && report.restore.base.is_some() => {}
+        written => written.unwrap_or(Ok(()))?,
+    }
     if report.has_database && report.restore.base.is_none() {
         snapshots::save(engine)?;
     } else if engine.options.snapshot_after_load

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zkstore_format::{Compression, Limits, Zxid};
-use zkstore_fs::{Disk, Layout, ReadMode, RealDisk};
+use zkstore_fs::{Disk, Layout, Origin, ReadMode, RealDisk};
 use zkstore_log::{LogWriter, ReadOptions, WriteOptions};
-use zkstore_restore::SaveOptions;
+use zkstore_restore::{Certainty, SaveOptions};
 use zkstore_retention::Policy;
 
 /// How a [`Store`](crate::Store) is opened. The defaults are ZooKeeper's, whose names are given.
@@ -34,6 +34,10 @@ pub struct Options {
     /// Whether it opens where nothing can tell if a ZooKeeper is using the directory, as on NFS or off
     /// Linux. One that is seen still stops it. Off.
     pub server_stopped: bool,
+    /// The least certainty of a state that it opens. [`Certainty::Unproven`].
+    ///
+    /// With less, it sets aside the files that show later transactions, and gives their zxids out again.
+    pub accept: Certainty,
     /// Whether opening saves a snapshot if it replayed anything, as a standalone server does. On.
     pub snapshot_after_load: bool,
     /// `snapCount`: a snapshot is due after between half and all of this many transactions. 100,000.
@@ -89,6 +93,7 @@ setters! {
     db_autocreate: bool => db_autocreate;
     trust_empty: bool => trust_empty;
     ignore_digests: bool => ignore_digests;
+    accept: Certainty => accept;
     server_stopped: bool => server_stopped;
     snapshot_after_load: bool => snapshot_after_load;
     snap_count: u64 => snap_count;
@@ -116,6 +121,7 @@ impl Options {
             db_autocreate: true,
             trust_empty: false,
             ignore_digests: false,
+            accept: Certainty::Unproven,
             server_stopped: false,
             snapshot_after_load: true,
             snap_count: 100_000,
@@ -155,7 +161,14 @@ impl Options {
     pub(crate) fn for_restore(&self) -> zkstore_restore::Options {
         let options =
             zkstore_restore::Options::default().limits(self.limits).read_mode(self.read_mode);
-        options.trust_empty(self.trust_empty).ignore_digests(self.ignore_digests)
+        options
+            .accept(self.accept)
+            .trust_empty(self.trust_empty)
+            .ignore_digests(self.ignore_digests)
+    }
+
+    pub(crate) fn origin(&self, installed: Option<Zxid>) -> Origin {
+        Origin::Store { has_log_dir: self.layout().is_split(), installed }
     }
 
     /// What is written must be within the limits by which it will be read.

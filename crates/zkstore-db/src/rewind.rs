@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, SetAside};
 use zkstore_history::History;
-use zkstore_log::{LogWriter, truncate_after};
+use zkstore_log::{LogWriter, cut_after};
 use zkstore_restore::{Restored, SkipReason, Skipped};
 use zkstore_tree::{Tree, View};
 
@@ -108,6 +108,8 @@ pub(crate) fn install(engine: &Engine, mut tree: Tree) -> Result<(), Error> {
     };
     let leads_to_new = unapplied.iter().any(|(zxid, _)| zxid == new.zxid());
     standstill.rewind(Rewind::Installed(new.zxid()), Some(tree), || {
+        // Without this, a tree that lacks what the logs built would be refused as one that was replaced.
+        engine.options.origin(Some(new.zxid())).write(engine.disk(), &engine.layout)?;
         replace_files(engine, &new)?;
         // These may never have been committed, and must not pass for history later.
         let may_be_abandoned = unapplied.last().is_some() && !leads_to_new;
@@ -161,7 +163,7 @@ fn cut_logs(engine: &Engine, zxid: Zxid) -> Result<(), Error> {
     let history = History::new(&engine.layout.list()?, engine.options.for_reading());
     // Logs may overlap or be misnamed, so each is cut by what it holds, the latest first.
     for log in history.logs_that_may_pass(zxid).into_iter().rev() {
-        truncate_after(engine.disk(), &[log], zxid)?;
+        cut_after(engine.disk(), &log, zxid)?;
     }
     Ok(())
 }

@@ -37,6 +37,12 @@ impl Zxid {
         Zxid(self.0.saturating_sub(1))
     }
 
+    /// What `text` means in decimal, if that is not what it means in hex. Clients print zxids in
+    /// decimal, so such a text must not be taken for either.
+    pub fn decimal_reading(text: &str) -> Option<Zxid> {
+        text.parse().map(Zxid).ok().filter(|decimal| text.parse() != Ok(*decimal))
+    }
+
     /// Whether it can come straight after `previous`: as the next, or first in a later epoch.
     #[inline]
     pub fn follows(self, previous: Zxid) -> bool {

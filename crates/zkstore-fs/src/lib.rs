@@ -35,6 +35,7 @@ mod lock;
 mod look_ahead;
 mod mapping;
 mod new_dir;
+mod origin;
 mod out_folder;
 mod ownership;
 mod server;
@@ -56,8 +57,11 @@ pub use listing::{DataFile, Listing};
 pub use lock::Lock;
 pub use look_ahead::look_ahead;
 pub use new_dir::NewDataDir;
+pub use origin::{NoLogs, Origin};
 pub use ownership::Ownership;
-pub use server::{Activity, Takeover, activity, has_running_server, require_stopped};
+pub use server::{
+    Activity, Takeover, activity, has_running_server, is_open_for_writing, require_stopped,
+};
 pub use set_aside::SetAside;
 pub use space::{free_space, on_one_mount, space_held};
 pub use staging::Staging;

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::{FileName, Zxid};
 
-use crate::Error;
+use crate::{Error, NoLogs};
 
 /// A snapshot or a log.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,10 @@ pub struct Listing {
     pub logs: Vec<DataFile>,
     /// Everything else in the folders, the epoch files included.
     pub strays: Vec<PathBuf>,
+    /// What it means if there is no log.
+    pub no_logs: NoLogs,
+    /// The snapshot that a store was last given in place of its tree. It owes nothing to earlier files.
+    pub installed: Option<Zxid>,
 }
 
 impl Listing {
@@ -44,7 +48,7 @@ impl Listing {
     pub fn new(mut snapshots: Vec<DataFile>, mut logs: Vec<DataFile>) -> Listing {
         snapshots.sort();
         logs.sort();
-        Listing { snapshots, logs, strays: Vec::new() }
+        Listing { snapshots, logs, ..Listing::default() }
     }
 
     /// Whether there is neither a snapshot nor a log.

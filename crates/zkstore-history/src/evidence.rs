@@ -160,13 +160,18 @@ impl History {
         let is_suspect = move |path: &&PathBuf| {
             FileKind::by_name(path).is_some() || self.in_stray(path) > Some(reached)
         };
-        self.listing().strays.iter().filter(is_suspect)
+        self.finished_strays().filter(is_suspect)
+    }
+
+    /// A member has acknowledged nothing of a snapshot that it is still receiving.
+    fn finished_strays(&self) -> impl Iterator<Item = &PathBuf> {
+        self.listing().strays.iter().filter(|path| !FileKind::is_incoming_snapshot(path))
     }
 
     /// The stray that shows the latest transaction after `reached`. It reads each stray whole.
     pub fn newest_stray_after(&self, reached: Zxid) -> Option<Trace> {
         let trace = |path: &PathBuf| Some(Trace { zxid: self.in_stray(path)?, file: path.clone() });
-        let traces = self.listing().strays.iter().filter_map(trace);
+        let traces = self.finished_strays().filter_map(trace);
         traces.filter(|trace| trace.zxid > reached).max_by_key(|trace| trace.zxid)
     }
 
@@ -235,7 +240,7 @@ impl History {
     }
 
     /// The latest epoch in which the member has caught up with a leader.
-    pub(crate) fn current_epoch(&self) -> Option<u32> {
+    pub fn current_epoch(&self) -> Option<u32> {
         let strays = self.listing().strays.iter();
         let files = strays.filter(|path| path.ends_with(EpochFile::Current.name()));
         files.filter_map(|path| EpochFile::read_at(path).ok().flatten()).max()

@@ -55,19 +55,17 @@ impl History {
         History { facts: Arc::new(facts), choices: Choices::default(), timeline: Mutex::default() }
     }
 
-    /// The history in files that were read already. They must be sorted by name.
+    /// The history in files that were read already. They must be sorted by name, and take the
+    /// place of those in `listing`.
     #[doc(hidden)]
     pub fn of_files(
         (snapshots, logs): (&[SnapshotFile], &[LogFile]),
-        strays: Vec<std::path::PathBuf>,
+        mut listing: Listing,
         options: ReadOptions,
     ) -> History {
-        let mut listing = Listing::default();
-        listing
-            .snapshots
-            .extend(snapshots.iter().map(|file| DataFile::new(&file.content, file.zxid)));
-        listing.logs.extend(logs.iter().map(|file| DataFile::new(&file.content, file.zxid)));
-        listing.strays = strays;
+        listing.snapshots =
+            snapshots.iter().map(|file| DataFile::new(&file.content, file.zxid)).collect();
+        listing.logs = logs.iter().map(|file| DataFile::new(&file.content, file.zxid)).collect();
         let history = History::new(&listing, options);
         history
             .facts

@@ -34,6 +34,7 @@
 //! comes back for another reading of the logs when one fails.
 
 mod alternatives;
+mod ancestry;
 mod evidence;
 mod facts;
 mod history;
@@ -55,6 +56,6 @@ pub use {
     facts::{FileKind, RawStart, RecordAt, Stop, Stray, is_over_limit},
     parts::Part,
     reader::{Boundary, Crossing},
-    rules::{Choices, Contents, Join, Piece, Recent, Span, Stamp, Tie, Timeline},
+    rules::{Around, Choices, Contents, Join, Piece, Recent, Span, Stamp, Tie, Timeline},
     standing::{Age, Lack, Replacement},
 };

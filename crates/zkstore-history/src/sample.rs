@@ -7,14 +7,13 @@ use zkstore_fs::DataFile;
 use zkstore_snapshot::{Error, Summary};
 
 use crate::facts::visit_nodes;
-use crate::{Contents, History, Recent, Stamp};
+use crate::{Around, Contents, History, Recent};
 
 #[derive(Default)]
 pub(crate) struct Sample<'a> {
     stats: HashMap<&'a [u8], Option<Stat>>,
     sessions: Vec<SessionId>,
-    latest: Option<Stamp>,
-    goes_further: bool,
+    around: Around,
 }
 
 impl<'a> Sample<'a> {
@@ -24,8 +23,7 @@ impl<'a> Sample<'a> {
         recent: Option<&'a Recent>,
         is_stopped: &dyn Fn() -> bool,
     ) -> Result<Option<(Summary, Sample<'a>)>, Error> {
-        let stats =
-            recent.into_iter().flat_map(|recent| recent.changes.paths()).map(|path| (path, None));
+        let stats = recent.into_iter().flat_map(Recent::paths).map(|path| (path, None));
         let mut sample = Sample { stats: stats.collect(), ..Sample::default() };
         let logs_end = recent.map_or(Zxid::ZERO, |recent| recent.last.zxid);
         let read = visit_nodes(&snapshot.path, history.limits(), is_stopped, |node| {
@@ -41,8 +39,7 @@ impl<'a> Sample<'a> {
         if let Some(wanted) = self.stats.get_mut(path::stored(node.path)) {
             *wanted = Some(node.stat);
         }
-        self.latest = self.latest.max(Stamp::latest_in(node.path, &node.stat, logs_end));
-        self.goes_further |= node.stat.mzxid > logs_end && node.path != path::CONFIG;
+        self.around.add(node.path, &node.stat, logs_end);
     }
 }
 
@@ -55,7 +52,7 @@ impl Contents for Sample<'_> {
         self.sessions.contains(&session)
     }
 
-    fn stamps_around(&self, _: Zxid) -> (Option<Stamp>, bool) {
-        (self.latest, self.goes_further)
+    fn stamps_around(&self, _: Zxid) -> Around {
+        self.around
     }
 }

@@ -2,14 +2,15 @@
 
 use std::io::ErrorKind::NotFound;
 
-use zkstore_format::{OpCode, SessionId, Zxid};
+use zkstore_format::{Op, OpCode, SessionId, Zxid, path};
 use zkstore_fs::DataFile;
+use zkstore_log::Record;
 use zkstore_snapshot::{Error, Summary};
 
 use crate::facts::visit_up_to;
-use crate::rules::{NodeChanges, judge};
+use crate::rules::{MOST_UNCOMMITTED, NodeChanges, is_transaction, judge};
 use crate::sample::Sample;
-use crate::{Contents, History, Recent, Span, Stamp, Tie, Trace};
+use crate::{Contents, History, Recent, Span, Stamp, Tie, Timeline, Trace};
 
 /// A snapshot is compared with at least this many changes to nodes, if they are near its name.
 const ENOUGH_CHANGES: usize = 8;
@@ -63,16 +64,34 @@ impl History {
         };
         let mut changes = self.changes_in(span, zxid, is_enough)?;
         let (last, offset) = changes.last?;
-        let earlier = std::iter::successors(Some(span), |span| {
-            timeline.span_up_to(span.first.previous()).filter(|earlier| earlier.first < span.first)
-        });
-        for span in earlier.take(MOST_SPANS).skip(1) {
+        for span in spans_back_from(span, &timeline).take(MOST_SPANS).skip(1) {
             if is_enough(&changes) || (logs_reach_it && changes.has_stamps()) {
                 break;
             }
             changes.prepend(self.changes_in(span, zxid, is_enough)?);
         }
-        Some(Recent { last, location: self.location(span.log, offset), changes })
+        let follows_election = is_transaction(zxid) && zxid.epoch() > last.zxid.epoch();
+        let last_moments =
+            if follows_election { self.last_moments(span, &timeline) } else { Default::default() };
+        Some(Recent { last, location: self.location(span.log, offset), changes, last_moments })
+    }
+
+    /// The changes of more transactions, at the end of `span`, than an election can drop.
+    fn last_moments(&self, span: &Span, timeline: &Timeline) -> NodeChanges {
+        let mut changes = NodeChanges::default();
+        for span in spans_back_from(span, timeline) {
+            let wanted =
+                (MOST_UNCOMMITTED as usize + ENOUGH_RECORDS).saturating_sub(changes.records);
+            if wanted == 0 {
+                break;
+            }
+            let (place, add) =
+                ((self.log_path(span.log), span.bytes.clone()), NodeChanges::add_to_last_moments);
+            let is_enough = |found: &NodeChanges| found.records >= wanted;
+            let found = visit_up_to(place, (span.last, false), &self.buffered(), add, is_enough);
+            changes.prepend(found.unwrap_or_default());
+        }
+        changes
     }
 
     /// Ties a snapshot whose `contents` are at hand to the `recent` transactions up to its name.
@@ -84,6 +103,9 @@ impl History {
         recent: &Recent,
         digest_agrees: Option<bool>,
     ) -> Tie {
+        if self.listing().installed == Some(summary.zxid) {
+            return Tie::Unknown;
+        }
         let is_closed_soon = |session| self.may_close_soon(summary, session);
         let is_logged = |stamp| self.is_logged(stamp);
         let current_epoch = || self.current_epoch();
@@ -237,7 +259,7 @@ impl History {
         // A state from after `zxid` would show something of what came between its own name and that.
         let is_behind = recent.changes.has_stamps()
             && self.named_after(file.zxid, Some(zxid)).is_some()
-            && sample.stamps_around(zxid).0.is_none_or(|latest| latest.zxid <= file.zxid);
+            && sample.stamps_around(zxid).latest.is_none_or(|latest| latest.zxid <= file.zxid);
         (summary.zxid, summary.reach) = (claim, claim);
         // A fuzzy one may lack the last changes, and still be of this history.
         let tie = self.tie(&summary, &sample, &recent, None);
@@ -258,7 +280,8 @@ impl History {
             found.node_changes() > 0 || found.records >= ENOUGH_CHANGES
         })?;
         let (last, offset) = changes.last?;
-        Some(Recent { last, location: self.location(span.log, offset), changes })
+        let location = self.location(span.log, offset);
+        Some(Recent { last, location, changes, last_moments: NodeChanges::default() })
     }
 
     fn has(&self, zxid: Zxid) -> bool {
@@ -266,7 +289,7 @@ impl History {
     }
 
     /// Whether the logs have this very transaction, if they have its zxid.
-    fn is_logged(&self, stamp: Stamp) -> Option<bool> {
+    pub(crate) fn is_logged(&self, stamp: Stamp) -> Option<bool> {
         let logged = self.last_up_to(stamp.zxid)?.last;
         (logged.zxid == stamp.zxid).then_some(logged == stamp)
     }
@@ -292,10 +315,26 @@ impl History {
                 if record.code == OpCode::CLOSE_SESSION && record.header.session == session {
                     return true;
                 }
+                // The root is written after the sessions, and would show this.
+                if record.zxid() > snapshot.reach && creates_child_of_root(&record) {
+                    return false;
+                }
                 let Some(fewer) = unread.checked_sub(1) else { return false };
                 unread = fewer;
             }
         }
         reader.last_zxid() < snapshot.reach
     }
+}
+
+/// `span`, and then the spans that lead up to it.
+fn spans_back_from<'t>(span: &'t Span, timeline: &'t Timeline) -> impl Iterator<Item = &'t Span> {
+    std::iter::successors(Some(span), |span| {
+        timeline.span_up_to(span.first.previous()).filter(|earlier| earlier.first < span.first)
+    })
+}
+
+fn creates_child_of_root(record: &Record<'_>) -> bool {
+    let is_top = |path| path::split(path).is_some_and(|(parent, _)| parent.is_empty());
+    record.txn().is_ok_and(|txn| matches!(txn.op, Op::Create(create) if is_top(create.path)))
 }

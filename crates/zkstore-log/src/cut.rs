@@ -2,28 +2,39 @@
 
 use zkstore_format::frame::FrameHead;
 use zkstore_format::{FileHeader, Zxid};
-use zkstore_fs::{DataFile, Disk, Input, ReadMode};
+use zkstore_fs::{DataFile, Disk, Input, Layout, ReadMode, Takeover};
 
-use crate::{EndKind, Error, Event, Location, MAX_UNSYNCED_BYTES, ReadOptions, Segment};
+use crate::{EndKind, Error, ErrorKind, Event, Location, MAX_UNSYNCED_BYTES, ReadOptions, Segment};
 
 /// What a disk writes whole or not at all.
 pub(crate) const SECTOR: u64 = 512;
 
 /// Drops every record after `zxid`, durably. A crash on the way leaves a prefix of history.
 ///
-/// Snapshots that reach past `zxid` are the caller's to retire first.
-pub fn truncate_after(disk: &dyn Disk, logs: &[DataFile], zxid: Zxid) -> Result<(), Error> {
+/// It refuses a directory that a server or a store is using. It also refuses one with a later snapshot,
+/// from which the transactions would come back. A store's `truncate` sets such snapshots aside.
+pub fn truncate_after(disk: &dyn Disk, layout: &Layout, zxid: Zxid) -> Result<(), Error> {
+    let (takeover, listing) = (Takeover::begin(layout, false)?, layout.list()?);
+    if let Some(later) = listing.snapshots.last().filter(|snapshot| snapshot.zxid > zxid) {
+        return Err(ErrorKind::LaterSnapshot(later.path.clone()).into());
+    }
     // Logs may overlap, so go back until one has nothing to drop.
-    for log in logs.iter().rev() {
-        if log.zxid > zxid {
-            disk.remove_durably(&log.path)?;
-        } else if let Some(location) = first_after(log, zxid)? {
-            cut_at(disk, &location)?;
-        } else {
+    for log in listing.logs.iter().rev() {
+        takeover.check_before_changing(&log.path)?;
+        if !cut_after(disk, log, zxid)? {
             break;
         }
     }
     Ok(())
+}
+
+/// Drops the records of one log that come after `zxid`, durably. Returns whether it had any.
+pub fn cut_after(disk: &dyn Disk, log: &DataFile, zxid: Zxid) -> Result<bool, Error> {
+    if log.zxid > zxid {
+        disk.remove_durably(&log.path)?;
+        return Ok(true);
+    }
+    first_after(log, zxid)?.map_or(Ok(false), |location| cut_at(disk, &location).map(|()| true))
 }
 
 fn first_after(log: &DataFile, zxid: Zxid) -> Result<Option<Location>, Error> {

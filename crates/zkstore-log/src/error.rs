@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zkstore_format::{Printable, Zxid};
@@ -64,6 +64,9 @@ pub enum ErrorKind {
     /// A transaction of this many bytes is too large to be read back. Nothing was written.
     #[error("a record of {0} bytes is larger than the writer allows")]
     TooLarge(usize),
+    /// This snapshot holds transactions that were to be dropped. Nothing was changed.
+    #[error("{} holds later transactions, which would come back from it", Printable::path(.0))]
+    LaterSnapshot(PathBuf),
     /// The store that made this reader has taken history back since.
     #[error("the history was truncated or replaced while it was being read")]
     TakenBack,

@@ -47,7 +47,7 @@ mod writer;
 #[doc(hidden)]
 pub use block::fingerprint;
 pub use block::{Block, Record, Records};
-pub use cut::{cut_at, is_power_cut, truncate_after};
+pub use cut::{cut_after, cut_at, is_power_cut, truncate_after};
 pub use end::{Damage, DamageKind, End, EndKind};
 pub use error::{Error, ErrorKind, Location};
 pub use note::Note;

@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use zkstore_db::Store;
 use zkstore_format::{Zxid, path};
-use zkstore_fs::{AtomicFile, Destination, Layout, SetAside, Takeover};
+use zkstore_fs::{AtomicFile, Destination, Layout, NewDataDir, Origin, SetAside, Takeover};
 use zkstore_log::{LogReader, ReadOptions};
-use zkstore_restore::rewrite::write_directory;
+use zkstore_restore::save;
 use zkstore_tree::View;
 
 use crate::follow::ReceivedEnd;
@@ -79,7 +79,11 @@ pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Erro
     let (disk, store) = (&*options.store.disk, &options.store);
     let folder = store.data_dir.join(unused_folder(options, "before-gap"));
     disk.create_dirs(&store.data_dir.join(SetAside::FOLDER))?;
-    write_directory(disk, &folder, view, &store.snapshot, None).map_err(zkstore_db::Error::from)?;
+    let new = NewDataDir::create(disk, &folder, store.snapshot.ownership)?;
+    save(disk, new.layout().snapshot_dir(), view, &store.snapshot)
+        .map_err(zkstore_db::Error::from)?;
+    Origin::record_written(disk, &new.layout())?;
+    new.publish()?;
     Ok(folder)
 }
 

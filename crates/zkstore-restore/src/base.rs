@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use zkstore_format::{SessionId, Stat, Zxid, path};
-use zkstore_history::{Contents, History, Recent, Stamp, Tie};
+use zkstore_format::{SessionId, Stat, Zxid};
+use zkstore_history::{Around, Contents, History, Recent, Tie};
 use zkstore_snapshot::Summary;
 use zkstore_tree::{Order, Tree};
 
@@ -22,6 +22,7 @@ pub(crate) fn load_and_tie(
     let Restored { tree, report } = &mut restored;
     let tie = report.base.as_ref().and_then(|base| {
         let recent = history.recent(base.summary.zxid)?;
+        report.time = recent.time_at(base.summary.zxid);
         let digest_agrees =
             compare_digests(tree, &base.summary, &recent).filter(|_| !options.ignore_digests);
         Some(history.tie(&base.summary, &Loaded(tree), &recent, digest_agrees))
@@ -63,13 +64,11 @@ impl Contents for Loaded<'_> {
         self.0.session(session).is_some()
     }
 
-    fn stamps_around(&self, zxid: Zxid) -> (Option<Stamp>, bool) {
-        let (mut latest, mut goes_further) = (None, false);
-        let mut walk = self.0.root().walk(Order::Any);
+    fn stamps_around(&self, zxid: Zxid) -> Around {
+        let (mut around, mut walk) = (Around::default(), self.0.root().walk(Order::Any));
         while let Some((path, node)) = walk.next_node() {
-            latest = latest.max(Stamp::latest_in(path, &node.stat(), zxid));
-            goes_further |= node.stat().mzxid > zxid && path != path::CONFIG;
+            around.add(path, &node.stat(), zxid);
         }
-        (latest, goes_further)
+        around
     }
 }

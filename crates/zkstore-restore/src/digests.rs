@@ -168,8 +168,7 @@ impl Digests {
     #[cold]
     fn compare_trailer(&mut self, tree: &mut Tree, digest: u64, report: &mut Report) {
         if !self.matches(tree, digest, report) {
-            let base = report.base.as_ref();
-            report.notes.extend(base.map(|base| Note::SnapshotDigest(base.path.clone())));
+            report.base.iter_mut().for_each(|base| base.has_wrong_digest = true);
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::{FileHeader, Printable, Zxid};
 use zkstore_log::Location;
 
-use crate::{Mismatch, SkipReason, Skipped};
+use crate::{Mismatch, Note, SkipReason, Skipped};
 
 /// Why the state that was asked for cannot be had.
 #[derive(Debug)]
@@ -43,6 +43,23 @@ pub enum ErrorKind {
     /// The tree is not the one that the server had.
     #[error("{0}")]
     DigestMismatch(Mismatch),
+    /// A state was reached, but it is less certain than the options accept.
+    #[error("the state at {reached} is {}: {doubt}", doubt.certainty())]
+    #[non_exhaustive]
+    Refused {
+        /// The zxid of that state.
+        reached: Zxid,
+        /// The gravest reason.
+        doubt: Note,
+    },
+    /// The source has taken writes since this state was restored from it.
+    #[error(
+        "the source has been written to since {0}, so the new directory would lack those writes"
+    )]
+    MovedOn(Zxid),
+    /// No epoch is left above those that the source has used.
+    #[error("there is no higher epoch to move to")]
+    NoHigherEpoch,
     /// History ends before the zxid that this snapshot shows to have existed.
     #[error("transactions are missing: {} shows that history reached {}, but the logs end earlier", Printable::path(.0), .1)]
     EndsEarly(PathBuf, Zxid),
@@ -104,10 +121,19 @@ impl Error {
         Error { last_good: Some(last_good), ..kind.into() }
     }
 
+    /// Whether the logs end before what another file shows, as those of a busy server do for a moment.
+    pub(crate) fn is_log_behind(&self) -> bool {
+        matches!(
+            self.kind,
+            ErrorKind::EndsEarly(..) | ErrorKind::Refused { doubt: Note::LaterInSnapshot(..), .. }
+        )
+    }
+
     /// The file that it is about, if it is about one.
     pub fn file(&self) -> Option<&Path> {
         match &self.kind {
             ErrorKind::Snapshot(error) => Some(&error.file),
+            ErrorKind::Refused { doubt, .. } => doubt.file(),
             ErrorKind::NotATree(file, _)
             | ErrorKind::EndsEarly(file, _)
             | ErrorKind::Contradicted { snapshot: file, .. }

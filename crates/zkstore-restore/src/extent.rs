@@ -87,6 +87,8 @@ impl Extent {
             Tie::Unproven => proof.confirms_base,
             _ => proof.confirms_base || proof.failed_at.is_none() || start == Zxid::ZERO,
         };
+        let bound = restored.report.base.and_then(|base| history.upper_bound(&base.summary));
+        let start = start.max(proof.last_ahead.min(bound.unwrap_or_default()));
         Some(Extent { zxids: start..=proof.holds_until, is_sure, proof })
     }
 

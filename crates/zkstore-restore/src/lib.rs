@@ -2,7 +2,8 @@
 //!
 //! A restore loads the newest snapshot that is sound and belongs with the logs, replays the logs after
 //! it, and compares the tree with every digest on the way. It changes no file. With the tree comes a [`Report`] of what
-//! was used, what was skipped, and why.
+//! was used, what was skipped, and why. The report gives the state's [`Certainty`]. A state that some
+//! file speaks against is an error, unless the [`Options`] accept it.
 //!
 //! ```
 //! use zkstore_format::Zxid;
@@ -29,6 +30,7 @@
 //! directory mentions them, as when the last log is deleted.
 
 mod base;
+mod certainty;
 mod digests;
 mod doubts;
 mod error;
@@ -40,6 +42,7 @@ mod import;
 #[doc(hidden)]
 pub mod lineage;
 mod listener;
+mod live;
 mod load;
 mod misfits;
 mod note;
@@ -57,11 +60,12 @@ mod search;
 mod source;
 pub mod transfer;
 
+pub use certainty::Certainty;
 pub use digests::Mismatch;
 pub use error::{Error, ErrorKind};
 pub use extent::restorable;
 #[cfg(feature = "serde")]
-pub use import::{Imported, import, import_with_report};
+pub use import::import;
 pub use listener::{Listener, Phase, Progress};
 pub use note::Note;
 pub use options::{Options, Recovery};

@@ -67,10 +67,8 @@ fn load_once(
     let summary = reader.into_inner().finish()?;
     let tree = builder.finish(summary.zxid).map_err(not_a_tree)?;
     tracing::info!(file = %path.display(), nodes = summary.nodes, reach = %summary.reach, "loaded a snapshot");
-    Ok(Restored {
-        tree,
-        report: Report { base: Some(Base { path: path.to_owned(), summary }), ..Report::default() },
-    })
+    let base = Base { path: path.to_owned(), summary, has_wrong_digest: false };
+    Ok(Restored { tree, report: Report { base: Some(base), ..Report::default() } })
 }
 
 #[inline(never)]

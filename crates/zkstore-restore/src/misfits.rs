@@ -30,6 +30,8 @@ pub(crate) struct Misfits {
     pub(crate) first: Option<(Zxid, Location)>,
     /// Whether some change after the reach has fitted.
     pub(crate) has_fit: bool,
+    /// The last transaction after the reach that the snapshot seems to have held already.
+    pub(crate) last_ahead: Zxid,
 }
 
 impl Misfits {
@@ -45,6 +47,7 @@ impl Misfits {
             count: 0,
             first: None,
             has_fit: false,
+            last_ahead: Zxid::ZERO,
         }
     }
 
@@ -90,6 +93,7 @@ impl Misfits {
         if misfit == Misfit::MaybeAhead && !self.is_bounded && is_old_session {
             self.excused += u64::from(misses_node);
             if !misses_node || self.excused <= EXCUSED_IF_UNBOUNDED {
+                self.last_ahead = record.zxid();
                 return;
             }
         }

@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zkstore_format::{Printable, Zxid, counted};
 use zkstore_history::LeftOut;
@@ -17,21 +17,26 @@ pub enum Note {
     NoSnapshot,
     /// No snapshot was used, and the logs start only at this zxid.
     MissingStart(Zxid),
-    /// The directory has snapshots but no log.
+    /// A server has used the directory, but there is no log.
     NoLogs,
+    /// There is only this snapshot, and nothing says that no log belongs with it.
+    UnprovenLatest(PathBuf),
     /// The state may be no true one: it shows parts of transactions up to this zxid.
     Fuzzy(Zxid),
     /// This snapshot does not say where it ends, so it may hold changes after the zxid asked for.
     UnprovenMoment(PathBuf),
     /// This unusable snapshot starts an epoch. A leader may have sent it in place of transactions
     /// that the logs lack, and no digest shows otherwise.
-    UnprovenEpoch(PathBuf),
-    /// This snapshot's seals hold, but its own digest is not that of its tree.
+    LostEpochStart(PathBuf),
+    /// This snapshot's seals hold, but its own digest is not that of its tree, and no later
+    /// digest confirms it.
     SnapshotDigest(PathBuf),
     /// The first digest that did not match, when that is not an error.
     DigestMismatch(Mismatch),
-    /// This many nodes name an ACL that is in neither the snapshot nor the logs.
+    /// This many nodes name an ACL that is in neither the snapshot nor the logs. A server lacks it too.
     MissingAcls(usize),
+    /// At the zxid asked for, this many nodes name an ACL that only a later transaction may bring.
+    AclsTooEarly(usize),
     /// This file is named almost like a log or a snapshot, and was not read. ZooKeeper might read it.
     Stray(PathBuf),
     /// This many transactions with no digest met a tree that they do not fit, the first of them here.
@@ -55,14 +60,20 @@ pub enum Note {
     ForeignLog(PathBuf, PathBuf),
     /// Nothing ties this snapshot, which was used, to the logs.
     UnprovenSnapshot(PathBuf),
+    /// The logs contradict this snapshot, which was used for lack of another.
+    ForeignSnapshot(PathBuf),
     /// The logs were replayed from the start of history, but this file is of another one.
-    UnprovenStart(PathBuf),
+    ForeignStart(PathBuf),
     /// After this zxid a new epoch starts at this place, and nothing shows that the old one is whole.
     UnprovenEpochEnd(Zxid, Location),
     /// This file could not be used, but shows that history came to this later zxid.
     LaterInSnapshot(PathBuf, Zxid),
+    /// This file was not read because of its name, but shows that history came to this later zxid.
+    LaterInStray(PathBuf, Zxid),
     /// This log starts from an empty tree, though earlier logs had built one up to this zxid.
     TwoHistories(PathBuf, Zxid),
+    /// The logs up to this zxid built another tree, but a server has long gone on with the present one.
+    OlderHistory(Zxid),
 }
 
 impl Note {
@@ -70,27 +81,41 @@ impl Note {
     pub fn is_warning(&self) -> bool {
         match self {
             Note::Log(note) => note.is_damage(),
-            Note::TailDropped(..) => false,
+            Note::NoSnapshot | Note::TailDropped(..) => false,
             _ => true,
         }
     }
 
-    /// Whether it says that the state may not be the true and latest one. Whatever is made of such a
-    /// state, such as a backup, is in the same doubt.
-    pub fn is_doubt(&self) -> bool {
-        !matches!(
-            self,
-            Note::Log(_)
-                | Note::NoSnapshot
-                | Note::NoLogs
-                | Note::Stray(_)
-                | Note::LeftOut(_)
-                | Note::TailDropped(..)
-                | Note::ForeignLog(..)
-                | Note::TwoHistories(..)
-                | Note::SnapshotDigest(_)
-                | Note::MissingAcls(_)
-        )
+    /// The file that it is about, if it is about one.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Note::NoSnapshot
+            | Note::MissingStart(_)
+            | Note::NoLogs
+            | Note::OlderHistory(_)
+            | Note::Fuzzy(_)
+            | Note::MissingAcls(_)
+            | Note::AclsTooEarly(_) => None,
+            Note::Log(note) => Some(&note.location().file),
+            Note::DigestMismatch(Mismatch { location, .. })
+            | Note::Misfits(_, location)
+            | Note::LeftOut(LeftOut { location, .. })
+            | Note::UnprovenEpochEnd(_, location) => Some(&location.file),
+            Note::UnprovenLatest(file)
+            | Note::UnprovenMoment(file)
+            | Note::LostEpochStart(file)
+            | Note::SnapshotDigest(file)
+            | Note::Stray(file)
+            | Note::Replaced { snapshot: file, .. }
+            | Note::TailDropped(file, _)
+            | Note::ForeignLog(file, _)
+            | Note::UnprovenSnapshot(file)
+            | Note::ForeignSnapshot(file)
+            | Note::ForeignStart(file)
+            | Note::LaterInSnapshot(file, _)
+            | Note::LaterInStray(file, _)
+            | Note::TwoHistories(file, _) => Some(file),
+        }
     }
 }
 
@@ -108,8 +133,14 @@ impl fmt::Display for Note {
                 )
             }
             Note::NoLogs => f.write_str(
-                "there are no transaction logs, so this is the state of a snapshot; \
-                 if the server has a dataLogDir, its logs hold a later one",
+                "there are snapshots but no transaction logs, as when the dataLogDir was left out \
+                 or is not mounted",
+            ),
+            Note::UnprovenLatest(path) => write!(
+                f,
+                "this state is unproven: there are no transaction logs beside {}. If the server \
+                 has a dataLogDir, its logs hold a later state",
+                Printable::path(path)
             ),
             Note::Fuzzy(reach) => write!(
                 f,
@@ -122,16 +153,16 @@ impl fmt::Display for Note {
                  delete or ACL change",
                 Printable::path(path)
             ),
-            Note::UnprovenEpoch(path) => write!(
+            Note::LostEpochStart(path) => write!(
                 f,
-                "this state is unproven: {} starts an epoch, and may have held transactions that \
-                 the logs lack",
+                "{} starts an epoch and is unusable, and it may have held transactions that the \
+                 logs lack",
                 Printable::path(path)
             ),
             Note::SnapshotDigest(path) => write!(
                 f,
-                "{} has good seals, but its own digest does not match. That can happen after a \
-                 server dropped ephemerals at its start",
+                "this state is unproven: {} has good seals, but its own digest does not match. That \
+                 can happen after a server dropped ephemerals at its start",
                 Printable::path(path)
             ),
             Note::DigestMismatch(mismatch) => {
@@ -170,17 +201,27 @@ impl fmt::Display for Note {
             Note::TwoHistories(log, logs_end) => write!(
                 f,
                 "this directory holds two histories: one ends at {logs_end}, and {} starts again from an \
-                 empty tree; make sure that this state is from the one that you want",
+                 empty tree",
                 Printable::path(log)
+            ),
+            Note::OlderHistory(logs_end) => write!(
+                f,
+                "this directory holds two histories: the logs up to {logs_end} built another tree than \
+                 the one that the server has used since"
             ),
             Note::UnprovenSnapshot(path) => write!(
                 f,
                 "this state is unproven: nothing shows that {} is of the same history as the logs",
                 Printable::path(path)
             ),
-            Note::UnprovenStart(path) => write!(
+            Note::ForeignSnapshot(path) => write!(
                 f,
-                "this state is unproven: the first log that was replayed and {} are of different histories",
+                "{} is not the state that the logs lead to, so they are of different histories",
+                Printable::path(path)
+            ),
+            Note::ForeignStart(path) => write!(
+                f,
+                "the first log that was replayed and {} are of different histories",
                 Printable::path(path)
             ),
             Note::UnprovenEpochEnd(last, location) => write!(
@@ -194,7 +235,13 @@ impl fmt::Display for Note {
                 "transactions are missing: {} shows that history reached {zxid}, but the logs end earlier",
                 Printable::path(path)
             ),
-            Note::MissingAcls(nodes) => {
+            Note::LaterInStray(path, zxid) => write!(
+                f,
+                "{} shows that history reached {zxid}, but was not read: that is not the exact name \
+                 of a log or snapshot",
+                Printable::path(path)
+            ),
+            Note::MissingAcls(nodes) | Note::AclsTooEarly(nodes) => {
                 write!(f, "the snapshot lacks the ACL of {}", counted(nodes, "node"))
             }
         }

@@ -4,6 +4,8 @@ use zkstore_format::{Limits, Zxid};
 use zkstore_fs::ReadMode;
 use zkstore_log::ReadOptions;
 
+use crate::Certainty;
+
 /// How much a restore puts up with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,7 +15,7 @@ pub enum Recovery {
     /// Whatever loses nothing, such as the torn tail that a crash leaves.
     #[default]
     TolerateTornTail,
-    /// Damage too: it stops there, and reports the [`Loss`](crate::Loss).
+    /// Damage too: it stops there, and reports the [`Loss`](crate::Loss). It accepts any [`Certainty`].
     BestEffort,
 }
 
@@ -21,6 +23,7 @@ pub enum Recovery {
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     pub(crate) recovery: Recovery,
+    pub(crate) least: Certainty,
     pub(crate) target: Option<Zxid>,
     pub(crate) trust_empty: bool,
     pub(crate) ignore_digests: bool,
@@ -32,6 +35,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             recovery: Recovery::default(),
+            least: Certainty::Unproven,
             target: None,
             trust_empty: false,
             ignore_digests: false,
@@ -48,6 +52,12 @@ impl Options {
         Options { recovery, ..self }
     }
 
+    /// Sets the least certainty that is not an error. The default is [`Certainty::Unproven`].
+    #[must_use]
+    pub fn accept(self, least: Certainty) -> Self {
+        Options { least, ..self }
+    }
+
     /// Asks for the state just after this transaction, or with `None` for the latest.
     #[must_use]
     pub fn at(self, zxid: impl Into<Option<Zxid>>) -> Self {
@@ -61,7 +71,7 @@ impl Options {
         Options { trust_empty, ..self }
     }
 
-    /// Makes a digest mismatch a warning, as it is for ZooKeeper, and not an error.
+    /// Goes on past a digest mismatch, and past changes that do not fit the tree, as ZooKeeper does.
     #[must_use]
     pub fn ignore_digests(self, ignore_digests: bool) -> Self {
         Options { ignore_digests, ..self }

@@ -29,6 +29,8 @@ pub(crate) struct Proof {
     pub(crate) misfit: Option<Location>,
     /// The last zxid at which the tree is still thought to be right.
     pub(crate) holds_until: Zxid,
+    /// The last transaction that the snapshot seems to have held already, with no zxid to show it.
+    pub(crate) last_ahead: Zxid,
 }
 
 impl Proof {
@@ -42,6 +44,7 @@ impl Proof {
             failed_at: None,
             misfit: None,
             holds_until: Zxid::ZERO,
+            last_ahead: Zxid::ZERO,
         }
     }
 
@@ -60,7 +63,7 @@ impl Proof {
         misfits: &Misfits,
         failure: Option<&Error>,
     ) {
-        self.last_match = digests.last_match;
+        (self.last_match, self.last_ahead) = (digests.last_match, misfits.last_ahead);
         self.crossings.retain(|crossing| Some(crossing.last) >= digests.last_match);
         self.holds_until = failure.and_then(|error| error.last_good).unwrap_or(reached);
         if let Some(ErrorKind::DigestMismatch(mismatch)) = failure.map(|error| &error.kind) {

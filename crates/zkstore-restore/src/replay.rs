@@ -23,7 +23,8 @@ use crate::{
 /// It does not step into a new epoch from a zxid that the files do not show, since a purge may have
 /// taken the end of the old one.
 ///
-/// After a [digest mismatch](ErrorKind::DigestMismatch) the tree is wrong and must be dropped,
+/// After a [digest mismatch](ErrorKind::DigestMismatch) or a [refusal](ErrorKind::Refused) the tree
+/// may be wrong and must be dropped,
 /// and so it is after an [I/O error](ErrorKind::Fs) with no last good zxid. After any other error it
 /// holds the state at the last good zxid, so there is no best effort here.
 pub fn fast_forward(
@@ -42,7 +43,10 @@ pub fn fast_forward(
     doubts::check_arrival(tree.zxid(), &history, options)?;
     report.notes.extend(proof.unproven_epoch_ends());
     report.notes.extend(history.left_out().into_iter().map(Note::LeftOut));
-    Ok(report)
+    match options.objection(&report).cloned() {
+        Some(doubt) => Err(ErrorKind::Refused { reached: tree.zxid(), doubt }.into()),
+        None => Ok(report),
+    }
 }
 
 /// Replays all that the logs have after the tree's zxid, up to the target, and adds to the report.
@@ -169,6 +173,7 @@ impl Replay<'_> {
         let before = self.tree.zxid();
         let Some(step) = self.tree.apply_next(batch, &record.header, home) else { return Ok(()) };
         self.report.transactions += 1;
+        self.report.time = Some(record.header.time);
         self.digests.check_trailer(self.tree, self.report);
         let misfit = self.tree.take_misfit();
         let Some(logged) = step.digest() else {

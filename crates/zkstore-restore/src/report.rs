@@ -1,10 +1,11 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use zkstore_format::{Printable, Zxid};
+use zkstore_format::{Printable, Zxid, path};
+use zkstore_fs::Listing;
 use zkstore_history::Choices;
 use zkstore_snapshot::Summary;
-use zkstore_tree::{DigestForm, Tree};
+use zkstore_tree::{DigestForm, Order, Tree};
 
 use crate::{Error, ErrorKind, Note};
 
@@ -18,10 +19,30 @@ pub struct Restored {
     pub report: Report,
 }
 
+impl Restored {
+    /// The time of the state, in milliseconds since 1970: that of its last transaction, or with no log
+    /// that of its latest change to a node. A tree that nothing has changed has none.
+    pub fn time(&self) -> Option<i64> {
+        self.report.time.or_else(|| {
+            let (mut latest, mut walk) = (None, self.tree.root().walk(Order::Any));
+            while let Some((path, node)) = walk.next_node() {
+                let stat = node.stat();
+                let is_dated = stat.mzxid > Zxid::ZERO && path != path::CONFIG;
+                latest = latest.max(is_dated.then_some((stat.mzxid, stat.mtime)));
+            }
+            latest.map(|(_, time)| time)
+        })
+    }
+}
+
 /// What a restore used and skipped, and why.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
+    /// The files that it chose from.
+    pub listing: Listing,
+    /// The zxid that was asked for, unless that was the latest state.
+    pub target: Option<Zxid>,
     /// The snapshot that it started from, if any.
     pub base: Option<Base>,
     /// The snapshots that it tried first, newest first.
@@ -43,14 +64,11 @@ pub struct Report {
     /// How it read logs that can be read in more than one way.
     #[doc(hidden)]
     pub choices: Choices,
+    /// That of the last transaction, if a log has it.
+    pub(crate) time: Option<i64>,
 }
 
 impl Report {
-    /// The notes which say that the state may not be the true and latest one.
-    pub fn doubts(&self) -> impl Iterator<Item = &Note> {
-        self.notes.iter().filter(|note| note.is_doubt())
-    }
-
     /// Whether it says all that this snapshot shows: the snapshot was used, or skipped for what it holds.
     #[doc(hidden)]
     pub fn has_judged(&self, snapshot: &Path) -> bool {
@@ -75,6 +93,8 @@ pub struct Base {
     pub path: PathBuf,
     /// What it held.
     pub summary: Summary,
+    /// Whether the digest in its trailer is not that of its tree, as can happen on a healthy server.
+    pub has_wrong_digest: bool,
 }
 
 /// A snapshot that was tried and not used. Nothing of it is in the tree.
@@ -105,12 +125,28 @@ pub enum SkipReason {
     PastTarget,
     /// It is sound, but the logs contradict it. The error tells how.
     Contradicted(Error),
+    /// It names an ACL that neither it nor the logs after it have.
+    LacksAcl,
 }
 
 impl Skipped {
-    /// Whether something is wrong with the directory, as opposed to the snapshot being too new.
+    /// Whether it calls for attention, as opposed to being something that healthy servers leave.
     pub fn is_warning(&self) -> bool {
-        !matches!(self.reason, SkipReason::PastTarget)
+        self.is_faulty() && !self.is_unfinished()
+    }
+
+    /// Whether it stops short, as when a server is writing it or has crashed meanwhile.
+    pub fn is_unfinished(&self) -> bool {
+        let SkipReason::Unusable(Error { kind: ErrorKind::Snapshot(error), .. }) = &self.reason
+        else {
+            return false;
+        };
+        matches!(error.kind, zkstore_snapshot::ErrorKind::Truncated)
+    }
+
+    /// Whether it is of no use to any restore of these files.
+    pub fn is_faulty(&self) -> bool {
+        !matches!(self.reason, SkipReason::PastTarget | SkipReason::LacksAcl)
     }
 
     /// Whether it is sound, but does not reach the zxid in its name.
@@ -146,6 +182,9 @@ impl fmt::Display for Skipped {
             }
             SkipReason::Contradicted(error) => {
                 write!(f, "skipped {path}: replay from it fails: {}", error.kind)
+            }
+            SkipReason::LacksAcl => {
+                write!(f, "skipped {path}: it lacks an ACL that the state needs")
             }
             SkipReason::PastTarget => write!(f, "skipped {path}: it may hold later transactions"),
         }

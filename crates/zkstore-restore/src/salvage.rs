@@ -44,7 +44,7 @@ pub(crate) fn restore(
 
     let (kept, report) = (restored.tree.zxid(), &mut restored.report);
     let is_new = |skipped: &mut Skipped| {
-        skipped.is_warning() && report.skipped.iter().all(|known| known.path != skipped.path)
+        skipped.is_faulty() && report.skipped.iter().all(|known| known.path != skipped.path)
     };
     let newer = Vec::from_iter(cause.skipped.extract_if(.., is_new));
     report.skipped.splice(..0, newer);
@@ -88,7 +88,7 @@ fn from_logs_alone(
         let logs = History::new(&listing, options.read);
         let (_, zxid) = latest_true_state(&logs, options)?;
         let mut restored = exact::restore(&logs, &options.at(zxid), listener).ok()?;
-        restored.report.notes.push(Note::UnprovenStart(passed_over.path));
+        restored.report.notes.push(Note::ForeignStart(passed_over.path));
         Some(restored)
     })
 }
@@ -147,7 +147,7 @@ fn any_base(
                 restored
                     .report
                     .notes
-                    .extend(is_untied.then(|| Note::UnprovenSnapshot(snapshot.path.clone())));
+                    .extend(is_untied.then(|| Note::ForeignSnapshot(snapshot.path.clone())));
                 restored.report.skipped = skipped;
                 return Ok((restored, *options));
             }

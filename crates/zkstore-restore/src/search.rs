@@ -127,7 +127,7 @@ impl<'a> SnapshotSearch<'a> {
             }
             let Attempt::Done(again) = self.attempt(snapshot, Doubt::Waived) else { continue };
             let position = self.skipped.iter().position(|skipped| skipped.path == snapshot.path);
-            let is_contradicted = position.is_some_and(|index| self.skipped[index].is_warning());
+            let is_contradicted = position.is_some_and(|index| self.skipped[index].is_faulty());
             let is_usable = again.outcome.is_ok()
                 && (!is_contradicted || again.proof.confirms_base || !has_rival);
             if is_usable || is_blamed {
@@ -142,7 +142,7 @@ impl<'a> SnapshotSearch<'a> {
         let (history, options) = (self.history, self.options);
         let load =
             |listener: &mut dyn Listener| load_and_tie(&snapshot.path, history, options, listener);
-        let (restored, tie) = match load(self.listener) {
+        let (mut restored, tie) = match load(self.listener) {
             Ok(loaded) => loaded,
             Err(error) => return self.refuse(error, SkipReason::Unusable),
         };
@@ -165,6 +165,18 @@ impl<'a> SnapshotSearch<'a> {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
 
+        if may_pass_target {
+            // A later delete or ACL change that it holds shows when replay comes to that transaction.
+            let ahead =
+                SearchResult::by_replay(restored, history, &options.at(bound), &mut ()).proof;
+            if options.is_past_target(ahead.last_ahead) {
+                return Attempt::TryOlder(SkipReason::PastTarget);
+            }
+            restored = match load(self.listener) {
+                Ok((restored, _)) => restored,
+                Err(error) => return self.refuse(error, SkipReason::Unusable),
+            };
+        }
         let untied = Some(snapshot).filter(|_| !tie.holds() && reach > Zxid::ZERO);
         let mut found =
             self.replay_over(restored, untied, options, |listener| Ok(load(listener)?.0));
@@ -182,6 +194,12 @@ impl<'a> SnapshotSearch<'a> {
             let misfit = found.proof.misfit.map(|location| ErrorKind::Misfit(location).into());
             let cause = found.outcome.err().or(misfit).unwrap_or(ErrorKind::NothingUsable.into());
             return Attempt::TryOlder(SkipReason::Contradicted(cause));
+        }
+        let lacks_acl =
+            found.outcome.as_ref().is_ok_and(|found| found.tree.missing_acl_count() > 0);
+        if lacks_acl && doubt == Doubt::Counts && self.doubted.len() < MOST_SECOND_CHANCES {
+            self.doubted.push(snapshot);
+            return Attempt::TryOlder(SkipReason::LacksAcl);
         }
         if let Ok(Restored { report, .. }) = &mut found.outcome {
             let doubt = doubts::about_base(report, &tie, &found.proof);
@@ -236,7 +254,7 @@ impl<'a> SnapshotSearch<'a> {
             if let (Ok(restored), Some(snapshot), true) =
                 (&mut found.outcome, untied, is_contradicted)
             {
-                restored.report.notes.push(Note::UnprovenSnapshot(snapshot.path.clone()));
+                restored.report.notes.push(Note::ForeignSnapshot(snapshot.path.clone()));
             }
             return found;
         }
@@ -253,7 +271,7 @@ impl<'a> SnapshotSearch<'a> {
 
     /// That the logs do not go back to the start is normal. Say why they would have had to.
     fn explain(&self, error: Error) -> Error {
-        match (self.skipped.iter().find(|skipped| skipped.is_warning()), self.options.target) {
+        match (self.skipped.iter().find(|skipped| skipped.is_faulty()), self.options.target) {
             (Some(Skipped { path, reason: SkipReason::LogsEndEarly { reach, logs_end } }), _) => {
                 Error::after(*logs_end, ErrorKind::EndsEarly(path.clone(), *reach))
             }

@@ -7,10 +7,9 @@ use zkstore_log::first_logged_zxid;
 
 use crate::digests::Digests;
 use crate::load::load;
-use crate::{Error, ErrorKind, Listener, Note, Options, Recovery, Restored, exact, salvage};
-
-/// How often a restore starts over because the directory changed beneath it.
-const RETRIES: usize = 5;
+use crate::{
+    Error, ErrorKind, Listener, Note, Options, Recovery, Restored, doubts, exact, live, salvage,
+};
 
 /// Something that holds a state or a history.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,7 +17,7 @@ const RETRIES: usize = 5;
 pub enum Source {
     /// A data directory.
     Directory(Layout),
-    /// One snapshot, which is read as it stands even if it is fuzzy.
+    /// One snapshot. If it is fuzzy, its state is [incomplete](crate::Certainty::Incomplete).
     Snapshot(PathBuf),
     /// One log.
     Log(DataFile),
@@ -63,22 +62,11 @@ impl Source {
         options: &Options,
         listener: &mut dyn Listener,
     ) -> Result<Restored, Error> {
-        if let Source::Snapshot(path) = self {
-            return lone_snapshot(path, options, listener);
+        match self {
+            Source::Directory(layout) => live::restore_directory(layout, options, listener),
+            Source::Snapshot(path) => lone_snapshot(path, options, listener),
+            Source::Log(_) => restore(&self.list()?, options, listener),
         }
-        let mut listing = self.list()?;
-        for _ in 0..RETRIES {
-            let error = match restore(&listing, options, listener) {
-                Ok(restored) => return Ok(restored),
-                Err(error) => error,
-            };
-            // A file may have been purged since it was listed, or created while the list was made.
-            let before = std::mem::replace(&mut listing, self.list()?);
-            if (&before.snapshots, &before.logs) == (&listing.snapshots, &listing.logs) {
-                return Err(error);
-            }
-        }
-        restore(&listing, options, listener)
     }
 }
 
@@ -90,12 +78,22 @@ pub fn restore(
 ) -> Result<Restored, Error> {
     let history = History::new(listing, options.read);
     let is_best_effort = options.recovery == Recovery::BestEffort;
-    match exact::restore(&history, options, listener) {
+    let mut restored = match exact::restore(&history, options, listener) {
         Err(failure) if is_best_effort && !matches!(failure.error.kind, ErrorKind::Fs(_)) => {
-            salvage::restore(failure, &history, options, listener)
+            salvage::restore(failure, &history, options, listener)?
         }
-        outcome => outcome.map_err(|failure| failure.error),
-    }
+        outcome => outcome.map_err(|failure| failure.error)?,
+    };
+    restored.report.listing = listing.clone();
+    accept(restored, options)
+}
+
+/// Every state passes through here on its way to a caller.
+fn accept(mut restored: Restored, options: &Options) -> Result<Restored, Error> {
+    restored.report.target = options.target;
+    let Some(doubt) = options.objection(&restored.report).cloned() else { return Ok(restored) };
+    let kind = ErrorKind::Refused { reached: restored.tree.zxid(), doubt };
+    Err(Error { skipped: restored.report.skipped, ..kind.into() })
 }
 
 fn lone_snapshot(
@@ -114,11 +112,9 @@ fn lone_snapshot(
     if let Some(target) = options.target.filter(|&target| !is_exact || target != reach) {
         return Err(ErrorKind::NeedsLogs(target).into());
     }
-    if !is_exact {
-        report.notes = vec![Note::Fuzzy(reach)];
+    match is_exact {
+        true => report.notes.extend(doubts::about_snapshot_alone(&tree, &report)),
+        false => report.notes.push(Note::Fuzzy(reach)),
     }
-    if tree.missing_acl_count() > 0 {
-        report.notes.push(Note::MissingAcls(tree.missing_acl_count()));
-    }
-    Ok(Restored { tree, report })
+    accept(Restored { tree, report }, options)
 }

@@ -1,10 +1,12 @@
 //! The cases in which no reader can know the truth, because a healthy server could have left the
 //! very same files. `docs/history.md` lists them for users.
 
+use zkstore::restore::Certainty;
 use zkstore_format::{FileName, Op, Txn, Zxid};
 
 use super::files::{File, Files, Record, leading_records, zxid_of};
 use super::fingerprint::Fingerprint;
+use super::outcome::Outcome;
 use super::trial::{Trial, reach_of};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,6 +30,16 @@ pub(super) enum BlindSpot {
 impl BlindSpot {
     /// Why a reader cannot know that `state` is not a true one.
     pub(super) fn of(trial: &Trial<'_>, state: Fingerprint) -> Option<BlindSpot> {
+        BlindSpot::even_with_rivals(trial, state).filter(|spot| match spot {
+            BlindSpot::AnotherClustersState | BlindSpot::OldTreeOpensEpoch => {
+                !has_rival(trial, state)
+            }
+            _ => true,
+        })
+    }
+
+    /// The same, also where the files show that there is another state, but not which is the true one.
+    pub(super) fn even_with_rivals(trial: &Trial<'_>, state: Fingerprint) -> Option<BlindSpot> {
         if trial.is_true(state) {
             return None;
         }
@@ -52,9 +64,31 @@ impl BlindSpot {
         }
     }
 
-    /// Whether the files still give a reason for doubt, which a restore must pass on.
-    pub(super) fn calls_for_warning(self) -> bool {
-        matches!(self, BlindSpot::EpochEndWithoutDigests | BlindSpot::OldTreeOpensEpoch)
+    /// Whether no reader can know that this earlier state is untrue. To ask for a zxid is to choose among
+    /// rivals. And with no trailer, only a log can show that a snapshot is not the state at its name.
+    pub(super) fn excuses_past(trial: &Trial<'_>, found: &Outcome) -> bool {
+        let zxid = found.state.zxid;
+        let is_renamed = |(name, file): (FileName, &File)| {
+            matches!(name, FileName::Snapshot(named, _) if named == zxid)
+                && name.to_string() != file.born_as
+        };
+        let is_logged = || {
+            let mut logs = trial.files.logs().filter(|(_, log)| !log.is_foreign);
+            logs.any(|(_, log)| leading_records(&log.bytes).any(|record| record.zxid == zxid))
+        };
+        let spot = BlindSpot::even_with_rivals(trial, found.state);
+        spot.is_some_and(|spot| found.certainty <= spot.most_certain())
+            || (found.certainty == Certainty::Unproven
+                && trial.files.data_files().any(is_renamed)
+                && !is_logged())
+    }
+
+    /// The files may still give a reason for doubt, which a restore must pass on.
+    pub(super) fn most_certain(self) -> Certainty {
+        match self {
+            BlindSpot::EpochEndWithoutDigests => Certainty::Unproven,
+            _ => Certainty::Exact,
+        }
     }
 
     pub(super) fn row(self) -> &'static str {
@@ -72,6 +106,21 @@ impl BlindSpot {
             }
         }
     }
+}
+
+/// Whether one of the cluster's own files, under its right name, still shows a node that is not the
+/// server's own, and that `state` knows nothing of.
+fn has_rival(trial: &Trial<'_>, state: Fingerprint) -> bool {
+    let is_foreign = trial.stranger.had(state);
+    let mut own = trial.files.data_files();
+    own.any(|(name, file)| {
+        let shown = match name {
+            _ if file.is_foreign || name.to_string() != file.born_as => None,
+            FileName::Log(_) => leading_records(&file.bytes).last().map(|record| record.zxid),
+            FileName::Snapshot(..) => reach_of(file).filter(|_| is_foreign),
+        };
+        shown >= Some(trial.cluster.first_create)
+    })
 }
 
 /// Whether `state` lies in a log with no digests, before that log's first change to a node.

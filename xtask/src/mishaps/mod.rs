@@ -20,7 +20,7 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cluster::Cluster;
-use promises::Judge;
+use promises::{Judge, REFUSED_THOUGH_RIGHT, RESTORED};
 use servers::Server;
 use tally::Tally;
 use trial::Trial;
@@ -43,10 +43,14 @@ const FIXTURES: [&str; 11] = [
     "ensemble-3.4-no-snapshot",
 ];
 
+const USUAL_TRIALS: u64 = 20_000;
+/// In so many of those trials, a restore that refuses no state gives the true and latest one.
+const RIGHT_IN_USUAL_RUN: usize = 12_392;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// How many damaged directories the commands are tried on
-    #[arg(long, default_value_t = 20_000)]
+    #[arg(long, default_value_t = USUAL_TRIALS)]
     trials: u64,
     /// How many of them each real server loads. With 0, no Java is needed
     #[arg(long, default_value_t = 2000)]
@@ -79,6 +83,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     println!("A peer's logs changed nothing in {with_peers} directories.");
     let mut tallies = vec![try_commands(&clusters, args.seed..args.seed + args.trials)?];
     tallies[0].print("Commands");
+    let is_usual_run = args.cluster.is_empty() && (args.seed, args.trials) == (1, USUAL_TRIALS);
+    check_floor(&tallies[0], is_usual_run)?;
     for java in &servers {
         let tally = try_server(&clusters, java, args.seed, args.server_trials)?;
         tally.print(&format!("ZooKeeper {}", java.release()));
@@ -86,6 +92,17 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     let passed = tallies.iter().all(|tally| tally.failures.is_empty());
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Refusing everything would keep every promise. So at most 1 in 100 of the right states may be refused.
+fn check_floor(tally: &Tally, is_usual_run: bool) -> Result<()> {
+    let restored: usize = RESTORED.iter().map(|row| tally.trials_in(row)).sum();
+    let right = restored + tally.trials_in(REFUSED_THOUGH_RIGHT);
+    let right = if is_usual_run { right.max(RIGHT_IN_USUAL_RUN) } else { right };
+    let floor = right - right.div_ceil(100);
+    println!("{restored} of {right} right states were restored. The floor is {floor}.");
+    ensure!(restored >= floor, "too many right states were refused");
+    Ok(())
 }
 
 fn read_clusters(folders: &[PathBuf]) -> Result<Vec<Cluster>> {
@@ -106,6 +123,9 @@ fn try_commands(clusters: &[Cluster], seeds: Range<u64>) -> Result<Tally> {
                 .check_all()
                 .iter()
                 .for_each(|(promise, error)| tally.fail(&trial, promise, error));
+            if judge.has_excused_past.get() {
+                tally.count(&trial, "of all these, no reader can tell for some earlier zxid");
+            }
         }
         Ok(tally)
     };
@@ -144,9 +164,9 @@ mod tests {
 
     #[test]
     fn every_command_keeps_its_promises() -> Result<()> {
-        let failures = try_commands(&read_clusters(&[])?, 1..301)?.failures;
-        assert!(failures.is_empty(), "{}", failures.join("\n"));
-        Ok(())
+        let tally = try_commands(&read_clusters(&[])?, 1..301)?;
+        assert!(tally.failures.is_empty(), "{}", tally.failures.join("\n"));
+        check_floor(&tally, false)
     }
 
     /// With the present fixtures, these seeds reach rules that the first 300 do not.

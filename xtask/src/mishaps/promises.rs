@@ -1,10 +1,13 @@
 //! What every command promises, whatever has happened to a directory.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use fastrand::Rng;
+use zkstore::Store;
+use zkstore::archive::{Archive, Shipper};
 use zkstore::backup::backup;
 use zkstore::check::{self, Code, Inventory, RepairOptions};
 use zkstore::fs::RealDisk;
@@ -13,12 +16,17 @@ use zkstore_format::Zxid;
 use zkstore_testkit::Scratch;
 
 use super::blind_spots::BlindSpot;
-use super::outcome::{Outcome, layout, restore, salvage};
+use super::outcome::{Outcome, layout, restore, restore_anyway, salvage};
 use super::trial::Trial;
 
 /// One trial in this many restores every zxid that `files` lists. The others take each range's ends
 /// and a few zxids between them.
 const EVERY_ZXID_IN: u64 = 100;
+
+/// The rows of the trials in which the true and latest state was given, and in which it was refused.
+pub(super) const RESTORED: [&str; 2] =
+    ["`restore` gave the state, with no warning", "`restore` gave the state, with a warning"];
+pub(super) const REFUSED_THOUGH_RIGHT: &str = "`restore` refused the right state";
 
 /// What the damaged directory gives before any command has changed it.
 pub(super) struct Judge<'a> {
@@ -26,37 +34,46 @@ pub(super) struct Judge<'a> {
     dir: Scratch,
     exact: Result<Outcome, String>,
     salvaged: Result<Outcome, String>,
+    /// Whether an earlier state was untrue in a way that no reader can tell.
+    pub(super) has_excused_past: Cell<bool>,
 }
 
 impl<'a> Judge<'a> {
     pub(super) fn new(trial: &'a Trial<'a>) -> Result<Judge<'a>> {
         let dir = trial.files.write()?;
-        Ok(Judge { trial, exact: restore(&dir, None), salvaged: salvage(&dir), dir })
+        Ok(Judge {
+            trial,
+            exact: restore(&dir, None),
+            salvaged: salvage(&dir),
+            dir,
+            has_excused_past: Cell::new(false),
+        })
     }
 
     /// How the restore went, for the table.
     pub(super) fn row(&self) -> &'static str {
-        let kept = self.salvaged.as_ref().ok();
-        if let Some(spot) = kept.and_then(|kept| BlindSpot::of(self.trial, kept.state)) {
-            return spot.row();
-        }
-        match &self.exact {
-            Err(_) => "`restore` gave an error",
-            Ok(exact) if !self.trial.is_latest(exact.state) && !exact.warnings.is_empty() => {
-                "`restore` gave an earlier or other state, and said so"
-            }
-            Ok(exact) if exact.warnings.is_empty() => "`restore` gave the state, with no warning",
-            Ok(_) => "`restore` gave the state, with a warning",
+        let Ok(exact) = &self.exact else {
+            return match restore_anyway(&self.dir, None) {
+                Ok(refused) if self.trial.is_latest(refused.state) => REFUSED_THOUGH_RIGHT,
+                Ok(_) => "`restore` refused an earlier or untrue state",
+                Err(_) => "`restore` met damage or a gap",
+            };
+        };
+        match BlindSpot::of(self.trial, exact.state) {
+            Some(spot) => spot.row(),
+            None if exact.warnings.is_empty() => RESTORED[0],
+            None => RESTORED[1],
         }
     }
 
     /// A failure names the promise that was broken.
     pub(super) fn check_all(&self) -> Vec<(&'static str, anyhow::Error)> {
         let checked = [
-            ("restore", self.exact.as_ref().map_or(Ok(()), |exact| self.is_honest(exact))),
+            ("restore", self.restore()),
             ("salvage", self.salvage()),
             ("files", self.files()),
             ("backup", self.backup()),
+            ("store and archive", self.store_and_archive()),
             ("purge", self.purge()),
             ("compact", self.compact()),
             ("repair", self.repair(false)),
@@ -65,35 +82,60 @@ impl<'a> Judge<'a> {
         checked.into_iter().filter_map(|(name, result)| Some((name, result.err()?))).collect()
     }
 
-    /// Whether it is a true state, or says that it may not be, or no reader could know.
-    fn owns_up(&self, outcome: &Outcome) -> bool {
-        let blind_spot = || BlindSpot::of(self.trial, outcome.state);
-        outcome.is_doubted
-            || self.trial.is_true(outcome.state)
-            || blind_spot().is_some_and(|spot| !spot.calls_for_warning())
+    /// Whether it is a true state, or no reader could know otherwise. A warning excuses nothing.
+    fn passes_for_true(&self, outcome: &Outcome) -> bool {
+        let is_excused = |spot: BlindSpot| outcome.certainty <= spot.most_certain();
+        self.trial.is_true(outcome.state)
+            || BlindSpot::of(self.trial, outcome.state).is_some_and(is_excused)
     }
 
+    /// A state that default settings accept must be true, and the latest that any file shows.
     fn is_honest(&self, outcome: &Outcome) -> Result<()> {
+        if !outcome.certainty.is_sound() {
+            return Ok(());
+        }
         let shown = self.trial.shown;
-        ensure!(self.owns_up(outcome), "untrue: {outcome:?}");
-        ensure!(
-            outcome.tells_of_more || outcome.state.zxid >= shown,
-            "a file shows {shown}: {outcome:?}"
-        );
+        ensure!(self.passes_for_true(outcome), "untrue: {outcome:?}");
+        ensure!(outcome.state.zxid >= shown, "a file shows {shown}: {outcome:?}");
         Ok(())
     }
 
+    fn restore(&self) -> Result<()> {
+        let Ok(exact) = &self.exact else { return Ok(()) };
+        ensure!(exact.certainty.is_sound(), "it accepts {exact:?}");
+        self.is_honest(exact)
+    }
+
     fn salvage(&self) -> Result<()> {
-        let passes_for_true = |kept: &Outcome| {
-            self.trial.is_true(kept.state) || BlindSpot::of(self.trial, kept.state).is_some()
-        };
-        let is_kept = self.salvaged.as_ref().is_ok_and(passes_for_true);
+        let is_kept = self.salvaged.as_ref().is_ok_and(|kept| self.was_some_state(kept));
         ensure!(
             is_kept || !self.trial.holds_true_state(),
             "a true state exists: {:?}",
             self.salvaged
         );
         self.salvaged.as_ref().map_or(Ok(()), |kept| self.is_honest(kept))
+    }
+
+    /// Whether some server had it, or no reader could know otherwise.
+    fn was_some_state(&self, kept: &Outcome) -> bool {
+        self.trial.is_true(kept.state)
+            || BlindSpot::even_with_rivals(self.trial, kept.state).is_some()
+    }
+
+    /// Neither may go on from what a restore refuses.
+    fn store_and_archive(&self) -> Result<()> {
+        if self.exact.is_ok() || self.trial.files.data_files().next().is_none() {
+            return Ok(());
+        }
+        let dir = self.trial.files.write()?;
+        ensure!(Store::open(zkstore::Options::new(dir.path())).is_err(), "a store opens it");
+        let place = tempfile::tempdir()?;
+        let archive =
+            Archive::create(&format!("file://{}", place.path().display()), &Default::default())?;
+        let shipped = Shipper::new(&archive, layout(&dir), Default::default()).ship();
+        ensure!(shipped.is_err(), "it is archived: {shipped:?}");
+        ensure!(archive.end().is_err(), "a part of it is archived");
+        Ok(())
     }
 
     fn files(&self) -> Result<()> {
@@ -103,15 +145,20 @@ impl<'a> Judge<'a> {
             // Between two epochs, the range stands for the zxids that exist.
             let mut inside =
                 Vec::from_iter(self.trial.cluster.after(first).take_while(|zxid| *zxid < last));
-            if !restore(&self.dir, Some(last)).is_ok_and(|end| self.trial.is_true(end.state)) {
+            if !restore_anyway(&self.dir, Some(last)).is_ok_and(|end| self.trial.is_true(end.state))
+            {
                 inside.retain(|zxid| zxid.epoch() == first.epoch() && zxid.epoch() == last.epoch());
             }
             if !self.trial.seed.is_multiple_of(EVERY_ZXID_IN) {
                 inside = rng.choose_multiple(inside, 3);
             }
             for zxid in [first, last].into_iter().chain(inside) {
-                match restore(&self.dir, Some(zxid)) {
-                    Ok(found) if self.owns_up(&found) => {}
+                match restore_anyway(&self.dir, Some(zxid)) {
+                    Ok(found) if !found.certainty.is_sound() || self.trial.is_true(found.state) => {
+                    }
+                    Ok(found) if BlindSpot::excuses_past(self.trial, &found) => {
+                        self.has_excused_past.set(true)
+                    }
                     other => bail!("{zxid} is listed in {first} to {last}: {other:?}"),
                 }
             }
@@ -166,12 +213,7 @@ impl<'a> Judge<'a> {
             return Ok(());
         };
         let Ok(before) = &self.exact else { bail!("it has a plan, but restore: {:?}", self.exact) };
-        ensure!(self.owns_up(before), "it keeps an untrue state: {before:?}");
-        ensure!(
-            before.state.zxid >= self.trial.shown,
-            "a file shows {}: {before:?}",
-            self.trial.shown
-        );
+        self.is_honest(before)?;
         plan.apply(&RealDisk)?;
         let after = restore(&dir, None);
         ensure!(
@@ -192,15 +234,16 @@ impl<'a> Judge<'a> {
         let report = plan.apply(&RealDisk)?.report;
         let steps =
             Vec::from_iter(plan.steps().iter().map(|step| (step.action, step.file.file_name())));
-        let Some(after) =
-            self.is_no_worse(&dir).map_err(|error| error.context(format!("{steps:?}")))?
-        else {
-            bail!("nothing restores after {steps:?}");
-        };
-        let admits_untrue = plan.loss().is_some_and(|loss| !loss.is_true_state);
-        ensure!(admits_untrue || self.owns_up(&after), "untrue after {steps:?}: {after:?}");
+        self.is_no_worse(&dir).map_err(|error| error.context(format!("{steps:?}")))?;
         let names_stray = report.errors().any(|finding| finding.code == Code::StrayNewer);
-        let tells_of_more = plan.loss().is_some() || names_stray || after.is_doubted;
+        let after = if names_stray { restore_anyway(&dir, None) } else { restore(&dir, None) };
+        let after = after.map_err(|error| anyhow!("after {steps:?}: {error}"))?;
+        let admits_untrue = plan.loss().is_some_and(|loss| !loss.is_true_state);
+        let is_passable = !after.certainty.is_sound()
+            || self.passes_for_true(&after)
+            || (plan.loss().is_some() && self.was_some_state(&after));
+        ensure!(admits_untrue || is_passable, "untrue after {steps:?}: {after:?}");
+        let tells_of_more = plan.loss().is_some() || names_stray;
         let shown = self.trial.shown;
         ensure!(
             tells_of_more || after.state.zxid >= shown,
@@ -232,9 +275,11 @@ impl<'a> Judge<'a> {
             self.exact
         );
         // A foreign snapshot may come to the front, but then the true state must still be there.
-        let is_hidden =
-            salvaged.as_ref().is_ok_and(|kept| BlindSpot::of(self.trial, kept.state).is_some());
-        let salvaged = if is_hidden { restore(dir, worth(&self.salvaged)) } else { salvaged };
+        let is_hidden = salvaged
+            .as_ref()
+            .is_ok_and(|kept| BlindSpot::even_with_rivals(self.trial, kept.state).is_some());
+        let salvaged =
+            if is_hidden { restore_anyway(dir, worth(&self.salvaged)) } else { salvaged };
         ensure!(
             worth(&salvaged) >= worth(&self.salvaged),
             "salvage gave {:?}, and now {salvaged:?}",

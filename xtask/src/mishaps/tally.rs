@@ -20,6 +20,10 @@ impl Tally {
             .push(format!("FAILED {promise}, seed {}: {}\n    {error:#}", trial.seed, trial.story));
     }
 
+    pub(super) fn trials_in(&self, row: &str) -> usize {
+        self.rows.get(row).map_or(0, Vec::len)
+    }
+
     pub(super) fn merge(mut self, other: Tally) -> Tally {
         other
             .rows

@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{EpochFile, Layout, RealDisk, TempFolder};
+use zkstore_fs::{EpochFile, Layout, Origin, RealDisk, TempFolder};
 use zkstore_restore::{Restored, Source};
 
 use crate::branch::{Branch, BranchStep};
@@ -120,6 +120,9 @@ impl Archive {
             let fetched = self.fetch_stretch(&branch, stretch, into)?;
             if has_states {
                 self.write_epochs(catalog, &branch, stretch, &fetched.layout)?;
+            }
+            if has_states && fetched.faults.is_empty() {
+                Origin::record_written(&RealDisk, &fetched.layout)?;
             }
             Ok(fetched)
         };

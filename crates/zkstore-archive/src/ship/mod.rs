@@ -14,6 +14,8 @@ use std::time::Instant;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout, TempFolder};
 
+use zkstore_restore::Source;
+
 use crate::catalog::Catalog;
 use crate::fetch::ZxidRange;
 use crate::key::Parcel;
@@ -41,6 +43,7 @@ pub struct Shipper {
     rested_at: Option<Looks>,
     gap_seen_at: Option<Instant>,
     has_seen_history: bool,
+    is_directory_sound: bool,
     untidy_parcels: u64,
 }
 
@@ -84,24 +87,30 @@ type Looks = (Vec<DataFile>, Option<Zxid>);
 impl Shipper {
     /// It reads nothing yet.
     pub fn new(archive: &Archive, layout: Layout, options: Options) -> Shipper {
-        let archive = archive.clone();
         Shipper {
-            archive,
+            archive: archive.clone(),
             layout,
             options,
             cursor: None,
             rested_at: None,
             gap_seen_at: None,
             has_seen_history: false,
+            is_directory_sound: archive.settings().best_effort,
             untidy_parcels: 0,
         }
     }
 
     /// Ships all transactions that the directory has now, and that come after those in the archive.
     ///
+    /// The first call restores the directory, and ships nothing if that fails.
+    ///
     /// To follow a server, call it every second. While the server is idle it makes no request. After an
     /// error the archive is still valid, and the next call catches up.
     pub fn ship(&mut self) -> Result<Shipped, Error> {
+        if !self.is_directory_sound && !self.layout.list()?.is_empty() {
+            Source::Directory(self.layout.clone()).restore(&self.archive.restoring())?;
+            self.is_directory_sound = true;
+        }
         let mut shipped = Shipped::default();
         let keeps_up = match &mut self.cursor {
             Some(cursor) => cursor.keep_up(&self.archive, &mut shipped)?,

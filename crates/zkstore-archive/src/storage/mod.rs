@@ -24,6 +24,8 @@ pub struct Settings {
     pub limits: Limits,
     /// Whether a digest mismatch is only a warning, as it is for ZooKeeper. Off.
     pub ignore_digests: bool,
+    /// Whether a directory is shipped as far as it goes, though its state is incomplete or contradicted. Off.
+    pub best_effort: bool,
 }
 
 /// Server-side encryption.

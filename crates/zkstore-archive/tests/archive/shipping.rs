@@ -158,7 +158,7 @@ fn a_damaged_record_is_not_shipped_and_is_named() {
         matches!(&error, Error::Local(cause) if cause.file() == Some(&member.dir.logs()[0])),
         "{error}"
     );
-    assert!(state(&world.archive, Point::End) == Ok(history.states[30].clone()));
+    assert!(matches!(world.archive.end(), Err(Error::NotAnArchive(_))));
 }
 
 #[test]

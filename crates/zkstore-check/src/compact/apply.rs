@@ -1,4 +1,4 @@
-use zkstore_fs::{Disk, Takeover, free_space};
+use zkstore_fs::{Disk, NoLogs, Origin, Takeover, free_space};
 use zkstore_restore::{Source, save};
 
 use super::{Compaction, Fingerprint, SizedFile};
@@ -32,9 +32,17 @@ impl Compaction {
         }
         // A server that was killed may have left them in the page cache alone.
         needed.iter().try_for_each(|file| make_durable(disk, file))?;
+        let before = layout.list()?;
+        let record_origin = || match before.no_logs {
+            NoLogs::Expected => Origin::record_written(disk, &layout).or_else(unless_disk_full),
+            _ => Ok(()),
+        };
+        if !before.logs.is_empty() || self.snapshot.is_some() {
+            Origin::forget_written(disk, &layout)?;
+        }
         delete(disk, &takeover, &useless)?;
         let mut done = Compacted { deleted: useless, written: None, missing_space: None };
-        let Some(snapshot) = self.snapshot else { return Ok(done) };
+        let Some(snapshot) = self.snapshot else { return Ok(record_origin().map(|()| done)?) };
 
         takeover.check_before_changing(&snapshot.path)?;
         match save(disk, layout.snapshot_dir(), &tree, &format) {
@@ -52,9 +60,15 @@ impl Compaction {
             return Err(Error::Unverified);
         }
         delete(disk, &takeover, &needed)?;
+        record_origin()?;
         done.deleted.extend(needed);
         Ok(Compacted { written: Some(SizedFile::of(snapshot.path)), ..done })
     }
+}
+
+/// A lone snapshot whose origin is not recorded restores too, with a warning.
+fn unless_disk_full(error: FsError) -> Result<(), FsError> {
+    if error.is_disk_full() { Ok(()) } else { Err(error) }
 }
 
 fn make_durable(disk: &dyn Disk, SizedFile { path, .. }: &SizedFile) -> Result<(), FsError> {

@@ -25,6 +25,7 @@ pub struct CompactOptions {
     compression: Option<Compression>,
     limits: Limits,
     server_stopped: bool,
+    best_effort: bool,
 }
 
 impl CompactOptions {
@@ -39,6 +40,13 @@ impl CompactOptions {
     #[must_use]
     pub fn server_stopped(self, server_stopped: bool) -> Self {
         CompactOptions { server_stopped, ..self }
+    }
+
+    /// Also compacts a state that is unproven, which then looks exact. One that a file speaks against is
+    /// still refused.
+    #[must_use]
+    pub fn best_effort(self, best_effort: bool) -> Self {
+        CompactOptions { best_effort, ..self }
     }
 
     /// Sets the sizes past which a file is not read.
@@ -89,7 +97,7 @@ impl Compaction {
         inventory.check_readable()?;
 
         let restored = restore(&inventory.listing(), &restoring(limits), &mut ())?;
-        let base = needs::base_unless_in_doubt(&restored, &inventory)?;
+        let base = needs::base_unless_in_doubt(&restored, &inventory, options.best_effort)?;
         let fingerprint = Fingerprint::of(&restored.tree);
         let needed = needs::needed_files(&base, &inventory, &restored.report);
         let mut format = SaveOptions::like(&restored.report);

@@ -27,6 +27,7 @@ const IN_THE_WAY: [Code; 11] = [
 pub(super) fn base_unless_in_doubt(
     restored: &Restored,
     inventory: &Inventory,
+    accepts_unproven: bool,
 ) -> Result<Base, Error> {
     let Some(base) = restored.report.base.clone() else {
         return Err(Error::InDoubt("there is no usable snapshot, so every log is needed".into()));
@@ -36,10 +37,14 @@ pub(super) fn base_unless_in_doubt(
     {
         return Err(Error::OnlySnapshots(inventory.layout.snapshot_dir().to_owned()));
     }
-    // With no digests, every healthy member has this doubt after an election.
-    let is_usual = |note: &Note| matches!(note, Note::UnprovenEpochEnd(..));
-    if let Some(doubt) = findings::doubts(restored, inventory).find(|note| !is_usual(note)) {
+    // A lone snapshot stays as it is, so its doubt does too.
+    let mut doubts =
+        restored.report.doubts().filter(|note| !matches!(note, Note::UnprovenLatest(_)));
+    if let Some(doubt) = doubts.clone().find(|note| !note.certainty().is_sound()) {
         return Err(Error::InDoubt(doubt.to_string()));
+    }
+    if let Some(doubt) = doubts.next().filter(|_| !accepts_unproven) {
+        return Err(Error::Unproven(doubt.clone()));
     }
     let options = Options::default().limits(inventory.limits);
     let mut found = findings::in_files(inventory, &options);

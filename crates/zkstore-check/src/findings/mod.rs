@@ -12,7 +12,7 @@ use crate::{Code, Finding, Inventory, Measures, Options, Severity};
 
 pub(crate) use folder::foreign_owners;
 pub(crate) use replaced::replacements;
-pub(crate) use replay::{doubts, in_failure, in_restore, is_in_doubt, older_history};
+pub(crate) use replay::{as_error, in_failure, in_restore, older_history};
 pub(crate) use tree::in_tree;
 
 /// All that shows without a restore.

@@ -5,10 +5,11 @@ use zkstore_history::{Exclusion, Trace, is_over_limit};
 use zkstore_restore::{ErrorKind, Mismatch, Note, Restored, SkipReason, Skipped, restore};
 
 use super::logs::foreign;
+use super::tree::ACL_MISSING;
 use crate::Severity::{Error, Warning};
 use crate::options::restoring;
 use crate::server::NO_SNAPSHOT;
-use crate::{Code, Condition, Finding, Inventory};
+use crate::{Code, Finding, Inventory};
 
 const DIGEST_MISMATCH: &str = "First digest mismatch on txn";
 const NOT_COVERING: &str = "is not covering the snapshot digest zxid";
@@ -30,7 +31,13 @@ pub(crate) fn in_restore(restored: &Restored, inventory: &Inventory, found: &mut
             finding.at(&inventory.path_of(&file), None)
         },
     );
-    for finding in about_skipped.chain(about_notes).chain(later) {
+    let about_base = report.base.iter().filter(|base| base.has_wrong_digest).map(|base| {
+        let message = "it has good seals, but its own digest does not match. That can happen after a \
+                       server dropped ephemerals at its start";
+        let finding = Finding::new(Warning, Code::SnapshotDigest, message);
+        finding.at(&inventory.path_of(&base.path), None).server_says("Digests are not matching")
+    });
+    for finding in about_skipped.chain(about_base).chain(about_notes).chain(later) {
         if !found.iter().any(|known| (known.code, &known.file) == (finding.code, &finding.file)) {
             found.push(finding);
         }
@@ -44,6 +51,11 @@ fn why_skipped(skipped: &Skipped) -> Option<Finding> {
             let message = format!("it is fuzzy up to {reach}, but the logs end at {logs_end}");
             let finding = Finding::new(Error, Code::LogsEndEarly, message);
             finding.about(logs_end.next()..=*reach).server_says(NOT_COVERING)
+        }
+        SkipReason::LacksAcl => {
+            let message =
+                "it lacks the ACL of some node, which an older snapshot and the logs have";
+            Finding::new(Error, Code::AclMissing, message).server_says(ACL_MISSING)
         }
         SkipReason::Unusable(error) | SkipReason::Contradicted(error) => match &error.kind {
             ErrorKind::NotATree(_, cause) => {
@@ -77,13 +89,14 @@ fn from_note(note: &Note, inventory: &Inventory) -> Option<Finding> {
             let message = "there is no usable snapshot, but the logs run from the start of history";
             Finding::new(Warning, Code::NoSnapshot, message).server_says(NO_SNAPSHOT)
         }
-        Note::SnapshotDigest(path) => {
-            about(Code::SnapshotDigest, path).server_says("Digests are not matching")
-        }
-        Note::UnprovenEpoch(path) => about(Code::LogsEndEarly, path),
-        Note::UnprovenSnapshot(path) | Note::UnprovenStart(path) => about(Code::Unproven, path),
+        Note::LostEpochStart(path) => about(Code::LogsEndEarly, path),
+        Note::UnprovenLatest(path)
+        | Note::UnprovenSnapshot(path)
+        | Note::ForeignSnapshot(path)
+        | Note::ForeignStart(path) => about(Code::Unproven, path),
         Note::UnprovenEpochEnd(_, location) => about(Code::Unproven, &location.file),
         Note::TwoHistories(log, _) => about(Code::Unproven, log),
+        Note::OlderHistory(_) => Finding::new(Warning, Code::Unproven, note.to_string()),
         Note::ForeignLog(log, _) => about(Code::LogForeign, log),
         Note::LeftOut(records) if records.reason != Exclusion::Unreadable => {
             foreign(records, inventory)
@@ -100,30 +113,27 @@ fn from_note(note: &Note, inventory: &Inventory) -> Option<Finding> {
     })
 }
 
-/// Whether a restore that passed every check shows that its state may still be wrong or not the latest.
-pub(crate) fn is_in_doubt(restored: &Restored, inventory: &Inventory) -> bool {
-    doubts(restored, inventory).next().is_some() || is_incomplete(restored, inventory)
-}
-
-/// The doubts of a restore that a healthy server would not have left.
-pub(crate) fn doubts<'r>(
-    restored: &'r Restored,
-    inventory: &Inventory,
-) -> impl Iterator<Item = &'r Note> {
-    restored.report.doubts().filter(|note| match note {
-        // One that is only unfinished is what a server leaves as it starts an epoch.
-        Note::UnprovenEpoch(path) => (inventory.snapshots.iter())
-            .any(|file| file.content == *path && !matches!(file.condition, Condition::Unfinished)),
-        _ => true,
-    })
-}
-
-/// Whether the state lacks ACLs, or transactions that some snapshot shows.
-fn is_incomplete(restored: &Restored, inventory: &Inventory) -> bool {
-    let report = &restored.report;
-    report.skipped.iter().any(|skipped| matches!(skipped.reason, SkipReason::LogsEndEarly { .. }))
-        || restored.tree.missing_acl_count() > 0
-        || inventory.later_in_snapshots(restored).is_some()
+/// Makes sure that a doubt for which a restore is refused is among the errors.
+pub(crate) fn as_error(doubt: &Note, inventory: &Inventory, found: &mut Vec<Finding>) {
+    let codes: &[Code] = match doubt {
+        Note::NoLogs => &[Code::NoLogs, Code::EmptyState],
+        Note::Replaced { .. } => &[Code::TreeReplaced, Code::Unproven],
+        Note::Misfits(..) => &[Code::LogMisfits],
+        Note::ForeignLog(..) => &[Code::LogForeign],
+        Note::LostEpochStart(_) => &[Code::LogsEndEarly],
+        Note::ForeignSnapshot(_) | Note::ForeignStart(_) | Note::TwoHistories(..) => {
+            &[Code::Unproven]
+        }
+        // The others are errors already.
+        _ => return,
+    };
+    match found.iter_mut().rfind(|known| codes.contains(&known.code)) {
+        Some(known) => known.severity = Error,
+        None => {
+            let file = doubt.file().map(|file| inventory.path_of(file));
+            found.push(Finding { file, ..Finding::new(Error, codes[0], doubt.to_string()) });
+        }
+    }
 }
 
 /// Adds why the restore failed, unless the files have shown it already.

@@ -1,4 +1,5 @@
 use zkstore_format::{Compression, FileName, Zxid};
+use zkstore_fs::NoLogs;
 use zkstore_history::History;
 
 use super::too_large;
@@ -64,8 +65,11 @@ pub(super) fn find(
     if let Some(snapshot) = inventory.snapshots.last()
         && inventory.logs.iter().all(|log| log.records == 0 && log.stops.is_empty())
     {
-        let finding = match snapshot.zxid {
-            Zxid::ZERO => Finding::new(
+        let finding = match (snapshot.zxid, inventory.no_logs) {
+            (_, NoLogs::Expected) if inventory.logs.is_empty() => {
+                Finding::new(Note, Code::NoLogs, "no transaction has followed this snapshot")
+            }
+            (Zxid::ZERO, _) => Finding::new(
                 Warning,
                 Code::EmptyState,
                 "there is only the first snapshot and no transaction: a server starts, but empty",

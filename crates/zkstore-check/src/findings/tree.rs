@@ -10,6 +10,7 @@ use crate::Severity::{Error, Note, Warning};
 use crate::measures::last_write;
 use crate::{Code, Finding, Inventory, Measures, Options};
 
+pub(super) const ACL_MISSING: &str = "ERROR: ACL not available for long";
 /// A string's length field.
 const PREFIX: u64 = 4;
 /// A `closeSession` with no paths: the header, their count and the digest.
@@ -96,7 +97,7 @@ pub(crate) fn in_tree(
     if let Some(message) = without_acl.describe("no file has the ACL of", "node") {
         let file = restored.report.base.as_ref().map(|base| inventory.path_of(&base.path));
         let finding = Finding::new(Error, Code::AclMissing, message);
-        found.push(Finding { file, ..finding }.server_says("ERROR: ACL not available for long"));
+        found.push(Finding { file, ..finding }.server_says(ACL_MISSING));
     }
     let orphans = orphans.describe("no open session owns", "ephemeral");
     found.extend(orphans.map(|message| Finding::new(Warning, Code::OrphanEphemerals, message)));

@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{Limits, Zxid};
-use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_fs::{DataFile, Layout, Listing, NoLogs};
 use zkstore_history::{History, Stray, Trace};
-use zkstore_restore::Restored;
+use zkstore_restore::{Certainty, Restored};
 
 use crate::epochs::{EpochValue, Epochs};
 use crate::options::{buffered, restoring};
@@ -27,6 +27,8 @@ pub struct Inventory {
     pub logs: Vec<LogFile>,
     pub(crate) strays: Vec<Stray>,
     pub(crate) epochs: Epochs,
+    pub(crate) no_logs: NoLogs,
+    pub(crate) installed: Option<Zxid>,
     pub(crate) layout: Layout,
     /// Those by which it was read, and by which its files are read again.
     pub(crate) limits: Limits,
@@ -49,6 +51,8 @@ impl Inventory {
             logs,
             strays,
             epochs: Epochs::read(layout),
+            no_logs: listing.no_logs,
+            installed: listing.installed,
             layout: layout.clone(),
             limits,
         })
@@ -68,7 +72,7 @@ impl Inventory {
 
     /// The history in the files as they were read. Its logs have the same indices as ours.
     pub(crate) fn history(&self) -> History {
-        History::of_files((&self.snapshots, &self.logs), self.epoch_files(), buffered(self.limits))
+        History::of_files((&self.snapshots, &self.logs), self.listing(), buffered(self.limits))
     }
 
     /// The strays that show a later transaction than the data files hold, each with its latest.
@@ -85,8 +89,14 @@ impl Inventory {
         self.history().shown_after(restored.tree.zxid(), |path| restored.report.has_judged(path))
     }
 
-    fn epoch_files(&self) -> Vec<PathBuf> {
-        self.epochs.slots().map(|slot| slot.path.clone()).into()
+    /// The certainty of a restore of these files, given all that their snapshots show.
+    pub(crate) fn certainty_of(&self, restored: &Restored) -> Certainty {
+        let has_later = self.later_in_snapshots(restored).is_some();
+        restored.report.certainty().min(if has_later {
+            Certainty::Incomplete
+        } else {
+            Certainty::Exact
+        })
     }
 
     /// The files to restore from.
@@ -100,7 +110,8 @@ impl Inventory {
             snapshots.map(|snapshot| DataFile::new(&snapshot.content, snapshot.zxid)).collect(),
             self.logs.iter().map(|log| DataFile::new(&log.content, log.zxid)).collect(),
         );
-        listing.strays = self.epoch_files();
+        listing.strays = self.epochs.slots().map(|slot| slot.path.clone()).into();
+        (listing.no_logs, listing.installed) = (self.no_logs, self.installed);
         listing
     }
 

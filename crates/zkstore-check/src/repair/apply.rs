@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use zkstore_fs::{AtomicFile, Destination, Disk, Layout, NewDataDir, Ownership, Takeover};
+use zkstore_fs::{
+    AtomicFile, Destination, Disk, Layout, NewDataDir, NoLogs, Origin, Ownership, Takeover,
+};
 
 use super::copy::copy;
 use super::undo::Originals;
@@ -74,6 +76,7 @@ impl Plan {
             }
         }
         new.copy_myid(source)?;
+        self.record_origin(disk, &layout)?;
         let mut report =
             self.verify(&layout).or_else(|error| self.check_unchanged().and(Err(error)))?;
         new.publish()?;
@@ -111,13 +114,24 @@ impl Plan {
                 (None, None) => disk.remove_durably(path)?,
             }
         }
+        self.record_origin(disk, &self.rehearsal.layout)
+    }
+
+    fn record_origin(&self, disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+        let inventory = &self.rehearsal.inventory;
+        if inventory.installed.is_some() {
+            let (has_log_dir, installed) = (layout.is_split(), inventory.installed);
+            Origin::Store { has_log_dir, installed }.write(disk, layout)?;
+        } else if inventory.no_logs == NoLogs::Expected {
+            Origin::record_written(disk, layout)?;
+        }
         Ok(())
     }
 
     fn verify(&self, layout: &Layout) -> Result<Report, Error> {
         let report = examine(&Inventory::read(layout, self.server.limits)?, &self.server, None);
         let as_planned =
-            report.verdict.restorable && report.verdict.state == self.outcome().verdict.state;
+            report.verdict.reaches_end && report.verdict.state == self.outcome().verdict.state;
         as_planned.then_some(report).ok_or(Error::Unverified)
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use zkstore_format::{Op, OpCode, Zxid};
+use zkstore_fs::NoLogs;
 use zkstore_history::{History, Piece};
 use zkstore_log::{Event, Record, Segment};
 use zkstore_restore::{Note, Restored};
@@ -10,7 +11,7 @@ use zkstore_restore::{Note, Restored};
 use super::rehearsal::Rehearsal;
 use super::shortfall::Shortfall;
 use super::straighten::straighten;
-use crate::Error;
+use crate::{Error, Inventory};
 
 /// What a repair gives up.
 #[derive(Debug, Clone)]
@@ -98,8 +99,11 @@ pub(super) fn cut(rehearsal: &mut Rehearsal) -> Result<Option<Loss>, Error> {
         rehearsal.set_aside(&snapshot.path, format!("it holds transactions after {kept}"));
     }
     // Logs that contradict the new snapshot must not stay beside it.
-    let is_untied =
-        restored.report.notes.iter().any(|note| matches!(note, Note::UnprovenSnapshot(_)));
+    let is_untied = restored
+        .report
+        .notes
+        .iter()
+        .any(|note| matches!(note, Note::UnprovenSnapshot(_) | Note::ForeignSnapshot(_)));
     straighten(
         rehearsal,
         &restored.report.choices,
@@ -117,14 +121,33 @@ pub(super) fn cut(rehearsal: &mut Rehearsal) -> Result<Option<Loss>, Error> {
     }))
 }
 
+/// Keeps a state that other files speak against, and sets all of those aside. Returns the loss, if
+/// there was such a state.
+pub(super) fn settle(
+    rehearsal: &mut Rehearsal,
+    restored: &Restored,
+) -> Result<Option<Loss>, Error> {
+    let doubt = restored.report.gravest_doubt().filter(|note| !note.certainty().is_sound());
+    let Some(doubt) = doubt else { return Ok(None) };
+    let kept = restored.tree.zxid();
+    rehearsal.put_snapshot(restored, "it holds the state that is kept", true)?;
+    let Inventory { snapshots, logs, .. } = rehearsal.inventory.clone();
+    let others = snapshots.iter().rev().filter(|file| file.zxid != kept).map(|file| &file.path);
+    for path in others.chain(logs.iter().map(|log| &log.path)) {
+        rehearsal.set_aside(path, "it may be of another history than the state that is kept");
+    }
+    rehearsal.inventory.no_logs = NoLogs::Expected;
+    Ok(Some(Loss::of_doubt(doubt, kept, rehearsal.is_member())))
+}
+
 fn is_true_state(Restored { tree, report, .. }: &Restored, rehearsal: &Rehearsal) -> bool {
     let snapshots = &rehearsal.inventory.snapshots;
     report.doubts().all(|note| match note {
         // The hole, if there is one, lies after what is kept.
-        Note::UnprovenEpoch(path) => {
+        Note::LostEpochStart(path) => {
             snapshots.iter().any(|file| file.content == *path && file.zxid >= tree.zxid())
         }
-        Note::LaterInSnapshot(..) | Note::UnprovenMoment(_) => true,
+        Note::LaterInSnapshot(..) | Note::UnprovenMoment(_) | Note::NoLogs => true,
         _ => false,
     })
 }

@@ -68,6 +68,14 @@ impl Plan {
             loss = cut::cut(&mut rehearsal)?;
             restored = rehearsal.restore();
         }
+        if let Some(settled) =
+            restored.as_ref().map_or(Ok(None), |it| cut::settle(&mut rehearsal, it))?
+        {
+            let cut = loss.map(|cut| Loss { is_true_state: false, ..cut });
+            loss = cut.or(Some(settled));
+            drop(restored);
+            restored = rehearsal.restore();
+        }
         let half = Half::of(&found, loss.is_some(), options.is_data_dir);
         let mut latest = None;
         match restored {
@@ -139,7 +147,7 @@ impl Plan {
 
     /// Fails if it must not be carried out, wherever the result would go.
     pub fn permitted(&self) -> Result<(), Error> {
-        if !self.outcome.verdict.restorable {
+        if !self.outcome.verdict.reaches_end {
             return Err(Error::Beyond);
         }
         if self.loss.is_some() && !self.accept_loss {

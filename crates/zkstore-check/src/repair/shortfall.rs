@@ -72,7 +72,7 @@ fn later_in_snapshot(restored: &Restored, inventory: &Inventory) -> Option<Sign>
 /// A leader may send the snapshot that starts an epoch in place of any number of transactions.
 fn unproven_epoch(report: &Report, inventory: &Inventory, reached: Zxid) -> Option<Sign> {
     report.notes.iter().find_map(|note| {
-        let Note::UnprovenEpoch(content) = note else { return None };
+        let Note::LostEpochStart(content) = note else { return None };
         let snapshot = inventory.snapshots.iter().find(|file| file.content == *content)?;
         let cause = format!(
             "{} starts an epoch and is unusable, and it may have held transactions that the logs lack",

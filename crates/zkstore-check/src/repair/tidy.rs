@@ -2,14 +2,14 @@
 
 use zkstore_format::{Compression, FileName, Zxid};
 use zkstore_fs::EpochFile;
-use zkstore_restore::{Report, Restored, SaveOptions, SkipReason, restore};
+use zkstore_restore::{Report, Restored, SaveOptions, SkipReason};
 use zkstore_tree::Tree;
 
 use super::rehearsal::Rehearsal;
 use super::straighten::{self, straighten};
 use super::{Action, Step};
 use crate::epochs::EpochValue;
-use crate::options::restoring;
+
 use crate::server::{Goal, Model, TakenFor, taken_for};
 use crate::{Code, Error, Finding, Options, RepairOptions, Start};
 
@@ -17,11 +17,15 @@ use crate::{Code, Error, Finding, Options, RepairOptions, Start};
 /// Returns a restore of the files as they are then, if it has one.
 pub(super) fn around(
     rehearsal: &mut Rehearsal,
-    restored: Restored,
+    mut restored: Restored,
     options: &RepairOptions,
 ) -> Result<Option<Restored>, Error> {
     let mut restored_from = rehearsal.inventory.listing();
-    let mut restored = missing_acls(rehearsal, restored)?;
+    if restored.report.skipped.iter().any(|skipped| matches!(skipped.reason, SkipReason::LacksAcl))
+    {
+        let why = "it has the missing ACLs, from an older snapshot and the logs";
+        rehearsal.put_snapshot(&restored, why, true)?;
+    }
     let (present, report) = (restored.tree.zxid(), &restored.report);
     // A snapshot of the present would hide the doubt, so none is written that can be done without.
     let is_in_doubt = report.doubts().next().is_some();
@@ -31,7 +35,7 @@ pub(super) fn around(
         rehearsal.put_view(view, SaveOptions::like(report), "a server needs one to start", true)?;
     }
     if !is_in_doubt && rehearsal.inventory.logs.iter().any(|log| log.damaged_places() > 0) {
-        let is_rejected = report.skipped.iter().any(|skipped| skipped.is_warning());
+        let is_rejected = report.skipped.iter().any(|skipped| skipped.is_faulty());
         rehearsal.put_snapshot(
             &restored,
             "with this snapshot, a server does not need the damaged records",
@@ -97,26 +101,6 @@ fn snapshots(rehearsal: &mut Rehearsal, report: &Report) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// An older snapshot may have the ACLs that the newest lacks, or its logs may bring them.
-fn missing_acls(rehearsal: &mut Rehearsal, restored: Restored) -> Result<Restored, Error> {
-    if restored.tree.missing_acl_count() == 0 {
-        return Ok(restored);
-    }
-    let state = |restored: &Restored| (restored.tree.zxid(), restored.tree.digest());
-    let older = rehearsal.inventory.sound_snapshots().rev().skip(1).find_map(|base| {
-        let listing = rehearsal.inventory.listing_with(|snapshot| snapshot.path == base.path);
-        let other = restore(&listing, &restoring(rehearsal.inventory.limits), &mut ()).ok()?;
-        (other.tree.missing_acl_count() == 0 && state(&other) == state(&restored)).then_some(other)
-    });
-    let Some(older) = older else { return Ok(restored) };
-    rehearsal.put_snapshot(
-        &older,
-        "it has the missing ACLs, from an older snapshot and the logs",
-        true,
-    )?;
-    Ok(older)
 }
 
 /// Raises the epochs as little as lets a member start: a higher one could win it an election.

@@ -242,9 +242,7 @@ impl<'a> Model<'a> {
             // The other snapshots were left out, and so cannot vouch for the end of an epoch.
             let is_clean = report.skipped.is_empty()
                 && report.doubts().all(|note| matches!(note, Note::UnprovenEpochEnd(..)));
-            is_clean
-                && tree.missing_acl_count() == 0
-                && (State::of(&tree) == goal.state || tree.zxid() > goal.state.zxid)
+            is_clean && (State::of(&tree) == goal.state || tree.zxid() > goal.state.zxid)
         };
         *self.other_bases.borrow_mut().entry(content).or_insert_with(restores)
     }

@@ -26,7 +26,9 @@ fn assert_finishes(root: &Path, case: &Case) {
     assert!(state(&dir) == *case.history.last());
     plan(&dir).unwrap().apply(&RealDisk).unwrap();
     assert!(state(&dir) == *case.history.last());
-    assert_eq!(Vec::from_iter(dir.contents().into_keys()), dir.snapshots());
+    let mut left = dir.contents();
+    left.remove(&dir.file(zkstore_fs::Origin::FILE));
+    assert_eq!(Vec::from_iter(left.into_keys()), dir.snapshots());
     assert_eq!(dir.snapshots().len(), 1);
 }
 
@@ -73,8 +75,17 @@ fn a_failure_of_any_call_is_reported_and_survived() {
         let disk = SimDisk::new(dir.path());
         disk.fail_calls(call..call + 1);
         if plan(&dir).unwrap().apply(&disk).is_ok_and(|done| done.missing_space.is_none()) {
-            assert!(call > 20 && disk.calls() <= call, "call {call} failed in silence");
-            break;
+            if disk.calls() <= call {
+                assert!(call > 20);
+                break;
+            }
+            // Only the record of its origin may be left out, for lack of room.
+            let is_recorded = dir.file(zkstore_fs::Origin::FILE).exists();
+            assert!(
+                dir.contents().len() == 1 + usize::from(is_recorded),
+                "call {call} failed in silence"
+            );
+            assert!(disk.calls() <= call + 2, "call {call} failed in silence");
         }
         assert_finishes(dir.path(), &case);
     }

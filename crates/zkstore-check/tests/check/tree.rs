@@ -21,6 +21,7 @@ fn directory(nodes: impl IntoIterator<Item = (String, Lifetime, usize)>) -> Scra
     let dir = Scratch::empty();
     fs::write(dir.file("snapshot.1"), snapshot_bytes(&model, &model.nodes, &Trailer::default()))
         .unwrap();
+    zkstore_fs::Origin::record_written(&zkstore_fs::RealDisk, &layout(&dir)).unwrap();
     dir
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use zkstore::format::Limits;
 use zkstore::fs::ReadMode;
-use zkstore::restore::{Options, Recovery, Restored, Source};
+use zkstore::restore::{Note, Options, Recovery, Restored, Source};
 use zkstore::{Zxid, archive};
 
 use super::point::Locator;
@@ -21,15 +21,15 @@ pub(crate) struct StateArgs {
     #[command(flatten)]
     pub(crate) zone: ZoneArgs,
 
-    /// At damage, do not fail: give the state before it, and say what is lost
+    /// Do not fail if the state is incomplete or contradicted: give what is left, and say what is wrong
     #[arg(long, conflicts_with = "strict")]
-    best_effort: bool,
+    pub(crate) best_effort: bool,
 
     /// Fail even on a torn tail, or on a damaged snapshot that an older one could replace
     #[arg(long)]
     strict: bool,
 
-    /// Warn of a digest mismatch and go on, as ZooKeeper does
+    /// Warn of a digest mismatch, or of changes that do not fit, and go on as ZooKeeper does
     #[arg(long)]
     ignore_digests: bool,
 
@@ -120,8 +120,14 @@ impl StateArgs {
         })?;
         let report = &restored.report;
         report.skipped.iter().filter(|skipped| skipped.is_warning()).for_each(say::warning);
+        report.skipped.iter().filter(|skipped| skipped.is_unfinished()).for_each(say::note);
+        // A healthy member with no digests has this doubt for each election, and one warning is enough.
+        let mut has_told_of_election = false;
         for note in &report.notes {
-            say::warning_or_note(note.is_warning(), note);
+            let is_election = matches!(note, Note::UnprovenEpochEnd(..));
+            if !(is_election && std::mem::replace(&mut has_told_of_election, true)) {
+                say::warning_or_note(note.is_warning(), note);
+            }
         }
         report.loss.iter().for_each(say::warning);
         Ok(ManuallyDrop::new(restored))

@@ -9,8 +9,8 @@ pub(super) const FORMS: &str = "a zxid is hex, such as 0x1a or 1a";
 /// Hex, unless it can be read in another way too. Clients print zxids in decimal.
 pub(super) fn parse(text: &str) -> Result<Zxid, String> {
     let hex: Zxid = text.parse().map_err(|_| FORMS)?;
-    match text.parse().map(Zxid) {
-        Ok(decimal) if decimal != hex => Err(format!(
+    match Zxid::decimal_reading(text) {
+        Some(decimal) => Err(format!(
             "{text} may be hex or decimal. For hex, as in the names of files, type {hex}. For \
              decimal, as clients print it, type {decimal}"
         )),

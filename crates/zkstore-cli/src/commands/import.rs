@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::{Lifetime, path};
-use zkstore::fs::{self, Ownership, RealDisk};
-use zkstore::restore::{self, Note, SaveOptions, rewrite};
+use zkstore::fs::{self, Ownership};
+use zkstore::restore::rewrite::Rewrite;
+use zkstore::restore::{self, Note, SaveOptions};
 use zkstore::tree::Tree;
 
-use super::rewrite::{NEW_EPOCH_ADVICE, print_written, same_zxid_advice, start_epoch_above};
+use super::rewrite::{EpochArgs, NEW_EPOCH_ADVICE, print_written, write_directory};
 use crate::args::{CompressArg, ForServerArgs, LimitArgs, TrailerArg, new_dir};
 use crate::failure::Exit;
 use crate::output::human::counted;
@@ -19,6 +20,8 @@ use crate::output::{Output, say, shapes};
 const READ_BYTES: usize = 256 << 10;
 
 /// Write what `export` printed as a new data directory
+///
+/// Nothing can show that the lines were not edited, so it starts a new epoch unless you add --keep-zxid.
 #[derive(Debug, Args)]
 #[command(
     after_help = "Example:\n  zkstore export /var/lib/zookeeper | zkstore import - --out /srv/copy"
@@ -43,9 +46,8 @@ pub(crate) struct Import {
     #[arg(long, value_enum, default_value = "none")]
     trailer: TrailerArg,
 
-    /// Start the epoch after that of the state, as a tree that was edited needs
-    #[arg(long)]
-    bump_epoch: bool,
+    #[command(flatten)]
+    epoch: EpochArgs,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -66,36 +68,25 @@ impl Import {
             }
             Box::new(File::open(&self.file).map_err(fs::Error::io("open", &self.file))?)
         };
-        let imported =
-            restore::import_with_report(BufReader::with_capacity(READ_BYTES, input), limits)?;
-        let mut tree = ManuallyDrop::new(imported.tree);
+        let input = BufReader::with_capacity(READ_BYTES, input);
+        let mut tree = ManuallyDrop::new(restore::import(input, limits)?);
         warn_of_oddities(&tree);
-        if self.bump_epoch {
-            start_epoch_above(tree.zxid().epoch(), &mut tree)?;
-            say::note(
-                "the ensemble may have reached a later epoch since the export. If it has, put its \
-                 latest zxid in the state line, and import again",
-            );
-        } else if imported.may_be_edited {
-            let advice = same_zxid_advice(tree.zxid());
-            say::warning(format_args!(
-                "the state line lacks a key, so the tree may be edited, but {advice}"
-            ));
-        }
 
-        let snapshot = rewrite::write_directory_to(&RealDisk, &destination, &tree, &options, None)?;
+        let mut rewrite = Rewrite::of_tree(&mut tree);
+        (rewrite.format, rewrite.epoch) = (options, self.epoch.choice());
+        let written = write_directory(rewrite, &destination)?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &tree);
-                line.file("written", snapshot.as_path());
+                line.file("written", written.snapshot.as_path());
+                line.boolean("new_epoch", written.begins_epoch);
             })?;
-        } else {
-            print_written(&snapshot, &tree, out)?;
-            // The digest leaves out ACLs, so not every edit shows.
-            out.line(match self.bump_epoch {
-                true => format!("  {NEW_EPOCH_ADVICE}"),
-                false => "  if you edited the lines, even only an ACL, add --bump-epoch and give it to every member".into(),
-            })?;
+            return Ok(Exit::Done);
+        }
+        print_written(&written.snapshot, &tree, out)?;
+        if written.begins_epoch {
+            out.line(format_args!("  {NEW_EPOCH_ADVICE}"))?;
+            out.line("  if the ensemble has reached a later epoch since the export, put its latest zxid in the state line")?;
         }
         Ok(Exit::Done)
     }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::Printable;
-use zkstore::restore::{Report, Restored};
+use zkstore::restore::{Certainty, Report, Restored};
 
 use super::rewrite::RewriteArgs;
 use crate::args::{SourceArgs, StateArgs};
@@ -14,7 +14,7 @@ use crate::output::{Object, Output, shapes};
 /// It loads the newest good snapshot and replays the logs. Without --out it only reports the state.
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Examples:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back --bump-epoch\n  zkstore restore /var/lib/zookeeper --prune '/queue/*' --older-than 7d --bump-epoch --out /srv/pruned"
+    after_help = "Examples:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back\n  zkstore restore /var/lib/zookeeper --prune '/queue/*' --older-than 7d --out /srv/pruned"
 )]
 pub(crate) struct Restore {
     #[command(flatten)]
@@ -36,11 +36,14 @@ impl Restore {
         if !out.json {
             print_summary(&restored, out)?;
         }
-        let written =
-            self.rewrite.write(&source, &mut restored).inspect_err(|_| out.drop_unflushed())?;
+        let time = out.json.then(|| restored.time()).flatten();
+        let is_past_of_archive = self.state.at.is_some() && self.source.url()?.is_some();
+        let written = self.rewrite.write(&source, &mut restored, is_past_of_archive);
+        let written = written.inspect_err(|_| out.drop_unflushed())?;
         if out.json {
             out.object("state", |line| {
                 shapes::state(line, &restored.tree);
+                shapes::verdict(line, restored.report.certainty(), time);
                 report_keys(line, &restored.report);
                 written.iter().for_each(|written| written.add_keys(line));
             })?;
@@ -52,7 +55,11 @@ impl Restore {
 }
 
 fn print_summary(Restored { tree, report, .. }: &Restored, out: &mut Output) -> Result<()> {
-    let extent = if report.loss.is_some() { "Restored, with loss, to" } else { "Restored to" };
+    let extent = if report.loss.is_some() || report.certainty() == Certainty::Incomplete {
+        "Restored, with loss, to"
+    } else {
+        "Restored to"
+    };
     out.line(format_args!("{extent} zxid {}", tree.zxid()))?;
     match &report.base {
         Some(base) if base.summary.is_fuzzy() => {
@@ -97,7 +104,11 @@ fn report_keys(line: &mut Object<'_>, report: &Report) {
         .number("digests_verified", report.digests_verified);
     line.texts("notes", report.notes.iter().filter(|note| !note.is_warning()));
     line.texts("warnings", report.notes.iter().filter(|note| note.is_warning()));
-    line.boolean("complete", report.loss.is_none());
+    line.boolean(
+        "complete",
+        report.loss.is_none()
+            && report.doubts().all(|note| note.certainty() != Certainty::Incomplete),
+    );
     if let Some(loss) = &report.loss {
         line.object("loss", |object| {
             object.hex("last_known", loss.last_known.0).file("file", loss.cause.file());

@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use zkstore::check::Activity;
-
 pub(crate) fn error(message: impl Display) {
     labelled("error", "1;31", message);
 }
@@ -23,13 +21,6 @@ pub(crate) fn warning_or_note(is_warning: bool, message: impl Display) {
 
 pub(crate) fn hint(message: impl Display) {
     labelled("hint", "1;32", message);
-}
-
-/// Where the guard against a running server cannot work, it must not pass in silence.
-pub(crate) fn if_servers_are_unseen(activity: &Activity) {
-    if let Activity::Unknown(why) = activity {
-        warning(format_args!("cannot tell whether a server is using the directory: {why}"));
-    }
 }
 
 /// Whether a person is likely to read the messages as they come.

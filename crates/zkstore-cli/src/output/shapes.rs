@@ -3,6 +3,7 @@
 use zkstore::format::snapshot::Session;
 use zkstore::format::{Acl, Lifetime, Stat};
 use zkstore::inspect::{Mark, SessionLife, Wrapping};
+use zkstore::restore::Certainty;
 use zkstore::tree::{Node, View};
 
 use super::Object;
@@ -10,6 +11,14 @@ use super::Object;
 pub(crate) fn state(line: &mut Object<'_>, view: &View) {
     line.hex("zxid", view.zxid().0).number("nodes", view.node_count());
     line.number("sessions", view.session_count()).hex("digest", view.digest());
+}
+
+pub(crate) fn verdict(line: &mut Object<'_>, certainty: Certainty, time: Option<i64>) {
+    line.display("certainty", certainty);
+    match time {
+        Some(time) => line.number("time", time),
+        None => line.null("time"),
+    };
 }
 
 pub(crate) fn session(line: &mut Object<'_>, session: Session) {

@@ -44,11 +44,13 @@ fn a_subtree_has_only_its_nodes() {
 #[test]
 fn a_lone_snapshot_is_known_by_its_content() {
     let scratch = Scratch::of_fixture("tiny");
-    let named = zkstore!("export", scratch.file("snapshot.21")).exits(0).says("fuzzy");
+    assert_eq!(zkstore!("export", scratch.file("snapshot.21")).exits(1).says("fuzzy").stdout, "");
+    let named =
+        zkstore!("export", scratch.file("snapshot.21"), "--best-effort").exits(0).says("fuzzy");
     assert_eq!(named.json()[0]["zxid"], "0x21");
 
     fs::rename(scratch.file("snapshot.21"), scratch.file("log.backup")).unwrap();
-    let renamed = zkstore!("export", scratch.file("log.backup")).exits(0);
+    let renamed = zkstore!("export", scratch.file("log.backup"), "--best-effort").exits(0);
     assert_eq!(renamed.json()[1..], named.json()[1..]);
     assert_ne!(renamed.json()[0]["zxid"], "0x21");
 }

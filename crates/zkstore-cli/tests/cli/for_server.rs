@@ -14,8 +14,13 @@ fn each_writes_two_folders_and_a_myid() {
     for name in ["restore", "backup", "repair", "import"] {
         let source = if name == "import" { case.join("state.jsonl") } else { case.clone() };
         let (data, logs) = (work.path().join(name), work.path().join(format!("{name}-wal")));
-        let write =
-            |data| zkstore!(name, source, "--out", data, "--out-log-dir", logs, "--myid", "3");
+        let write = |data| {
+            let mut command = crate::run::command();
+            command.arg(name).arg(&source).arg("--out").arg(data).arg("--out-log-dir").arg(&logs);
+            crate::run::Run::of(
+                command.args(["--myid", "3"]).args((name == "import").then_some("--keep-zxid")),
+            )
+        };
         assert_eq!(write(&data).exits(0).stderr, "");
         assert_eq!(fs::read_to_string(data.join("myid")).unwrap(), "3\n");
         assert!(Layout::new(&data, None).list().unwrap().logs.is_empty());

@@ -13,7 +13,9 @@ fn exported() -> String {
 fn import(text: impl Into<Vec<u8>>) -> Run {
     let scratch = Scratch::empty();
     let out = scratch.file("new");
-    let run = Run::of(command().args(["import", "-", "--out"]).arg(&out).write_stdin(text));
+    let run = Run::of(
+        command().args(["import", "-", "--keep-zxid", "--out"]).arg(&out).write_stdin(text),
+    );
     if run.code != Some(0) {
         assert_eq!(fs::read_dir(scratch.file("")).unwrap().count(), 0);
         return run;
@@ -113,7 +115,7 @@ fn json_in_any_layout_gives_the_same_state() {
         let folder = tempfile::tempdir().unwrap();
         let (file, out) = (folder.path().join("state.json"), folder.path().join("new"));
         std::fs::write(&file, text).unwrap();
-        (zkstore!("import", file, "--out", out), zkstore!("export", out).stdout)
+        (zkstore!("import", file, "--keep-zxid", "--out", out), zkstore!("export", out).stdout)
     };
     for layout in &layouts {
         let (run, again) = import(layout);
@@ -126,4 +128,11 @@ fn json_in_any_layout_gives_the_same_state() {
         .exits(1)
         .says("whole number");
     import(&layouts[4].replacen("session\"", "sitting\"", 1)).0.exits(1).says("line 2");
+}
+
+#[test]
+fn a_number_that_may_be_hex_or_decimal_is_refused() {
+    let text = exported().replacen(r#""zxid":"0x15e""#, r#""zxid":"350""#, 1);
+    import(text).exits(1).says("line 1").says(r#""0x350""#).says(r#""0x15e""#);
+    import(exported().replacen(r#""zxid":"0x15e""#, r#""zxid":"15e""#, 1)).exits(0);
 }

@@ -70,7 +70,8 @@ fn sessions_are_renumbered_in_owners_and_names() {
         let stat = Stat { ephemeral_owner: owner, ..Stat::default() };
         builder.add(&NodeRecord { path: path.as_bytes(), data: None, acl_id: -1, stat }).unwrap();
     }
-    let copy = zkstore::restore::rewrite::redacted(&builder.finish(Zxid(1)).unwrap()).unwrap();
+    let mut copy = builder.finish(Zxid(1)).unwrap();
+    zkstore::restore::rewrite::Rewrite::of_tree(&mut copy).redact().unwrap();
     let owner = |path: &str| copy.get(path).unwrap().stat().ephemeral_owner;
     assert_eq!(copy.sessions(), [Session { id: SessionId(1), timeout: 4000 }]);
     assert_eq!(owner("/x-00000000000000001-0000000001"), 1);
@@ -112,8 +113,8 @@ fn no_secret_is_in_any_file() {
             .unwrap()
             .map(|file| fs::read(file.unwrap().path()).unwrap()),
     );
-    assert_eq!(files.len(), 1);
-    assert!(memchr::memmem::find(&files[0], b"SECRET").is_none());
+    assert_eq!(files.len(), 2, "the snapshot, and the record of its origin");
+    assert!(files.iter().all(|file| memchr::memmem::find(file, b"SECRET").is_none()));
     let acl_of = |path| zkstore!("stat", out.path(), path, "--json").json().remove(0)["acl"].take();
     assert_eq!(acl_of("/a")[0], acl_of("/b")[0]);
     assert_ne!(acl_of("/a")[1]["id"], acl_of("/a")[2]["id"]);

@@ -8,7 +8,7 @@ use zkstore::format::{Acl, Create, CreateKind, Op, Txn, TxnHeader};
 use zkstore::{NodeSpec, Options, Store, Zxid};
 use zkstore_testkit::{Scratch, fixture, log_bytes};
 
-use crate::run::{expected_state, zkstore};
+use crate::run::{Run, expected_state, zkstore};
 
 const PERSISTENT: CreateKind = CreateKind::Create { ephemeral: false };
 /// A time in the year 2286.
@@ -91,35 +91,43 @@ fn a_prune_keeps_the_parent_its_counter_and_what_is_young() {
 }
 
 #[test]
-fn a_changed_tree_that_keeps_its_zxid_gets_a_warning() {
+fn a_changed_tree_begins_an_epoch_unless_it_is_to_keep_its_zxid() {
     let (case, work) = (fixture("plain"), tempfile::tempdir().unwrap());
     let out = |name: &str| work.path().join(name);
     let top = expected_state(&case)
         .iter()
         .find_map(|line| line["path"].as_str().filter(|&path| path != "/").map(str::to_owned))
         .unwrap();
-    for flag in ["--exclude", "--prune"] {
-        zkstore!("restore", case, flag, top, "--out", out(flag))
+    let (restore, lines) = (["restore", case.to_str().unwrap()], case.join("state.jsonl"));
+    let import = ["import", lines.to_str().unwrap()];
+    let changes: [(_, &[&str]); 6] = [
+        (restore, &["--exclude", &top]),
+        (restore, &["--prune", &top]),
+        (restore, &["--drop-sessions"]),
+        (restore, &["--redact"]),
+        (restore, &["--at", "0x15d"]),
+        (import, &[]),
+    ];
+    for (index, (command, change)) in changes.into_iter().enumerate() {
+        let write = |name: &str, more: &[&str]| {
+            let new = out(&format!("{name}{index}"));
+            Run::of(
+                crate::run::command().args(command).args(change).args(more).arg("--out").arg(&new),
+            )
             .exits(0)
-            .says("--bump-epoch")
-            .says("every member");
+            .says_nothing();
+            zkstore!("restore", new, "--json").exits(0).says_nothing().column("zxid").remove(0)
+        };
+        assert_eq!(write("new", &[]), "0x100000000", "{change:?}");
+        assert!(write("kept", &["--keep-zxid"]).starts_with("0x15"), "{change:?}");
     }
-    zkstore!("restore", case, "--drop-sessions", "--out", out("a")).exits(0).says("every member");
-    assert_eq!(
-        zkstore!("restore", case, "--drop-sessions", "--bump-epoch", "--out", out("b"))
-            .exits(0)
-            .stderr,
-        ""
-    );
-
-    let mut lines = expected_state(&case);
-    lines[0].as_object_mut().unwrap().remove("digest");
-    fs::write(out("edited"), String::from_iter(lines.iter().map(|line| format!("{line}\n"))))
-        .unwrap();
-    zkstore!("import", out("edited"), "--out", out("c")).exits(0).says("--bump-epoch");
-    let bumped = zkstore!("import", out("edited"), "--out", out("d"), "--bump-epoch").exits(0);
-    bumped.prints("at zxid 0x100000000").prints("every member").says("a later epoch");
-    zkstore!("import", case.join("state.jsonl"), "--out", out("e")).exits(0).prints("only an ACL");
+    zkstore!("restore", case, "--out", out("same")).exits(0).prints("at zxid 0x15e");
+    zkstore!("restore", case, "--at", "0x15e", "--out", out("last"))
+        .exits(0)
+        .prints("at zxid 0x15e");
+    zkstore!("restore", case, "--bump-epoch", "--out", out("bumped"))
+        .exits(0)
+        .prints("every member");
 }
 
 #[test]
@@ -149,7 +157,7 @@ fn a_downgrade_converts_only_when_asked_and_only_what_it_must() {
     )
     .exits(0)
     .prints("Made 1 node persistent")
-    .says("every member");
+    .prints("every member");
     let mut expected = nodes_of(dir.path());
     expected[3]["ephemeral_owner"] = "0x0".into();
     assert_eq!(nodes_of(&out), expected);

@@ -67,6 +67,9 @@ fn a_torn_tail_or_a_headerless_last_log_is_a_note() {
 
     let scratch = Scratch::of_fixture("tiny");
     truncate(&scratch.file("log.27"), 40);
+    // This snapshot shows that the torn transaction took effect.
+    zkstore!("restore", scratch.path()).exits(1).says("history reached 0x27");
+    fs::remove_file(scratch.file("snapshot.21")).unwrap();
     zkstore!("restore", scratch.path())
         .exits(0)
         .says("log.27 at offset 16: a torn tail")

@@ -13,7 +13,12 @@ fn writes_one_exact_snapshot_in_each_compression() {
                 .exits(0)
                 .json()[0];
         let written = format!("snapshot.{}{suffix}", &line["zxid"].as_str().unwrap()[2..]);
-        assert_eq!(Scratch::copy_of(out.path()).contents().len(), 1);
+        let copy = Scratch::copy_of(out.path());
+        assert!(
+            copy.contents()
+                .into_keys()
+                .eq([&written, "zkstore-origin"].map(|name| copy.file(name)))
+        );
         assert_eq!(
             zkstore!("export", out.path().join("version-2").join(written)).exits(0).json(),
             expected_state(&case)
@@ -43,7 +48,7 @@ fn drops_sessions_and_excludes_subtrees() {
 }
 
 #[test]
-fn a_rollback_warns_unless_the_epoch_is_bumped() {
+fn a_rollback_begins_an_epoch_above_every_promise() {
     let history = History::random(6, 120, Style { digests: true, epochs: true });
     let (member, at) = (history.write_directory(30), history.states[5].zxid);
     fs::write(member.path().join("myid"), "3\n").unwrap();
@@ -59,23 +64,13 @@ fn a_rollback_warns_unless_the_epoch_is_bumped() {
     };
 
     let out = new();
-    zkstore!("restore", member.path(), "--at", at.to_string(), "--out", out.path())
-        .exits(0)
-        .says("refuse clients")
-        .says("--bump-epoch");
+    zkstore!("restore", member.path(), "--at", at.to_string(), "--out", out.path(), "--keep-zxid")
+        .exits(0);
     assert_eq!(read(&out), ["3\n", &at.epoch().to_string(), "40"]);
 
     let out = new();
-    let run = zkstore!(
-        "restore",
-        member.path(),
-        "--at",
-        at.to_string(),
-        "--out",
-        out.path(),
-        "--bump-epoch"
-    )
-    .exits(0);
+    let run =
+        zkstore!("restore", member.path(), "--at", at.to_string(), "--out", out.path()).exits(0);
     assert_eq!((read(&out), run.stderr), (["3\n", "41", "41"].map(String::from), String::new()));
     zkstore!("restore", out.path()).exits(0).prints("zxid 0x2900000000");
 }
@@ -110,4 +105,33 @@ fn files_get_the_sources_mode() {
         fs::metadata(line["written"].as_str().unwrap()).unwrap().permissions().mode() & 0o777,
         0o640
     );
+}
+
+#[test]
+fn an_excluded_subtree_takes_its_quota_along() {
+    let out = tempfile::tempdir().unwrap();
+    zkstore!("ls", fixture("plain"), "/zookeeper/quota").exits(0).prints("limited");
+    zkstore!("restore", fixture("plain"), "--exclude", "/limited", "--out", out.path()).exits(0);
+    assert!(!zkstore!("export", out.path()).exits(0).stdout.contains("limited"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_changed_copy_of_a_running_servers_state_is_refused() {
+    let (dir, work) = (Scratch::of_fixture("plain"), tempfile::tempdir().unwrap());
+    let _server = fs::File::options().append(true).open(dir.logs().pop().unwrap()).unwrap();
+    let changes: [&[&str]; 3] = [
+        &["restore", "--prune", "/limited"],
+        &["restore", "--bump-epoch"],
+        &["undo", "/limited", "--at", "0x20"],
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let (mut command, out) = (crate::run::command(), work.path().join(index.to_string()));
+        command.arg(change[0]).arg(dir.path()).args(&change[1..]).arg("--out").arg(&out);
+        let refused = crate::run::Run::of(&mut command).exits(1).says("--server-stopped");
+        assert!(refused.stdout.is_empty() && !out.exists());
+        crate::run::Run::of(command.arg("--server-stopped")).exits(0);
+    }
+    zkstore!("restore", dir.path(), "--out", work.path().join("plain")).exits(0).says_nothing();
+    zkstore!("restore", dir.path(), "--redact", "--out", work.path().join("vendor")).exits(0);
 }

@@ -69,6 +69,11 @@ pub fn has_running_server(layout: &Layout) -> bool {
         || matches!(processes::writer_of(&may_be_open(&files)), Activity::Running(_))
 }
 
+/// Whether a ZooKeeper is seen whose own settings put its logs where `layout` has them.
+pub(crate) fn is_log_dir_of_running_server(layout: &Layout) -> bool {
+    matches!(processes::logger_in(layout.log_dir()), Activity::Running(_))
+}
+
 /// Newest first. Between two logs, a server is writing a snapshot.
 fn may_be_open(files: &Listing) -> Vec<&Path> {
     files.logs.iter().rev().chain(files.snapshots.last()).map(|file| &*file.path).collect()

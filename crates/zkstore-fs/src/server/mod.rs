@@ -7,11 +7,13 @@ mod platform;
 mod processes;
 mod takeover;
 
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use crate::{Error, Layout, Listing};
 pub use platform::has_running_server;
+pub(crate) use platform::is_log_dir_of_running_server;
 pub use takeover::Takeover;
 
 /// Long enough for a process that has just been forked to drop its parent's descriptors.
@@ -53,6 +55,11 @@ pub fn activity(layout: &Layout) -> Activity {
 /// stopped. To change the directory, use a [`Takeover`].
 pub fn require_stopped(layout: &Layout) -> Result<(), Error> {
     activity(layout).allow(layout, false)
+}
+
+/// Whether some process is known to have this file open for writing.
+pub fn is_open_for_writing(path: &Path) -> bool {
+    matches!(platform::look_at_files(&[path]), Activity::Running(_))
 }
 
 impl Activity {

@@ -18,3 +18,7 @@ pub(super) fn look_at_files(_: &[&Path]) -> Activity {
 pub fn has_running_server(_: &Layout) -> bool {
     false
 }
+
+pub(crate) fn is_log_dir_of_running_server(_: &Layout) -> bool {
+    false
+}

@@ -13,7 +13,7 @@ use super::Activity;
 use crate::{Layout, open_regular};
 
 const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];
-const FOLDER_KEYS: [&[u8]; 2] = [b"dataDir", b"dataLogDir"];
+
 const OWNER_WRITES: u32 = 0o200;
 /// The kernel gives the outermost PID namespace this fixed number.
 const HOST_NAMESPACE: &str = "pid:[4026531836]";
@@ -34,7 +34,18 @@ pub(super) fn writer_of(files: &[&Path]) -> Activity {
 pub(super) fn server_of(layout: &Layout) -> Activity {
     let folders = [layout.snapshot_dir(), layout.log_dir()];
     let folders = Vec::from_iter(folders.into_iter().filter_map(identity));
-    search(|process| Ok(serves(process, &folders)?.then(|| "is its ZooKeeper".to_owned())))
+    search(|process| {
+        let is_ours = folders_of(process)?.iter().flatten().any(|used| folders.contains(used));
+        Ok(is_ours.then(|| "is its ZooKeeper".to_owned()))
+    })
+}
+
+/// Looks for a ZooKeeper that logs in `folder`.
+pub(super) fn logger_in(folder: &Path) -> Activity {
+    search(|process| {
+        let [_, logs] = folders_of(process)?;
+        Ok((logs.is_some() && logs == identity(folder)).then(|| "logs there".to_owned()))
+    })
 }
 
 pub(super) fn live_pid_file(layout: &Layout) -> Option<String> {
@@ -108,24 +119,23 @@ fn written_file<'p>(
     Ok(None)
 }
 
-/// It is denied for a ZooKeeper whose arguments cannot be followed.
-fn serves(process: &Path, folders: &[Identity]) -> io::Result<bool> {
+/// Where a ZooKeeper has its snapshots and its logs. It is denied if its arguments cannot be followed.
+fn folders_of(process: &Path) -> io::Result<[Option<Identity>; 2]> {
     let command = small_file(&process.join("cmdline")).unwrap_or_default();
     let is_main = |word: &[u8]| MAIN_CLASSES.iter().any(|class| word.ends_with(class));
     let arguments = command.split(|&byte| byte == 0).skip_while(|word| !is_main(word)).skip(1);
     let arguments = Vec::from_iter(arguments.filter(|word| !word.is_empty()));
-    let is_ours = |dir: &[u8]| {
-        identity(&as_seen_by(process, dir).join(Layout::VERSION_DIR))
-            .is_some_and(|found| folders.contains(&found))
-    };
+    let folder = |dir: &[u8]| identity(&as_seen_by(process, dir).join(Layout::VERSION_DIR));
     match arguments[..] {
-        [] => Ok(false),
+        [] => Ok([None; 2]),
         [config] => {
-            let config = small_file(&as_seen_by(process, config));
-            Ok(folders_in(&config.ok_or(ErrorKind::PermissionDenied)?).any(is_ours))
+            let config =
+                small_file(&as_seen_by(process, config)).ok_or(ErrorKind::PermissionDenied)?;
+            let data = setting(&config, b"dataDir");
+            Ok([data, setting(&config, b"dataLogDir").or(data)].map(|dir| folder(dir?)))
         }
         // A port, and then the `dataDir`.
-        [_, dir, ..] => fs::metadata(process.join("root")).map(|_| is_ours(dir)),
+        [_, dir, ..] => fs::metadata(process.join("root")).map(|_| [folder(dir); 2]),
     }
 }
 
@@ -137,13 +147,13 @@ fn as_seen_by(process: &Path, path: &[u8]) -> PathBuf {
     }
 }
 
-/// The directories that a `zoo.cfg` names. Its real parser lies above this crate.
-fn folders_in(config: &[u8]) -> impl Iterator<Item = &[u8]> {
-    config.split(|byte| b"\r\n".contains(byte)).filter_map(|line| {
+/// A value in a `zoo.cfg`, where the last line with a key counts. The real parser lies above this crate.
+fn setting<'c>(config: &'c [u8], wanted: &[u8]) -> Option<&'c [u8]> {
+    config.rsplit(|byte| b"\r\n".contains(byte)).find_map(|line| {
         let line = line.trim_ascii();
         let (key, rest) = line.split_at(line.iter().position(|byte| b"=: \t".contains(byte))?);
         let rest = rest.trim_ascii();
         let value = rest.strip_prefix(b"=").or(rest.strip_prefix(b":")).unwrap_or(rest);
-        FOLDER_KEYS.contains(&key).then(|| value.trim_ascii())
+        (key == wanted).then(|| value.trim_ascii())
     })
 }

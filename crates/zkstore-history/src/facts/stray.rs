@@ -26,6 +26,12 @@ impl FileKind {
         prefixes.into_iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, kind)| kind)
     }
 
+    /// A member writes the snapshot that its leader sends under such a name, and then renames it.
+    pub fn is_incoming_snapshot(path: &Path) -> bool {
+        FileKind::by_name(path) == Some(FileKind::Snapshot)
+            && path.extension().is_some_and(|suffix| suffix == "tmp")
+    }
+
     fn by_content(path: &Path) -> Option<FileKind> {
         let name = path.file_name()?.as_encoded_bytes();
         if AtomicFile::is_temporary(path) || name.starts_with(SetAside::REPAIR_PREFIX.as_bytes()) {

@@ -8,8 +8,8 @@ mod timeline;
 pub use conflict::{Choices, Exclusion, LeftOut};
 pub(crate) use conflict::{LogSummary, choose_spans};
 pub use joins::{Gap, Join, Piece};
-pub use tie::{Contents, Recent, Stamp, Tie};
-pub(crate) use tie::{NodeChanges, judge};
+pub use tie::{Around, Contents, Recent, Stamp, Tie};
+pub(crate) use tie::{MOST_UNCOMMITTED, NodeChanges, judge};
 pub(crate) use timeline::{Break, EmptyLog, Hole, TimelineStep};
 pub use timeline::{Span, Timeline};
 

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use zkstore_format::{Op, SessionId, Stat, Zxid, digest, path};
+use zkstore_format::{Lifetime, Op, SessionId, Stat, Zxid, digest, path};
 use zkstore_log::{Location, Record};
 use zkstore_snapshot::Summary;
 
@@ -13,6 +13,10 @@ use super::is_transaction;
 
 /// How many changes to nodes are compared, and how many changes to sessions.
 const CHANGES_KEPT: usize = 32;
+/// Servers stop reading requests once about 1,000 are outstanding, so no leader has more uncommitted.
+pub(crate) const MOST_UNCOMMITTED: u64 = 4096;
+/// How many changes of those transactions are compared. A multi has many.
+const LAST_CHANGES_KEPT: usize = 64 << 10;
 /// A leader with no quorum steps down after `syncLimit` ticks, which is usually ten seconds.
 const LONGEST_UNCOMMITTED_MS: u64 = 60_000;
 
@@ -29,11 +33,28 @@ impl Stamp {
     pub fn of(stat: &Stat) -> [Stamp; 2] {
         [Stamp { zxid: stat.czxid, time: stat.ctime }, Stamp { zxid: stat.mzxid, time: stat.mtime }]
     }
+}
 
-    /// The later of this node's stamps that is of a transaction up to `zxid`.
-    pub fn latest_in(path: &[u8], stat: &Stat, zxid: Zxid) -> Option<Stamp> {
-        let is_wanted = |stamp: &Stamp| stamp.zxid > Zxid::ZERO && stamp.zxid <= zxid;
-        Stamp::of(stat).into_iter().rfind(is_wanted).filter(|_| path != path::CONFIG)
+/// What a snapshot's nodes show of the transactions before and after some zxid.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Around {
+    /// The latest stamp up to it.
+    pub(crate) latest: Option<Stamp>,
+    /// The earliest time of a stamp after it.
+    pub(crate) resumed_at: Option<i64>,
+}
+
+impl Around {
+    /// Takes in one node.
+    #[inline]
+    pub fn add(&mut self, path: &[u8], stat: &Stat, zxid: Zxid) {
+        for stamp in Stamp::of(stat).into_iter().filter(|_| path != path::CONFIG) {
+            if stamp.zxid > zxid {
+                self.resumed_at = Some(self.resumed_at.map_or(stamp.time, |at| at.min(stamp.time)));
+            } else if stamp.zxid > Zxid::ZERO {
+                self.latest = self.latest.max(Some(stamp));
+            }
+        }
     }
 }
 
@@ -43,8 +64,7 @@ pub trait Contents {
     /// The node at a stored path.
     fn stat(&self, path: &[u8]) -> Option<Stat>;
     fn has_session(&self, session: SessionId) -> bool;
-    /// The latest stamp up to `zxid`, and whether there is any after it.
-    fn stamps_around(&self, zxid: Zxid) -> (Option<Stamp>, bool);
+    fn stamps_around(&self, zxid: Zxid) -> Around;
 }
 
 /// How a snapshot stands to the logs up to its name.
@@ -89,9 +109,35 @@ pub struct Recent {
     pub(crate) last: Stamp,
     pub(crate) location: Location,
     pub(crate) changes: NodeChanges,
+    /// All that an election may have dropped and some more, if the zxid is of a later epoch.
+    pub(crate) last_moments: NodeChanges,
 }
 
 impl Recent {
+    /// Every path that the rule may look up.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        let changes = self.changes.nodes.iter().chain(&self.last_moments.nodes);
+        changes.flat_map(|change| lineage(&change.path))
+    }
+
+    /// Whether they leave a node that outlives its session.
+    pub(crate) fn leaves_lasting_node(&self) -> bool {
+        let changes = &self.changes.nodes;
+        let is_deleted = |top: &[u8]| {
+            changes.iter().any(|change| change.kind == ChangeKind::Delete && change.path == top)
+        };
+        changes.iter().any(|change| {
+            // A node with children is no ephemeral.
+            let top = lineage(&change.path).take_while(|path| !path.is_empty()).last();
+            top.is_some_and(|top| (change.is_lasting || top != change.path) && !is_deleted(top))
+        })
+    }
+
+    /// The time of the transaction `zxid`, if that is the last of them.
+    pub fn time_at(&self, zxid: Zxid) -> Option<i64> {
+        (self.last.zxid == zxid).then_some(self.last.time)
+    }
+
     /// The digest of the tree at `zxid`, if that is the last of them and the logs give one.
     pub fn digest_at(&self, zxid: Zxid) -> Option<u64> {
         self.changes.digest.filter(|_| self.last.zxid == zxid)
@@ -107,6 +153,8 @@ pub(crate) struct NodeChanges {
     nodes: VecDeque<NodeChange>,
     /// Each with whether it was opened or closed.
     sessions: VecDeque<(SessionId, bool)>,
+    /// The session of the last record.
+    author: Option<SessionId>,
     pub(crate) records: usize,
 }
 
@@ -115,6 +163,8 @@ struct NodeChange {
     stamp: Stamp,
     path: Vec<u8>,
     kind: ChangeKind,
+    /// Whether it creates a node that is no ephemeral.
+    is_lasting: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -138,7 +188,16 @@ enum Sign {
 
 impl NodeChanges {
     pub(crate) fn add(&mut self, record: &Record<'_>) {
+        self.add_keeping(record, CHANGES_KEPT);
+    }
+
+    pub(crate) fn add_to_last_moments(&mut self, record: &Record<'_>) {
+        self.add_keeping(record, LAST_CHANGES_KEPT);
+    }
+
+    fn add_keeping(&mut self, record: &Record<'_>, most: usize) {
         let Ok(txn) = record.txn() else { return };
+        self.author = Some(txn.header.session);
         let stamp = Stamp { zxid: txn.header.zxid, time: txn.header.time };
         // A failed request has no digest, and leaves the tree as it was.
         let goes_on = self.last.is_some_and(|(last, _)| stamp.zxid <= last.zxid.next());
@@ -153,13 +212,19 @@ impl NodeChanges {
                 Op::CreateSession { .. } | Op::CloseSession { .. } => {
                     self.sessions.retain(|&(other, _)| other != txn.header.session);
                     let is_opened = matches!(op, Op::CreateSession { .. });
-                    return push(&mut self.sessions, (txn.header.session, is_opened));
+                    return push(&mut self.sessions, (txn.header.session, is_opened), CHANGES_KEPT);
                 }
                 _ => return,
             };
             // A server changes its own nodes with no transaction.
             if let Some(path) = op.path().map(path::stored).filter(|path| digest::covers(path)) {
-                push(&mut self.nodes, NodeChange { stamp, path: path.to_vec(), kind });
+                let is_lasting = matches!(op, Op::Create(create)
+                    if !matches!(create.kind.lifetime(txn.header.session), Lifetime::Ephemeral(_)));
+                push(
+                    &mut self.nodes,
+                    NodeChange { stamp, path: path.to_vec(), kind, is_lasting },
+                    most,
+                );
             }
         });
     }
@@ -177,17 +242,17 @@ impl NodeChanges {
 
     /// Adds the changes to nodes that came before these.
     pub(crate) fn prepend(&mut self, earlier: NodeChanges) {
+        self.records += earlier.records;
         earlier.nodes.into_iter().rev().for_each(|change| self.nodes.push_front(change));
     }
 
-    /// Every path that the rule may look up.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &[u8]> {
-        self.nodes.iter().flat_map(|change| lineage(&change.path))
+    fn signs_in(&self, contents: &dyn Contents) -> Vec<Sign> {
+        self.nodes.iter().map(|change| change.sign_in(contents)).collect()
     }
 }
 
-fn push<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() == CHANGES_KEPT {
+fn push<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
+    if queue.len() == most {
         queue.pop_front();
     }
     queue.push_back(item);
@@ -235,23 +300,31 @@ pub(crate) fn judge(
         return Tie::Digest;
     }
 
-    let signs: Vec<Sign> =
-        recent.changes.nodes.iter().map(|change| change.sign_in(contents)).collect();
+    let signs = recent.changes.signs_in(contents);
     let (shows, lacks) = (signs.contains(&Sign::Shows), signs.contains(&Sign::Lacks));
     if shows && !lacks {
         return Tie::Changes;
     }
-    let (stamp, goes_further) = contents.stamps_around(logs_end);
-    let stamp_agrees = stamp.and_then(is_logged);
+    let around = contents.stamps_around(logs_end);
+    let (stamp_agrees, goes_further) =
+        (around.latest.and_then(is_logged), around.resumed_at.is_some());
     let is_excused = logs_reach_it && summary.is_fuzzy();
-    let is_contradicted =
-        lacks || stamp_agrees == Some(false) || (signs.contains(&Sign::Unexplained) && !is_excused);
+    // Later changes below the root can make any tree look as if all the old nodes had been deleted.
+    let has_nothing_old = summary.zxid.epoch() > logs_end.epoch()
+        && around.latest.is_none()
+        && recent.leaves_lasting_node()
+        && !recent.changes.author.is_some_and(|author| contents.has_session(author));
+    let is_contradicted = lacks
+        || stamp_agrees == Some(false)
+        || has_nothing_old
+        || (signs.contains(&Sign::Unexplained) && !is_excused);
     let claims_its_name = goes_further || ends_at >= Some(summary.zxid);
     // A snapshot for a rollback is named after no transaction.
     let fits_election = names_a_transaction
         && summary.zxid.epoch() > logs_end.epoch()
+        && around.latest.is_some()
         && stamp_agrees != Some(false)
-        && lacks_only_tail(recent, &signs);
+        && lacks_only_tail(recent, contents, around.resumed_at);
     match is_contradicted {
         true if logs_reach_it => disagrees(false),
         true if fits_election && claims_its_name => Tie::DropsTail { logs_end },
@@ -268,16 +341,23 @@ pub(crate) fn judge(
 }
 
 /// Whether the changes show up to some point, and all after it was logged in one leader's last moments.
-fn lacks_only_tail(recent: &Recent, signs: &[Sign]) -> bool {
+///
+/// A leader that was paused goes on logging when it wakes. What it logs after the next leader has
+/// `resumed_at` was never committed, however late it comes.
+fn lacks_only_tail(recent: &Recent, contents: &dyn Contents, resumed_at: Option<i64>) -> bool {
+    let signs = recent.last_moments.signs_in(contents);
     let Some(first_lacked) = signs.iter().position(|sign| *sign == Sign::Lacks) else {
         return false;
     };
-    let (kept, tail) = signs.split_at(first_lacked);
-    let (first, last) = (recent.changes.nodes[first_lacked].stamp, recent.last);
-    kept.contains(&Sign::Shows)
-        && !tail.contains(&Sign::Shows)
-        && first.zxid.epoch() == last.zxid.epoch()
-        && first.time.abs_diff(last.time) <= LONGEST_UNCOMMITTED_MS
+    let tail = recent.last_moments.nodes.range(first_lacked..).map(|change| change.stamp);
+    let (first, last) = (recent.last_moments.nodes[first_lacked].stamp, recent.last);
+    let is_prompt = |stamp: Stamp| {
+        resumed_at.is_some_and(|time| stamp.time >= time)
+            || stamp.time.abs_diff(first.time) <= LONGEST_UNCOMMITTED_MS
+    };
+    !signs[first_lacked..].contains(&Sign::Shows)
+        && last.zxid.0.saturating_sub(first.zxid.0) < MOST_UNCOMMITTED
+        && tail.chain([last]).all(is_prompt)
 }
 
 impl NodeChange {

@@ -110,10 +110,16 @@ impl Continuity {
         };
         let covers =
             |snapshot: Zxid| snapshot > after && (snapshot >= found || found.follows(snapshot));
-        let covered = history.listing().snapshots.last().is_some_and(|newest| covers(newest.zxid));
+        let is_covered = || {
+            let snapshots = history.listing().snapshots.iter().enumerate().rev();
+            let mut later = snapshots.take_while(|(_, file)| covers(file.zxid));
+            later.any(|(index, _)| history.snapshot(index).summary().is_some())
+        };
         match is_whole {
             Some(true) => {}
-            Some(false) => self.meet_flaw(Flaw::Gap { location, after, found, covered }),
+            Some(false) => {
+                self.meet_flaw(Flaw::Gap { location, after, found, covered: is_covered() })
+            }
             None => self.meet_flaw(Flaw::UnprovenEpochEnd { location, after }),
         }
     }
@@ -123,7 +129,7 @@ impl Continuity {
         let first = self.history.replacements(after, found).first().map(|found| Flaw::Replaced {
             snapshot: found.snapshot.path.clone(),
             after,
-            is_related: found.lack != Lack::Everything,
+            is_election: found.lack == Lack::Tail,
         });
         first.map(|flaw| self.meet_flaw(flaw)).is_some()
     }

@@ -1,6 +1,7 @@
 //! Noticing that the logs start or end short of the range asked for, or of a snapshot.
 
 use zkstore_format::Zxid;
+use zkstore_fs::is_open_for_writing;
 use zkstore_history::History;
 
 use crate::{Filter, Flaw, Mark};
@@ -32,11 +33,9 @@ pub(super) fn missing_tail(history: &History, last: Zxid) -> Option<Flaw> {
     let reach = history.reach_of_snapshots().filter(|&reach| reach > last)?;
     let newest = history.snapshot(history.listing().snapshots.len().checked_sub(1)?);
     let stands_alone = newest.summary().is_some_and(|summary| !summary.is_fuzzy());
-    Some(Flaw::MissingTail {
-        last,
-        reach,
-        restorable: stands_alone || history.named_after(last, None).is_none(),
-    })
+    let is_catching_up =
+        || history.listing().logs.last().is_some_and(|log| is_open_for_writing(&log.path));
+    Some(Flaw::MissingTail { last, reach, restorable: stands_alone || is_catching_up() })
 }
 
 /// The transactions after `last` that a stray holds.

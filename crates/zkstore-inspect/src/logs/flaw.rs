@@ -52,8 +52,8 @@ pub enum Flaw {
         last: Zxid,
         /// The latest of which a snapshot shows a trace.
         reach: Zxid,
-        /// Whether a restore still comes as far as every snapshot's name, as on a member that was
-        /// just sent one, or that applied transactions ahead of its log.
+        /// Whether nothing is lost, as on a member that was just sent a snapshot, or on a running one
+        /// that has applied transactions ahead of its log.
         restorable: bool,
     },
     /// The range asked for starts before the logs do.
@@ -91,8 +91,8 @@ pub enum Flaw {
         snapshot: PathBuf,
         /// The last zxid before it.
         after: Zxid,
-        /// Whether it has part of what they built, as when only their last transactions were dropped.
-        is_related: bool,
+        /// Whether it lacks only their last changes, as after an ordinary election.
+        is_election: bool,
     },
 }
 
@@ -115,9 +115,8 @@ impl Flaw {
             && !matches!(
                 self,
                 Flaw::Gap { covered: true, .. }
-                    | Flaw::NewerStray { .. }
                     | Flaw::MissingTail { restorable: true, .. }
-                    | Flaw::Replaced { is_related: true, .. }
+                    | Flaw::Replaced { is_election: true, .. }
             )
     }
 }
@@ -143,12 +142,16 @@ impl fmt::Display for Flaw {
                 "{location}: a new epoch starts, and nothing shows that the one before it ended at {after}; \
                  transactions may be missing"
             ),
-            Flaw::Replaced { snapshot, after, is_related } => write!(
+            Flaw::Replaced { snapshot, after, is_election: true } => write!(
                 f,
-                "{} replaced the tree after {after}: it lacks {} the logs built, so nodes that \
+                "{} lacks the last changes up to {after}: they were never committed, though the logs have them",
+                Printable::path(snapshot)
+            ),
+            Flaw::Replaced { snapshot, after, .. } => write!(
+                f,
+                "{} replaced the tree after {after}: it lacks what the logs built, so nodes that \
                  they leave alive may be gone",
-                Printable::path(snapshot),
-                if *is_related { "some of what" } else { "what" }
+                Printable::path(snapshot)
             ),
             Flaw::NewerStray { file, reach } => write!(
                 f,

@@ -78,7 +78,8 @@ fn fields_are_named_but_not_the_stat_of_the_config() {
         change(&mut model);
         let bytes = snapshot_bytes(&model, &model.nodes, &Trailer::default());
         fs::write(scratch.file("snapshot.0"), bytes).unwrap();
-        tree_at(&scratch, None)
+        let alone = zkstore_restore::Source::Snapshot(scratch.file("snapshot.0"));
+        alone.restore(&Default::default()).unwrap().tree
     };
     let synced = tree(|model| model.nodes.get_mut(path::CONFIG).unwrap().stat.mtime = 5);
     assert_eq!(differing(&[tree(|_| ()), synced]), []);

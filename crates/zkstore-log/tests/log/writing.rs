@@ -117,12 +117,20 @@ fn truncation_keeps_exactly_the_records_up_to_a_zxid() {
     for zxid in 0..=9 {
         let scratch = Scratch::empty();
         [1..=4, 3..=5, 6..=8].into_iter().for_each(|zxids| write_log(&scratch, zxids));
-        truncate_after(
-            &RealDisk,
-            &Layout::new(scratch.path(), None).list().unwrap().logs,
-            Zxid(zxid),
-        )
-        .unwrap();
+        truncate_after(&RealDisk, &Layout::new(scratch.path(), None), Zxid(zxid)).unwrap();
         assert!(read_after(&scratch, 0).unwrap().0.into_iter().eq(1..=zxid.min(8)));
     }
+}
+
+#[test]
+fn truncation_is_refused_if_a_snapshot_would_bring_the_transactions_back() {
+    let (scratch, apart) = (Scratch::empty(), Scratch::empty());
+    write_log(&scratch, 1..=8);
+    fs::write(apart.file("snapshot.5"), "").unwrap();
+    let layout = Layout::new(apart.path(), Some(scratch.path()));
+    let error = truncate_after(&RealDisk, &layout, Zxid(4)).unwrap_err();
+    assert!(matches!(error.kind, ErrorKind::LaterSnapshot(_)), "{error}");
+    assert_eq!(read_after(&scratch, 0).unwrap().0.len(), 8);
+    truncate_after(&RealDisk, &layout, Zxid(5)).unwrap();
+    assert_eq!(read_after(&scratch, 0).unwrap().0.len(), 5);
 }

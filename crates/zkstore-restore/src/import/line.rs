@@ -29,10 +29,15 @@ impl Line {
     }
 
     pub(super) fn hex(&self, key: &str) -> Result<u64, String> {
-        let parsed = self.get(key)?.as_str().and_then(|text| text.parse::<Zxid>().ok());
-        parsed
-            .map(|bits| bits.0)
-            .ok_or_else(|| format!("\"{key}\" must be a hex string such as \"0x1a\""))
+        let text = self.get(key)?.as_str().unwrap_or_default();
+        match (text.parse::<Zxid>(), Zxid::decimal_reading(text)) {
+            (Ok(hex), None) => Ok(hex.0),
+            (Ok(hex), Some(decimal)) => Err(format!(
+                "\"{key}\" is {text}, which may be hex or decimal. For hex, write \"{hex}\". For \
+                 decimal, as clients print it, write \"{decimal}\""
+            )),
+            _ => Err(format!("\"{key}\" must be a hex string such as \"0x1a\"")),
+        }
     }
 
     /// Text or null under `key`, or else base64 under `key_base64`.

@@ -26,21 +26,6 @@ const MISSING_ACL: i64 = 0;
 /// The state line's `nodes`, `sessions` and `digest` must be those of the tree, which catches a file
 /// that was cut short or changed. Each may be left out after an edit on purpose.
 pub fn import(input: impl BufRead, limits: Limits) -> Result<Tree, Error> {
-    Ok(import_with_report(input, limits)?.tree)
-}
-
-/// A tree that was read from JSON Lines.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Imported {
-    /// The tree.
-    pub tree: Tree,
-    /// Whether the state line lacks one of the keys that would have shown an edit.
-    pub may_be_edited: bool,
-}
-
-/// Like [`import`], and it tells whether the tree could be compared with the state line.
-pub fn import_with_report(input: impl BufRead, limits: Limits) -> Result<Imported, Error> {
     let (mut import, mut objects) =
         (Import { limits, ..Import::default() }, Objects::new(input, limits));
     let at_line = |number, error| match error {
@@ -172,15 +157,14 @@ impl Import {
         )
     }
 
-    fn finish(self, last_line: u64) -> Result<Imported, Error> {
+    fn finish(self, last_line: u64) -> Result<Tree, Error> {
         let ends_early = |what: &str| {
             ErrorKind::BadLine(last_line.max(1), format!("the input ends with no {what}"))
         };
         let (state, number, zxid) = self.state.ok_or_else(|| ends_early("state line"))?;
         let tree = self.builder.finish(zxid).map_err(|_| ends_early("node"))?;
         check_summary(&state, &tree).map_err(|problem| ErrorKind::BadLine(number, problem))?;
-        let may_be_edited = !["nodes", "sessions", "digest"].iter().all(|key| state.has(key));
-        Ok(Imported { tree, may_be_edited })
+        Ok(tree)
     }
 }
 

@@ -20,7 +20,7 @@ const QUOTA_KEYS: [&str; 4] = ["count", "bytes", "countHardLimit", "byteHardLimi
 ///
 /// In an ACL, each identity but `world:anyone` becomes `redacted-N`, with the same number wherever it
 /// occurs. Schemes and permissions stay. So do the numbers of quotas, which a server must parse.
-pub fn redacted(view: &View) -> Result<Tree, Error> {
+pub(crate) fn redacted(view: &View) -> Result<Tree, Error> {
     let (mut builder, mut aliases) = (TreeBuilder::new(), Aliases::default());
     let mut numbers = SessionNumbers::default();
     for session in view.sessions() {

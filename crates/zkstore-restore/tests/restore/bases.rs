@@ -2,10 +2,18 @@ use std::fs;
 
 use zkstore_format::Zxid;
 use zkstore_format::snapshot::{SnapshotDigest, Trailer};
-use zkstore_restore::{ErrorKind, Note, Options, Recovery, SkipReason};
+use zkstore_restore::{Certainty, ErrorKind, Note, Options, Recovery, SkipReason};
 use zkstore_testkit::{History, Model, Scratch, Style, flip_bit, snapshot_bytes};
 
 use crate::restore;
+
+#[track_caller]
+fn refusal(scratch: &Scratch) -> Note {
+    match restore(scratch, Options::default()).unwrap_err().kind {
+        ErrorKind::Refused { doubt, .. } => doubt,
+        other => panic!("{other}"),
+    }
+}
 
 #[test]
 fn nothing_of_a_rejected_snapshot_survives() {
@@ -38,19 +46,22 @@ fn logs_that_end_inside_a_fuzzy_range_need_an_older_snapshot() {
     );
 
     history.write_snapshot(&scratch, 10, 12);
-    let restored = restore(&scratch, Options::default()).unwrap();
+    assert!(matches!(refusal(&scratch), Note::LaterInSnapshot(_, Zxid(70))));
+    let restored = restore(&scratch, Options::default().accept(Certainty::Incomplete)).unwrap();
     assert_eq!(Model::of(&restored.tree), history.states[60]);
     assert!(matches!(restored.report.skipped[0].reason, SkipReason::LogsEndEarly { .. }));
 }
 
 #[test]
-fn ending_before_any_snapshots_name_is_an_error_unless_it_starts_an_epoch() {
+fn ending_before_any_snapshots_name_is_an_error_unless_the_member_was_still_receiving_it() {
     let scratch = History::random(4, 30, Style::STANDALONE).write_directory(100);
     fs::write(scratch.file("snapshot.100000000"), "damaged").unwrap();
-    assert!(matches!(
-        restore(&scratch, Options::default()).unwrap().report.notes[..],
-        [Note::UnprovenEpoch(_)]
-    ));
+    assert!(matches!(refusal(&scratch), Note::LostEpochStart(_)));
+    fs::write(scratch.file("snapshot.100000000"), "ZKSN").unwrap();
+    fs::write(scratch.file("currentEpoch"), "0").unwrap();
+    assert_eq!(restore(&scratch, Options::default()).unwrap().report.certainty(), Certainty::Exact);
+    fs::write(scratch.file("currentEpoch"), "1").unwrap();
+    assert!(matches!(refusal(&scratch), Note::LostEpochStart(_)));
     fs::write(scratch.file("snapshot.1f"), "damaged").unwrap();
     assert!(matches!(
         restore(&scratch, Options::default()).unwrap_err().kind,
@@ -100,7 +111,7 @@ fn a_zxid_that_history_lacks_is_refused() {
 }
 
 #[test]
-fn a_snapshot_whose_own_digest_is_off_is_used_with_a_warning() {
+fn a_snapshot_whose_own_digest_is_off_is_unproven_until_a_later_digest_matches() {
     let (history, scratch) = (History::random(7, 40, Style::STANDALONE), Scratch::empty());
     let state = &history.states[20];
     let trailer = Trailer { digest: Some(SnapshotDigest::new(state.zxid, 1)), last_zxid: None };
@@ -108,7 +119,10 @@ fn a_snapshot_whose_own_digest_is_off_is_used_with_a_warning() {
     history.write_log(&scratch, 20..40);
     let restored = restore(&scratch, Options::default()).unwrap();
     assert_eq!(&Model::of(&restored.tree), history.last());
-    assert!(matches!(restored.report.notes[..], [Note::SnapshotDigest(_)]));
+    assert!(restored.report.notes.is_empty() && restored.report.base.unwrap().has_wrong_digest);
+    let alone = zkstore_restore::Source::Snapshot(scratch.file("snapshot.14"));
+    let notes = alone.restore(&Options::default()).unwrap().report.notes;
+    assert!(matches!(notes[..], [Note::SnapshotDigest(_)]));
 }
 
 #[test]
@@ -129,7 +143,8 @@ fn a_renamed_snapshot_is_exact_only_if_its_digest_says_so() {
         History::random(9, 60, Style { digests, epochs: false }).write_snapshot(&scratch, 20, last);
         fs::rename(scratch.file("snapshot.14"), scratch.file("copy")).unwrap();
         let source = zkstore_restore::Source::Snapshot(scratch.file("copy"));
-        let restored = source.restore(&Options::default()).unwrap();
+        assert_eq!(source.restore(&Options::default()).is_ok(), is_exact);
+        let restored = source.restore(&Options::default().accept(Certainty::Incomplete)).unwrap();
         assert_eq!(matches!(restored.report.notes[..], [Note::Fuzzy(_), ..]), !is_exact);
         assert_eq!(source.restore(&Options::default().at(restored.tree.zxid())).is_ok(), is_exact);
     }
@@ -143,6 +158,7 @@ fn strays_and_a_snapshot_that_the_logs_do_not_fit_are_reported() {
     fs::rename(scratch.file("snapshot.a"), scratch.file("snapshot.64")).unwrap();
     history.write_log(&scratch, 100..200);
     fs::write(scratch.file("log.c9.gz"), "").unwrap();
-    let notes = restore(&scratch, Options::default()).unwrap().report.notes;
+    assert!(matches!(refusal(&scratch), Note::Misfits(..)));
+    let notes = restore(&scratch, Options::default().ignore_digests(true)).unwrap().report.notes;
     assert!(matches!(notes[..], [Note::Misfits(..), Note::Stray(_)]), "{notes:?}");
 }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use zkstore_format::{Op, SetData, Txn, TxnHeader, Zxid};
 use zkstore_fs::{Layout, ReadMode};
-use zkstore_restore::{Error, Listener, Options, Phase, Progress, Restored, Source};
+use zkstore_restore::{Error, Listener, Options, Phase, Progress, Restored, restore};
 use zkstore_testkit::{Model, Scratch, log_bytes};
 
 /// Acts once, when the first block of a phase has been verified and is about to be used.
@@ -22,8 +22,8 @@ impl<F: FnOnce()> Listener for Meddler<F> {
 fn restore_while(dir: &Scratch, phase: Phase, meddle: impl FnOnce()) -> Result<Restored, Error> {
     let mut meddler = Meddler(phase, Some(meddle));
     let options = Options::default().read_mode(ReadMode::Mapped);
-    let outcome =
-        Source::Directory(Layout::new(dir.path(), None)).restore_with(&options, &mut meddler);
+    // A `Source` would start over, and hide what the first attempt has noticed.
+    let outcome = restore(&Layout::new(dir.path(), None).list().unwrap(), &options, &mut meddler);
     assert!(meddler.1.is_none());
     outcome
 }

@@ -58,7 +58,7 @@ proptest! {
     fn the_essentials_end_where_a_restore_does(seed: u64, digests: bool) {
         let scratch = troubled_directory(seed, Style { digests, epochs: false });
         let found = Essentials::find(&layout(&scratch).list().unwrap(), Limits::default());
-        let restored = state(scratch.path(), Options::default());
+        let restored = state(scratch.path(), Options::default().accept(zkstore_restore::Certainty::Incomplete));
         prop_assert_eq!(found.ok().map(|found| found.zxid), restored.map(|state| state.zxid));
     }
 }

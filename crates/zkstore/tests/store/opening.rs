@@ -22,7 +22,12 @@ fn a_first_start_writes_snapshot_0_and_keeps_others_out() {
     let scratch = Scratch::empty();
     let store = open(scratch.path());
     assert_eq!(state(&store), Model::fresh());
-    assert!(scratch.contents().into_keys().eq([scratch.file("snapshot.0")]));
+    assert!(
+        scratch
+            .contents()
+            .into_keys()
+            .eq(["snapshot.0", "zkstore-origin"].map(|name| scratch.file(name)))
+    );
     assert!(matches!(
         Store::open(simulated(scratch.path()).0),
         Err(Error::Fs(zkstore::fs::Error::Locked(_)))
@@ -122,12 +127,15 @@ fn other_damage_stops_it_and_changes_nothing() {
 }
 
 #[test]
-fn a_snapshot_ahead_of_the_logs_is_retired_before_its_zxids_are_reused() {
+fn a_snapshot_ahead_of_the_logs_is_refused_or_else_retired_before_its_zxids_are_reused() {
     let (history, scratch) = (History::random(2, 60, Style::STANDALONE), Scratch::empty());
     history.write_snapshot(&scratch, 0, 0);
     history.write_snapshot(&scratch, 30, 50);
     history.write_log(&scratch, 0..40);
-    let store = open(scratch.path());
+    let (before, (options, _)) = (scratch.contents(), simulated(scratch.path()));
+    assert!(matches!(Store::open(options.clone()), Err(Error::Restore(_))));
+    assert!(scratch.contents() == before);
+    let store = Store::open(options.accept(zkstore::Certainty::Incomplete)).unwrap();
     assert_eq!(state(&store), history.states[40]);
     assert_eq!(store.open_report().set_aside[0].from, scratch.file("snapshot.1e"));
 }
@@ -217,4 +225,53 @@ fn a_folder_above_or_below_the_data_dir_gets_no_new_store() {
         assert!(matches!(Store::open(zkstore::Options::new(dir)), Err(Error::WrongFolder(_))));
         assert!(!dir.join("version-2").exists());
     }
+}
+
+#[test]
+fn snapshots_with_no_log_open_only_if_no_log_can_be_elsewhere() {
+    let is_refused = |options| matches!(Store::open(options), Err(Error::Restore(_)));
+    let server = Scratch::of_fixture("plain");
+    server
+        .logs()
+        .iter()
+        .chain(&server.snapshots()[1..])
+        .for_each(|file| fs::remove_file(file).unwrap());
+    assert!(is_refused(simulated(server.path()).0));
+
+    let (data, logs) = (Scratch::empty(), Scratch::empty());
+    let apart = || zkstore::Options::new(data.path()).data_log_dir(logs.path());
+    for _ in 0..2 {
+        let store = Store::open(apart()).unwrap();
+        assert_eq!(store.open_report().restore.certainty(), zkstore::Certainty::Exact);
+    }
+    Store::open(apart()).unwrap().create(NodeSpec::new("/a", "")).unwrap();
+    assert!(is_refused(zkstore::Options::new(data.path())));
+}
+
+#[test]
+fn a_store_that_never_wrote_opens_without_the_record_of_its_origin() {
+    let scratch = Scratch::empty();
+    drop(open(scratch.path()));
+    fs::remove_file(scratch.file("zkstore-origin")).unwrap();
+    assert_eq!(state(&open(scratch.path())), Model::fresh());
+}
+
+#[test]
+fn an_installed_tree_need_not_continue_the_logs() {
+    let scratch = History::random(4, 60, Style::STANDALONE).write_directory(100);
+    let mut other = zkstore::tree::Tree::new();
+    other.advance_to(Zxid::new(3, 0));
+    open(scratch.path()).install(other).unwrap();
+    assert_eq!(state(&open(scratch.path())), Model { zxid: Zxid::new(3, 0), ..Model::fresh() });
+}
+
+#[test]
+fn a_hole_in_a_servers_log_is_not_taken_for_a_power_cut() {
+    let scratch = History::random(5, 100, Style::STANDALONE).write_directory(1000);
+    zkstore_testkit::overwrite(&scratch.logs()[0], 1024, &[0; 512]);
+    let (before, (options, _)) = (scratch.contents(), simulated(scratch.path()));
+    assert!(matches!(Store::open(options.clone()), Err(Error::Restore(_))));
+    assert!(scratch.contents() == before);
+    let store = Store::open(options.accept(zkstore::Certainty::Incomplete)).unwrap();
+    assert!(store.open_report().power_cut.is_some());
 }

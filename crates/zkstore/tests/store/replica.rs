@@ -103,7 +103,9 @@ fn a_snapshot_that_starts_an_epoch_is_never_passed_over() {
     drop(store);
 
     zkstore_testkit::flip_bit(&scratch.file("snapshot.200000000"), 100, 0);
-    assert!(matches!(Store::open(simulated(scratch.path()).0), Err(Error::Unproven(_))));
+    assert!(
+        matches!(Store::open(simulated(scratch.path()).0), Err(Error::Restore(error)) if matches!(error.kind, zkstore::restore::ErrorKind::Refused { .. }))
+    );
 }
 
 #[test]

@@ -37,6 +37,8 @@ pub(crate) struct Promise {
     epoch: u32,
     /// A transaction that an install has replaced, and that no log may hold.
     abandoned: Option<Zxid>,
+    /// A snapshot that is being installed. It must not be there unless its origin is recorded.
+    installing: Option<Zxid>,
     /// Whether a request failed. The store picked its time, so its state is not known.
     failed_request: bool,
 }
@@ -138,6 +140,7 @@ impl Workload {
                 files: self.files.clone(),
                 epoch: self.epoch,
                 abandoned: self.abandoned,
+                installing: None,
                 failed_request: false,
             },
         ));
@@ -178,6 +181,8 @@ impl Workload {
             Action::Install(ahead) => {
                 self.extend(ahead);
                 self.promise();
+                let during = self.promises.len() - 1;
+                self.promises[during].1.installing = Some(self.tree().zxid()).filter(|_| ahead > 0);
                 let (applied, logged) = (self.open().freeze().zxid(), self.states[last].zxid);
                 self.open().install(self.tree())?;
                 self.abandoned = Some(logged).filter(|_| applied < logged && ahead > 0);
@@ -279,12 +284,21 @@ impl Promise {
         {
             return Err(format!("{file:?} is gone"));
         }
-        for snapshot in Layout::new(&root.join("data"), None).list().unwrap_or_default().snapshots {
+        let listing = Layout::new(&root.join("data"), None).list().unwrap_or_default();
+        for snapshot in listing.snapshots {
+            if self.installing == Some(snapshot.zxid) && listing.installed != self.installing {
+                return Err(
+                    "an installed snapshot would pass for one that replaced the tree".into()
+                );
+            }
             zkstore::snapshot::verify(&snapshot.path, Limits::default())
                 .map_err(|error| error.to_string())?;
         }
         let (options, disk) = options_for(root);
         let store = Store::open(options).map_err(|error| error.to_string())?;
+        if let Some(doubt) = store.open_report().restore.gravest_doubt() {
+            return Err(doubt.to_string());
+        }
         let logs = Layout::new(&root.join("logs"), None).list().unwrap().logs;
         let older = logs.iter().filter(|log| Some(log.zxid) <= self.abandoned);
         if older.flat_map(|log| records_in(&log.path)).any(|(zxid, _)| Some(zxid) == self.abandoned)

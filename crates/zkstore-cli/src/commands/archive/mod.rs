@@ -67,6 +67,9 @@ pub(crate) struct Ship {
     /// Go on after a digest mismatch, as ZooKeeper does
     #[arg(long)]
     ignore_digests: bool,
+    /// Ship what there is, though the directory's state is incomplete or contradicted
+    #[arg(long)]
+    best_effort: bool,
 
     #[command(flatten)]
     metrics: MetricsArgs,
@@ -149,6 +152,7 @@ impl Ship {
             .map(Encryption::Kms)
             .or(self.sse.then_some(Encryption::Managed));
         (settings.limits, settings.ignore_digests) = (self.limits.get(), self.ignore_digests);
+        settings.best_effort = self.best_effort;
         settings
     }
 }

@@ -8,7 +8,7 @@ use zkstore::format::Printable;
 use zkstore::inspect::{
     advance, differences, first_disagreement, latest_common_zxid, lost_end, rests_at_epoch_start,
 };
-use zkstore::restore::{Options, Restored, Source};
+use zkstore::restore::{Certainty, Options, Restored, Source};
 use zkstore::tree::View;
 use zkstore::{Zxid, archive};
 
@@ -54,8 +54,8 @@ impl Diff {
         let sources = self.open()?;
         let targets = self.targets(&sources)?;
         // A replica that has diverged fails the leader's digests, and is the one to look at.
-        let options = self.state.options().ignore_digests(true);
-        let states = self.states(&sources, &targets, options)?;
+        let options = self.state.options().ignore_digests(true).accept(Certainty::Contradicted);
+        let (states, least) = self.states(&sources, &targets, options)?;
         let views: Vec<&View> = states.iter().collect();
         for (index, (view, path)) in views.iter().zip(self.sources.iter().cycle()).enumerate() {
             let side = format!("{} is {} at {}", label(index), Printable::path(path), view.zxid());
@@ -83,17 +83,22 @@ impl Diff {
         {
             printer.disagreement(&disagreement, out)?;
         }
+        if count == 0 && !least.is_sound() && !self.state.best_effort {
+            out.flush()?;
+            let failure = Failure::bad_data(format!("a state that was compared is {least}"));
+            return Err(failure.advise("the warnings say why; --best-effort accepts it").into());
+        }
         Ok(if count == 0 { Exit::Done } else { Exit::BadData })
     }
 
     /// The state of each source. Points of one source share a base, so that only transactions
-    /// can set them apart.
+    /// can set them apart. With them comes the least certainty of a directory's state.
     fn states(
         &self,
         sources: &[Source],
         targets: &[Option<Zxid>],
         options: Options,
-    ) -> Result<Vec<View>> {
+    ) -> Result<(Vec<View>, Certainty)> {
         let mut order: Vec<usize> = (0..sources.len()).collect();
         order.sort_by_key(|&index| (targets[index].is_none(), targets[index]));
         let mut latest: Vec<(usize, ManuallyDrop<Restored>)> = Vec::new();
@@ -119,7 +124,11 @@ impl Diff {
             views.insert(index, state.tree.freeze());
             latest.push((index, state));
         }
-        Ok(views.into_values().collect())
+        // Snapshots that are given by themselves are compared as files, fuzzy or not.
+        let of_directories =
+            latest.iter().filter(|(index, _)| !matches!(sources[*index], Source::Snapshot(_)));
+        let least = of_directories.map(|(_, state)| state.report.certainty()).min();
+        Ok((views.into_values().collect(), least.unwrap_or(Certainty::Exact)))
     }
 
     fn has_own_points(&self) -> bool {
@@ -220,6 +229,7 @@ fn catch_up(
     for note in &report.notes {
         say::warning_or_note(note.is_warning(), note);
     }
+    state.report.notes.extend(report.notes);
     Ok(true)
 }
 

@@ -90,10 +90,7 @@ fn watch(
 /// No second try can help.
 fn is_damage(error: &Error) -> bool {
     let Error::Store(cause) = error else { return false };
-    match &**cause {
-        zkstore::Error::Restore(cause) => cause.fs_cause().is_none(),
-        cause => matches!(cause, zkstore::Error::Unproven(_)),
-    }
+    matches!(&**cause, zkstore::Error::Restore(cause) if cause.fs_cause().is_none())
 }
 
 /// A server may have been started on the copy.

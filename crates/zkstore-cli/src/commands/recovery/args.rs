@@ -78,7 +78,7 @@ pub(super) fn to_failure(error: Error) -> anyhow::Error {
         ),
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
-        Error::InDoubt(_) => Failure::bad_data(message).advise(
+        Error::InDoubt(_) | Error::Unproven(_) => Failure::bad_data(message).advise(
             "run `zkstore check` for the details, and then `zkstore repair`, with --out if this \
              disk is full. If the other members have a healthy quorum, a resync loses nothing",
         ),

@@ -34,6 +34,9 @@ pub(crate) struct Compact {
     #[arg(long)]
     server_stopped: bool,
 
+    /// Compact even a state that is unproven. It then looks exact
+    #[arg(long)]
+    best_effort: bool,
     /// How to compress the snapshot [default: like the newest good one]
     #[arg(long, value_enum)]
     compress: Option<CompressArg>,
@@ -47,6 +50,7 @@ impl Compact {
         let (layout, _) = self.source.open_directory()?;
         let compression = self.compress.map(Compression::from);
         let options = CompactOptions::default()
+            .best_effort(self.best_effort)
             .compression(compression)
             .limits(self.limits.get())
             .server_stopped(self.server_stopped);
@@ -209,6 +213,10 @@ fn compaction_failure(error: Error) -> anyhow::Error {
         Error::Restore(cause) if cause.fs_cause().is_none() => {
             "nothing was changed. `zkstore repair` shows what can be corrected. If it needs \
              space, try `zkstore purge`"
+        }
+        Error::Unproven(_) => {
+            "a healthy server with no digests can leave this. If `zkstore diff` shows no difference from \
+             another member, add --best-effort"
         }
         Error::OnlySnapshots(_) => {
             "name the dataLogDir with --log-dir; if there are really no logs, use `zkstore purge`"

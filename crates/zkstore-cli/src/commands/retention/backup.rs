@@ -7,9 +7,8 @@ use zkstore::archive::Point;
 use zkstore::backup::{self, Error, Options};
 use zkstore::check::Finding;
 use zkstore::format::Printable;
-use zkstore::fs::RealDisk;
+use zkstore::fs::{RealDisk, has_running_server};
 use zkstore::restore::ErrorKind;
-use zkstore::retention::Note;
 
 use super::to_failure;
 use crate::args::{ForServerArgs, LimitArgs, Need, SourceArgs, new_dir};
@@ -41,6 +40,9 @@ pub(crate) struct Backup {
     /// Warn of a digest mismatch and go on, as ZooKeeper does
     #[arg(long)]
     ignore_digests: bool,
+    /// Do not fail if the state is incomplete or contradicted: copy what a best-effort restore reaches
+    #[arg(long)]
+    best_effort: bool,
 
     #[command(flatten)]
     metrics: MetricsArgs,
@@ -59,8 +61,10 @@ impl Backup {
             Some(url) => Need::state(Point::End, self.limits.get()).fetch(url)?,
             None => self.source.unpacked(self.limits.get())?.open_directory()?.0,
         };
-        let options =
-            Options::default().ignore_digests(self.ignore_digests).limits(self.limits.get());
+        let options = Options::default()
+            .ignore_digests(self.ignore_digests)
+            .best_effort(self.best_effort)
+            .limits(self.limits.get());
         let destination = self.for_server.destination(&self.out)?;
         let made = backup::backup_to(&RealDisk, &layout, &destination, &options)
             .map_err(backup_failure)?;
@@ -68,6 +72,10 @@ impl Backup {
         let made = ManuallyDrop::new(made);
         let warnings = warnings(&made);
         warnings.iter().for_each(say::warning);
+        // A running server is often in the middle of a snapshot, and cron would mail that.
+        if !has_running_server(&layout) {
+            made.skipped.iter().filter(|skipped| skipped.is_unfinished()).for_each(say::note);
+        }
         self.for_server.explain_copy(&layout, &destination);
         monitor.measure(|samples| {
             samples.state(made.tree.zxid(), made.tree.node_count(), made.tree.session_count());
@@ -77,11 +85,11 @@ impl Backup {
             samples.flag(names::BACKUP_VERIFIED, made.is_verified());
         });
 
-        let snapshot = made.copied.snapshot.as_ref().map(|snapshot| snapshot.path.as_path());
-        let logs = made.copied.logs.len();
+        let (snapshot, logs) = (made.snapshot.as_deref(), made.logs);
         if out.json {
             out.object("backup", |line| {
                 shapes::state(line, &made.tree);
+                shapes::verdict(line, made.certainty, made.time);
                 line.file("out", self.out.as_path()).file("snapshot", snapshot);
                 line.number("logs", logs).number("bytes", made.bytes);
                 line.boolean("rewritten", made.is_rewritten);
@@ -102,7 +110,10 @@ impl Backup {
         let state = format!("restores to {}, digest {digest:#x}", counted(nodes, "node"));
         match made.is_verified() {
             true => out.line(format_args!("  verified  {state}"))?,
-            false => out.line(format_args!("  unproven  {state}, but see the warnings"))?,
+            false => out.line(format_args!(
+                "  {:9} {state}, but see the warnings",
+                made.certainty.to_string()
+            ))?,
         }
         Ok(Exit::Done)
     }
@@ -111,10 +122,10 @@ impl Backup {
 /// Those that `restore` gives for the source, and then those that concern only a copy.
 fn warnings(made: &backup::Backup) -> Vec<String> {
     let skipped = made.skipped.iter().filter(|skipped| skipped.is_warning());
-    let left_behind = made.copied.notes.iter().filter(|note| matches!(note, Note::NewerStray(..)));
+
     (skipped.map(ToString::to_string))
         .chain(made.doubts.iter().map(ToString::to_string))
-        .chain(left_behind.map(ToString::to_string))
+        .chain(made.loss.iter().map(ToString::to_string))
         .chain(made.epoch_faults.iter().map(epoch_warning))
         .collect()
 }
@@ -132,7 +143,11 @@ fn backup_failure(error: Error) -> anyhow::Error {
     match error {
         Error::Fs(error) => error.into(),
         Error::Source(error) => to_failure(error),
-        Error::Unproven(error) if error.fs_cause().is_some() => error.into(),
+        Error::Unproven(error)
+            if error.fs_cause().is_some() || matches!(error.kind, ErrorKind::Refused { .. }) =>
+        {
+            error.into()
+        }
         Error::Unproven(error) if matches!(error.kind, ErrorKind::DigestMismatch(_)) => {
             let advice = "nothing was written; --ignore-digests copies it as it is";
             Failure::bad_data(message).advise(advice).into()

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use globset::{Candidate, Glob};
 use zkstore::format::{Printable, path};
-use zkstore::restore::rewrite::{self, Pruned};
+use zkstore::restore::rewrite::{Pruned, Rewrite};
 use zkstore::tree::{Order, Tree};
 
 use crate::args::{NodePath, duration, glob};
@@ -34,8 +34,6 @@ pub(super) struct ChangeArgs {
 }
 
 pub(super) struct Removals {
-    /// Whether anything was left out.
-    pub(super) any: bool,
     pruned: Vec<(Glob, Pruned)>,
 }
 
@@ -50,7 +48,8 @@ impl ChangeArgs {
     }
 
     /// It refuses a path or glob that finds nothing, since that is most likely a typing error.
-    pub(super) fn make(&self, tree: &mut Tree) -> Result<Removals, Failure> {
+    pub(super) fn make(&self, rewrite: &mut Rewrite<'_>) -> Result<Removals, Failure> {
+        let tree = rewrite.tree();
         let found = self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop));
         found.map_err(|missing| missing.advise("correct --exclude; nothing was written"))?;
         if let Some(idle) = self.prune.iter().find(|glob| !matches_any(glob, tree)) {
@@ -59,9 +58,8 @@ impl ChangeArgs {
             return Err(Failure::bad_data(message).advise(advice));
         }
 
-        let (before, older_than) =
-            ((tree.node_count(), tree.session_count()), self.older_than.map(millis_ago));
-        let prune = |glob: &Glob| (glob.clone(), rewrite::prune(tree, matcher(glob), older_than));
+        let older_than = self.older_than.map(millis_ago);
+        let prune = |glob: &Glob| (glob.clone(), rewrite.prune(matcher(glob), older_than));
         let pruned = Vec::from_iter(self.prune.iter().map(prune));
         for (glob, _) in pruned.iter().filter(|(_, it)| it.subtrees == 0 && it.too_young > 0) {
             say::warning(format_args!(
@@ -69,11 +67,11 @@ impl ChangeArgs {
                 shown(glob)
             ));
         }
-        self.exclude.iter().for_each(|excluded| rewrite::exclude(tree, excluded.as_bytes()));
+        self.exclude.iter().for_each(|excluded| rewrite.exclude(excluded.as_bytes()));
         if self.drop_sessions {
-            rewrite::drop_sessions(tree);
+            rewrite.drop_sessions();
         }
-        Ok(Removals { any: (tree.node_count(), tree.session_count()) != before, pruned })
+        Ok(Removals { pruned })
     }
 }
 

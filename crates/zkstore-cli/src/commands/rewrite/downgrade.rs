@@ -3,8 +3,7 @@
 use clap::Args;
 use zkstore::check::Release;
 use zkstore::format::{Compression, Printable};
-use zkstore::restore::rewrite;
-use zkstore::tree::Tree;
+use zkstore::restore::rewrite::Rewrite;
 
 use crate::failure::Failure;
 use crate::output::human::counted;
@@ -35,9 +34,9 @@ impl DowngradeArgs {
     }
 
     /// Converts the nodes that the release would delete, and returns their number.
-    pub(super) fn fit(&self, tree: &mut Tree) -> Result<u64, Failure> {
+    pub(super) fn fit(&self, rewrite: &mut Rewrite<'_>) -> Result<u64, Failure> {
         let Some(release) = self.server_version else { return Ok(0) };
-        let nodes = tree.mortal_nodes().map(|(node, _)| node);
+        let nodes = rewrite.tree().mortal_nodes().map(|(node, _)| node);
         let mut doomed = Vec::from_iter(
             nodes.filter(|&node| release.would_delete(node)).map(|node| node.path()),
         );
@@ -53,7 +52,7 @@ impl DowngradeArgs {
             return Err(Failure::bad_data(message)
                 .advise("nothing was written; --convert makes them persistent"));
         }
-        doomed.iter().for_each(|path| rewrite::make_persistent(tree, path));
+        doomed.iter().for_each(|path| rewrite.make_persistent(path));
         Ok(doomed.len() as u64)
     }
 }

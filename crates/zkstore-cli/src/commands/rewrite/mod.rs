@@ -7,17 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::Zxid;
 use zkstore::format::Printable;
-use zkstore::fs::RealDisk;
-use zkstore::restore::rewrite::{self, HighWater};
-use zkstore::restore::{Note, Report, Restored, SaveOptions, Source};
-use zkstore::tree::{Tree, View};
+use zkstore::fs::{self, Destination, RealDisk};
+use zkstore::restore::rewrite::{Epoch, Rewrite, Written};
+use zkstore::restore::{ErrorKind, Restored, Source};
+use zkstore::tree::View;
 
 use crate::args::{CompressArg, ForServerArgs, TrailerArg, new_dir};
 use crate::failure::Failure;
 use crate::output::human::counted;
-use crate::output::{Object, Output, say};
+use crate::output::{Object, Output};
 use changes::{ChangeArgs, Removals};
 use downgrade::DowngradeArgs;
 
@@ -49,14 +48,16 @@ pub(super) struct RewriteArgs {
     #[arg(long, requires = "out")]
     redact: bool,
 
-    /// Start a new epoch, so that every member and client accepts the result. Use it for a rollback or a changed tree
+    #[command(flatten)]
+    epoch: EpochArgs,
+    /// Write a changed tree though a server is or may be using the source. Its later writes are left out
     #[arg(long, requires = "out")]
-    bump_epoch: bool,
+    server_stopped: bool,
 }
 
 /// A directory that was written, and how its tree differs from the one that was restored.
 pub(super) struct WrittenDirectory {
-    snapshot: PathBuf,
+    written: Written,
     changes: Removals,
     converted: u64,
     is_redacted: bool,
@@ -77,76 +78,48 @@ impl RewriteArgs {
         &self,
         source: &Source,
         restored: &mut Restored,
+        is_past_of_archive: bool,
     ) -> Result<Option<WrittenDirectory>> {
         let Some(out) = &self.out else { return Ok(None) };
-        let fuzzy_until = fuzzy_until(&restored.report);
-        if fuzzy_until.is_some() && restored.report.loss.is_none() {
-            let refusal = "a fuzzy snapshot alone gives no exact state, so nothing was written";
-            let advice = "give the directory that has this snapshot and its logs. If logs are missing there, add --best-effort";
-            return Err(Failure::bad_data(refusal).advise(advice).into());
-        }
-        let high_water = HighWater::of(source, restored)?;
-        let Restored { tree, report, .. } = restored;
-        // Its nodes show later zxids, and the new snapshot has no logs to lead to them.
-        tree.advance_to(fuzzy_until.unwrap_or_default());
-        let changes = self.changes.make(tree)?;
-        let converted = self.downgrade.fit(tree)?;
+        let mut rewrite = Rewrite::new(source, restored)?;
+        let changes = self.changes.make(&mut rewrite)?;
+        let converted = self.downgrade.fit(&mut rewrite)?;
         if self.redact {
-            *tree = rewrite::redacted(tree)?;
+            rewrite.redact()?;
         }
-        if self.bump_epoch {
-            start_epoch_above(high_water.epoch, tree)?;
-        }
+        rewrite.epoch = match self.epoch.choice() {
+            // What came later was not fetched, so the files do not show that this is a rollback.
+            Epoch::NewIfChanged if is_past_of_archive => Epoch::New,
+            choice => choice,
+        };
+        rewrite.server_stopped = self.server_stopped;
+        rewrite.format.compression = self.compress.unwrap_or_default().into();
+        self.trailer.inspect(|trailer| trailer.set(&mut rewrite.format));
+        let written = write_directory(rewrite, &self.for_server.destination(out)?)?;
 
-        let origin = if let Source::Directory(layout) = source { Some(layout) } else { None };
-        let (options, destination) =
-            (self.options(report, origin.is_some()), self.for_server.destination(out)?);
-        let snapshot =
-            rewrite::write_directory_to(&RealDisk, &destination, tree, &options, origin)?;
-
+        let mut remarks = Vec::new();
         if self.redact {
-            let remarks = redaction_remarks(tree);
-            return Ok(Some(WrittenDirectory {
-                snapshot,
-                changes,
-                converted,
-                is_redacted: true,
-                remarks,
-            }));
+            remarks.extend(REDACTION_REMARKS.map(String::from));
+        } else {
+            remarks.extend(written.begins_epoch.then(|| NEW_EPOCH_ADVICE.to_owned()));
+            if let Source::Directory(origin) = source {
+                remarks.extend(self.for_server.inherited_myid(origin));
+            }
         }
-        if tree.zxid() < high_water.zxid {
-            say::warning(format_args!(
-                "this is a rollback from {} to {}. A server on it will refuse clients that saw a \
-                 later zxid, until they restart. To avoid that, add --bump-epoch",
-                high_water.zxid,
-                tree.zxid()
-            ));
-        }
-        if !self.bump_epoch && (changes.any || converted > 0) {
-            say::warning(format_args!(
-                "the tree was changed, but {}",
-                same_zxid_advice(tree.zxid())
-            ));
-        }
-        let mut remarks = Vec::from_iter(self.bump_epoch.then(|| NEW_EPOCH_ADVICE.to_owned()));
-        remarks.extend(origin.and_then(|origin| self.for_server.inherited_myid(origin)));
-        Ok(Some(WrittenDirectory { snapshot, changes, converted, is_redacted: false, remarks }))
-    }
-
-    fn options(&self, report: &Report, is_from_directory: bool) -> SaveOptions {
-        let mut options = SaveOptions::like(report);
-        options.compression = self.compress.unwrap_or_default().into();
-        self.trailer.inspect(|trailer| trailer.set(&mut options));
-        if !is_from_directory {
-            options.ownership = options.ownership.files_only();
-        }
-        options
+        Ok(Some(WrittenDirectory {
+            written,
+            changes,
+            converted,
+            is_redacted: self.redact,
+            remarks,
+        }))
     }
 }
 
 impl WrittenDirectory {
     pub(super) fn add_keys(&self, line: &mut Object<'_>) {
-        line.file("written", self.snapshot.as_path()).number("converted", self.converted);
+        line.file("written", self.written.snapshot.as_path()).number("converted", self.converted);
+        line.boolean("new_epoch", self.written.begins_epoch);
         self.changes.add_keys(line.boolean("redacted", self.is_redacted));
     }
 
@@ -156,47 +129,49 @@ impl WrittenDirectory {
             let nodes = counted(self.converted, "node");
             out.line(format_args!("Made {nodes} persistent, so no server will delete them"))?;
         }
-        print_written(&self.snapshot, view, out)?;
+        print_written(&self.written.snapshot, view, out)?;
         self.remarks.iter().try_for_each(|remark| out.line(format_args!("  {remark}")))
     }
 }
 
-fn redaction_remarks(tree: &View) -> Vec<String> {
-    let sessions = "it still has the session ids, with which a client can take over a session. To leave them out, add --drop-sessions";
-    let remarks = [
-        "its values and credentials are replaced, so never give it to your own servers",
-        "it still has every path, so read the paths before you share it",
-    ];
-    remarks
-        .into_iter()
-        .chain((tree.session_count() > 0).then_some(sessions))
-        .map(String::from)
-        .collect()
-}
+const REDACTION_REMARKS: [&str; 2] = [
+    "its values and credentials are replaced, so never give it to your own servers",
+    "it still has every path, so read the paths before you share it",
+];
 
 pub(super) const NEW_EPOCH_ADVICE: &str =
     "it starts a new epoch, so stop every member and give this to each of them";
 
-/// Members compare only zxids, so they never notice that their trees differ.
-pub(super) fn same_zxid_advice(zxid: Zxid) -> String {
-    format!(
-        "it keeps the zxid {zxid}, so in an ensemble the members would serve different trees and \
-         not notice. Write it with --bump-epoch, and give it to every member"
-    )
+/// Which zxid the new directory gets.
+#[derive(Debug, Args)]
+pub(super) struct EpochArgs {
+    /// Start a new epoch even if the tree was neither changed nor rolled back
+    #[arg(long, requires = "out")]
+    bump_epoch: bool,
+    /// Keep the zxid of a changed or earlier tree. Members that differ under one zxid do not notice
+    #[arg(long, requires = "out", conflicts_with = "bump_epoch")]
+    keep_zxid: bool,
 }
 
-pub(super) fn start_epoch_above(epoch: u32, tree: &mut Tree) -> Result<(), Failure> {
-    let next = epoch.checked_add(1).filter(|&epoch| i32::try_from(epoch).is_ok());
-    let next = next.ok_or_else(|| Failure::bad_data("there is no higher epoch to move to"))?;
-    tree.advance_to(Zxid::new(next, 0));
-    Ok(())
+impl EpochArgs {
+    pub(super) fn choice(&self) -> Epoch {
+        match (self.bump_epoch, self.keep_zxid) {
+            (true, _) => Epoch::New,
+            (_, true) => Epoch::Keep,
+            _ => Epoch::NewIfChanged,
+        }
+    }
 }
 
-fn fuzzy_until(report: &Report) -> Option<Zxid> {
-    report
-        .notes
-        .iter()
-        .find_map(|note| if let Note::Fuzzy(reach) = note { Some(*reach) } else { None })
+pub(super) fn write_directory(rewrite: Rewrite<'_>, destination: &Destination) -> Result<Written> {
+    rewrite.write(&RealDisk, destination).map_err(|error| match error.kind {
+        ErrorKind::Fs(fs::Error::ServerRunning { .. }) | ErrorKind::MovedOn(_) => {
+            let advice = "nothing was written, since the result would lack later writes. Stop every \
+                          member first. For a copy that will not replace their data, add --server-stopped";
+            Failure::bad_data(error.to_string()).advise(advice).into()
+        }
+        _ => error.into(),
+    })
 }
 
 pub(super) fn print_written(snapshot: &Path, view: &View, out: &mut Output) -> Result<()> {

@@ -4,17 +4,15 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use zkstore::check::{Activity, activity};
-use zkstore::fs::RealDisk;
-use zkstore::restore::rewrite::{HighWater, write_directory_to};
-use zkstore::restore::{Restored, SaveOptions, Source};
+use zkstore::restore::Source;
+use zkstore::restore::rewrite::Rewrite;
 use zkstore::undo::Plan;
 
 use super::Undo;
 use super::plan::Route;
-use crate::commands::rewrite::{NEW_EPOCH_ADVICE, print_written, start_epoch_above};
+use crate::commands::rewrite::{NEW_EPOCH_ADVICE, print_written, write_directory};
 use crate::failure::{Exit, Failure};
-use crate::output::{Output, say, shapes};
+use crate::output::{Output, shapes};
 
 impl Undo {
     pub(super) fn in_directory(
@@ -32,25 +30,15 @@ impl Undo {
         let destination = self.for_server.destination(new)?;
         let subtree = self.read_subtree(source)?;
         let mut now = self.state.restore_at(source, None, self.state.options())?;
-        let (high_water, latest) = (HighWater::of(source, &now)?, now.tree.zxid());
-        let Restored { tree, report, .. } = &mut *now;
+        let latest = now.tree.zxid();
 
-        let plan = Plan::for_tree(&subtree, tree, self.options());
-        start_epoch_above(high_water.epoch, tree)?;
+        let plan = Plan::for_tree(&subtree, &now.tree, self.options());
+        let mut rewrite = Rewrite::new(source, &mut now)?;
+        rewrite.server_stopped = self.server_stopped;
         let millis = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        plan.graft(tree, millis.try_into().unwrap_or(i64::MAX));
-        let options = SaveOptions::like(report);
-        let snapshot = write_directory_to(&RealDisk, &destination, tree, &options, Some(layout))?;
+        plan.graft(rewrite.edit()?, millis.try_into().unwrap_or(i64::MAX));
+        let (snapshot, tree) = (write_directory(rewrite, &destination)?.snapshot, &now.tree);
 
-        let activity = activity(layout);
-        say::if_servers_are_unseen(&activity);
-        if let Activity::Running(evidence) = activity {
-            say::warning(format_args!(
-                "a server is using the source ({evidence}), so the new directory lacks everything \
-                 that is written after {latest}. Stop every member and write it again, or use \
-                 --server"
-            ));
-        }
         self.print_plan(&subtree, &plan, Route::Directory, out)?;
         if out.json {
             out.object("state", |line| {

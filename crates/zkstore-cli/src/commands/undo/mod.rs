@@ -66,6 +66,9 @@ pub(crate) struct Undo {
 
     #[command(flatten, next_help_heading = "Into a new directory")]
     for_server: ForServerArgs,
+    /// Write it though a server is or may be using the source. Its later writes are left out
+    #[arg(long, requires = "out", help_heading = "Into a new directory")]
+    server_stopped: bool,
 }
 
 impl Undo {

@@ -26,7 +26,8 @@ fn sizes(export: &str) -> BTreeMap<String, u64> {
 fn ncdu_has_every_node_from_a_tree_or_a_stream() {
     for source in [fixture("gzip"), sample().join("version-2/snapshot.c3")] {
         for top in ["/", "/zookeeper", "/zookeeper/config"] {
-            let listed = zkstore!("ls", source, top, "-Rl", "--json").exits(0).json();
+            let listed =
+                zkstore!("ls", source, top, "-Rl", "--json", "--best-effort").exits(0).json();
             let size = |node: &Value| {
                 (node["path"].as_str().unwrap().to_owned(), node["data_length"].as_u64().unwrap())
             };

@@ -14,6 +14,8 @@ struct Election {
     dropped: u32,
     /// The time between two changes.
     step_ms: i64,
+    /// How long the old leader was paused before it logged the last of those changes.
+    pause_ms: i64,
     /// The snapshot's name. With the counter 0, it holds no transaction of its epoch.
     sent_at: Zxid,
     /// The first transaction that the member logs afterwards, if that is of a still later epoch.
@@ -24,6 +26,7 @@ struct Election {
 const ORDINARY: Election = Election {
     dropped: 1,
     step_ms: 5,
+    pause_ms: 0,
     sent_at: Zxid(0x2_0000_0001),
     resumes_at: None,
     has_digests: true,
@@ -64,8 +67,10 @@ impl Election {
     }
 
     fn apply<'a>(&self, state: &mut Model, zxid: Zxid, op: Op<'a>) -> Txn<'a> {
-        let steps = i64::from(zxid.epoch() * 1000 + zxid.counter());
-        let time = History::START_TIME + steps * self.step_ms;
+        let steps = i64::from(zxid.epoch() * 10_000 + zxid.counter());
+        let is_after_pause = zxid == Zxid::new(1, COMMITTED + self.dropped);
+        let time =
+            History::START_TIME + steps * self.step_ms + i64::from(is_after_pause) * self.pause_ms;
         let header = TxnHeader { zxid, time, ..TxnHeader::default() };
         let txn = Txn { header, op, digest: None, spare: &[] };
         state.apply(&txn);
@@ -98,7 +103,7 @@ fn is_healthy_for_every_command(dir: &Scratch, state: &Model) {
 
 #[test]
 fn a_few_changes_that_were_never_committed_are_only_a_note() {
-    for (dropped, has_digests) in [(1, true), (7, true), (1, false), (7, false)] {
+    for (dropped, has_digests) in [(1, true), (7, true), (1500, true), (1, false), (1500, false)] {
         let (dir, state) = Election { dropped, has_digests, ..ORDINARY }.directory();
         zkstore!("check", dir.path()).prints("note [tail-dropped]");
         zkstore!("restore", dir.path()).says("never committed");
@@ -109,17 +114,24 @@ fn a_few_changes_that_were_never_committed_are_only_a_note() {
 }
 
 #[test]
+fn a_paused_leader_may_log_long_after_the_next_has_begun() {
+    let (dir, state) = Election { dropped: 3, pause_ms: 3_600_000, ..ORDINARY }.directory();
+    is_healthy_for_every_command(&dir, &state);
+}
+
+#[test]
 fn more_than_an_election_drops_is_a_replaced_tree() {
     for (case, election) in [
-        ("many changes", Election { dropped: 40, ..ORDINARY }),
+        ("many changes", Election { dropped: 5000, step_ms: 1, ..ORDINARY }),
         ("an hour of changes", Election { dropped: 2, step_ms: 3_600_000, ..ORDINARY }),
         ("a rollback", Election { sent_at: Zxid::new(2, 0), ..ORDINARY }),
         ("no new epoch", Election { sent_at: Zxid::new(1, 100), ..ORDINARY }),
     ] {
         let (dir, _) = election.directory();
         let codes = zkstore!("check", dir.path()).stdout;
-        assert!(codes.contains("warning [tree-replaced]"), "{case}: {codes}");
-        zkstore!("restore", dir.path()).exits(0).says("replaced the tree");
+        assert!(codes.contains("error [tree-replaced]"), "{case}: {codes}");
+        zkstore!("restore", dir.path()).exits(1).says("replaced the tree");
+        zkstore!("log", dir.path()).exits(1).says("replaced the tree");
         zkstore!("compact", dir.path()).exits(1).says("not safe");
     }
 }
@@ -161,9 +173,9 @@ fn a_snapshot_that_shows_nothing_of_its_epoch_is_never_trusted() {
 
     // Now a leader may have sent it, so a repair must not take it away either.
     fs::write(dir.file("currentEpoch"), "2").unwrap();
-    zkstore!("restore", dir.path()).exits(0).says("warning").says("replaced the tree");
-    zkstore!("check", dir.path()).prints("warning [tree-replaced]");
-    zkstore!("repair", dir.path()).prints("Nothing needs repair");
+    zkstore!("restore", dir.path()).exits(1).says("replaced the tree");
+    zkstore!("check", dir.path()).exits(1).prints("error [tree-replaced]");
+    zkstore!("repair", dir.path(), "--apply").exits(1).says("would lose data");
     zkstore!("compact", dir.path()).exits(1).says("not safe");
 }
 

@@ -140,9 +140,15 @@ fn a_standalone_servers_log_before_an_ensembles_first_is_another_history() {
     let dir = Scratch::of_fixture(MEMBERS[0]);
     bring("plain", "log.1", &dir, "log.1");
     assert!(restores_as(&dir, MEMBERS[0]).contains("two histories"));
-    zkstore!("restore", dir.path(), "--at", "0x20").says("two histories");
     let truth = zkstore!("export", fixture(MEMBERS[0]), "--at", "0x100000020").json();
     assert_eq!(zkstore!("export", dir.path(), "--at", "0x100000020").exits(0).json(), truth);
+
+    // With one log of each, nothing says which is the server's.
+    let dir = Scratch::empty();
+    bring("plain", "log.1", &dir, "log.1");
+    bring(MEMBERS[0], "log.100000001", &dir, "log.100000001");
+    zkstore!("restore", dir.path()).exits(1).says("two histories").says("--at 0x4e");
+    zkstore!("restore", dir.path(), "--at", "0x4e").exits(0);
 }
 
 #[test]
@@ -158,8 +164,8 @@ fn log_names_a_stray_with_later_transactions_as_restore_does() {
     let dir = Scratch::of_fixture("plain");
     remove(&dir, &["snapshot.149"]);
     fs::rename(dir.file("log.14b"), dir.file("log.14b.bak")).unwrap();
-    zkstore!("restore", dir.path()).says("log.14b.bak");
-    zkstore!("log", dir.path()).exits(0).says("log.14b.bak holds transactions up to 0x15e");
+    zkstore!("restore", dir.path()).exits(1).says("log.14b.bak");
+    zkstore!("log", dir.path()).exits(1).says("log.14b.bak holds transactions up to 0x15e");
 }
 
 #[test]

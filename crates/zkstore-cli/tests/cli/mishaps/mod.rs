@@ -4,6 +4,7 @@ mod elections;
 mod logs;
 mod servers;
 mod snapshots;
+mod verdict;
 
 use std::fs;
 use std::ops::RangeInclusive;

@@ -43,7 +43,7 @@ fn an_old_snapshot_under_a_later_name_never_passes() {
 fn an_empty_tree_that_outvoted_the_data_is_named_with_the_way_back() {
     let dir = Scratch::of_fixture("plain");
     bring("plain", "snapshot.0", &dir, "snapshot.100000000");
-    zkstore!("restore", dir.path()).exits(0).says("replaced the tree").says("0x15e");
+    zkstore!("restore", dir.path()).exits(1).says("replaced the tree").says("--at 0x15e");
     zkstore!("check", dir.path())
         .exits(1)
         .prints("tree-replaced")
@@ -93,12 +93,10 @@ fn a_snapshot_shows_what_an_epoch_lost_though_there_are_no_digests() {
 
 #[test]
 fn a_backup_succeeds_when_a_restore_does_and_has_its_warnings() {
-    let unfinished = Scratch::of_fixture("plain");
-    bring("plain", "snapshot.149", &unfinished, "snapshot.100000000");
-    truncate(&unfinished.file("snapshot.100000000"), 100);
-    let logs_alone = Scratch::of_fixture("plain");
-    logs_alone.snapshots().iter().for_each(|snapshot| fs::remove_file(snapshot).unwrap());
-    for dir in [unfinished, logs_alone] {
+    let (damaged, with_stray) = (Scratch::of_fixture("plain"), Scratch::of_fixture("plain"));
+    zkstore_testkit::flip_bit(&damaged.file("snapshot.149"), 0, 0);
+    bring("plain", "log.1", &with_stray, "log.1.bak");
+    for dir in [damaged, with_stray] {
         let (warnings, new) = (restores_as(&dir, "plain"), tempdir().unwrap());
         assert_ne!(warnings, "");
         assert_eq!(zkstore!("backup", dir.path(), "--out", new.path()).exits(0).stderr, warnings);

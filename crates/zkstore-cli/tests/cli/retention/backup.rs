@@ -101,7 +101,8 @@ fn after_a_crash_or_a_failed_write_it_is_whole_or_absent() {
 #[test]
 fn files_on_which_zookeeper_may_fail_become_one_exact_snapshot() {
     let names_missing_acl = |scratch: &Scratch| {
-        let alone = Source::Snapshot(scratch.file("snapshot.a")).restore(&Default::default());
+        let alone = Source::Snapshot(scratch.file("snapshot.a"))
+            .restore(&zkstore::restore::Options::default().accept(zkstore::Certainty::Incomplete));
         alone.unwrap().tree.missing_acl_count() > 0
     };
     let mut fuzzy = (0..100).map(|seed| {
@@ -114,7 +115,8 @@ fn files_on_which_zookeeper_may_fail_become_one_exact_snapshot() {
     let is_rewritten = || {
         let new = tempdir().unwrap();
         zkstore!("backup", scratch.path(), "--out", new.path()).exits(0).prints("exact snapshot");
-        names_in(new.path()) == "snapshot.3c" && state_of(new.path()) == *history.last()
+        names_in(new.path()) == "snapshot.3c zkstore-origin"
+            && state_of(new.path()) == *history.last()
     };
     assert!(is_rewritten());
     fs::remove_file(scratch.file("snapshot.a")).unwrap();

@@ -12,11 +12,12 @@ fn a_stray_with_newer_transactions_is_named() {
     let (scratch, new) = (Scratch::of_fixture("plain"), tempdir().unwrap());
     fs::copy(scratch.file("log.122"), scratch.file("log.122.bak")).unwrap();
     fs::rename(scratch.file("log.14b"), scratch.file("log.14b.fixed")).unwrap();
-    let run = zkstore!("backup", scratch.path(), "--out", new.path(), "--json").exits(0);
+    zkstore!("backup", scratch.path(), "--out", new.path()).exits(1).says("incomplete");
+    let run =
+        zkstore!("backup", scratch.path(), "--out", new.path(), "--json", "--best-effort").exits(0);
     let warnings = run.says("log.14b.fixed").json()[0]["warnings"].to_string();
-    let is_left_out = |name: &str| {
-        warnings.contains(&format!("{name}: that is not the exact name of a log or snapshot, yet"))
-    };
+    let is_left_out =
+        |name: &str| warnings.contains(&format!("{name} shows that history reached 0x15e"));
     assert!(is_left_out("log.14b.fixed") && !is_left_out("log.122.bak"));
 }
 

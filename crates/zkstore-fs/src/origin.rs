@@ -1,0 +1,156 @@
+//! The small file in which zkstore says what it has done to a directory.
+//!
+//! Snapshots with no log beside them usually mean that the `dataLogDir` was forgotten, or is not
+//! mounted. But zkstore itself writes such directories, and only this file tells the two apart.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use zkstore_format::{Adler32, Zxid};
+
+use crate::server::is_log_dir_of_running_server;
+use crate::{
+    AtomicFile, DataFile, Disk, EpochFile, Error, Input, Layout, Listing, Ownership, ReadMode,
+    first_bytes,
+};
+
+/// A snapshot's last bytes hold a checksum of all the rest.
+const SEALED_BYTES: usize = 64;
+
+/// What zkstore has done to a directory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// It wrote the whole state as one snapshot, which needs no log.
+    #[non_exhaustive]
+    Written {
+        /// A checksum of that snapshot. A server that starts writes it anew, or writes a later one.
+        snapshot: u32,
+        /// The `currentEpoch` of that time. A member that starts raises it.
+        epoch: u32,
+    },
+    /// A store has opened it.
+    Store {
+        /// Whether that store keeps its logs in a folder of their own.
+        has_log_dir: bool,
+        /// The last snapshot that the store's owner put in place of its whole tree.
+        installed: Option<Zxid>,
+    },
+}
+
+/// What it means if a [`Listing`] has no log.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoLogs {
+    /// None was ever written.
+    #[default]
+    Expected,
+    /// Nothing says why.
+    Unexplained,
+    /// A server or a store has used the directory, so its logs are somewhere else.
+    Elsewhere,
+}
+
+impl Origin {
+    /// The name of the file, which lies beside the snapshots.
+    pub const FILE: &str = "zkstore-origin";
+
+    /// What the file says, if it is there and can be understood.
+    pub fn read(layout: &Layout) -> Option<Origin> {
+        let bytes = first_bytes(&path_in(layout)).ok()?;
+        let number = |word: &str| word.parse().ok();
+        match Vec::from_iter(str::from_utf8(&bytes).ok()?.split_whitespace())[..] {
+            ["written", snapshot, epoch] => {
+                Some(Origin::Written { snapshot: number(snapshot)?, epoch: number(epoch)? })
+            }
+            ["store", logs, ref installed @ ..] => Some(Origin::Store {
+                has_log_dir: logs == "apart",
+                installed: installed.first().and_then(|zxid| zxid.parse().ok()),
+            }),
+            _ => None,
+        }
+    }
+
+    /// Puts it in the file, atomically and durably, unless that says so already.
+    pub fn write(self, disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+        if Origin::read(layout) == Some(self) {
+            return Ok(());
+        }
+        let mut file = AtomicFile::create(disk, &path_in(layout))?;
+        file.set_ownership(Ownership::of_layout(layout));
+        file.append(format!("{self}\n").as_bytes())?;
+        file.publish()
+    }
+
+    /// Records that the newest snapshot is the whole state, if the directory has no log.
+    pub fn record_written(disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+        let listing = layout.list()?;
+        let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else {
+            return Ok(());
+        };
+        let epoch = current_epoch(layout).max(newest.zxid.epoch());
+        Origin::Written { snapshot: checksum_of(newest)?, epoch }.write(disk, layout)
+    }
+
+    /// Takes that record back, durably, before the snapshot that it names is replaced.
+    pub fn forget_written(disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+        match Origin::read(layout) {
+            Some(Origin::Written { .. }) => disk.remove_durably(&path_in(layout)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The snapshot that a store was last given in place of its tree.
+    pub fn installed(self) -> Option<Zxid> {
+        if let Origin::Store { installed, .. } = self { installed } else { None }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Origin::Written { snapshot, epoch } => write!(f, "written {snapshot} {epoch}"),
+            Origin::Store { has_log_dir, installed } => {
+                f.write_str(if has_log_dir { "store apart" } else { "store together" })?;
+                installed.map_or(Ok(()), |zxid| write!(f, " {zxid}"))
+            }
+        }
+    }
+}
+
+/// Adds to a listing of `layout` what the file says of it.
+pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
+    let origin = listing.strays.contains(&path_in(layout)).then(|| Origin::read(layout)).flatten();
+    listing.installed = origin.and_then(Origin::installed);
+    let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else { return };
+    let is_expected = |origin| match origin {
+        Origin::Written { snapshot, epoch } => {
+            checksum_of(newest).ok() == Some(snapshot) && current_epoch(layout) <= epoch
+        }
+        Origin::Store { has_log_dir, .. } => !has_log_dir || layout.is_split(),
+    };
+    // A member that was sent its tree logs nothing for as long as the ensemble is idle.
+    let is_idle_member = || {
+        newest.zxid.epoch() > 0 && current_epoch(layout) > 0 && is_log_dir_of_running_server(layout)
+    };
+    listing.no_logs = match origin.map(is_expected) {
+        Some(true) => NoLogs::Expected,
+        _ if is_idle_member() => NoLogs::Expected,
+        Some(false) => NoLogs::Elsewhere,
+        None => NoLogs::Unexplained,
+    };
+}
+
+fn path_in(layout: &Layout) -> PathBuf {
+    layout.snapshot_dir().join(Origin::FILE)
+}
+
+fn current_epoch(layout: &Layout) -> u32 {
+    EpochFile::Current.read(layout).ok().flatten().unwrap_or(0)
+}
+
+fn checksum_of(snapshot: &DataFile) -> Result<u32, Error> {
+    let input = Input::open(&snapshot.path, ReadMode::Buffered)?;
+    let start = input.size()?.saturating_sub(SEALED_BYTES as u64);
+    Ok(Adler32::of(input.read_at(start, &mut [0; SEALED_BYTES])?))
+}

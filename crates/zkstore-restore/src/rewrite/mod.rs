@@ -1,0 +1,204 @@
+//! Changing a restored state, and writing it as a new data directory.
+//!
+//! Members compare only their zxids. So a tree that was changed or rolled back begins a new epoch: under
+//! its old zxid, members would serve different trees and not notice.
+//!
+//! ```
+//! use zkstore_fs::{Destination, RealDisk};
+//! use zkstore_restore::rewrite::Rewrite;
+//! use zkstore_restore::{Options, Source};
+//!
+//! # let (data_dir, scratch) = (zkstore_testkit::fixture("plain"), zkstore_testkit::Scratch::empty());
+//! # let new_dir = scratch.path().join("new");
+//! let source = Source::open(&data_dir, None)?;
+//! let mut restored = source.restore(&Options::default())?;
+//! let mut rewrite = Rewrite::new(&source, &mut restored)?;
+//! rewrite.drop_sessions();
+//! assert!(rewrite.write(&RealDisk, &Destination::new(new_dir))?.begins_epoch);
+//! # Ok::<(), zkstore_restore::Error>(())
+//! ```
+
+mod edits;
+
+use std::path::PathBuf;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{Destination, Disk, EpochFile, Layout, NewDataDir, Origin, require_stopped};
+use zkstore_history::History;
+use zkstore_log::ReadOptions;
+use zkstore_tree::Tree;
+
+use crate::{Certainty, Error, ErrorKind, Restored, SaveOptions, Source, save};
+pub use edits::Pruned;
+
+/// Which zxid a new directory gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Epoch {
+    /// It begins a new epoch if the tree was changed or rolled back.
+    #[default]
+    NewIfChanged,
+    /// It begins a new epoch in any case.
+    New,
+    /// It keeps the zxid of the state in any case.
+    Keep,
+}
+
+/// A state on its way to a new `dataDir` with one exact snapshot.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Rewrite<'a> {
+    /// How the snapshot is written. It starts as what the source's server can read.
+    pub format: SaveOptions,
+    /// Which zxid it gets.
+    pub epoch: Epoch,
+    /// Whether to write a changed copy of the latest state though a server may be using the source.
+    /// The copy then lacks that server's later writes.
+    pub server_stopped: bool,
+    tree: &'a mut Tree,
+    origin: Option<Layout>,
+    /// The state that was restored, if that was meant to be the latest.
+    latest: Option<Zxid>,
+    /// The highest epoch of which the source shows a trace.
+    last_epoch: u32,
+    is_rolled_back: bool,
+    is_changed: bool,
+    is_redacted: bool,
+}
+
+/// What a [`Rewrite`] has written.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Written {
+    /// The new snapshot.
+    pub snapshot: PathBuf,
+    /// Whether it begins a new epoch, and so must be given to every member.
+    pub begins_epoch: bool,
+}
+
+impl<'a> Rewrite<'a> {
+    /// For a state that was `restored` from `source`.
+    pub fn new(source: &Source, restored: &'a mut Restored) -> Result<Rewrite<'a>, Error> {
+        let Restored { tree, report } = restored;
+        // The nodes of a fuzzy tree show later zxids, and the new snapshot has no logs to lead to them.
+        tree.advance_to(report.reach());
+        let history = History::new(&source.list()?, ReadOptions::default());
+        let last_shown = history.last_shown(tree.zxid(), |_| false);
+        let origin =
+            if let Source::Directory(layout) = source { Some(layout.clone()) } else { None };
+        let stored_epoch = origin.as_ref().map(stored_epoch).transpose()?.unwrap_or(0);
+        let mut format = SaveOptions::like(report);
+        if origin.is_none() {
+            format.ownership = format.ownership.files_only();
+        }
+        let has_lost = report.loss.is_some() || report.certainty() == Certainty::Incomplete;
+        Ok(Rewrite {
+            format,
+            latest: (report.target.is_none() && !has_lost).then(|| tree.zxid()),
+            last_epoch: last_shown.epoch().max(stored_epoch),
+            is_rolled_back: has_lost || report.target.is_some_and(|target| target < last_shown),
+            origin,
+            is_changed: false,
+            ..Rewrite::of_tree(tree)
+        })
+    }
+
+    /// For a tree from elsewhere, such as an import. Nothing shows that it is still the state that
+    /// its zxid stands for, so it counts as changed.
+    pub fn of_tree(tree: &'a mut Tree) -> Rewrite<'a> {
+        Rewrite {
+            format: SaveOptions::default(),
+            epoch: Epoch::default(),
+            server_stopped: false,
+            origin: None,
+            latest: None,
+            last_epoch: tree.zxid().epoch(),
+            is_rolled_back: false,
+            is_changed: true,
+            is_redacted: false,
+            tree,
+        }
+    }
+
+    /// The tree as it is now.
+    pub fn tree(&self) -> &Tree {
+        self.tree
+    }
+
+    /// The tree, for any other change. It is in its new epoch already, so that changes can bear that zxid.
+    pub fn edit(&mut self) -> Result<&mut Tree, Error> {
+        self.is_changed = true;
+        self.begin_epoch_if_due()?;
+        Ok(self.tree)
+    }
+
+    /// Writes the directory, whole or not at all. That of an ensemble member gets its `myid`, and epoch
+    /// files that fit.
+    pub fn write(mut self, disk: &dyn Disk, destination: &Destination) -> Result<Written, Error> {
+        let begins_epoch = self.begin_epoch_if_due()?;
+        self.check_nothing_is_lost()?;
+        let new = NewDataDir::create_for(disk, destination, self.format.ownership)?;
+        let layout = new.layout();
+        let snapshot = save(disk, layout.snapshot_dir(), self.tree, &self.format)?;
+        let is_member = |origin: &&Layout| {
+            origin.myid().is_some() || EpochFile::BOTH.iter().any(|file| file.path(origin).exists())
+        };
+        if let Some(origin) = self.origin.as_ref().filter(is_member) {
+            // A promise is kept even after a rollback, so that no epoch is ever led twice.
+            let current = self.tree.zxid().epoch();
+            EpochFile::Accepted.write(disk, &layout, current.max(stored_epoch(origin)?))?;
+            EpochFile::Current.write(disk, &layout, current)?;
+            new.copy_myid(origin)?;
+        }
+        Origin::record_written(disk, &layout)?;
+        new.publish()?;
+        let name = snapshot.file_name().unwrap_or_default();
+        Ok(Written { snapshot: destination.layout().snapshot_dir().join(name), begins_epoch })
+    }
+
+    fn begin_epoch_if_due(&mut self) -> Result<bool, Error> {
+        let is_due = match self.epoch {
+            Epoch::NewIfChanged => self.is_changed || self.is_rolled_back,
+            Epoch::New => true,
+            Epoch::Keep => false,
+        };
+        if is_due {
+            let next = self.last_epoch.checked_add(1).filter(|&epoch| i32::try_from(epoch).is_ok());
+            self.tree.advance_to(Zxid::new(next.ok_or(ErrorKind::NoHigherEpoch)?, 0));
+        }
+        Ok(is_due)
+    }
+
+    /// Such a copy is made to replace the source, which must therefore have taken its last write.
+    fn check_nothing_is_lost(&self) -> Result<(), Error> {
+        let replaces_source = (self.is_changed || self.epoch == Epoch::New) && !self.is_redacted;
+        let (Some(origin), Some(latest), true) =
+            (&self.origin, self.latest, replaces_source && !self.server_stopped)
+        else {
+            return Ok(());
+        };
+        let logs = origin.list()?.logs;
+        match require_stopped(origin) {
+            // A copy with no log looks like an idle server's directory, but it has no write to lose.
+            Err(zkstore_fs::Error::ServerUnknown { .. }) if logs.is_empty() => {}
+            other => other?,
+        }
+        let history = History::new(&origin.list()?, ReadOptions::default());
+        match history.read_after(latest).next() {
+            Some(Ok(_)) => Err(ErrorKind::MovedOn(latest).into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The greatest epoch in the epoch files. One that holds no number says nothing.
+fn stored_epoch(layout: &Layout) -> Result<u32, Error> {
+    let mut greatest = None;
+    for file in EpochFile::BOTH {
+        match file.read(layout) {
+            Err(zkstore_fs::Error::BadEpoch(_)) => {}
+            epoch => greatest = greatest.max(epoch?),
+        }
+    }
+    Ok(greatest.unwrap_or(0))
+}
