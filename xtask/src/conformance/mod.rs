@@ -73,6 +73,7 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     ("archive", On::NewestRelease, archive::disaster),
     ("archive", On::FirstRelease, archive::s3),
     ("monitoring", On::NewestRelease, monitoring::no_false_alarm),
+    ("healthy", On::EveryRelease, monitoring::no_false_refusal),
     ("monitoring", On::FirstRelease, monitoring::metrics),
     // A young server of 3.4 has no snapshot, so nothing would be compacted.
     ("guard", On::NewestRelease, running_server::check),
@@ -98,7 +99,7 @@ pub(crate) struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "guard", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "healthy", "guard", "full-disk", "kills"])]
     only: Option<String>,
     /// How many checks to run at a time. Most of them wait for servers half of the time
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]

@@ -2,6 +2,8 @@
 
 mod metrics;
 mod no_false_alarm;
+mod no_false_refusal;
 
 pub(super) use metrics::check as metrics;
 pub(super) use no_false_alarm::check as no_false_alarm;
+pub(super) use no_false_refusal::check as no_false_refusal;
