@@ -18,7 +18,8 @@ pub(super) const UNITS: [&str; 5] = [
 ];
 
 /// They keep their paths in the repository, so that the links between them work.
-const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE", "docs", "packaging/prometheus/alerts.yml"];
+const DOCUMENTS: [&str; 5] =
+    ["README.md", "CHANGELOG.md", "LICENSE", "docs", "packaging/prometheus/alerts.yml"];
 
 /// Where the two packages differ.
 pub(super) struct Places<'a> {
