@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{AtomicFile, Origin, SetAside, Takeover};
+use zkstore_fs::{AtomicFile, Origin, Ownership, SetAside, Takeover, parent_of};
 use zkstore_log::Location;
 use zkstore_restore::{Listener, Report, restore};
 use zkstore_tree::Tree;
@@ -50,7 +50,7 @@ pub(crate) fn prepare_directories(options: &Options) -> Result<Takeover, Error> 
         if !options.datadir_autocreate {
             return Err(zkstore_fs::Error::Missing(folder.to_owned()).into());
         }
-        disk.create_dirs(folder)?;
+        Ownership::of_owner(parent_of(folder)).create_dirs(disk, folder)?;
     }
     let takeover = Takeover::begin(&layout, options.server_stopped)?;
     for leftover in &AtomicFile::leftovers(&layout)? {

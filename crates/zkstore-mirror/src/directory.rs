@@ -5,7 +5,9 @@ use std::time::SystemTime;
 
 use zkstore_db::Store;
 use zkstore_format::{Zxid, path};
-use zkstore_fs::{AtomicFile, Destination, Layout, NewDataDir, Origin, SetAside, Takeover};
+use zkstore_fs::{
+    AtomicFile, Destination, Layout, NewDataDir, Origin, Ownership, SetAside, Takeover,
+};
 use zkstore_log::{LogReader, ReadOptions};
 use zkstore_restore::save;
 use zkstore_tree::View;
@@ -30,6 +32,7 @@ pub(crate) fn claim(options: &Options) -> Result<(), Error> {
     }
     disk.create_dirs(dir)?;
     let mut marker = AtomicFile::create(disk, &dir.join(MARKER))?;
+    marker.set_ownership(Ownership::of_owner(dir));
     marker.append(MARKER_TEXT.as_bytes())?;
     Ok(marker.publish()?)
 }
@@ -65,7 +68,7 @@ pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
         .filter(|_| layout.is_split())
         .chain([&options.store.data_dir])
     {
-        disk.create_dirs(&dir.join(&folder))?;
+        Ownership::of_owner(dir).create_dirs(disk, &dir.join(&folder))?;
         disk.move_durably(
             &dir.join(Layout::VERSION_DIR),
             &dir.join(&folder).join(Layout::VERSION_DIR),
@@ -78,10 +81,10 @@ pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
 pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Error> {
     let (disk, store) = (&*options.store.disk, &options.store);
     let folder = store.data_dir.join(unused_folder(options, "before-gap"));
-    disk.create_dirs(&store.data_dir.join(SetAside::FOLDER))?;
-    let new = NewDataDir::create(disk, &folder, store.snapshot.ownership)?;
-    save(disk, new.layout().snapshot_dir(), view, &store.snapshot)
-        .map_err(zkstore_db::Error::from)?;
+    let mut format = store.snapshot;
+    format.ownership = Ownership::of_owner(&store.data_dir);
+    let new = NewDataDir::create(disk, &folder, format.ownership)?;
+    save(disk, new.layout().snapshot_dir(), view, &format).map_err(zkstore_db::Error::from)?;
     Origin::record_written(disk, &new.layout())?;
     new.publish()?;
     Ok(folder)

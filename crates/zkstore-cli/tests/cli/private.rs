@@ -134,7 +134,7 @@ fn metrics_stay_readable_for_the_exporter() {
 #[test]
 fn what_root_writes_for_a_server_belongs_to_that_server() {
     let place = Place::new();
-    place.run_shell("mkdir -m 700 out/archive out/of-archive member");
+    place.run_shell("mkdir -m 700 out/archive out/of-archive out/store member");
     if !all_in(&place.path("out")).iter().all(|dir| chown(dir, Some(4242), Some(4242)).is_ok()) {
         return eprintln!("skipped: only root can give files away");
     }
@@ -144,6 +144,7 @@ fn what_root_writes_for_a_server_belongs_to_that_server() {
     place.run("archive member --to URL/archive");
     place.run("restore URL/archive --myid 3 --out out/of-archive");
     place.run("backup member --out out/above/backup");
+    place.write_with_a_store("out/store");
     place.write_with_a_store("data");
     let mut written = [all_in(&place.path("out")), all_in(&place.path("data"))].concat();
     written.retain(|path| path.metadata().unwrap().uid() != 4242);

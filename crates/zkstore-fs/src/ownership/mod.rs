@@ -7,7 +7,8 @@ use std::path::Path;
 use crate::disk::parent_of;
 use crate::listing::list_folder;
 use crate::{Disk, Error, Layout, Listing, TempFolder};
-use access::{Access, Identity, OWNER, identity};
+use access::{Access, OWNER};
+pub(crate) use access::{Identity, identity};
 
 const ROOT: u32 = 0;
 

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::Printable;
 
 use super::Activity;
+use crate::ownership::{Identity, identity};
 use crate::{Layout, open_regular};
 
 const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];
@@ -17,9 +18,6 @@ const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];
 const OWNER_WRITES: u32 = 0o200;
 /// The kernel gives the outermost PID namespace this fixed number.
 const HOST_NAMESPACE: &str = "pid:[4026531836]";
-
-/// Names a file whatever mount it is seen through.
-type Identity = (u64, u64);
 
 /// Looks for a process that has one of `files` open for writing.
 pub(super) fn writer_of(files: &[&Path]) -> Activity {
@@ -83,10 +81,6 @@ fn search(proof: impl Fn(&Path) -> io::Result<Option<String>>) -> Activity {
         }
     }
     outcome
-}
-
-fn identity(path: &Path) -> Option<Identity> {
-    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 fn small_file(path: &Path) -> Option<Vec<u8>> {
