@@ -65,5 +65,4 @@ pub use preflight::Preflight;
 pub use release::Release;
 pub use repair::{Action, Applied, Loss, LostTxn, Plan, Step, Undo};
 pub use report::{Outlook, Report, Start, State, Verdict};
-pub use zkstore_fs::{Activity, activity};
 pub use zkstore_history::{Condition, Gap, LogFile, Run, SnapshotFile};

@@ -110,7 +110,8 @@ impl Compaction {
         // That the state comes out the same without the other files is the proof that they are useless.
         let Restored { tree, .. } = restore(&needed, &restoring(limits), &mut ())?;
         if Fingerprint::of(&tree) != fingerprint {
-            return Err(Error::Unverified);
+            let has_changed = DirectoryStamp::of(layout)? != stamp;
+            return Err(if has_changed { Error::Changed } else { Error::Unverified });
         }
         let needed =
             Vec::from_iter(needed.snapshots.into_iter().chain(needed.logs).map(|file| file.path));
