@@ -31,6 +31,7 @@ enum Change {
     Compact,
     Repair,
     Store,
+    Undo,
 }
 
 const IN_PLACE: [Change; 3] = [Change::Compact, Change::Repair, Change::Store];
@@ -129,7 +130,7 @@ impl Programs {
     }
 
     fn beside_a_server(&self, dir: &DataDir, caller: &Caller) -> Result<()> {
-        self.all_refuse(dir, &IN_PLACE, [caller])?;
+        self.all_refuse(dir, &[&IN_PLACE[..], &[Change::Undo]].concat(), [caller])?;
         for change in IN_PLACE.into_iter().filter(|_| caller.gets_leases) {
             self.refuses(change, &dir.data, caller, &["--server-stopped"])?;
         }
@@ -151,7 +152,7 @@ impl Programs {
     }
 
     fn after_the_server(&self, dir: &DataDir, caller: &Caller) -> Result<()> {
-        for change in IN_PLACE {
+        for change in IN_PLACE.into_iter().chain([Change::Undo]) {
             let copy = dir.scratch_copy()?;
             open_to_all(&copy.dir)?;
             let mut command = self.command(change, &copy.dir.data, caller);
@@ -186,6 +187,7 @@ impl Programs {
             Change::Compact => ("zkstore", "compact", &["--apply"]),
             Change::Repair => ("zkstore", "repair", &["--apply"]),
             Change::Store => ("xtask", "open-store", &[]),
+            Change::Undo => ("zkstore", "undo", &["/queue", "--at", "0x5", "--out", "new"]),
         };
         let mut command = Command::new("env");
         command.current_dir(self.path("")).args(caller.prefix.split_whitespace());

@@ -224,8 +224,10 @@ impl<'a> Judge<'a> {
     }
 
     fn repair(&self, accept_loss: bool) -> Result<()> {
-        let (dir, options) =
-            (self.trial.files.write()?, RepairOptions::default().accept_loss(accept_loss));
+        let (dir, options) = (
+            self.trial.files.write()?,
+            RepairOptions::default().is_data_dir(true).accept_loss(accept_loss),
+        );
         let Ok(plan) = check::Plan::new(&layout(&dir), &options) else { return Ok(()) };
         let is_tried_elsewhere = accept_loss && plan.loss().is_none();
         if is_tried_elsewhere || plan.permitted().is_err() || plan.fits_in_place().is_err() {

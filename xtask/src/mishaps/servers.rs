@@ -71,7 +71,8 @@ impl Server {
 
     fn after_repair(&mut self, trial: &Trial<'_>) -> Result<&'static str> {
         let dir = trial.files.write()?;
-        let options = RepairOptions::default().server(self.options()).accept_loss(true);
+        let options =
+            RepairOptions::default().is_data_dir(true).server(self.options()).accept_loss(true);
         let report = match Plan::new(&layout(&dir), &options).and_then(|plan| plan.apply(&RealDisk))
         {
             Ok(applied) => applied.report,

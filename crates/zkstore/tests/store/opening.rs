@@ -237,6 +237,8 @@ fn snapshots_with_no_log_open_only_if_no_log_can_be_elsewhere() {
         .chain(&server.snapshots()[1..])
         .for_each(|file| fs::remove_file(file).unwrap());
     assert!(is_refused(simulated(server.path()).0));
+    let emptied = Scratch::empty();
+    assert!(is_refused(zkstore::Options::new(server.path()).data_log_dir(emptied.path())));
 
     let (data, logs) = (Scratch::empty(), Scratch::empty());
     let apart = || zkstore::Options::new(data.path()).data_log_dir(logs.path());
