@@ -4,7 +4,7 @@
 //! mounted. But zkstore itself writes such directories, and only this file tells the two apart.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zkstore_format::{Adler32, Zxid};
 
@@ -57,7 +57,11 @@ impl Origin {
 
     /// What the file says, if it is there and can be understood.
     pub fn read(layout: &Layout) -> Option<Origin> {
-        let bytes = first_bytes(&path_in(layout)).ok()?;
+        Origin::read_in(layout.snapshot_dir())
+    }
+
+    fn read_in(folder: &Path) -> Option<Origin> {
+        let bytes = first_bytes(&folder.join(Origin::FILE)).ok()?;
         let number = |word: &str| word.parse().ok();
         match Vec::from_iter(str::from_utf8(&bytes).ok()?.split_whitespace())[..] {
             ["written", snapshot, epoch] => {
@@ -73,13 +77,20 @@ impl Origin {
 
     /// Puts it in the file, atomically and durably, unless that says so already.
     pub fn write(self, disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
-        if Origin::read(layout) == Some(self) {
-            return Ok(());
+        let write_in = |folder: &Path, origin: Origin| {
+            if Origin::read_in(folder) == Some(origin) {
+                return Ok(());
+            }
+            let mut file = AtomicFile::create(disk, &folder.join(Origin::FILE))?;
+            file.set_ownership(Ownership::of_layout(layout));
+            file.append(format!("{origin}\n").as_bytes())?;
+            file.publish()
+        };
+        if let Origin::Store { has_log_dir: true, .. } = self {
+            // This tells a store's idle log folder from any other empty folder.
+            write_in(layout.log_dir(), Origin::Store { has_log_dir: true, installed: None })?;
         }
-        let mut file = AtomicFile::create(disk, &path_in(layout))?;
-        file.set_ownership(Ownership::of_layout(layout));
-        file.append(format!("{self}\n").as_bytes())?;
-        file.publish()
+        write_in(layout.snapshot_dir(), self)
     }
 
     /// Records that the newest snapshot is the whole state, if the directory has no log.
@@ -127,7 +138,9 @@ pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
         Origin::Written { snapshot, epoch } => {
             checksum_of(newest).ok() == Some(snapshot) && current_epoch(layout) <= epoch
         }
-        Origin::Store { has_log_dir, .. } => !has_log_dir || layout.is_split(),
+        Origin::Store { has_log_dir, .. } => {
+            !has_log_dir || (layout.is_split() && Origin::read_in(layout.log_dir()).is_some())
+        }
     };
     // A member that was sent its tree logs nothing for as long as the ensemble is idle.
     let is_idle_member = || {

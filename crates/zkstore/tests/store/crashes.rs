@@ -78,7 +78,7 @@ fn the_crash_test_fails_when_any_one_sync_is_dropped() {
     let (disk, useful) = (&workload.disk, workload.disk.useful_syncs());
     let is_broken_with = |syncs: &[usize], from: usize| {
         let mut crashes =
-            (0..60).flat_map(|seed| (from..=disk.now()).take(24).map(move |moment| (moment, seed)));
+            (0..60).flat_map(|seed| (from..=disk.now()).take(30).map(move |moment| (moment, seed)));
         crashes.any(|(moment, seed)| {
             workload
                 .promise_at(moment)

@@ -248,6 +248,7 @@ fn snapshots_with_no_log_open_only_if_no_log_can_be_elsewhere() {
     }
     Store::open(apart()).unwrap().create(NodeSpec::new("/a", "")).unwrap();
     assert!(is_refused(zkstore::Options::new(data.path())));
+    assert!(is_refused(zkstore::Options::new(data.path()).data_log_dir(emptied.path())));
 }
 
 #[test]
