@@ -8,8 +8,8 @@ use std::num::NonZeroUsize;
 use libfuzzer_sys::fuzz_target;
 use zkstore_format::{FileName, Zxid};
 use zkstore_fs::{Layout, ReadMode};
-use zkstore_fuzz::{check_tree, check_tree_survives_saving, mend};
-use zkstore_restore::{Options, Recovery, Source};
+use zkstore_fuzz::{any_state, check_tree, check_tree_survives_saving, mend};
+use zkstore_restore::{Recovery, Source};
 use zkstore_testkit::{Model, Scratch};
 
 const FILE_MARK: &[u8] = b"\n==> ";
@@ -22,7 +22,7 @@ fuzz_target!(|input: &[u8]| {
     let [flags, steps_back, ref files @ ..] = *input else { return };
     let dir = unpack(files, flags & RENUMBER != 0);
     let (source, before) = (Source::Directory(Layout::new(dir.path(), None)), dir.contents());
-    let options = Options::default()
+    let options = any_state()
         .ignore_digests(flags & IGNORE_DIGESTS != 0)
         .trust_empty(flags & TRUST_EMPTY != 0);
     let state = |options| source.restore(&options).ok().map(|restored| Model::of(&restored.tree));

@@ -6,9 +6,9 @@ use std::io::BufReader;
 
 use libfuzzer_sys::fuzz_target;
 use zkstore_format::{AclEntry, Compression, FileHeader, Limits, Zxid};
-use zkstore_fuzz::{Contents, check_tree_survives_saving, mend};
+use zkstore_fuzz::{Contents, any_state, check_tree_survives_saving, mend};
+use zkstore_restore::Source;
 use zkstore_restore::transfer::{FuzzyState, read_snapshot};
-use zkstore_restore::{Options, Source};
 use zkstore_snapshot::ErrorKind;
 use zkstore_testkit::Scratch;
 
@@ -35,7 +35,7 @@ fuzz_target!(|input: &[u8]| {
         assert_eq!(Contents::decode(&bytes).as_ref(), Some(&contents));
         check_writing(contents, &bytes, &dir);
     }
-    if let Ok(restored) = Source::Snapshot(path).restore(&Options::default()) {
+    if let Ok(restored) = Source::Snapshot(path).restore(&any_state()) {
         check_tree_survives_saving(&restored.tree);
     }
 });

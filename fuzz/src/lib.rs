@@ -5,4 +5,4 @@ mod snapshot;
 mod tree;
 
 pub use snapshot::Contents;
-pub use tree::{check_tree, check_tree_survives_saving};
+pub use tree::{any_state, check_tree, check_tree_survives_saving};
