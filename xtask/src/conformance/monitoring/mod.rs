@@ -1,5 +1,6 @@
 //! What an operator's monitoring sees.
 
+mod elections;
 mod metrics;
 mod no_false_alarm;
 mod no_false_refusal;

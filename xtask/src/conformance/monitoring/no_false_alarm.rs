@@ -2,33 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::process::Output;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use rustix::process::Signal;
 use serde_json::Value;
 
+use super::elections::{Elections, MORE_THAN_AT_HAND, drop_logged_writes};
 use crate::conformance::{Tally, Tools};
 use crate::data_dir::DataDir;
 use crate::process::wait_until;
 use crate::zookeeper::{Ensemble, Producer, Settings};
 
-const CHECKS: usize = 1000;
-const ELECTIONS: usize = 4;
 const CHECKS_BETWEEN_PURGES: usize = 20;
-/// A leader keeps this many transactions at hand, and sends its whole tree to a member that needs more.
-const AT_HAND: u32 = 500;
-const SETTINGS: Settings = Settings { snap_count: 400, ..Settings::SMALL };
 
-/// What the two threads share.
-#[derive(Default)]
-struct Progress {
-    checks: AtomicUsize,
-    is_down: [AtomicBool; 3],
-    is_over: AtomicBool,
-}
+const SETTINGS: Settings = Settings { snap_count: 400, ..Settings::SMALL };
 
 #[derive(Default)]
 struct Seen {
@@ -67,20 +55,25 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     // In a tree that kept growing, each check would take longer, and so leave it more time to grow.
     let bounded = tools.java.with_options(["-Dxtask.keptNodes=1000"]);
     let producer = Producer::start(&bounded, &ensemble.addresses(), "/load")?;
-    let (dirs, progress) =
-        (Ensemble::ALL.map(|member| ensemble.dir(member).clone()), Progress::default());
-    let mut seen = thread::scope(|scope| {
-        let watcher = scope.spawn(|| watch(tools, &dirs, &progress));
-        let held = hold_elections(&mut ensemble, &progress);
-        progress.is_over.store(true, Relaxed);
-        let seen = watcher.join().map_err(|_| anyhow!("the watcher has panicked"))??;
-        held.map(|()| seen)
-    })?;
+    // Every other time, the old leader stays away for so long that it is sent a snapshot.
+    let runs = Elections::watch(
+        &mut ensemble,
+        |elections, ensemble, number| {
+            elections.restart_leader(ensemble, if number % 2 == 1 { MORE_THAN_AT_HAND } else { 0 })
+        },
+        |dir, run| check_and_purge(tools, dir, run),
+    )?;
+    let mut seen = Seen::default();
+    for outputs in &runs {
+        seen.add(&outputs[0])?;
+        outputs[1..].iter().for_each(|purged| seen.add_messages(purged));
+    }
     catch_in_a_snapshot(tools, &mut ensemble, &mut seen)?;
     producer.finish()?;
-    drop_a_logged_write(tools, &mut ensemble, &mut seen)?;
+    let fallen = drop_logged_writes(&mut ensemble, || ())?;
+    seen.add(&tools.for_this_release("check", ensemble.dir(fallen)).arg("--json").output()?)?;
 
-    let (checks, Seen { alarms, notes }) = (progress.checks.into_inner(), seen);
+    let (checks, Seen { alarms, notes }) = (runs.len(), seen);
     let outcome = match alarms.len() {
         0 => Ok(()),
         count => Err(anyhow!("{count} alarms:\n{}", alarms[..count.min(20)].join("\n"))),
@@ -98,51 +91,12 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     Ok(())
 }
 
-/// Every other time, the old leader stays away for so long that it is sent a snapshot.
-fn hold_elections(ensemble: &mut Ensemble, progress: &Progress) -> Result<()> {
-    let wait_for = |share: usize| {
-        let mut steps =
-            (progress.checks.load(Relaxed)..CHECKS * share / (ELECTIONS + 1)).map(|done| done + 1);
-        steps.try_for_each(|wanted| wait_until(|| Ok(progress.checks.load(Relaxed) >= wanted)))
-    };
-    for election in 1..=ELECTIONS {
-        wait_for(election)?;
-        let leader = ensemble.leader()?;
-        progress.is_down[leader].store(true, Relaxed);
-        ensemble.kill(leader)?;
-        ensemble.leader()?;
-        if election % 2 == 1 {
-            ensemble.enqueue(AT_HAND + 20)?;
-        }
-        ensemble.start(&[leader])?;
-        progress.is_down[leader].store(false, Relaxed);
+fn check_and_purge(tools: &Tools, dir: &DataDir, run: usize) -> Result<Vec<Output>> {
+    let mut outputs = vec![tools.for_this_release("check", dir).arg("--json").output()?];
+    if run.is_multiple_of(CHECKS_BETWEEN_PURGES) {
+        outputs.push(tools.zkstore.command("purge", dir).args(["-n", "3"]).output()?);
     }
-    wait_for(ELECTIONS + 1)
-}
-
-/// A member counts as healthy from when it serves until it is killed.
-fn watch(tools: &Tools, dirs: &[DataDir; 3], progress: &Progress) -> Result<Seen> {
-    let mut seen = Seen::default();
-    for member in Ensemble::ALL.into_iter().cycle().take_while(|_| !progress.is_over.load(Relaxed))
-    {
-        let is_down = || progress.is_down[member].load(Relaxed);
-        if is_down() {
-            continue;
-        }
-        let output = tools.for_this_release("check", &dirs[member]).arg("--json").output()?;
-        if is_down() {
-            continue;
-        }
-        seen.add(&output)?;
-        if progress.checks.fetch_add(1, Relaxed).is_multiple_of(CHECKS_BETWEEN_PURGES) {
-            let purged =
-                tools.zkstore.command("purge", &dirs[member]).args(["-n", "3"]).output()?;
-            if !is_down() {
-                seen.add_messages(&purged);
-            }
-        }
-    }
-    Ok(seen)
+    Ok(outputs)
 }
 
 /// So small a snapshot is written too quickly for a check to meet it by chance. So the member is
@@ -159,13 +113,4 @@ fn catch_in_a_snapshot(tools: &Tools, ensemble: &mut Ensemble, seen: &mut Seen) 
         seen.add(&output?)?;
         Ok(seen.notes.contains_key("being-written") || !seen.alarms.is_empty())
     })
-}
-
-/// The old leader comes back with a write that was never committed, and is sent a snapshot.
-fn drop_a_logged_write(tools: &Tools, ensemble: &mut Ensemble, seen: &mut Seen) -> Result<()> {
-    let fallen = ensemble.kill_all_during_a_write()?;
-    ensemble.start(&Vec::from_iter(Ensemble::ALL.into_iter().filter(|&other| other != fallen)))?;
-    ensemble.enqueue(AT_HAND + 20)?;
-    ensemble.start(&[fallen])?;
-    seen.add(&tools.for_this_release("check", ensemble.dir(fallen)).arg("--json").output()?)
 }
