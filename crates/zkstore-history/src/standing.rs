@@ -109,10 +109,19 @@ impl History {
         let is_closed_soon = |session| self.may_close_soon(summary, session);
         let is_logged = |stamp| self.is_logged(stamp);
         let current_epoch = || self.current_epoch();
+        let is_continued = || self.has(summary.zxid.next());
         let snapshot = (summary, contents);
-        match judge(snapshot, recent, digest_agrees, is_logged, is_closed_soon, current_epoch) {
+        match judge(
+            snapshot,
+            recent,
+            digest_agrees,
+            is_logged,
+            is_closed_soon,
+            current_epoch,
+            is_continued,
+        ) {
             // An operator may have renamed it on purpose, and a server have gone on from that name.
-            Tie::Misnamed if self.has(summary.zxid.next()) => Tie::Disagrees {
+            Tie::Misnamed if is_continued() => Tie::Disagrees {
                 location: recent.location.clone(),
                 zxid: recent.last.zxid,
                 by_digest: false,

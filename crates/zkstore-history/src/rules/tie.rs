@@ -267,7 +267,8 @@ fn lineage(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 ///
 /// `digest_agrees` is the caller's comparison of digests, if it could make one. `is_logged` says whether
 /// the logs have a stamp, if they have its zxid. `is_closed_soon` says whether a session ends shortly
-/// after the snapshot's name, and so may rightly be missing from it.
+/// after the snapshot's name, and so may rightly be missing from it. `is_continued` says whether the
+/// logs have the transaction after that name.
 pub(crate) fn judge(
     (summary, contents): (&Summary, &dyn Contents),
     recent: &Recent,
@@ -275,6 +276,7 @@ pub(crate) fn judge(
     is_logged: impl Fn(Stamp) -> Option<bool>,
     is_closed_soon: impl Fn(SessionId) -> bool,
     current_epoch: impl Fn() -> Option<u32>,
+    is_continued: impl Fn() -> bool,
 ) -> Tie {
     let logs_end = recent.last.zxid;
     let logs_reach_it = logs_end == summary.zxid;
@@ -327,7 +329,7 @@ pub(crate) fn judge(
         && lacks_only_tail(recent, contents, around.resumed_at);
     match is_contradicted {
         true if logs_reach_it => disagrees(false),
-        true if fits_election && claims_its_name => Tie::DropsTail { logs_end },
+        true if fits_election && (claims_its_name || is_continued()) => Tie::DropsTail { logs_end },
         // It is an old one under a new name, or its epoch has only opened sessions so far.
         true if fits_election && current_epoch() >= Some(summary.zxid.epoch()) => {
             Tie::Replaces { logs_end, is_related: true }

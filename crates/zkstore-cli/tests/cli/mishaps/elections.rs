@@ -18,6 +18,8 @@ struct Election {
     pause_ms: i64,
     /// The snapshot's name. With the counter 0, it holds no transaction of its epoch.
     sent_at: Zxid,
+    /// Whether the new epoch has left no mark on the snapshot, not even in its trailer.
+    is_idle_until_sent: bool,
     /// The first transaction that the member logs afterwards, if that is of a still later epoch.
     resumes_at: Option<Zxid>,
     has_digests: bool,
@@ -28,6 +30,7 @@ const ORDINARY: Election = Election {
     step_ms: 5,
     pause_ms: 0,
     sent_at: Zxid(0x2_0000_0001),
+    is_idle_until_sent: false,
     resumes_at: None,
     has_digests: true,
 };
@@ -54,9 +57,9 @@ impl Election {
         logged.extend((1..=self.dropped).map(|extra| log(&mut never_was, COMMITTED + extra)));
         fs::write(dir.file("log.100000001"), log_bytes(logged)).unwrap();
 
-        match self.sent_at.counter() {
-            0 => state.zxid = self.sent_at,
-            _ => _ = self.apply(&mut state, self.sent_at, set(b"/new", 1)),
+        match self.sent_at.counter() == 0 || self.is_idle_until_sent {
+            true => state.zxid = self.sent_at,
+            false => _ = self.apply(&mut state, self.sent_at, set(b"/new", 1)),
         }
         self.write_snapshot(&dir, &state);
         let version = state.nodes[&b"/new"[..]].stat.version + 1;
@@ -78,7 +81,10 @@ impl Election {
     }
 
     fn write_snapshot(&self, dir: &Scratch, state: &Model) {
-        let digest = self.has_digests.then(|| SnapshotDigest::new(state.zxid, state.digest()));
+        let digest = self.has_digests.then(|| match self.is_idle_until_sent {
+            true => SnapshotDigest::new(Zxid::ZERO, 0),
+            false => SnapshotDigest::new(state.zxid, state.digest()),
+        });
         let bytes = snapshot_bytes(state, &state.nodes, &Trailer { digest, last_zxid: None });
         fs::write(dir.file(&format!("snapshot.{:x}", state.zxid.0)), bytes).unwrap();
     }
@@ -109,6 +115,16 @@ fn a_few_changes_that_were_never_committed_are_only_a_note() {
         zkstore!("restore", dir.path()).says("never committed");
         // It prints the dropped changes like any others, so here a warning is due.
         zkstore!("log", dir.path()).exits(0).says("warning");
+        is_healthy_for_every_command(&dir, &state);
+    }
+}
+
+#[test]
+fn the_new_epoch_may_have_changed_no_node_before_the_snapshot_was_sent() {
+    for has_digests in [true, false] {
+        let election = Election { is_idle_until_sent: true, has_digests, ..ORDINARY };
+        let (dir, state) = election.directory();
+        zkstore!("restore", dir.path()).says("never committed");
         is_healthy_for_every_command(&dir, &state);
     }
 }
