@@ -189,7 +189,7 @@ fn attempt(
     epochs.write(&new)?;
 
     let CopyProof { restored: Restored { mut tree, report: of_copy, .. }, suits_zookeeper } =
-        match prove(disk, &new, options) {
+        match prove(disk, &new, &report, options) {
             Ok(proof) if outline(&proof.restored.tree) == state => proof,
             // Files that leave a doubt may read otherwise once some are left behind.
             proof if certainty < Certainty::Exact => {
@@ -202,7 +202,7 @@ fn attempt(
     if !suits_zookeeper {
         let mut like_source = SaveOptions::like(&of_copy);
         like_source.compression = compression;
-        tree = rewrite(disk, &new, tree, &like_source, options)?;
+        tree = rewrite(disk, &new, tree, &like_source, &report, options)?;
     }
     new.copy_myid(source)?;
     new.publish()?;
@@ -244,6 +244,7 @@ fn rewrite(
     new: &NewDataDir<'_>,
     tree: Tree,
     format: &SaveOptions,
+    of_source: &Report,
     options: &Options,
 ) -> Result<Tree, Error> {
     let layout = new.layout();
@@ -257,6 +258,6 @@ fn rewrite(
 
     let expected = outline(&tree);
     drop(tree);
-    let tree = prove(disk, new, options)?.restored.tree;
+    let tree = prove(disk, new, of_source, options)?.restored.tree;
     if outline(&tree) == expected { Ok(tree) } else { Err(Error::Differs) }
 }

@@ -1,7 +1,7 @@
 //! Restoring the copy before anyone can see it.
 
 use zkstore_format::Zxid;
-use zkstore_fs::{Disk, NewDataDir, Origin};
+use zkstore_fs::{Disk, NewDataDir, NoLogs, Origin};
 use zkstore_restore::{self as restore, Listener, Report, Restored};
 use zkstore_tree::Tree;
 
@@ -38,9 +38,13 @@ impl Listener for MissingAcls {
 pub(crate) fn prove(
     disk: &dyn Disk,
     new: &NewDataDir<'_>,
+    of_source: &Report,
     options: &Options,
 ) -> Result<CopyProof, Error> {
-    Origin::record_written(disk, &new.layout())?;
+    // If the source's logs may be elsewhere, the copy keeps that doubt.
+    if of_source.listing.no_logs == NoLogs::Expected {
+        Origin::record_written(disk, &new.layout())?;
+    }
     let mut missing = MissingAcls(0);
     let restored = restore::restore(&new.layout().list()?, &options.for_restore(), &mut missing)
         .map_err(Error::Unproven)?;

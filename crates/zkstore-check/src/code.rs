@@ -83,8 +83,8 @@ codes! {
          `zkstore repair --peer`";
     /// There are snapshots and no logs.
     NoLogs = "no-logs",
-        "nothing, if this directory was just restored or compacted. Otherwise, find the \
-         dataLogDir, and name it with --log-dir";
+        "if the server has a dataLogDir, make sure that it is mounted, and name it with --log-dir. \
+         If no client has come since this snapshot, there is no log, and a server can start";
     /// There is only `snapshot.0`: a server starts, with no data.
     EmptyState = "empty-state",
         "unless this server is new, find its logs before you start it";
@@ -173,7 +173,7 @@ codes! {
     /// A snapshot follows the end of the logs, but lacks what they built.
     TreeReplaced = "tree-replaced",
         "keep the older files. To bring the old tree back, run `zkstore restore --at ZXID --out \
-         NEW --bump-epoch`, and give the result to every member";
+         NEW`, and give the result to every member";
     /// A snapshot of a later epoch lacks only the last few changes of the logs before it.
     TailDropped = "tail-dropped",
         "nothing: this is normal after an election";
@@ -193,7 +193,7 @@ codes! {
     /// That counter has run out, and the server has logged a digest that its own tree lacks.
     CounterWrapped = "counter-wrapped",
         "a resync does not help. Delete that node and create it again. Or run `zkstore restore \
-         --ignore-digests --exclude PATH --bump-epoch --out NEW`, and give the result to every \
+         --ignore-digests --exclude PATH --out NEW`, and give the result to every \
          member";
     /// A snapshot that was given alone is, or may be, fuzzy.
     SnapshotFuzzy = "snapshot-fuzzy",

@@ -200,7 +200,10 @@ fn way_past(doubt: &Note, reached: Zxid) -> String {
         Note::Replaced { logs_end, .. } | Note::TwoHistories(_, logs_end) => {
             &format!("for the tree from before, use `zkstore restore --at {logs_end}`")
         }
-        Note::NoLogs => "name the dataLogDir with --log-dir, or give the zoo.cfg",
+        Note::NoLogs => {
+            "if the server has a dataLogDir, make sure that it is mounted, and that --log-dir or the zoo.cfg names \
+             it. A server that has had no client since this snapshot has no log"
+        }
         Note::Fuzzy(_) => "give the directory that has this snapshot and its logs",
         Note::LaterInStray(..) => {
             "give that file its exact name, or move it away if it is another server's"

@@ -24,7 +24,8 @@ pub enum Origin {
     /// It wrote the whole state as one snapshot, which needs no log.
     #[non_exhaustive]
     Written {
-        /// A checksum of that snapshot. A server that starts writes it anew, or writes a later one.
+        /// A checksum of that snapshot. A server that starts writes it anew, in any compression, or
+        /// writes a later one.
         snapshot: u32,
         /// The `currentEpoch` of that time. A member that starts raises it.
         epoch: u32,
@@ -100,7 +101,7 @@ impl Origin {
             return Ok(());
         };
         let epoch = current_epoch(layout).max(newest.zxid.epoch());
-        Origin::Written { snapshot: checksum_of(newest)?, epoch }.write(disk, layout)
+        Origin::Written { snapshot: checksum_at(newest.zxid, &listing)?, epoch }.write(disk, layout)
     }
 
     /// Takes that record back, durably, before the snapshot that it names is replaced.
@@ -136,19 +137,23 @@ pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
     let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else { return };
     let is_expected = |origin| match origin {
         Origin::Written { snapshot, epoch } => {
-            checksum_of(newest).ok() == Some(snapshot) && current_epoch(layout) <= epoch
+            checksum_at(newest.zxid, listing).ok() == Some(snapshot)
+                && current_epoch(layout) <= epoch
         }
         Origin::Store { has_log_dir, .. } => {
             !has_log_dir || (layout.is_split() && Origin::read_in(layout.log_dir()).is_some())
         }
     };
-    // A member that was sent its tree logs nothing for as long as the ensemble is idle.
-    let is_idle_member = || {
-        newest.zxid.epoch() > 0 && current_epoch(layout) > 0 && is_log_dir_of_running_server(layout)
+    // A server that was given its tree, by a leader or by zkstore, logs nothing until a client comes.
+    let is_idle = || {
+        let is_member = newest.zxid.epoch() > 0 && current_epoch(layout) > 0;
+        let is_as_written = matches!(origin, Some(Origin::Written { .. }))
+            && listing.snapshots[0].zxid == newest.zxid;
+        (is_member || is_as_written) && is_log_dir_of_running_server(layout)
     };
     listing.no_logs = match origin.map(is_expected) {
         Some(true) => NoLogs::Expected,
-        _ if is_idle_member() => NoLogs::Expected,
+        _ if is_idle() => NoLogs::Expected,
         Some(false) => NoLogs::Elsewhere,
         None => NoLogs::Unexplained,
     };
@@ -160,6 +165,11 @@ fn path_in(layout: &Layout) -> PathBuf {
 
 fn current_epoch(layout: &Layout) -> u32 {
     EpochFile::Current.read(layout).ok().flatten().unwrap_or(0)
+}
+
+fn checksum_at(zxid: Zxid, listing: &Listing) -> Result<u32, Error> {
+    let mut snapshots = listing.snapshots.iter().filter(|file| file.zxid == zxid);
+    snapshots.try_fold(0, |sum: u32, file| Ok(sum.wrapping_add(checksum_of(file)?)))
 }
 
 fn checksum_of(snapshot: &DataFile) -> Result<u32, Error> {

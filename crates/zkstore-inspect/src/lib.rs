@@ -56,8 +56,8 @@ mod usage;
 #[cfg(feature = "gzip")]
 pub use decode::{DecodeError, Decoded, Wrapping, decode};
 pub use diff::{
-    Difference, Disagreement, Field, Logged, Subject, advance, differences, first_disagreement,
-    latest_common_zxid, lost_end, rests_at_epoch_start,
+    Difference, Disagreement, Field, Logged, LostEnd, Subject, advance, differences,
+    first_disagreement, latest_common_zxid, lost_end, rests_at_epoch_start,
 };
 pub use history::{Action, Change, Trail, Value, node_history, subtree_history};
 pub use logs::{Entry, Filter, Flaw, Scan, error_name};

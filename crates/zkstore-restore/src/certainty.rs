@@ -76,6 +76,11 @@ impl Report {
         self.notes.iter().map(Note::certainty).chain(of_loss).min().unwrap_or(Certainty::Exact)
     }
 
+    /// Whether some file shows transactions that the state lacks.
+    pub fn has_loss(&self) -> bool {
+        self.loss.is_some() || self.doubts().any(|note| note.certainty() == Certainty::Incomplete)
+    }
+
     /// The notes that keep the state from being exact.
     pub fn doubts(&self) -> impl Iterator<Item = &Note> + Clone {
         self.notes.iter().filter(|note| note.certainty() < Certainty::Exact)

@@ -80,7 +80,7 @@ fn row(name: &str, timed: &Timed, other_name: &str, other: &Timed) -> [String; 6
 fn import(bench: &Bench, lines: &Path) -> Result<Run> {
     let out = bench.scratch()?;
     let mut import = bench.zkstore.command("import", &DataDir::single(lines));
-    let run = measure::once(import.arg("--out").arg(out.path()).arg("--json"))?;
+    let run = measure::once(import.arg("--out").arg(out.path()).args(["--keep-zxid", "--json"]))?;
     State::parse(run.stdout.clone())?.must_have_summary_of(&bench.big().expected()?)?;
     Ok(run)
 }

@@ -22,7 +22,7 @@ const CALLS: [&str; 5] = ["?rename", "?renameat", "?renameat2", "fsync", "fdatas
 const COMMANDS: [(&str, &str, &str); 10] = [
     ("restore zk --out new", "new", "new"),
     ("restore zk --out empty --out-log-dir wal --myid 2", "empty", "wal"),
-    ("import state.jsonl --out new --myid 2", "new", "new"),
+    ("import state.jsonl --keep-zxid --out new --myid 2", "new", "new"),
     ("backup zk --out empty", "empty", "empty"),
     ("backup zk --out new --out-log-dir new-wal", "new", "new-wal"),
     ("backup zk --out new --out-log-dir new/wal", "new", "new/wal"),

@@ -14,7 +14,7 @@ use std::time::Instant;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout, TempFolder};
 
-use zkstore_restore::Source;
+use zkstore_restore::{Certainty, Source};
 
 use crate::catalog::Catalog;
 use crate::fetch::ZxidRange;
@@ -43,7 +43,7 @@ pub struct Shipper {
     rested_at: Option<Looks>,
     gap_seen_at: Option<Instant>,
     has_seen_history: bool,
-    is_directory_sound: bool,
+    is_directory_judged: bool,
     untidy_parcels: u64,
 }
 
@@ -95,7 +95,7 @@ impl Shipper {
             rested_at: None,
             gap_seen_at: None,
             has_seen_history: false,
-            is_directory_sound: archive.settings().best_effort,
+            is_directory_judged: false,
             untidy_parcels: 0,
         }
     }
@@ -107,11 +107,14 @@ impl Shipper {
     /// To follow a server, call it every second. While the server is idle it makes no request. After an
     /// error the archive is still valid, and the next call catches up.
     pub fn ship(&mut self) -> Result<Shipped, Error> {
-        if !self.is_directory_sound && !self.layout.list()?.is_empty() {
-            Source::Directory(self.layout.clone()).restore(&self.archive.restoring())?;
-            self.is_directory_sound = true;
-        }
         let mut shipped = Shipped::default();
+        if !self.is_directory_judged && !self.layout.list()?.is_empty() {
+            let certainty = self.judge_directory()?;
+            shipped
+                .notices
+                .extend((certainty < Certainty::Exact).then_some(Notice::InDoubt(certainty)));
+            self.is_directory_judged = true;
+        }
         let keeps_up = match &mut self.cursor {
             Some(cursor) => cursor.keep_up(&self.archive, &mut shipped)?,
             None => self.rested_at.is_some() && self.rested_at == self.looks(),
@@ -124,6 +127,14 @@ impl Shipper {
         shipped.is_tidy_due = self.untidy_parcels >= PARCELS_BETWEEN_TIDIES;
         self.untidy_parcels %= PARCELS_BETWEEN_TIDIES;
         Ok(shipped)
+    }
+
+    fn judge_directory(&self) -> Result<Certainty, Error> {
+        match Source::Directory(self.layout.clone()).restore(&self.archive.restoring()) {
+            Ok(restored) => Ok(restored.report.certainty()),
+            Err(error) if self.archive.settings().best_effort => Ok(error.certainty()),
+            Err(error) => Err(error.into()),
+        }
     }
 
     fn join(&mut self, shipped: &mut Shipped) -> Result<(), Error> {

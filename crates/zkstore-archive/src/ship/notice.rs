@@ -1,6 +1,7 @@
 use std::fmt;
 
 use zkstore_format::Zxid;
+use zkstore_restore::Certainty;
 
 /// Something that a shipment found or did, and that a person should know.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,12 +17,17 @@ pub enum Notice {
     Older(Zxid),
     /// The archive had history, and is now empty. All that the directory has was shipped again.
     Vanished,
+    /// The directory's state has this verdict, which is less than exact.
+    InDoubt(Certainty),
 }
 
 impl Notice {
-    /// Whether history is missing from the archive.
+    /// Whether history is, or may be, missing from the archive.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Notice::Gap(..) | Notice::Uncommitted(_) | Notice::Vanished)
+        matches!(
+            self,
+            Notice::Gap(..) | Notice::Uncommitted(_) | Notice::Vanished | Notice::InDoubt(_)
+        )
     }
 }
 
@@ -48,6 +54,11 @@ impl fmt::Display for Notice {
             ),
             Notice::Vanished => f.write_str(
                 "the archive has been emptied, and starts again with what this directory has",
+            ),
+            Notice::InDoubt(certainty) => write!(
+                f,
+                "the state of this directory is {certainty}, and a restore from the archive will not \
+                 say so; `zkstore check` on the directory says why"
             ),
             Notice::Older(zxid) => write!(
                 f,

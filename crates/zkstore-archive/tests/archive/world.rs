@@ -175,6 +175,8 @@ impl Member {
         tree.advance_to(Zxid::new(epoch, 0));
         zkstore_restore::save(&zkstore_fs::RealDisk, &dir.file(""), &tree, &Default::default())
             .unwrap();
+        let layout = zkstore_fs::Layout::new(dir.path(), None);
+        zkstore_fs::Origin::record_written(&zkstore_fs::RealDisk, &layout).unwrap();
         Member { dir, count, log_start: count }
     }
 

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::Printable;
-use zkstore::restore::{Certainty, Report, Restored};
+use zkstore::restore::{Report, Restored};
 
 use super::rewrite::RewriteArgs;
 use crate::args::{SourceArgs, StateArgs};
@@ -55,11 +55,7 @@ impl Restore {
 }
 
 fn print_summary(Restored { tree, report, .. }: &Restored, out: &mut Output) -> Result<()> {
-    let extent = if report.loss.is_some() || report.certainty() == Certainty::Incomplete {
-        "Restored, with loss, to"
-    } else {
-        "Restored to"
-    };
+    let extent = if report.has_loss() { "Restored, with loss, to" } else { "Restored to" };
     out.line(format_args!("{extent} zxid {}", tree.zxid()))?;
     match &report.base {
         Some(base) if base.summary.is_fuzzy() => {
@@ -104,11 +100,7 @@ fn report_keys(line: &mut Object<'_>, report: &Report) {
         .number("digests_verified", report.digests_verified);
     line.texts("notes", report.notes.iter().filter(|note| !note.is_warning()));
     line.texts("warnings", report.notes.iter().filter(|note| note.is_warning()));
-    line.boolean(
-        "complete",
-        report.loss.is_none()
-            && report.doubts().all(|note| note.certainty() != Certainty::Incomplete),
-    );
+    line.boolean("complete", report.certainty().is_sound());
     if let Some(loss) = &report.loss {
         line.object("loss", |object| {
             object.hex("last_known", loss.last_known.0).file("file", loss.cause.file());

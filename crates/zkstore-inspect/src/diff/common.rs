@@ -1,9 +1,11 @@
-use zkstore_format::Zxid;
-use zkstore_history::History;
-use zkstore_restore::{Options, Source};
+use std::fmt;
 
-use crate::logs::in_stray;
-use crate::{Error, Flaw};
+use zkstore_format::Zxid;
+use zkstore_fs::NoLogs;
+use zkstore_history::History;
+use zkstore_restore::{Certainty, ErrorKind, Options, Recovery, Source};
+
+use crate::Error;
 
 /// Each round steps back over one place where histories part. Real ones have very few.
 const MOST_ROUNDS: usize = 64;
@@ -34,17 +36,37 @@ pub fn rests_at_epoch_start(source: &Source, options: &Options) -> Result<bool, 
     Ok(latest.is_some_and(|zxid| zxid.counter() == 0 && zxid > Zxid::ZERO))
 }
 
-/// What shows that a source has lost its last transactions. A comparison at a common zxid would hide that.
-#[doc(hidden)]
-pub fn lost_end(source: &Source, options: &Options) -> Result<Option<Flaw>, Error> {
+/// The sign that a source has lost its last transactions.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LostEnd {
+    /// Why a restore refuses its latest state.
+    pub refusal: zkstore_restore::Error,
+    /// How far history went, if a file shows that.
+    pub reach: Option<Zxid>,
+}
+
+impl fmt::Display for LostEnd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.refusal.kind, self.reach) {
+            (ErrorKind::Refused { .. }, _) | (_, None) => self.refusal.fmt(f),
+            (_, Some(reach)) => write!(f, "{}, and history reached {reach}", self.refusal),
+        }
+    }
+}
+
+/// Whether a source has lost its last transactions. A comparison at a common zxid would hide that.
+pub fn lost_end(source: &Source, options: &Options) -> Result<Option<LostEnd>, Error> {
     let past = Past::of(source, options)?;
     let (Past::Directory(history), Some(last)) = (&past, past.latest_up_to(Zxid(u64::MAX))) else {
         return Ok(None);
     };
-    let in_snapshot = history.shown_after(last, |_| false);
-    let in_snapshot =
-        in_snapshot.map(|trace| Flaw::MissingTail { last, reach: trace.zxid, restorable: true });
-    Ok(in_snapshot.or_else(|| in_stray(history, last)))
+    // These signs are cheap, whereas the verdict takes a restore.
+    let later = history.shown_after(last, |_| false).or_else(|| history.newest_stray_after(last));
+    let is_suspect = later.is_some() || history.listing().no_logs != NoLogs::Expected;
+    let options = options.recovery(Recovery::default()).accept(Certainty::Unproven);
+    let refusal = is_suspect.then(|| source.restore(&options).err()).flatten();
+    Ok(refusal.map(|refusal| LostEnd { refusal, reach: later.map(|trace| trace.zxid) }))
 }
 
 /// The zxids that one source has been at.

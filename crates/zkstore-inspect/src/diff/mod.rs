@@ -6,7 +6,7 @@ mod logs;
 mod past;
 mod states;
 
-pub use common::{latest_common_zxid, lost_end, rests_at_epoch_start};
+pub use common::{LostEnd, latest_common_zxid, lost_end, rests_at_epoch_start};
 pub use field::Field;
 pub use logs::{Disagreement, Logged, first_disagreement};
 pub use past::advance;

@@ -39,7 +39,7 @@ pub(super) fn missing_tail(history: &History, last: Zxid) -> Option<Flaw> {
 }
 
 /// The transactions after `last` that a stray holds.
-pub(crate) fn in_stray(history: &History, last: Zxid) -> Option<Flaw> {
+pub(super) fn in_stray(history: &History, last: Zxid) -> Option<Flaw> {
     history
         .newest_stray_after(last)
         .map(|trace| Flaw::NewerStray { file: trace.file, reach: trace.zxid })

@@ -8,7 +8,6 @@ mod filter;
 mod flaw;
 mod scan;
 
-pub(crate) use ends::in_stray;
 pub(crate) use epoch_end::next_digest_holds;
 pub use error_name::error_name;
 pub use filter::Filter;

@@ -23,12 +23,14 @@ mod edits;
 use std::path::PathBuf;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{Destination, Disk, EpochFile, Layout, NewDataDir, Origin, require_stopped};
+use zkstore_fs::{
+    Destination, Disk, EpochFile, Layout, Listing, NewDataDir, Origin, parent_of, require_stopped,
+};
 use zkstore_history::History;
 use zkstore_log::ReadOptions;
 use zkstore_tree::Tree;
 
-use crate::{Certainty, Error, ErrorKind, Restored, SaveOptions, Source, save};
+use crate::{Error, ErrorKind, Restored, SaveOptions, Source, save};
 pub use edits::Pruned;
 
 /// Which zxid a new directory gets.
@@ -57,7 +59,7 @@ pub struct Rewrite<'a> {
     pub server_stopped: bool,
     tree: &'a mut Tree,
     origin: Option<Layout>,
-    /// The state that was restored, if that was meant to be the latest.
+    /// The state that was restored, if that is the latest.
     latest: Option<Zxid>,
     /// The highest epoch of which the source shows a trace.
     last_epoch: u32,
@@ -82,7 +84,7 @@ impl<'a> Rewrite<'a> {
         let Restored { tree, report } = restored;
         // The nodes of a fuzzy tree show later zxids, and the new snapshot has no logs to lead to them.
         tree.advance_to(report.reach());
-        let history = History::new(&source.list()?, ReadOptions::default());
+        let history = History::new(&files_around(source)?, ReadOptions::default());
         let last_shown = history.last_shown(tree.zxid(), |_| false);
         let origin =
             if let Source::Directory(layout) = source { Some(layout.clone()) } else { None };
@@ -91,12 +93,15 @@ impl<'a> Rewrite<'a> {
         if origin.is_none() {
             format.ownership = format.ownership.files_only();
         }
-        let has_lost = report.loss.is_some() || report.certainty() == Certainty::Incomplete;
+
+        // To name one file is to choose a moment, just as a target does.
+        let chosen = report.target.or(origin.is_none().then(|| tree.zxid()));
+        let is_rolled_back = report.has_loss() || chosen.is_some_and(|zxid| zxid < last_shown);
         Ok(Rewrite {
             format,
-            latest: (report.target.is_none() && !has_lost).then(|| tree.zxid()),
+            latest: (!is_rolled_back).then(|| tree.zxid()),
             last_epoch: last_shown.epoch().max(stored_epoch),
-            is_rolled_back: has_lost || report.target.is_some_and(|target| target < last_shown),
+            is_rolled_back,
             origin,
             is_changed: false,
             ..Rewrite::of_tree(tree)
@@ -177,18 +182,29 @@ impl<'a> Rewrite<'a> {
         else {
             return Ok(());
         };
-        let logs = origin.list()?.logs;
-        match require_stopped(origin) {
+        let stopped = require_stopped(origin);
+        let files = origin.list()?;
+        match stopped {
             // A copy with no log looks like an idle server's directory, but it has no write to lose.
-            Err(zkstore_fs::Error::ServerUnknown { .. }) if logs.is_empty() => {}
+            Err(zkstore_fs::Error::ServerUnknown { .. }) if files.logs.is_empty() => {}
             other => other?,
         }
-        let history = History::new(&origin.list()?, ReadOptions::default());
-        match history.read_after(latest).next() {
+        match History::new(&files, ReadOptions::default()).read_after(latest).next() {
             Some(Ok(_)) => Err(ErrorKind::MovedOn(latest).into()),
             _ => Ok(()),
         }
     }
+}
+
+/// The data files that show how far history went. For a single file, those are the ones beside it.
+fn files_around(source: &Source) -> Result<Listing, Error> {
+    let file = match source {
+        Source::Directory(_) => return source.list(),
+        Source::Snapshot(path) => path,
+        Source::Log(log) => &log.path,
+    };
+    let beside = Layout::discover(parent_of(file), None).and_then(|layout| layout.list());
+    beside.or_else(|_| source.list())
 }
 
 /// The greatest epoch in the epoch files. One that holds no number says nothing.

@@ -55,7 +55,9 @@ impl Diff {
         let targets = self.targets(&sources)?;
         // A replica that has diverged fails the leader's digests, and is the one to look at.
         let options = self.state.options().ignore_digests(true).accept(Certainty::Contradicted);
-        let (states, least) = self.states(&sources, &targets, options)?;
+        let of_ends = self.certainty_of_ends(&sources, &options)?;
+        let (states, of_states) = self.states(&sources, &targets, options)?;
+        let least = of_states.min(of_ends);
         let views: Vec<&View> = states.iter().collect();
         for (index, (view, path)) in views.iter().zip(self.sources.iter().cycle()).enumerate() {
             let side = format!("{} is {} at {}", label(index), Printable::path(path), view.zxid());
@@ -131,6 +133,22 @@ impl Diff {
         Ok((views.into_values().collect(), least.unwrap_or(Certainty::Exact)))
     }
 
+    /// With no point given, each source stands for its latest state.
+    fn certainty_of_ends(&self, sources: &[Source], options: &Options) -> Result<Certainty> {
+        let mut least = Certainty::Exact;
+        for (index, source) in sources.iter().enumerate().filter(|_| self.is_at_latest_common()) {
+            if let Some(lost) = lost_end(source, options)? {
+                say::warning(format_args!("{}: {lost}", label(index)));
+                least = least.min(lost.refusal.certainty());
+            }
+        }
+        Ok(least)
+    }
+
+    fn is_at_latest_common(&self) -> bool {
+        self.state.at.is_none() && !self.has_own_points()
+    }
+
     fn has_own_points(&self) -> bool {
         self.at_a.is_some() || self.at_b.is_some()
     }
@@ -151,8 +169,8 @@ impl Diff {
         if sides.len() == 1 {
             sides.extend_from_within(..);
         }
-        let is_at_latest_common = self.state.at.is_none() && !self.has_own_points();
-        let earliest_end = if is_at_latest_common { self.earliest_end(&sides)? } else { None };
+        let earliest_end =
+            if self.is_at_latest_common() { self.earliest_end(&sides)? } else { None };
         let own = [self.at_a, self.at_b].into_iter().chain(std::iter::repeat(None));
         let open = |(side, own): (&SourceArgs, Option<Point>)| {
             let need = self.state.need_at(own.or(self.state.at))?;
@@ -196,12 +214,7 @@ impl Diff {
         }
         let options = self.state.options();
         let common = latest_common_zxid(sources, &options)?;
-        for (index, source) in sources.iter().enumerate().filter(|(_, source)| !is_snapshot(source))
-        {
-            lost_end(source, &options)?
-                .iter()
-                .for_each(|flaw| say::warning(format_args!("{}: {flaw}", label(index))));
-        }
+
         let is_idle = |source| rests_at_epoch_start(source, &options).unwrap_or(false);
         if common.is_none() && sources.iter().any(is_idle) {
             say::note(

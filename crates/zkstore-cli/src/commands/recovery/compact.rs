@@ -136,7 +136,7 @@ impl CompactTotals {
         let (files, freed) =
             (counted(self.files, "file"), Size(self.deleted.saturating_sub(self.written)));
         match is_done {
-            _ if self.files == 0 && self.missing == 0 => "It is one exact snapshot already.".into(),
+            _ if self.files == 0 && self.missing == 0 => "It is one snapshot already.".into(),
             true => format!("Deleted {files}, and freed {freed}."),
             false => {
                 format!("Nothing was changed. With --apply it deletes {files}, and frees {freed}.")

@@ -144,7 +144,7 @@ fn a_loss_reaches_as_far_as_a_snapshot_that_is_too_new_to_use() {
     fs::write(dir.file("log.14b"), [0; 4096]).unwrap();
     let lines = zkstore!("repair", dir.path(), "--json").exits(1).json();
     assert_eq!(lines.iter().find(|line| line["kind"] == "loss").unwrap()["last_known"], "0x14d");
-    zkstore!("diff", dir.path(), fixture("plain")).says("history reached 0x14d");
+    zkstore!("diff", dir.path(), fixture("plain")).exits(1).says("history reached 0x14d");
 }
 
 #[test]

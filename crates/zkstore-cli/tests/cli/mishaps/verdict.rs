@@ -33,6 +33,7 @@ fn is_refused(dir: &Scratch, reason: &str, certainty: &str) {
         assert_eq!(run.exits(1).says(reason).says("--best-effort").stdout, "", "{words:?}");
     }
     zkstore!("check", dir.path()).exits(1);
+    zkstore!("diff", dir.path(), Scratch::copy_of(dir.path()).path()).exits(1);
     zkstore!("compact", dir.path(), "--apply").exits(1);
     zkstore!("repair", dir.path(), "--apply").exits(1);
     assert!(zkstore::Store::open(zkstore::Options::new(dir.path())).is_err());
@@ -42,6 +43,7 @@ fn is_refused(dir: &Scratch, reason: &str, certainty: &str) {
     let restored =
         zkstore!("restore", dir.path(), "--best-effort", "--json").exits(0).says("warning");
     assert_eq!(restored.column("certainty"), [certainty]);
+    assert_eq!(restored.json()[0]["complete"], false);
     let copied = zkstore!("backup", dir.path(), "--best-effort", "--out", out, "--json").exits(0);
     assert_eq!(copied.column("certainty"), [certainty]);
     assert_eq!(copied.json()[0]["verified"], false);
@@ -93,6 +95,47 @@ fn what_zkstore_wrote_needs_no_log_until_a_server_has_used_it() {
     // Earlier releases wrote it so.
     remove(&written, &["zkstore-origin"]);
     assert_eq!(certainty().says("unproven").column("certainty"), ["unproven"]);
+
+    let work = tempdir().unwrap();
+    let (copy, archive) = (work.path().join("copy"), format!("file://{}/a", work.path().display()));
+    zkstore!("backup", written.path(), "--out", copy).exits(0).says("unproven");
+    zkstore!("restore", copy).exits(0).says("unproven");
+    zkstore!("archive", written.path(), "--to", archive).exits(0).says("unproven");
+}
+
+#[test]
+fn a_server_that_saves_in_another_compression_has_used_the_directory() {
+    let (packed, plain) = (tempdir().unwrap(), tempdir().unwrap());
+    zkstore!("restore", sample(), "--compress", "gz", "--out", packed.path()).exits(0);
+    zkstore!("restore", sample(), "--out", plain.path()).exits(0);
+    let used = Scratch::copy_of(packed.path());
+    zkstore!("restore", used.path()).exits(0).says_nothing();
+    fs::copy(plain.path().join("version-2/snapshot.d3"), used.file("snapshot.d3")).unwrap();
+    zkstore!("restore", used.path()).exits(1).says("no transaction logs");
+}
+
+#[test]
+fn diff_does_not_hide_a_lost_end_behind_the_common_zxid() {
+    let dir = Scratch::of_fixture("plain");
+    remove(&dir, &["log.14b"]);
+    zkstore!("diff", dir.path(), fixture("plain")).exits(1).says("history reached 0x14d");
+    zkstore!("diff", dir.path(), fixture("plain"), "--best-effort").exits(0).says("warning");
+    let work = tempdir().unwrap();
+    let archive = format!("file://{}", work.path().display());
+    zkstore!("archive", dir.path(), "--to", archive, "--best-effort").exits(0).says("incomplete");
+}
+
+#[test]
+fn one_file_of_a_longer_history_is_a_rollback() {
+    let is_new_epoch = |source: &std::path::Path| {
+        let out = tempdir().unwrap();
+        zkstore!("restore", source, "--out", out.path(), "--json").exits(0).json()[0]["new_epoch"]
+            == true
+    };
+    let (log, alone) = (sample().join("version-2/log.1"), Scratch::empty());
+    assert!(is_new_epoch(&log) && is_new_epoch(&sample().join("version-2/snapshot.0")));
+    fs::copy(log, alone.file("log.1")).unwrap();
+    assert!(!is_new_epoch(&alone.file("log.1")));
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn it_shows_its_plan_and_then_keeps_what_zookeeper_restores() {
         assert_eq!((dir.snapshots().len(), dir.contents().len()), (1, 2));
         zkstore!("restore", dir.path()).exits(0).says_nothing();
         assert_eq!(zkstore!("export", dir.path()).exits(0).json(), expected_state(&fixture(name)));
-        zkstore!("compact", dir.path(), "--apply").exits(0).prints("one exact snapshot already");
+        zkstore!("compact", dir.path(), "--apply").exits(0).prints("one snapshot already");
     }
 }
 
