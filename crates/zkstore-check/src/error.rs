@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use zkstore_format::Printable;
+use zkstore_format::{Printable, Zxid};
 
 /// Why a check or a repair could not be done. What is wrong with the data is not an error but a
 /// [`Finding`](crate::Finding).
@@ -28,6 +28,9 @@ pub enum Error {
     /// No state can be had from the directory. Nothing was changed.
     #[error("no repair gives a state that can be restored, so nothing was changed")]
     Beyond,
+    /// The files hold two trees, of which the older ends at this zxid. Nothing was changed.
+    #[error("the files hold two trees, one up to {0} and one after it, so nothing was changed")]
+    TwoTrees(Zxid),
     /// This folder has logs alone, and seems to be a `dataLogDir`. Nothing was changed.
     #[error("{} looks like a log directory, where a snapshot would stop the server, so nothing was changed", Printable::path(.0))]
     OnlyLogs(PathBuf),

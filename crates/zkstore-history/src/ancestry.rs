@@ -19,15 +19,23 @@ impl History {
     ) -> Option<Zxid> {
         let timeline = self.timeline();
         let joins = timeline.joins().into_iter().filter_map(|join| join.before.zip(join.after));
-        let mut breaks =
+        let breaks =
             joins.map(|(before, after)| (before.last, after.first)).filter(|&(last, next)| {
                 last.next() < next
                     && next <= zxid
                     && !timeline.runs_across(last, next)
                     && self.listing().installed < Some(last)
             });
-        let is_disowned = |&(last, next): &(Zxid, Zxid)| match created_by(last) {
-            Some(stamp) => self.is_logged(stamp) == Some(false),
+        let breaks = Vec::from_iter(breaks);
+        // Logs that were replaced earlier say nothing against those that came since.
+        let is_replaced_between = |from: Zxid, to: Zxid| {
+            let mut earlier = breaks.iter().filter(|(last, _)| (from..to).contains(last));
+            earlier.any(|&(last, next)| self.is_all_replaced(last, next))
+        };
+        let is_disowned = |&&(last, next): &&(Zxid, Zxid)| match created_by(last) {
+            Some(stamp) => {
+                self.is_logged(stamp) == Some(false) && !is_replaced_between(stamp.zxid, last)
+            }
             // A tree is replaced only in a new epoch.
             None if next.epoch() == last.epoch() => false,
             None => {
@@ -35,7 +43,7 @@ impl History {
                     && !self.may_bridge(last, next)
             }
         };
-        breaks.rfind(is_disowned).map(|(last, _)| last)
+        breaks.iter().rfind(is_disowned).map(|&(last, _)| last)
     }
 
     /// Whether a server has clearly been using the history after `zxid`. A file or two that were copied
@@ -50,8 +58,12 @@ impl History {
     fn may_bridge(&self, last: Zxid, next: Zxid) -> bool {
         let is_sent =
             self.listing().snapshots.iter().any(|file| last < file.zxid && file.zxid < next);
-        let replacements = self.replacements(last, Some(next));
-        (is_sent || next.follows(last))
-            && replacements.iter().all(|replacement| replacement.lack != Lack::Everything)
+        (is_sent || next.follows(last)) && !self.is_all_replaced(last, next)
+    }
+
+    fn is_all_replaced(&self, last: Zxid, next: Zxid) -> bool {
+        self.replacements(last, Some(next))
+            .iter()
+            .any(|replacement| replacement.lack == Lack::Everything)
     }
 }

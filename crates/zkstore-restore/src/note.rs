@@ -77,6 +77,14 @@ pub enum Note {
 }
 
 impl Note {
+    /// Where the older tree ends, if this note says that the files hold two.
+    pub fn end_of_older_tree(&self) -> Option<Zxid> {
+        match *self {
+            Note::Replaced { logs_end, .. } | Note::TwoHistories(_, logs_end) => Some(logs_end),
+            _ => None,
+        }
+    }
+
     /// Whether it calls for attention, as opposed to being something that healthy servers leave.
     pub fn is_warning(&self) -> bool {
         match self {

@@ -17,7 +17,8 @@ pub(super) enum BlindSpot {
     /// An epoch's last records are gone with no trace, and there are no digests. A follower that joins
     /// a new leader leaves just such logs.
     EpochEndWithoutDigests,
-    /// An older snapshot stands under the name that opens a later epoch. A leader can send just that.
+    /// An older snapshot stands under a name from a later epoch. A leader can send just that, until that
+    /// epoch changes a node.
     OldTreeOpensEpoch,
     /// A snapshot that does not say where it ends has a later name, and no log goes past what it holds.
     /// A follower that was sent a snapshot after many sessions came and went has just such files.
@@ -60,6 +61,12 @@ impl BlindSpot {
             Some((_, file)) if outlasts_the_logs(trial, file) => {
                 Some(BlindSpot::RenamedPastTheLogs)
             }
+            Some((_, file))
+                if reach_of(file).is_some_and(|reach| reach.epoch() < state.zxid.epoch())
+                    && has_rival(trial, state) =>
+            {
+                Some(BlindSpot::OldTreeOpensEpoch)
+            }
             _ => lacks_an_epochs_end(trial, state).then_some(BlindSpot::EpochEndWithoutDigests),
         }
     }
@@ -74,7 +81,11 @@ impl BlindSpot {
         };
         let is_logged = || {
             let mut logs = trial.files.logs().filter(|(_, log)| !log.is_foreign);
-            logs.any(|(_, log)| leading_records(&log.bytes).any(|record| record.zxid == zxid))
+            // A failed request has no digest, and leaves no trace in a snapshot.
+            let shows_it = |record: Record<'_>| {
+                record.zxid == zxid && Txn::decode(record.payload).is_ok_and(|txn| !txn.op.failed())
+            };
+            logs.any(|(_, log)| leading_records(&log.bytes).any(shows_it))
         };
         let spot = BlindSpot::even_with_rivals(trial, found.state);
         spot.is_some_and(|spot| found.certainty <= spot.most_certain())

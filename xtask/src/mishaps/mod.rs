@@ -174,8 +174,8 @@ mod tests {
     fn rare_combinations_keep_the_promises_too() -> Result<()> {
         let clusters = read_clusters(&[])?;
         for seed in [
-            801, 1540, 1571, 1982, 2165, 2287, 5337, 6742, 9375, 9783, 15314, 16739, 17449, 19389,
-            19500,
+            801, 1331, 1540, 1571, 1982, 2165, 2287, 4620, 5337, 6742, 7795, 9375, 9783, 15314,
+            16739, 17449, 18410, 19389, 19500,
         ] {
             let failures = try_commands(&clusters, seed..seed + 1)?.failures;
             assert!(failures.is_empty(), "{}", failures.join("\n"));

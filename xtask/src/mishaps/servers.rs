@@ -76,6 +76,9 @@ impl Server {
         let report = match Plan::new(&layout(&dir), &options).and_then(|plan| plan.apply(&RealDisk))
         {
             Ok(applied) => applied.report,
+            Err(zkstore::check::Error::TwoTrees(_)) if restore(&dir, None).is_err() => {
+                return Ok("`repair` named two trees, for the operator to choose");
+            }
             Err(_) if !trial.holds_true_state() => {
                 return Ok("`repair` refused, with no state left");
             }

@@ -1,5 +1,6 @@
+use zkstore_format::Zxid;
 use zkstore_fs::Layout;
-use zkstore_restore::{ErrorKind, Restored};
+use zkstore_restore::{ErrorKind, Note, Restored};
 
 use super::folders::Half;
 use super::rehearsal::Rehearsal;
@@ -21,6 +22,8 @@ pub struct Plan {
     pub(super) server_stopped: bool,
     accept_loss: bool,
     half: Option<Half>,
+    /// Where the older tree ends, if the files hold two.
+    two_trees: Option<Zxid>,
     loss: Option<Loss>,
     unproven: Vec<Step>,
     refused_peers: Vec<String>,
@@ -68,8 +71,14 @@ impl Plan {
             loss = cut::cut(&mut rehearsal)?;
             restored = rehearsal.restore();
         }
-        if let Some(settled) =
-            restored.as_ref().map_or(Ok(None), |it| cut::settle(&mut rehearsal, it))?
+        // Nothing in the files says which of two trees is wanted, and the newer may be empty.
+        let two_trees = restored
+            .as_ref()
+            .ok()
+            .and_then(|it| it.report.doubts().find_map(Note::end_of_older_tree));
+        if two_trees.is_none()
+            && let Some(settled) =
+                restored.as_ref().map_or(Ok(None), |it| cut::settle(&mut rehearsal, it))?
         {
             let cut = loss.map(|cut| Loss { is_true_state: false, ..cut });
             loss = cut.or(Some(settled));
@@ -79,6 +88,7 @@ impl Plan {
         let half = Half::of(&found, loss.is_some(), options.is_data_dir);
         let mut latest = None;
         match restored {
+            Ok(_) if two_trees.is_some() => (rehearsal, loss) = (found, None),
             Ok(restored) => {
                 let (present, doubt) =
                     (restored.tree.zxid(), restored.report.doubts().next().cloned());
@@ -106,6 +116,7 @@ impl Plan {
             server_stopped: options.server_stopped,
             accept_loss,
             half,
+            two_trees,
             loss,
             unproven,
             refused_peers,
@@ -147,6 +158,9 @@ impl Plan {
 
     /// Fails if it must not be carried out, wherever the result would go.
     pub fn permitted(&self) -> Result<(), Error> {
+        if let Some(older) = self.two_trees {
+            return Err(Error::TwoTrees(older));
+        }
         if !self.outcome.verdict.reaches_end {
             return Err(Error::Beyond);
         }

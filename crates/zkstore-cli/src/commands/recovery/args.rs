@@ -69,7 +69,10 @@ pub(super) fn to_failure(error: Error) -> anyhow::Error {
         Error::Restore(error) => return error.into(),
         Error::LossNotAccepted => Failure::bad_data(message)
             .advise("give another member or a backup as --peer. If none has those transactions, add --accept-loss"),
-        Error::OnlyLogs(_) => Failure::bad_data(message).advise(
+        Error::TwoTrees(older) => Failure::bad_data(message).advise(format!(
+"write the one that you want with `zkstore restore --out NEW`: add `--at {older}` for the \
+             older tree, or `--best-effort` for the newer")),
+Error::OnlyLogs(_) => Failure::bad_data(message).advise(
             "give the dataDir, and give this folder as --log-dir. If this is the dataDir, give the \
              server's zoo.cfg, or give this folder as --log-dir too",
         ),

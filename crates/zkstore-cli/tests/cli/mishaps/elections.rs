@@ -191,7 +191,7 @@ fn a_snapshot_that_shows_nothing_of_its_epoch_is_never_trusted() {
     fs::write(dir.file("currentEpoch"), "2").unwrap();
     zkstore!("restore", dir.path()).exits(1).says("replaced the tree");
     zkstore!("check", dir.path()).exits(1).prints("error [tree-replaced]");
-    zkstore!("repair", dir.path(), "--apply").exits(1).says("would lose data");
+    zkstore!("repair", dir.path(), "--apply").exits(1).says("two trees");
     zkstore!("compact", dir.path()).exits(1).says("not safe");
 }
 

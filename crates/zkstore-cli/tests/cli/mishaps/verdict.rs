@@ -160,8 +160,14 @@ fn a_replaced_tree_is_refused_until_one_of_the_two_is_chosen() {
     bring("plain", "snapshot.0", &dir, "snapshot.100000000");
     is_refused(&dir, "--at 0x15e", "contradicted");
     zkstore!("diff", dir.path(), dir.path(), "--at", "0x100000000").exits(1).says("contradicted");
-    zkstore!("repair", dir.path(), "--apply", "--accept-loss").exits(0);
-    zkstore!("restore", dir.path()).exits(0).says_nothing().prints("zxid 0x100000000");
+    let before = dir.contents();
+    zkstore!("repair", dir.path(), "--apply", "--accept-loss").exits(1).says("--at 0x15e");
+    assert!(dir.contents() == before);
+    let (older, newer) = (tempdir().unwrap(), tempdir().unwrap());
+    zkstore!("restore", dir.path(), "--at", "0x15e", "--out", older.path()).exits(0);
+    zkstore!("restore", dir.path(), "--best-effort", "--out", newer.path()).exits(0);
+    assert_eq!(state_of(older.path()).nodes, state_of(&fixture("plain")).nodes);
+    zkstore!("restore", newer.path()).exits(0).says_nothing().prints("zxid 0x100000000");
 }
 
 #[test]
