@@ -148,7 +148,9 @@ fn compressed_copy(bench: &Bench, workload: &Workload, compression: &str) -> Res
     let (copy, snapshot) =
         (bench.scratch()?, workload.dir.snapshots()?.pop().context("no snapshot")?);
     let mut rewrite = bench.zkstore.command("restore", &DataDir::single(&snapshot.path));
-    process::stdout_of(rewrite.args(["--compress", compression, "--out"]).arg(copy.path()))?;
+    process::stdout_of(
+        rewrite.args(["--compress", compression, "--keep-zxid", "--out"]).arg(copy.path()),
+    )?;
     for log in workload.dir.logs()? {
         fs::hard_link(&log.path, copy.path().join("version-2").join(log.name.to_string()))?;
     }
