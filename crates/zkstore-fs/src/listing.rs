@@ -41,6 +41,8 @@ pub struct Listing {
     pub no_logs: NoLogs,
     /// The snapshot that a store was last given in place of its tree. It owes nothing to earlier files.
     pub installed: Option<Zxid>,
+    /// Whether the files are a copy of a history that could not all be read.
+    pub is_partial: bool,
 }
 
 impl Listing {

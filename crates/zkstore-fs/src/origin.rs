@@ -30,6 +30,8 @@ pub enum Origin {
         /// The `currentEpoch` of that time. A member that starts raises it.
         epoch: u32,
     },
+    /// It copied a history here, but could not read all of it.
+    Partial,
     /// A store has opened it.
     Store {
         /// Whether that store keeps its logs in a folder of their own.
@@ -68,6 +70,7 @@ impl Origin {
             ["written", snapshot, epoch] => {
                 Some(Origin::Written { snapshot: number(snapshot)?, epoch: number(epoch)? })
             }
+            ["partial"] => Some(Origin::Partial),
             ["store", logs, ref installed @ ..] => Some(Origin::Store {
                 has_log_dir: logs == "apart",
                 installed: installed.first().and_then(|zxid| zxid.parse().ok()),
@@ -122,6 +125,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Origin::Written { snapshot, epoch } => write!(f, "written {snapshot} {epoch}"),
+            Origin::Partial => f.write_str("partial"),
             Origin::Store { has_log_dir, installed } => {
                 f.write_str(if has_log_dir { "store apart" } else { "store together" })?;
                 installed.map_or(Ok(()), |zxid| write!(f, " {zxid}"))
@@ -134,12 +138,14 @@ impl fmt::Display for Origin {
 pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
     let origin = listing.strays.contains(&path_in(layout)).then(|| Origin::read(layout)).flatten();
     listing.installed = origin.and_then(Origin::installed);
+    listing.is_partial = origin == Some(Origin::Partial);
     let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else { return };
     let is_expected = |origin| match origin {
         Origin::Written { snapshot, epoch } => {
             checksum_at(newest.zxid, listing).ok() == Some(snapshot)
                 && current_epoch(layout) <= epoch
         }
+        Origin::Partial => true,
         Origin::Store { has_log_dir, .. } => {
             !has_log_dir || (layout.is_split() && Origin::read_in(layout.log_dir()).is_some())
         }

@@ -52,6 +52,7 @@ impl Note {
             | Note::MissingAcls(_)
             | Note::SnapshotDigest(_) => Certainty::Unproven,
             Note::NoLogs
+            | Note::PartialCopy
             | Note::MissingStart(_)
             | Note::Fuzzy(_)
             | Note::AclsTooEarly(_)

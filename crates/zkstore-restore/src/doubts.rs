@@ -133,7 +133,11 @@ fn later_transactions(tree: &Tree, report: &Report, history: &History) -> Vec<No
     let in_snapshots = in_snapshots.map(|Trace { file, zxid }| Note::LaterInSnapshot(file, zxid));
     let in_strays = history.newest_stray_after(tree.zxid());
     let in_strays = in_strays.map(|Trace { file, zxid }| Note::LaterInStray(file, zxid));
-    [in_snapshots, in_strays, missing_logs(tree, history)].into_iter().flatten().collect()
+    let not_copied = history.listing().is_partial.then_some(Note::PartialCopy);
+    [in_snapshots, in_strays, not_copied, missing_logs(tree, history)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn missing_logs(tree: &Tree, history: &History) -> Option<Note> {

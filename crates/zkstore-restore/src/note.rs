@@ -19,6 +19,8 @@ pub enum Note {
     MissingStart(Zxid),
     /// A server has used the directory, but there is no log.
     NoLogs,
+    /// The files are a copy of a history that could not all be read.
+    PartialCopy,
     /// There is only this snapshot, and nothing says that no log belongs with it.
     UnprovenLatest(PathBuf),
     /// The state may be no true one: it shows parts of transactions up to this zxid.
@@ -100,6 +102,7 @@ impl Note {
             Note::NoSnapshot
             | Note::MissingStart(_)
             | Note::NoLogs
+            | Note::PartialCopy
             | Note::OlderHistory(_)
             | Note::Fuzzy(_)
             | Note::MissingAcls(_)
@@ -144,6 +147,9 @@ impl fmt::Display for Note {
                 "there are snapshots but no transaction logs, as when the dataLogDir was left out \
                  or is not mounted",
             ),
+            Note::PartialCopy => {
+                f.write_str("transactions are missing: some could not be copied from the archive")
+            }
             Note::UnprovenLatest(path) => write!(
                 f,
                 "this state is unproven: there are no transaction logs beside {}. If the server \

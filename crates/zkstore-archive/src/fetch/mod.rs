@@ -120,9 +120,10 @@ impl Archive {
             let fetched = self.fetch_stretch(&branch, stretch, into)?;
             if has_states {
                 self.write_epochs(catalog, &branch, stretch, &fetched.layout)?;
-            }
-            if has_states && fetched.faults.is_empty() {
-                Origin::record_written(&RealDisk, &fetched.layout)?;
+                match fetched.faults.is_empty() {
+                    true => Origin::record_written(&RealDisk, &fetched.layout)?,
+                    false => Origin::Partial.write(&RealDisk, &fetched.layout)?,
+                }
             }
             Ok(fetched)
         };

@@ -118,6 +118,10 @@ fn check_names_a_damaged_object_and_only_a_best_effort_goes_on() {
     );
     zkstore!("restore", url).exits(1).says(key);
     zkstore!("restore", url, "--best-effort").exits(0).says(key).prints("0x1e");
+    let new = folder.path().join("new");
+    let kept = zkstore!("restore", url, "--best-effort", "--out", new, "--json").exits(0);
+    assert_eq!(kept.column("certainty"), ["incomplete"]);
+    assert_eq!(kept.json()[0]["new_epoch"], true);
     zkstore!("restore", url, "--at", "0x10").exits(0);
 }
 
