@@ -5,7 +5,7 @@ use std::process::Output;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rustix::process::Signal;
 
 use super::elections::{Elections, drop_logged_writes};
@@ -26,7 +26,7 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     let mut load =
         Background::spawn(tools.java.command("HeavyLoad").args(ensemble.addresses().split(',')))?;
     let is_busy = |member| ensemble.dir(member).snapshots().is_ok_and(|files| files.len() > 2);
-    wait_until(|| Ok(Ensemble::ALL.into_iter().all(is_busy)))?;
+    wait_until(|| Ok(Ensemble::ALL.into_iter().all(is_busy))).context("no load")?;
 
     let runs = Elections::watch(&mut ensemble, depose, |dir, run| {
         if run.is_multiple_of(RUNS_BETWEEN_PURGES) {
@@ -40,7 +40,7 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
         }])
     })?;
     ensure!(load.is_running()?, "the load has ended");
-    let fallen = drop_logged_writes(&mut ensemble, || drop(load))?;
+    let fallen = drop_logged_writes(&mut ensemble, || drop(load)).context("no dropped writes")?;
     let last = [export(tools, ensemble.dir(fallen))?, backup(tools, ensemble.dir(fallen))?];
     let says = |output: &Output| String::from_utf8_lossy(&output.stderr).into_owned();
 
@@ -68,7 +68,8 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
 }
 
 fn depose(elections: &Elections, ensemble: &mut Ensemble, number: usize) -> Result<()> {
-    if number % 2 == 1 {
+    // A leader that has just woken still calls itself one, so the last election is by a kill.
+    if number.is_multiple_of(2) {
         return elections.restart_leader(ensemble, 0);
     }
     let leader = ensemble.leader()?;
