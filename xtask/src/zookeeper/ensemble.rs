@@ -204,8 +204,10 @@ impl Ensemble {
         followers.try_for_each(|member| self.signal(member, Signal::STOP))?;
         input.write_all(b"\n")?;
         process::wait_until(|| {
-            let log = self.dir(leader).logs()?.pop().context("the leader has no log")?;
-            Ok(String::from_utf8_lossy(&fs::read(log.path)?).contains(VALUE))
+            // Under load, other writes may follow it and begin a new log.
+            let logs = self.dir(leader).logs()?;
+            let newest = logs.iter().rev().take(2).map(|log| fs::read(&log.path));
+            Ok(newest.flatten().any(|bytes| String::from_utf8_lossy(&bytes).contains(VALUE)))
         })?;
         Ensemble::ALL.into_iter().try_for_each(|member| self.kill(member))?;
         Ok(leader)
