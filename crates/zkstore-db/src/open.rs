@@ -131,9 +131,11 @@ fn recover_all(
 pub(crate) fn save_first_snapshot(engine: &Engine, report: &OpenReport) -> Result<(), Error> {
     // With no log, only this lets the next start tell an idle store from a forgotten log folder.
     let origin = engine.options.origin(report.restore.listing.installed);
-    match report.has_database.then(|| origin.write(engine.disk(), &engine.layout)) {
-        Some(Err(error)) if error.is_disk_full() && report.restore.base.is_some() => {}
-        written => written.unwrap_or(Ok(()))?,
+    if report.has_database {
+        match origin.write(engine.disk(), &engine.layout) {
+            Err(error) if error.is_disk_full() && report.restore.base.is_some() => {}
+            written => written?,
+        }
     }
     if report.has_database && report.restore.base.is_none() {
         snapshots::save(engine)?;

@@ -59,9 +59,7 @@ pub use look_ahead::look_ahead;
 pub use new_dir::NewDataDir;
 pub use origin::{NoLogs, Origin};
 pub use ownership::Ownership;
-pub use server::{
-    Activity, Takeover, activity, has_running_server, is_open_for_writing, require_stopped,
-};
+pub use server::{Activity, Takeover, activity, has_open_log, has_running_server, require_stopped};
 pub use set_aside::SetAside;
 pub use space::{free_space, on_one_mount, space_held};
 pub use staging::Staging;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use zkstore_format::Zxid;
+
 use crate::{Error, ErrorKind, Note, Options, Recovery, Report};
 
 /// How sure it is that a state is the true one, and the latest that was asked for. More is surer.
@@ -108,8 +110,8 @@ impl Error {
 }
 
 impl Options {
-    /// The gravest doubt in `report` that these options do not accept.
-    pub(crate) fn objection<'r>(&self, report: &'r Report) -> Option<&'r Note> {
+    /// Refuses the state at `reached` for the gravest doubt in `report` that these options do not accept.
+    pub(crate) fn refusal(&self, report: &Report, reached: Zxid) -> Option<ErrorKind> {
         let lacks_start = report.notes.iter().any(|note| matches!(note, Note::MissingStart(_)));
         let is_waived = |note: &Note| match note {
             _ if self.recovery == Recovery::BestEffort => true,
@@ -119,6 +121,7 @@ impl Options {
         };
         let objections =
             report.doubts().filter(|note| note.certainty() < self.least && !is_waived(note));
-        objections.min_by_key(|note| note.certainty())
+        let doubt = objections.min_by_key(|note| note.certainty())?.clone();
+        Some(ErrorKind::Refused { reached, doubt })
     }
 }

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
-use zkstore_fs::{Layout, Listing, has_running_server, is_open_for_writing};
+use zkstore_fs::{Layout, Listing, has_open_log, has_running_server};
 use zkstore_log::last_logged_zxid;
 
 use crate::{Error, Listener, Options, Restored, restore};
@@ -58,7 +58,7 @@ pub(crate) fn restore_directory(
         let is_behind = options.target.is_none() && error.is_log_behind();
         // A member applies transactions before it logs them. While its log is open, they will come.
         if is_behind
-            && looks.listing.logs.last().is_some_and(|log| is_open_for_writing(&log.path))
+            && has_open_log(&looks.listing)
             && let Ok(Some(last)) = last_logged_zxid(&looks.listing.logs, &options.read)
             && let Ok(mut restored) = restore(&looks.listing, &options.at(last), listener)
         {

@@ -43,8 +43,8 @@ pub fn fast_forward(
     doubts::check_arrival(tree.zxid(), &history, options)?;
     report.notes.extend(proof.unproven_epoch_ends());
     report.notes.extend(history.left_out().into_iter().map(Note::LeftOut));
-    match options.objection(&report).cloned() {
-        Some(doubt) => Err(ErrorKind::Refused { reached: tree.zxid(), doubt }.into()),
+    match options.refusal(&report, tree.zxid()) {
+        Some(kind) => Err(kind.into()),
         None => Ok(report),
     }
 }

@@ -91,9 +91,10 @@ pub fn restore(
 /// Every state passes through here on its way to a caller.
 fn accept(mut restored: Restored, options: &Options) -> Result<Restored, Error> {
     restored.report.target = options.target;
-    let Some(doubt) = options.objection(&restored.report).cloned() else { return Ok(restored) };
-    let kind = ErrorKind::Refused { reached: restored.tree.zxid(), doubt };
-    Err(Error { skipped: restored.report.skipped, ..kind.into() })
+    match options.refusal(&restored.report, restored.tree.zxid()) {
+        Some(kind) => Err(Error { skipped: restored.report.skipped, ..kind.into() }),
+        None => Ok(restored),
+    }
 }
 
 fn lone_snapshot(

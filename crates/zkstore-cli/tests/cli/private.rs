@@ -64,6 +64,12 @@ fn is_shared(path: &Path) -> bool {
     path.metadata().unwrap().mode() & 0o077 != 0
 }
 
+#[track_caller]
+fn assert_none_is_shared(mut written: Vec<PathBuf>) {
+    written.retain(|path| is_shared(path));
+    assert_eq!(written, [] as [PathBuf; 0]);
+}
+
 #[test]
 fn no_command_writes_what_another_user_can_read() {
     let place = Place::new();
@@ -102,8 +108,7 @@ fn no_command_writes_what_another_user_can_read() {
     let mut written = all_in(&place.path("out"));
     written.retain(|path| !ready.contains(path));
     assert!(written.len() > 80);
-    written.retain(|path| is_shared(path));
-    assert_eq!(written, [] as [PathBuf; 0]);
+    assert_none_is_shared(written);
 }
 
 #[test]
@@ -120,8 +125,7 @@ fn no_change_in_place_opens_what_a_private_log_directory_held() {
     written.retain(|path| !before.contains(path));
     assert!(written.iter().any(|path| path.ends_with("zkstore-repair-1/log.c5")));
     assert!(written.iter().any(|path| path.ends_with("snapshot.d3")));
-    written.retain(|path| is_shared(path));
-    assert_eq!(written, [] as [PathBuf; 0]);
+    assert_none_is_shared(written);
 }
 
 #[test]

@@ -7,7 +7,6 @@ mod platform;
 mod processes;
 mod takeover;
 
-use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
@@ -57,9 +56,10 @@ pub fn require_stopped(layout: &Layout) -> Result<(), Error> {
     activity(layout).allow(layout, false)
 }
 
-/// Whether some process is known to have this file open for writing.
-pub fn is_open_for_writing(path: &Path) -> bool {
-    matches!(platform::look_at_files(&[path]), Activity::Running(_))
+/// Whether some process is known to have the newest log open for writing.
+pub fn has_open_log(files: &Listing) -> bool {
+    let newest = files.logs.last().map(|log| platform::look_at_files(&[&log.path]));
+    matches!(newest, Some(Activity::Running(_)))
 }
 
 impl Activity {

@@ -1,7 +1,7 @@
 //! Noticing that the logs start or end short of the range asked for, or of a snapshot.
 
 use zkstore_format::Zxid;
-use zkstore_fs::is_open_for_writing;
+use zkstore_fs::has_open_log;
 use zkstore_history::History;
 
 use crate::{Filter, Flaw, Mark};
@@ -33,9 +33,8 @@ pub(super) fn missing_tail(history: &History, last: Zxid) -> Option<Flaw> {
     let reach = history.reach_of_snapshots().filter(|&reach| reach > last)?;
     let newest = history.snapshot(history.listing().snapshots.len().checked_sub(1)?);
     let stands_alone = newest.summary().is_some_and(|summary| !summary.is_fuzzy());
-    let is_catching_up =
-        || history.listing().logs.last().is_some_and(|log| is_open_for_writing(&log.path));
-    Some(Flaw::MissingTail { last, reach, restorable: stands_alone || is_catching_up() })
+    let restorable = stands_alone || has_open_log(history.listing());
+    Some(Flaw::MissingTail { last, reach, restorable })
 }
 
 /// The transactions after `last` that a stray holds.

@@ -59,8 +59,8 @@ pub struct Rewrite<'a> {
     pub server_stopped: bool,
     tree: &'a mut Tree,
     origin: Option<Layout>,
-    /// The state that was restored, if that is the latest.
-    latest: Option<Zxid>,
+    /// The zxid before any new epoch.
+    restored_at: Zxid,
     /// The highest epoch of which the source shows a trace.
     last_epoch: u32,
     is_rolled_back: bool,
@@ -99,7 +99,6 @@ impl<'a> Rewrite<'a> {
         let is_rolled_back = report.has_loss() || chosen.is_some_and(|zxid| zxid < last_shown);
         Ok(Rewrite {
             format,
-            latest: (!is_rolled_back).then(|| tree.zxid()),
             last_epoch: last_shown.epoch().max(stored_epoch),
             is_rolled_back,
             origin,
@@ -116,7 +115,7 @@ impl<'a> Rewrite<'a> {
             epoch: Epoch::default(),
             server_stopped: false,
             origin: None,
-            latest: None,
+            restored_at: tree.zxid(),
             last_epoch: tree.zxid().epoch(),
             is_rolled_back: false,
             is_changed: true,
@@ -177,11 +176,8 @@ impl<'a> Rewrite<'a> {
     /// Such a copy is made to replace the source, which must therefore have taken its last write.
     fn check_nothing_is_lost(&self) -> Result<(), Error> {
         let replaces_source = (self.is_changed || self.epoch == Epoch::New) && !self.is_redacted;
-        let (Some(origin), Some(latest), true) =
-            (&self.origin, self.latest, replaces_source && !self.server_stopped)
-        else {
-            return Ok(());
-        };
+        let is_guarded = replaces_source && !self.is_rolled_back && !self.server_stopped;
+        let Some(origin) = self.origin.as_ref().filter(|_| is_guarded) else { return Ok(()) };
         let stopped = require_stopped(origin);
         let files = origin.list()?;
         match stopped {
@@ -189,8 +185,8 @@ impl<'a> Rewrite<'a> {
             Err(zkstore_fs::Error::ServerUnknown { .. }) if files.logs.is_empty() => {}
             other => other?,
         }
-        match History::new(&files, ReadOptions::default()).read_after(latest).next() {
-            Some(Ok(_)) => Err(ErrorKind::MovedOn(latest).into()),
+        match History::new(&files, ReadOptions::default()).read_after(self.restored_at).next() {
+            Some(Ok(_)) => Err(ErrorKind::MovedOn(self.restored_at).into()),
             _ => Ok(()),
         }
     }

@@ -70,9 +70,10 @@ pub(super) fn to_failure(error: Error) -> anyhow::Error {
         Error::LossNotAccepted => Failure::bad_data(message)
             .advise("give another member or a backup as --peer. If none has those transactions, add --accept-loss"),
         Error::TwoTrees(older) => Failure::bad_data(message).advise(format!(
-"write the one that you want with `zkstore restore --out NEW`: add `--at {older}` for the \
-             older tree, or `--best-effort` for the newer")),
-Error::OnlyLogs(_) => Failure::bad_data(message).advise(
+            "write the one that you want with `zkstore restore --out NEW`: add `--at {older}` for the \
+             older tree, or `--best-effort` for the newer"
+        )),
+        Error::OnlyLogs(_) => Failure::bad_data(message).advise(
             "give the dataDir, and give this folder as --log-dir. If this is the dataDir, give the \
              server's zoo.cfg, or give this folder as --log-dir too",
         ),
@@ -81,7 +82,7 @@ Error::OnlyLogs(_) => Failure::bad_data(message).advise(
         ),
         Error::Beyond => Failure::bad_data(message)
             .advise("bring back a snapshot and its logs from a backup or another member"),
-        Error::InDoubt(_) | Error::Unproven(_) => Failure::bad_data(message).advise(
+        Error::InDoubt(_) => Failure::bad_data(message).advise(
             "run `zkstore check` for the details, and then `zkstore repair`, with --out if this \
              disk is full. If the other members have a healthy quorum, a resync loses nothing",
         ),
