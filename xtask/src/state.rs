@@ -1,6 +1,6 @@
 //! A state in the shape of `zkstore export`, whoever printed it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
@@ -9,6 +9,8 @@ use serde_json::Value;
 use zkstore_format::{Lifetime, SessionId};
 
 const CONFIG: &str = "/zookeeper/config";
+/// How many differences an error lists.
+const SHOWN: usize = 20;
 
 /// JSON Lines: at least one.
 pub(crate) struct State {
@@ -22,6 +24,10 @@ impl State {
         let lines: Vec<Value> = text.lines().map(parse).collect::<Result<_>>()?;
         ensure!(!lines.is_empty(), "the state is empty");
         Ok(State { text, lines })
+    }
+
+    pub(crate) fn of(lines: Vec<Value>) -> State {
+        State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
     }
 
     pub(crate) fn read(path: &Path) -> Result<State> {
@@ -49,16 +55,15 @@ impl State {
         if let Some(count) = self.summary()["nodes"].as_u64() {
             lines[0]["nodes"] = (count - (self.lines.len() - lines.len()) as u64).into();
         }
-        State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
+        State::of(lines)
     }
 
     /// With only the lines that are `wanted`.
     pub(crate) fn only(&self, wanted: impl Fn(&Value) -> bool) -> State {
-        let lines = Vec::from_iter(self.lines.iter().filter(|line| wanted(line)).cloned());
-        State { text: lines.iter().map(|line| format!("{line}\n")).collect(), lines }
+        State::of(self.lines.iter().filter(|line| wanted(line)).cloned().collect())
     }
 
-    /// Compares as parsed JSON. The error shows the first line that differs.
+    /// Compares as parsed JSON. The error names the nodes and fields that differ.
     pub(crate) fn must_equal(&self, expected: &State) -> Result<()> {
         same_lines(&self.lines, &expected.lines)
     }
@@ -106,12 +111,42 @@ impl State {
 }
 
 fn same_lines(found: &[Value], expected: &[Value]) -> Result<()> {
+    let lines = 0..found.len().max(expected.len());
+    let Some(index) = lines.into_iter().find(|&at| found.get(at) != expected.get(at)) else {
+        return Ok(());
+    };
+    let differences = differences(found, expected);
+    // The order may be all that differs.
     let show = |line: Option<&Value>| line.map_or("nothing".to_owned(), Value::to_string);
-    for index in 0..found.len().max(expected.len()) {
-        let (found, expected) = (found.get(index), expected.get(index));
-        if found != expected {
-            bail!("line {}:\n  expected {}\n  found    {}", index + 1, show(expected), show(found));
+    let (found, expected) = (show(found.get(index)), show(expected.get(index)));
+    match differences.len() {
+        0 => bail!("line {}:\n  expected {expected}\n  found    {found}", index + 1),
+        count => {
+            bail!("{count} differences:\n  {}", differences[..count.min(SHOWN)].join("\n  "))
         }
     }
-    Ok(())
+}
+
+/// Each node or session that only one side has, and each field in which the others differ.
+fn differences(found: &[Value], expected: &[Value]) -> Vec<String> {
+    let mut pairs = BTreeMap::<&str, [Option<&Value>; 2]>::new();
+    for (side, lines) in [found, expected].into_iter().enumerate() {
+        for line in lines {
+            let name = ["path", "id", "kind"].into_iter().find_map(|key| line[key].as_str());
+            pairs.entry(name.unwrap_or_default()).or_default()[side] = Some(line);
+        }
+    }
+    let describe = |(name, pair): (&str, [Option<&Value>; 2])| match pair {
+        [Some(found), Some(expected)] => {
+            let objects = [found, expected].into_iter().filter_map(Value::as_object);
+            let keys = BTreeSet::from_iter(objects.flat_map(|object| object.keys()));
+            let unequal = keys.into_iter().filter(|&key| found[key] != expected[key]);
+            unequal
+                .map(|key| format!("{name}: {key} is {}, not {}", found[key], expected[key]))
+                .collect()
+        }
+        [Some(found), None] => vec![format!("{name} is not expected: {found}")],
+        [None, _] => vec![format!("{name} is missing")],
+    };
+    pairs.into_iter().flat_map(describe).collect()
 }
