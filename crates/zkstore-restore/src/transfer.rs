@@ -66,6 +66,9 @@ pub fn read_snapshot(input: impl BufRead, limits: Limits) -> Result<Tree, Error>
 /// A leader walks its tree while it changes, so the stream holds parts of later transactions.
 /// [Apply](Self::apply) every committed transaction that the leader sends next, and
 /// [finish](Self::finish) once it has sent `UPTODATE`. Nothing else shows that the walk is covered.
+///
+/// Before 3.6, nothing names an ephemeral whose session ended just before the walk came to it. Its
+/// parent then keeps an earlier `pzxid`, as it does in a real follower.
 #[derive(Debug)]
 pub struct FuzzyState {
     tree: Tree,

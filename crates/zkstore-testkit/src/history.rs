@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use zkstore_format::snapshot::{SnapshotDigest, Trailer};
-use zkstore_format::{Compression, FileName, Txn, TxnDigest, TxnHeader, Zxid};
+use zkstore_format::{Compression, FileName, Op, Txn, TxnDigest, TxnHeader, Zxid};
 
 use crate::requests::random_txn;
 use crate::{Model, Scratch, log_bytes, snapshot_bytes};
@@ -85,6 +85,18 @@ impl History {
     /// ACLs that came while it was written, and a real server then may not start from it.
     pub fn with_whole_acl_tables(self) -> History {
         History { has_whole_acl_tables: true, ..self }
+    }
+
+    /// Makes each `closeSession` name no ephemeral, as before ZooKeeper 3.6.
+    pub fn without_close_lists(mut self) -> History {
+        for payload in &mut self.payloads {
+            let (txn, mut bare) = (Txn::decode(payload).unwrap(), Vec::new());
+            if matches!(txn.op, Op::CloseSession { .. }) {
+                Txn { op: Op::CloseSession { paths: None }, ..txn }.encode(&mut bare);
+                *payload = bare;
+            }
+        }
+        self
     }
 
     /// The transaction that leads from `states[index]` to the next state.

@@ -114,11 +114,7 @@ impl Tree {
         let vacancy = match self.index.vacancy(change.hash, |id| self.view.nodes.has_path(id, path))
         {
             Ok(vacancy) => vacancy,
-            Err(existing) => {
-                self.misfits += 1;
-                self.note_misfit(path, Misfit::Clash);
-                return self.replace_acl(existing, ready.acl());
-            }
+            Err(existing) => return self.create_again(existing, header, ready),
         };
         let created = Stat::created(header.zxid, header.time, Default::default());
         let stat = &Stat { ephemeral_owner: change.owner, ..created };
@@ -127,6 +123,27 @@ impl Tree {
         let id = self.insert_unindexed(NewNode { parent, parent_path, name, data, acl, stat, crc });
         self.index.fill(vacancy, id);
         self.count_created(path, data.map_or(0, <[u8]>::len));
+    }
+
+    /// A fuzzy snapshot had the node already. Replay may then have given it the changes of an earlier
+    /// ephemeral at its path, since before 3.6 no transaction names that one's end. They are undone.
+    #[cold]
+    fn create_again(&mut self, id: NodeId, header: &TxnHeader, ready: Ready<'_>) {
+        let (path, data, old) = (ready.path, ready.data(), self.node(id).stat());
+        self.misfits += 1;
+        self.note_misfit(path, Misfit::Clash);
+        self.replace_acl(id, ready.acl());
+        if old.czxid != header.zxid {
+            return;
+        }
+        self.change_stat(id, path, |stat| stat.aversion = 0);
+        if old.mzxid < old.czxid {
+            let stat = Stat { mzxid: old.czxid, mtime: old.ctime, version: 0, aversion: 0, ..old };
+            let crc = Crc::of_node(path, data, &stat, self.other_form);
+            self.restamp(id, |_, _| (stat, crc));
+            let old_len = self.view.nodes.set_data(id, path, data);
+            self.count_resized(path, old_len, data.map_or(0, <[u8]>::len));
+        }
     }
 
     #[inline(always)]

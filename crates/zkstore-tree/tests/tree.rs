@@ -90,6 +90,44 @@ proptest! {
     }
 }
 
+/// Before 3.6 no transaction names the ephemerals that go with a session. So nothing deletes the
+/// node that a fuzzy snapshot already has in the place of one.
+#[test]
+fn a_node_keeps_no_change_that_was_meant_for_an_ephemeral_of_the_same_name() {
+    let (path, acl) = (&b"/lock"[..], Acl::OPEN);
+    let made = |ephemeral, data, cversion| {
+        let (kind, parent_cversion) = (CreateKind::Create { ephemeral }, Some(cversion));
+        Op::Create(Create { path, data: Some(data), acl, kind, parent_cversion })
+    };
+    let ops = [
+        made(true, b"first", 1),
+        Op::SetData(SetData { path, data: Some(b"changed"), version: 1 }),
+        Op::SetAcl { path, acl: Acl::READ_ONLY, version: 1 },
+        Op::CloseSession { paths: None },
+        made(false, b"second", 2),
+        Op::Create(Create {
+            path: b"/lock/child",
+            data: None,
+            acl,
+            kind: CreateKind::Create { ephemeral: false },
+            parent_cversion: Some(1),
+        }),
+    ];
+    let replay = |tree: &mut Tree, from: usize| {
+        for (zxid, &op) in (1..).zip(&ops).skip(from) {
+            let (zxid, time, session) = (Zxid(zxid), zxid as i64, SessionId(9));
+            tree.apply(&Txn::new(TxnHeader { zxid, time, session, cxid: 0 }, op)).unwrap();
+        }
+    };
+    let mut tree = Tree::new();
+    replay(&mut tree, 0);
+    let truth = Model::of(&tree);
+    for from in 0..ops.len() {
+        replay(&mut tree, from);
+        assert_eq!(Model::of(&tree), truth, "from {from}");
+    }
+}
+
 #[test]
 fn stays_right_through_growth_churn_and_repacking() {
     let paths: Vec<String> = (0..20_000)

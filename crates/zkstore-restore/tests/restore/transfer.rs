@@ -1,7 +1,7 @@
 use std::fs;
 use std::io::{BufReader, Read};
 
-use zkstore_format::{FileHeader, Limits, Zxid};
+use zkstore_format::{FileHeader, Limits, Op, Zxid};
 use zkstore_fs::Layout;
 use zkstore_restore::transfer::{FuzzyState, read_snapshot, write_leader_stream, write_snapshot};
 use zkstore_restore::{ErrorKind, Options, Source};
@@ -80,6 +80,39 @@ fn a_fuzzy_stream_is_a_state_only_once_the_walk_is_covered() {
         refused += usize::from(after(50..55).is_err()) + usize::from(after(52..80).is_err());
     }
     assert!(refused > 70, "{refused}");
+}
+
+/// A node that a session took with it during the walk is in neither the stream nor the transactions.
+/// So its parent may keep an older `pzxid`, and that is all that may differ.
+#[test]
+fn sessions_that_close_with_no_list_cost_at_most_the_pzxid_of_a_parent_that_was_sent_before() {
+    let (mut stale, style) = (0, Style { digests: false, epochs: false });
+    for seed in 0..600 {
+        let history = History::random(seed, 90, style).without_close_lists();
+        let (first, truth) = (&history.states[50], history.last());
+        let scratch = Scratch::empty();
+        history.write_snapshot(&scratch, 50, 90);
+        let file = fs::read(&scratch.snapshots()[0]).unwrap();
+        let bytes = [&file[FileHeader::LEN..file.len() - 13], b"\0\0\0\x0aBenWasHere"].concat();
+        let mut state = FuzzyState::read(&bytes[..], first.zxid, Limits::default()).unwrap();
+        (50..90).for_each(|index| state.apply(&history.txn(index)).unwrap());
+        let mut found = Model::of(&state.finish().unwrap());
+
+        for (path, node) in &mut found.nodes {
+            let pzxid = truth.nodes[path].stat.pzxid;
+            let Some(close) = history.txns().find(|txn| txn.header.zxid == pzxid) else { continue };
+            let is_owned =
+                |child| first.nodes[child].stat.ephemeral_owner == close.header.session.0;
+            if node.stat.pzxid < pzxid
+                && matches!(close.op, Op::CloseSession { .. })
+                && first.children(path).iter().any(is_owned)
+            {
+                (node.stat.pzxid, stale) = (pzxid, stale + 1);
+            }
+        }
+        assert!(&found == truth, "seed {seed}");
+    }
+    assert!(stale > 0);
 }
 
 #[test]
