@@ -1,5 +1,7 @@
 //! A store follows a real leader, and a tailer follows a real member's logs through an election.
 
+mod sent;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -10,13 +12,15 @@ use zkstore::log::{ReadOptions, TailEvent, Tailer};
 use zkstore::restore::transfer::FuzzyState;
 use zkstore::{Change, Event, Options, Store, Subscription, View};
 
+use self::sent::{Recorder, Sent};
 use super::{Tally, Tools};
 use crate::data_dir::{DataDir, Scratch};
 use crate::zookeeper::observer::{Message, Observer};
 use crate::zookeeper::{Ensemble, Settings, offline};
 
 /// The leader dawdles before it sends its tree, so that this is ahead of the zxid that it names.
-const SETTINGS: Settings = Settings { snap_count: 400, snapshot_delay_ms: 300, ..Settings::SMALL };
+/// A second is enough for some ephemerals to go, and for other nodes to take their names.
+const SETTINGS: Settings = Settings { snap_count: 400, snapshot_delay_ms: 1000, ..Settings::SMALL };
 const FOLLOWED_TXNS: usize = 500;
 
 pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
@@ -35,7 +39,7 @@ pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
         );
     }
     let copy = Scratch::new(false)?;
-    let (first, last, feed) =
+    let (sent, first, last, feed) =
         follow(Observer::ask_for_snapshot(ensemble.quorum_address(leader))?, &copy.dir)?;
     while tail(&mut tailer, &mut tailed, Duration::ZERO)? && tailer.bookmark().zxid() < last.zxid()
     {
@@ -45,9 +49,9 @@ pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     // A quorum can commit before the leader's own log has a transaction.
     ensemble.write_plainly(20)?;
     ensemble.kill(leader)?;
-    let theirs = offline::replay_history(&tools.java, ensemble.dir(leader), Some(last.zxid()))?;
-    let ours = tools.zkstore.export(&copy.dir, None)?;
-    let agreement = ours.without_config().must_equal(&theirs.without_config());
+    let state_at = |zxid| offline::replay_history(&tools.java, ensemble.dir(leader), Some(zxid));
+    let ours = tools.zkstore.export(&copy.dir, None)?.without_config();
+    let agreement = sent.must_have_given(&ours, &state_at(last.zxid())?.without_config(), state_at);
     tally.record("a store follows a leader from a fuzzy snapshot", agreement);
     tally.record("its feed names each node that came or went", has_every_path(&first, feed, &last));
 
@@ -63,15 +67,19 @@ pub(super) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
-/// Returns the state that was installed, the last state, and the changes between them.
+/// Returns what was sent, the state that was installed, the last state, and the changes between them.
 fn follow(
     (mut observer, announced): (Observer, Zxid),
     dir: &DataDir,
-) -> Result<(View, View, Subscription)> {
-    let mut fuzzy = FuzzyState::read(&mut observer.input, announced, Limits::default())?;
+) -> Result<(Sent, View, View, Subscription)> {
+    let mut stream = Recorder { input: &mut observer.input, bytes: Vec::new() };
+    let mut fuzzy = FuzzyState::read(&mut stream, announced, Limits::default())?;
+    let mut sent = Sent::of(&stream.bytes)?;
     ensure!(fuzzy.reach() > announced, "the snapshot was not fuzzy");
     while let Message::Txn(payload) = observer.next_message()? {
-        fuzzy.apply(&Txn::decode(&payload)?)?;
+        let txn = Txn::decode(&payload)?;
+        fuzzy.apply(&txn)?;
+        sent.add(&txn);
     }
     let store = Store::open(Options::new(&dir.data))?;
     store.install(fuzzy.finish()?)?;
@@ -85,7 +93,7 @@ fn follow(
     }
     let last = store.freeze();
     store.close()?;
-    Ok((first, last, feed))
+    Ok((sent, first, last, feed))
 }
 
 fn has_every_path(first: &View, feed: Subscription, last: &View) -> Result<()> {
