@@ -41,6 +41,7 @@ mod cleaner;
 mod clock;
 mod error;
 mod essentials;
+mod live;
 mod note;
 mod plan;
 mod policy;

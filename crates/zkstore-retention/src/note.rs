@@ -21,6 +21,8 @@ pub enum Note {
         /// Where they end or break.
         logs_end: Zxid,
     },
+    /// A running server has yet to log the last transactions that this snapshot shows.
+    AheadOfLog(PathBuf),
     /// This snapshot is not the state that the logs give at this zxid.
     ForeignSnapshot(PathBuf, Zxid),
     /// This log is named as an old one, but holds this transaction, which a kept snapshot lacks.
@@ -52,7 +54,7 @@ pub enum Note {
 impl Note {
     /// Whether it calls for attention, as opposed to being something that healthy servers leave.
     pub fn is_warning(&self) -> bool {
-        !matches!(self, Note::Unfinished(_) | Note::CoveredGap(_))
+        !matches!(self, Note::Unfinished(_) | Note::AheadOfLog(_) | Note::CoveredGap(_))
     }
 }
 
@@ -73,6 +75,11 @@ impl fmt::Display for Note {
             Note::Uncovered { snapshot, reach, logs_end } => write!(
                 f,
                 "passed over {}: it is fuzzy up to {reach}, but the logs lead only to {logs_end}",
+                Printable::path(snapshot)
+            ),
+            Note::AheadOfLog(snapshot) => write!(
+                f,
+                "passed over {}: the running server has yet to log its last transactions",
                 Printable::path(snapshot)
             ),
             Note::ForeignSnapshot(snapshot, zxid) => write!(

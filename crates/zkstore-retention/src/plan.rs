@@ -54,7 +54,7 @@ impl Plan {
             None => None,
         };
         let horizon = horizon.into_iter().chain(policy.spared_from).min();
-        let decision = rules::decide(&survey, policy.count(), horizon)?;
+        let decision = rules::decide(layout, &survey, policy.count(), horizon)?;
         // Looked at only now, since a server may have finished a snapshot as it was being read.
         let paths = listing.snapshots.iter().chain(&listing.logs).map(|file| &file.path);
         let mut files: Vec<_> =

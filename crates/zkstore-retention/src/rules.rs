@@ -5,11 +5,12 @@
 //! the floor, but only its content condemns one.
 
 use zkstore_format::{Compression, Zxid};
-use zkstore_fs::{DataFile, Listing};
+use zkstore_fs::{DataFile, Layout, Listing};
 use zkstore_history::{Age, Lack};
 use zkstore_log::ErrorKind;
 use zkstore_snapshot::Summary;
 
+use crate::live::is_being_logged;
 use crate::survey::Survey;
 use crate::{Error, Note, Reason};
 
@@ -24,6 +25,7 @@ pub(crate) struct Decision {
 
 /// Keeps `count` good snapshots, and every state from the zxid `horizon` on.
 pub(crate) fn decide(
+    layout: &Layout,
     survey: &Survey<'_>,
     count: usize,
     horizon: Option<Zxid>,
@@ -35,7 +37,8 @@ pub(crate) fn decide(
         good: Vec::new(),
         notes: Vec::new(),
     };
-    let mut search = FloorSearch { listing, count, horizon, survey, decision, is_broken: false };
+    let mut search =
+        FloorSearch { layout, listing, count, horizon, survey, decision, is_broken: false };
     let floor = search.find_floor()?;
     let mut decision = search.decision;
     if let Some(floor) = floor {
@@ -106,6 +109,7 @@ fn distinct(snapshots: &[DataFile]) -> usize {
 }
 
 struct FloorSearch<'a> {
+    layout: &'a Layout,
     listing: &'a Listing,
     count: usize,
     horizon: Option<Zxid>,
@@ -174,11 +178,14 @@ impl FloorSearch<'_> {
                 .extend((!has_twin).then(|| Note::WrongSuffix(snapshot.path.clone())));
             return Ok(None);
         }
-        let logs_end = self.follow_logs(&summary)?;
+        let (logs_end, is_whole) = self.follow_logs(&summary)?;
         if logs_end < summary.reach {
             self.is_broken = true;
-            let note =
-                Note::Uncovered { snapshot: snapshot.path.clone(), reach: summary.reach, logs_end };
+            let (snapshot, reach) = (snapshot.path.clone(), summary.reach);
+            let note = match is_whole && is_being_logged(self.layout, self.listing) {
+                true => Note::AheadOfLog(snapshot),
+                false => Note::Uncovered { snapshot, reach, logs_end },
+            };
             return Ok(self.reject(index, Reason::Uncovered, note));
         }
         Ok(Some(summary))
@@ -190,17 +197,20 @@ impl FloorSearch<'_> {
         None
     }
 
-    /// How far the logs lead from a snapshot. Those after the next good one were read already.
-    fn follow_logs(&mut self, summary: &Summary) -> Result<Zxid, Error> {
+    /// How far the logs lead from a snapshot, and whether they do so with no break. Those after the
+    /// next good one were read already.
+    fn follow_logs(&mut self, summary: &Summary) -> Result<(Zxid, bool), Error> {
         let next_good = self.decision.good.last().map(|next| next.zxid);
         let goal = next_good.map(|next| next.max(summary.reach));
         let trail = self.survey.follow(summary.zxid, goal)?;
+        let is_whole = trail.broken.is_none();
         let note = match trail.broken {
             Some(error) if next_good.is_some() && matches!(error.kind, ErrorKind::Gap { .. }) => {
                 Some(Note::CoveredGap(error))
             }
             Some(error) => Some(Note::BrokenLogs(error)),
             None if next_good.is_none() => (self.survey.history.named_after(trail.end, None))
+                .filter(|_| !is_being_logged(self.layout, self.listing))
                 .map(|later| Note::EndsEarly(later.path.clone())),
             None => None,
         };
@@ -212,7 +222,7 @@ impl FloorSearch<'_> {
                 self.decision.notes.push(note);
             }
         }
-        Ok(trail.end)
+        Ok((trail.end, is_whole))
     }
 
     /// Whether a snapshot is known to hold nothing after the horizon.

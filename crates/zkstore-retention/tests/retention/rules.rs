@@ -108,6 +108,31 @@ fn sealed_snapshots_that_are_fuzzy_past_the_logs_do_not_count() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_snapshot_ahead_of_the_logs_is_a_warning_only_once_the_server_has_stopped() {
+    // It is fuzzy past the logs, or named after their end, or that and still being written.
+    for (first, is_finished) in [(0x15, true), (0x1a, true), (0x1a, false)] {
+        let (history, scratch) = (History::random(7, 0x20, Style::STANDALONE), Scratch::empty());
+        [0, 0x10].iter().for_each(|&start| history.write_snapshot(&scratch, start, start));
+        history.write_log(&scratch, 0..0x10);
+        history.write_log(&scratch, 0x10..0x18);
+        history.write_snapshot(&scratch, first, 0x20);
+        if !is_finished {
+            zkstore_testkit::truncate(&scratch.snapshots()[2], 40);
+        }
+        let warns = || plan(&scratch).notes().iter().any(Note::is_warning);
+        assert!(warns());
+
+        let _open = fs::File::options().append(true).open(scratch.file("log.11")).unwrap();
+        assert!(!warns(), "{:?}", plan(&scratch).notes());
+        assert_ne!(reason(&plan(&scratch), &format!("snapshot.{first:x}")), Reason::Counted);
+        // No server mends a break.
+        zkstore_testkit::flip_bit(&scratch.file("log.11"), 40, 0);
+        assert!(warns());
+    }
+}
+
+#[test]
 fn a_break_that_no_older_file_gets_past_is_only_a_warning() {
     let scratch = directory();
     damage(&scratch.file("log.51"));
