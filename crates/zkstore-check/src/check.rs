@@ -46,7 +46,7 @@ pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
             report.findings.extend(findings::older_history(&inventory));
         }
         report.findings.extend(findings::foreign_owners(&inventory));
-        report.findings.extend(findings::staleness(&report.measures, options));
+        report.findings.extend(findings::in_times(&report.measures, options));
         report.findings.extend(being_written);
         liveness.excuse_leftovers(&inventory, &mut report.findings);
         report.findings.sort_by_key(|finding| Reverse(finding.severity));

@@ -220,6 +220,10 @@ codes! {
     Stale = "stale",
         "make sure that this server is running and follows its leader. If the ensemble is only \
          idle, raise --max-age";
+    /// The last transaction is stamped in the future.
+    ClockAhead = "clock-ahead",
+        "set the clocks of this host and of every member right. The age of the data is that of \
+         the last transaction that is not stamped in the future";
 }
 
 impl fmt::Display for Code {

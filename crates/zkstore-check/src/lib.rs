@@ -33,6 +33,7 @@
 //! No check can notice the loss of the newest transactions when nothing else in the directory
 //! mentions them.
 
+mod age;
 mod check;
 mod code;
 mod compact;
@@ -51,6 +52,7 @@ mod repair;
 mod report;
 mod server;
 
+pub use age::why_stale;
 pub use check::check;
 pub use code::Code;
 pub use compact::{CompactOptions, Compacted, Compaction, SizedFile};
@@ -59,10 +61,11 @@ pub use error::Error;
 pub use finding::{Finding, Severity};
 pub use inventory::Inventory;
 pub use lone_file::check_file;
-pub use measures::{Measures, why_stale};
+pub use measures::Measures;
 pub use options::{Options, RepairOptions};
 pub use preflight::Preflight;
 pub use release::Release;
 pub use repair::{Action, Applied, Loss, LostTxn, Plan, Step, Undo};
 pub use report::{Outlook, Report, Start, State, Verdict};
 pub use zkstore_history::{Condition, Gap, LogFile, Run, SnapshotFile};
+pub use zkstore_log::ClockJump;

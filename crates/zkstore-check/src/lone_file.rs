@@ -42,7 +42,7 @@ pub fn check_file(path: &Path, options: &Options) -> Result<Report, Error> {
     if inventory.sound_snapshots().next().is_some() {
         state = exact_state(&source, &inventory, options, &mut found, &mut measures);
     }
-    found.extend(findings::staleness(&measures, options));
+    found.extend(findings::in_times(&measures, options));
     found.sort_by_key(|finding| Reverse(finding.severity));
     let (restorable, outlooks) = (state.is_some(), Vec::new());
     let verdict = Verdict { restorable, reaches_end: restorable, state, starts: false, outlooks };

@@ -1,19 +1,22 @@
 //! Figures that are worth watching before they become findings.
 
-use std::time::{Duration, SystemTime};
-
-use zkstore_format::{Zxid, counted, path};
+use zkstore_format::{Zxid, path};
+use zkstore_history::Stamp;
+use zkstore_log::ClockJump;
 use zkstore_tree::Node;
 
-use crate::{Inventory, LogFile};
+use crate::{Inventory, LogFile, age};
 
 /// The sizes and extremes that a [`check`](crate::check) met. Those of the tree are zero if no state
 /// could be restored.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Measures {
-    /// When the last transaction was made, in milliseconds since 1970.
+    /// When the last transaction was made, in milliseconds since 1970. Those that are stamped in the
+    /// future do not count.
     pub last_time: Option<i64>,
+    /// By how much the very last transaction is stamped in the future, if it is.
+    pub clock_jump: Option<ClockJump>,
     /// The size of all values in the tree.
     pub value_bytes: u64,
     /// The largest of those values. It must stay below `jute.maxbuffer`, as must the next two.
@@ -29,8 +32,11 @@ pub struct Measures {
 impl Measures {
     pub(crate) fn of_files(inventory: &Inventory) -> Measures {
         let runs = inventory.logs.iter().flat_map(|log| &log.runs);
-        let last_time = runs.max_by_key(|run| run.last).map(|run| run.last_time);
-        Measures { last_time, ..Measures::default() }
+        let last = runs.max_by_key(|run| run.last);
+        let last = last.map(|run| Stamp { zxid: run.last, time: run.last_time });
+        let clock_jump = last.and_then(age::ahead);
+        let last = if clock_jump.is_some() { age::last_believable(inventory) } else { last };
+        Measures { last_time: last.map(|last| last.time), clock_jump, ..Measures::default() }
     }
 
     /// `list_bytes` is the length of the reply that lists its children.
@@ -45,32 +51,19 @@ impl Measures {
     }
 
     /// A snapshot from the leader may be newer than the logs. Its newest write then gives the time.
-    pub(crate) fn add_newest_write(&mut self, write: Option<(Zxid, i64)>, inventory: &Inventory) {
+    pub(crate) fn add_newest_write(&mut self, write: Option<Stamp>, inventory: &Inventory) {
         let logs_end = inventory.logs.iter().filter_map(LogFile::last_zxid).max();
-        if let Some((_, time)) = write.filter(|&(zxid, _)| Some(zxid) > logs_end) {
-            self.last_time = Some(time);
+        let Some(write) = write.filter(|write| Some(write.zxid) > logs_end) else { return };
+        self.clock_jump = age::ahead(write);
+        if self.clock_jump.is_none() {
+            self.last_time = Some(write.time);
         }
     }
 }
 
 /// The zxid and the time of the last write to a node. The config node changes with no transaction.
-pub(crate) fn last_write(path: &[u8], node: Node<'_>) -> Option<(Zxid, i64)> {
+pub(crate) fn last_write(path: &[u8], node: Node<'_>) -> Option<Stamp> {
     let stat = node.stat();
-    (stat.mzxid != Zxid::ZERO && path != path::CONFIG).then_some((stat.mzxid, stat.mtime))
-}
-
-/// Why data with this last transaction is older than `max_age`, if it is. An unknown age counts as too old.
-#[doc(hidden)]
-pub fn why_stale(last_time: Option<i64>, max_age: Duration) -> Option<String> {
-    let Some(time) = last_time else {
-        return Some("no transaction shows the age of this data".to_owned());
-    };
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let age = now.saturating_sub(Duration::from_millis(time.try_into().unwrap_or(0)));
-    let seconds = age.as_secs();
-    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
-    let (size, unit) =
-        units.into_iter().find(|&(size, _)| seconds >= size).unwrap_or((1, "second"));
-    (age > max_age)
-        .then(|| format!("the last transaction is {} old", counted(seconds / size, unit)))
+    (stat.mzxid != Zxid::ZERO && path != path::CONFIG)
+        .then_some(Stamp { zxid: stat.mzxid, time: stat.mtime })
 }

@@ -1,10 +1,11 @@
 //! The order in which to show the logs as they are, with their repeats and their damage.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
+use zkstore_log::{Block, Event, Segment};
 
 use crate::{Exclusion, History, LeftOut};
 
@@ -48,6 +49,31 @@ impl History {
             BTreeSet::from_iter(Part::from_zxid_on(&all, zxid).map(|part| part.file.path.clone()));
         all.retain(|part| wanted.contains(&part.file.path) && seen.insert(part.file.path.clone()));
         all.into_iter().map(|part| part.file).collect()
+    }
+
+    /// The valid records of the logs that may hold these `zxids`, past any gap or damage and with their
+    /// repeats. Where a log cannot be read, it gives the zxid at which that part starts, and goes on.
+    pub fn blocks_around(
+        &self,
+        zxids: RangeInclusive<Zxid>,
+    ) -> impl Iterator<Item = Result<Block, Zxid>> + use<> {
+        let (parts, options) = (self.parts(), self.buffered());
+        let wanted = Part::from_zxid_on(&parts, *zxids.start())
+            .filter(|part| part.left_out.is_none() && part.file.zxid <= *zxids.end());
+        Vec::from_iter(wanted.cloned()).into_iter().flat_map(move |Part { file, bytes, .. }| {
+            let mut segment =
+                Some(Segment::open(&file.path, &options).map(|log| log.within(bytes)));
+            std::iter::from_fn(move || {
+                loop {
+                    let Ok(mut log) = segment.take()? else { return Some(Err(file.zxid)) };
+                    let Ok(event) = log.next()? else { return Some(Err(file.zxid)) };
+                    segment = Some(Ok(log));
+                    if let Event::Records(block) = event {
+                        return Some(Ok(block));
+                    }
+                }
+            })
+        })
     }
 
     /// Every byte of every log once, by the zxids that it holds.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Who changed or deleted this node? | [`node_history`], or [`subtree_history`] with all below it |
 //! | Which zxid was it at that time, and what can be restored? | [`moment_at`], [`restorable_ranges`] |
+//! | Which transactions lie between two times? | [`Period`] |
 //! | What is being written? | [`Scan`] with a [`Filter`], and [`Stats`] to sum it up |
 //! | What fills the tree? | [`tree_usage`], or [`snapshot_usage`] with no tree in memory |
 //! | Why is this lock still held? | [`sessions`] |
@@ -63,8 +64,9 @@ pub use history::{Action, Change, Trail, Value, node_history, subtree_history};
 pub use logs::{Entry, Filter, Flaw, Scan, error_name};
 pub use sessions::{SessionLife, SessionState, Sessions, sessions};
 pub use stats::{Histogram, Stats, Tally, Weight};
-pub use time::{Mark, Moment, TimeError, moment_at, restorable_ranges};
+pub use time::{Mark, Moment, Period, TimeError, moment_at, restorable_ranges};
 pub use usage::{
     Measure, Ranking, Streamed, Subtree, Usage, snapshot_nodes, snapshot_usage, tree_usage,
 };
+pub use zkstore_log::ClockJump;
 pub use zkstore_restore::Error;

@@ -25,6 +25,7 @@
 //! ```
 //!
 //! A [`Tailer`] follows the logs of a running server. A [`LogWriter`] appends, and [`truncate_after`] takes history back.
+//! A [`TimeSearch`] says where a time falls among transactions, though a clock may have jumped.
 //!
 //! What no reader can see: a log cut off at its very end looks like one that a crash cut short.
 //! Likewise the loss of an epoch's last records leaves no gap, and only the next digest shows it.
@@ -42,6 +43,7 @@ mod segment;
 mod sequence;
 mod tail;
 mod tailer;
+mod time;
 mod writer;
 
 #[doc(hidden)]
@@ -55,4 +57,5 @@ pub use peek::{first_logged_zxid, is_log, last_logged_zxid, logs_after};
 pub use reader::{LogReader, ReadOptions};
 pub use segment::{Event, Segment};
 pub use tailer::{Bookmark, TailEvent, Tailer};
+pub use time::{ClockJump, TimePlace, TimeSearch, millis_since_1970};
 pub use writer::{LogWriter, MAX_UNSYNCED_BYTES, WriteOptions};

@@ -3,6 +3,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use zkstore_fs::{DataFile, Layout, space_held};
+use zkstore_log::ClockJump;
 
 use crate::survey::Survey;
 use crate::{Error, Note, Policy, Reason, Verdict, rules};
@@ -15,6 +16,7 @@ pub struct Plan {
     /// The verified snapshots, which stand in for all that is deleted.
     pub(crate) relied_on: Vec<PlannedFile>,
     notes: Vec<Note>,
+    clock_jump: Option<ClockJump>,
 }
 
 /// One file of a [`Plan`].
@@ -47,11 +49,9 @@ impl Plan {
     ) -> Result<Plan, Error> {
         let listing = layout.list()?;
         let survey = Survey::new(&listing, policy.limits, stop);
-        let horizon = match policy.period {
-            Some(period) => {
-                survey.zxid_at(now.checked_sub(period).unwrap_or(SystemTime::UNIX_EPOCH))?
-            }
-            None => None,
+        let (horizon, clock_jump) = match policy.period {
+            Some(period) => survey.zxid_at(period, now)?,
+            None => (None, None),
         };
         let horizon = horizon.into_iter().chain(policy.spared_from).min();
         let decision = rules::decide(layout, &survey, policy.count(), horizon)?;
@@ -65,7 +65,7 @@ impl Plan {
         }
         let planned = |good: &DataFile| files.iter().find(|file| file.path == good.path).cloned();
         let relied_on = decision.good.iter().filter_map(planned).collect();
-        Ok(Plan { layout: layout.clone(), files, relied_on, notes: decision.notes })
+        Ok(Plan { layout: layout.clone(), files, relied_on, notes: decision.notes, clock_jump })
     }
 
     /// Every file: the snapshots and then the logs, each oldest first, and then all others.
@@ -81,6 +81,18 @@ impl Plan {
     /// What was found amiss.
     pub fn notes(&self) -> &[Note] {
         &self.notes
+    }
+
+    /// The sign of a wrong clock that makes the start of the period uncertain.
+    pub fn clock_jump(&self) -> Option<ClockJump> {
+        self.clock_jump
+    }
+
+    /// All that calls for attention, in words: such [notes](Self::notes), and a [jump](Self::clock_jump).
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let notes = self.notes.iter().filter(|note| note.is_warning()).map(Note::to_string);
+        let kept = |jump| format!("{jump}; all that may belong to the period is kept");
+        notes.chain(self.clock_jump.map(kept))
     }
 }
 

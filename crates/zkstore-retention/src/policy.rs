@@ -46,7 +46,7 @@ impl Policy {
     }
 
     /// Also keeps all that is needed to restore any moment of the last `period`, going by the times
-    /// in the transactions.
+    /// in the transactions. Where a clock jumped, it keeps all that may belong to the period.
     #[must_use]
     pub fn keep_for(self, period: impl Into<Option<Duration>>) -> Policy {
         Policy { period: period.into(), ..self }

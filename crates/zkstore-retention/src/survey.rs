@@ -1,12 +1,12 @@
 //! Asking the history, in steps that are short enough for a shutdown to come between them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use zkstore_format::{Limits, Zxid};
 use zkstore_fs::{DataFile, Listing};
 use zkstore_history::{Age, History, Tie};
-use zkstore_log::{Event, ReadOptions, Segment};
+use zkstore_log::{ClockJump, ReadOptions, TimeSearch, millis_since_1970};
 use zkstore_snapshot::{ErrorKind, Summary};
 
 use crate::{Error, Note};
@@ -74,36 +74,40 @@ impl<'a> Survey<'a> {
         self.check_stop().map(|()| self.history.age(log, zxid))
     }
 
-    /// The zxid of the state at `time`, or an earlier one.
-    ///
-    /// Clocks step and leaders change, so times need not rise with zxids. Only reading from the
-    /// oldest log on finds the first transaction that is recent enough.
-    pub(crate) fn zxid_at(&self, time: SystemTime) -> Result<Option<Zxid>, Error> {
-        let millis = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
-        let millis = i64::try_from(millis).unwrap_or(i64::MAX);
-        let mut before = None;
-        for part in self.history.parts().iter().filter(|part| part.left_out.is_none()) {
-            // Of a log that cannot be read, anything may be recent.
-            let stop_here = |before: Option<Zxid>| Ok(before.or(Some(part.file.zxid.previous())));
-            let Ok(segment) = Segment::open(&part.file.path, &self.history.buffered()) else {
-                return stop_here(before);
-            };
-            for event in segment.within(part.bytes.clone()) {
-                self.check_stop()?;
-                let block = match event {
-                    Ok(Event::Records(block)) => block,
-                    Ok(Event::End(_)) => continue,
-                    Err(_) => return stop_here(before),
-                };
-                for record in block.records() {
-                    if record.header.time >= millis {
-                        return stop_here(before.map(|zxid| record.zxid().previous().min(zxid)));
-                    }
-                    before = before.max(Some(record.zxid()));
+    /// The zxid of the state at the start of the `period` before `now`, or an earlier one, and any sign
+    /// of a clock that jumped across that time.
+    pub(crate) fn zxid_at(
+        &self,
+        period: Duration,
+        now: SystemTime,
+    ) -> Result<(Option<Zxid>, Option<ClockJump>), Error> {
+        let start = millis_since_1970(now.checked_sub(period).unwrap_or(SystemTime::UNIX_EPOCH));
+        let (now, mut search) = (millis_since_1970(now), TimeSearch::new(start - 1));
+        // A deletion is for good, so nothing goes that may be of the period, whichever crossing wins.
+        let (mut latest, mut before_recent) = (None, None);
+        for block in self.history.blocks_around(Zxid::ZERO..=Zxid(u64::MAX)) {
+            self.check_stop()?;
+            let block = match block {
+                Ok(block) => block,
+                // Of a log that cannot be read, anything may be recent.
+                Err(first) => {
+                    before_recent.get_or_insert(latest.unwrap_or(first.previous()));
+                    continue;
                 }
+            };
+            for txn in block.records().map(|record| record.header) {
+                search.meet(txn);
+                if txn.time >= start && ClockJump::ahead(txn.zxid, txn.time, now).is_none() {
+                    let previous = txn.zxid.previous();
+                    before_recent.get_or_insert(previous.min(latest.unwrap_or(previous)));
+                }
+                latest = latest.max(Some(txn.zxid));
             }
         }
-        Ok(before)
+        let place = search.finish(now);
+        let before_logs = place.next.map(|first| first.zxid.previous());
+        let found = place.last.map(|last| last.zxid).or(before_logs);
+        Ok((found.into_iter().chain(before_recent).min(), place.jump))
     }
 
     fn check_stop(&self) -> Result<(), Error> {

@@ -7,8 +7,7 @@ mod replay;
 mod snapshots;
 mod tree;
 
-use crate::measures::why_stale;
-use crate::{Code, Finding, Inventory, Measures, Options, Severity};
+use crate::{ClockJump, Code, Finding, Inventory, Measures, Options, Severity, why_stale};
 
 pub(crate) use folder::foreign_owners;
 pub(crate) use replaced::replacements;
@@ -28,9 +27,12 @@ pub(crate) fn in_files(inventory: &Inventory, options: &Options) -> Vec<Finding>
     found
 }
 
-pub(crate) fn staleness(measures: &Measures, options: &Options) -> Option<Finding> {
-    let message = why_stale(measures.last_time, options.max_age?)?;
-    Some(Finding::new(Severity::Error, Code::Stale, message))
+pub(crate) fn in_times(measures: &Measures, options: &Options) -> impl Iterator<Item = Finding> {
+    let stale = options.max_age.and_then(|max_age| why_stale(measures.last_time, max_age));
+    let stale = stale.map(|message| Finding::new(Severity::Error, Code::Stale, message));
+    let ahead =
+        |jump: ClockJump| Finding::new(Severity::Warning, Code::ClockAhead, jump.to_string());
+    stale.into_iter().chain(measures.clock_jump.map(ahead))
 }
 
 /// The finding for `what`, of `length` bytes, if a server that is judged would not read it.

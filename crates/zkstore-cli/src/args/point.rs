@@ -1,7 +1,7 @@
 //! A point in history, and what to say when it cannot be had.
 
 use anyhow::Result;
-use zkstore::inspect::{TimeError, moment_at, restorable_ranges};
+use zkstore::inspect::{Mark, TimeError, moment_at, restorable_ranges};
 use zkstore::restore::{self, ErrorKind, Options, Source};
 use zkstore::{Zxid, log};
 
@@ -43,9 +43,9 @@ impl Locator<'_> {
         let moment = match moment_at(self.source, millis, &self.options) {
             Ok(moment) => moment,
             Err(TimeError::Read(error)) => return Err(error.into()),
-            Err(error @ TimeError::Damaged { before, .. }) if self.best_effort => {
-                say::warning(why_no_state(&error, millis, &clock));
-                before
+            Err(ref error @ TimeError::Damaged { ref before, .. }) if self.best_effort => {
+                say::warning(why_no_state(error, millis, &clock));
+                before.clone()
             }
             Err(error @ TimeError::Future { .. }) => {
                 let advice = "check the date and the zone. For the latest state, give `now`";
@@ -65,12 +65,10 @@ impl Locator<'_> {
                 last.zxid
             ));
         }
-        if let Some(rival) = moment.rival {
-            say::warning(format_args!(
-                "the clock went back, so that time came again at {}; for that, use --at {}",
-                clock.mark(rival),
-                rival.zxid
-            ));
+        if let Some(jump) = moment.jump {
+            let rivals = moment.rival.into_iter().chain(moment.more_rivals);
+            let choices = String::from_iter(rivals.map(|rival| other_choice(rival, &clock)));
+            say::warning(format_args!("{jump}{choices}"));
         }
         Ok(last.zxid)
     }
@@ -110,13 +108,20 @@ impl Locator<'_> {
     }
 }
 
+fn other_choice(rival: Mark, clock: &Clock) -> String {
+    format!(
+        ". The clock also passed that time after {}; for that, use --at {}",
+        clock.mark(rival),
+        rival.zxid
+    )
+}
+
 /// The library's error, with its times in the user's zone.
 fn why_no_state(error: &TimeError, millis: i64, clock: &Clock) -> String {
     let asked = clock.time(millis);
     match error {
         TimeError::BeforeLogs { first, rival, .. } => {
-            let went_back =
-                |rival| format!(", though the clock then went back until {}", clock.mark(rival));
+            let went_back = |rival| other_choice(rival, clock);
             let (first, went_back) = (clock.mark(*first), rival.map(went_back).unwrap_or_default());
             format!("there is no state at {asked}: the logs start later, at {first}{went_back}")
         }

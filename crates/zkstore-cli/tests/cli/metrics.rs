@@ -73,6 +73,26 @@ fn check_reports_health_and_keeps_the_time_of_its_last_success() {
 }
 
 #[test]
+fn a_last_stamp_in_the_future_does_not_make_a_dead_member_look_fresh() {
+    let (now, day) = (jiff::Timestamp::now().as_millisecond(), 86_400_000);
+    let stamps = [(b"/a", now - 7 * day), (b"/b", now + 365 * day), (b"/c", now + 365 * day)];
+    let logs = directory(stamps.map(|(path, time)| (create(path, b"", false), time)));
+    let (dir, metrics) = (tempfile::tempdir().unwrap(), Metrics::new());
+    zkstore!("repair", logs.path(), "--out", dir.path()).exits(0);
+    let run = zkstore!("check", dir.path(), "--metrics", metrics.file()).exits(0);
+    run.prints("warning [clock-ahead]").prints("7 d ago");
+    assert!(metrics.get("last_transaction_age_seconds") >= Some(604_800.0));
+    zkstore!("check", dir.path(), "--max-age", "8d").exits(0);
+    zkstore!("check", dir.path(), "--max-age", "6d").exits(1).prints("is 7 days old");
+
+    let only_snapshot = tempfile::tempdir().unwrap();
+    zkstore!("restore", logs.path(), "--out", only_snapshot.path()).exits(0);
+    let run = zkstore!("check", only_snapshot.path(), "--max-age", "6d").exits(1);
+    run.prints("error [stale]").prints("warning [clock-ahead]");
+    assert!(zkstore::check::why_stale(Some(now + day), std::time::Duration::MAX).is_some());
+}
+
+#[test]
 fn a_member_that_died_last_week_shows_its_age() {
     let week = 7 * 86_400_000;
     let then = jiff::Timestamp::now().as_millisecond() - week;

@@ -4,26 +4,21 @@ use zkstore_format::Zxid;
 use zkstore_fs::has_open_log;
 use zkstore_history::History;
 
-use crate::{Filter, Flaw, Mark};
+use crate::{Flaw, Mark, Period};
 
-/// What to say of logs that start at `first`, whose time is known if its record was read.
-pub(super) fn at_start(filter: &Filter, first: Zxid, time: Option<i64>) -> Option<Flaw> {
-    let (zxids, times) = (&filter.zxids, &filter.times);
-    let ends_before = *zxids.end() < first || time.is_some_and(|time| *times.end() < time);
-    let starts_before = match (*zxids.start(), *times.start()) {
-        (Zxid::ZERO, i64::MIN) => false,
-        (from, since) => from < first && time.is_none_or(|time| since < time),
-    };
-    (ends_before || (starts_before && first > Zxid(1))).then_some(Flaw::StartsLate { first })
+/// What to say of logs that start at `first`.
+pub(super) fn at_start(period: &Period, first: Zxid) -> Option<Flaw> {
+    let (from, to) = (*period.zxids.start(), *period.zxids.end());
+    let starts_before = from < first && (from > Zxid::ZERO || period.starts_before_logs);
+    (to < first || (starts_before && first > Zxid(1))).then_some(Flaw::StartsLate { first })
 }
 
 /// What to say of a range that goes on after the logs end at `last`.
-pub(super) fn at_end(filter: &Filter, last: Mark) -> Option<Flaw> {
-    let (zxids, times) = (&filter.zxids, &filter.times);
-    let starts_after = *zxids.start() > last.zxid || *times.start() > last.time;
-    let ends_after = match (*zxids.end(), *times.end()) {
-        (Zxid(u64::MAX), i64::MAX) => false,
-        (to, until) => to > last.zxid && until > last.time,
+pub(super) fn at_end(period: &Period, last: Mark) -> Option<Flaw> {
+    let starts_after = *period.zxids.start() > last.zxid;
+    let ends_after = match (*period.zxids.end(), period.until_after_logs) {
+        (Zxid(u64::MAX), None) => false,
+        (to, until) => to > last.zxid && until.is_none_or(|until| until > last.time),
     };
     (starts_after || ends_after).then_some(Flaw::EndsEarly { last: last.zxid })
 }

@@ -2,7 +2,6 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use zkstore_format::{Op, OpCode, SessionId, Txn, Zxid};
-use zkstore_log::Record;
 
 type PathTest = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 type OpTest = Box<dyn Fn(&Op<'_>) -> bool + Send + Sync>;
@@ -25,7 +24,8 @@ impl Filter {
         Filter { zxids: from.unwrap_or(Zxid::ZERO)..=to.unwrap_or(Zxid(u64::MAX)), ..self }
     }
 
-    /// Keeps these times, in milliseconds since 1970, both ends included.
+    /// Keeps the [`Period`](crate::Period) between these times, in milliseconds since 1970, both
+    /// ends included. To find it, the scan first reads the times of all the logs.
     #[must_use]
     pub fn times(self, since: Option<i64>, until: Option<i64>) -> Filter {
         Filter { times: since.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX), ..self }
@@ -65,11 +65,8 @@ impl Filter {
         Filter { splits_multis, ..self }
     }
 
-    /// The conditions that need no decoding, except for the type.
-    pub(super) fn admits_header(&self, record: &Record<'_>) -> bool {
-        self.zxids.contains(&record.zxid())
-            && self.times.contains(&record.header.time)
-            && (self.sessions.is_empty() || self.sessions.contains(&record.header.session))
+    pub(super) fn admits_session(&self, session: SessionId) -> bool {
+        self.sessions.is_empty() || self.sessions.contains(&session)
     }
 
     pub(super) fn admits_type(&self, code: OpCode) -> bool {

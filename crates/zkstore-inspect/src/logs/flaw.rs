@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use zkstore_format::{Printable, Zxid};
-use zkstore_log::{End, Location};
+use zkstore_log::{ClockJump, End, Location};
 
 /// Something in the logs that is not simply the next transaction.
 #[derive(Debug)]
@@ -94,6 +94,16 @@ pub enum Flaw {
         /// Whether it lacks only their last changes, as after an ordinary election.
         is_election: bool,
     },
+    /// The clock jumped, so the stamps of a [`Period`](crate::Period) do not all lie between its times.
+    #[non_exhaustive]
+    ClockJumped {
+        /// The first sign of that.
+        jump: ClockJump,
+        /// The first zxids of the period at other places where the clock passed its start.
+        other_starts: Vec<Zxid>,
+        /// The last zxids at other places where the clock passed its end.
+        other_ends: Vec<Zxid>,
+    },
 }
 
 impl Flaw {
@@ -106,6 +116,7 @@ impl Flaw {
                 | Flaw::StartsLate { .. }
                 | Flaw::EndsEarly { .. }
                 | Flaw::UnprovenEpochEnd { .. }
+                | Flaw::ClockJumped { .. }
         )
     }
 
@@ -170,6 +181,16 @@ impl fmt::Display for Flaw {
                     f,
                     "the logs start at {first}, so anything earlier in that range is not shown"
                 )
+            }
+            Flaw::ClockJumped { jump, other_starts, other_ends } => {
+                write!(f, "{jump}; the period is a stretch of history, whatever the stamps in it")?;
+                for (bound, zxids) in [("start at", other_starts), ("end with", other_ends)] {
+                    if !zxids.is_empty() {
+                        let zxids = Vec::from_iter(zxids.iter().map(Zxid::to_string));
+                        write!(f, ". It could also {bound} {}", zxids.join(" or "))?;
+                    }
+                }
+                Ok(())
             }
             Flaw::EndsEarly { last } => {
                 write!(f, "the logs end at {last}, before the end of the range")

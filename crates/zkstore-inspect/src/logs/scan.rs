@@ -8,7 +8,7 @@ use zkstore_restore::{Options, Source};
 
 use super::continuity::Continuity;
 use super::ends;
-use crate::{Error, Filter, Flaw, Mark};
+use crate::{Error, Filter, Flaw, Mark, Period};
 
 /// What a [`Scan`] finds.
 #[derive(Debug)]
@@ -49,6 +49,8 @@ pub enum Entry<'a> {
 pub struct Scan {
     source: Source,
     filter: Filter,
+    /// What the zxids and the times of the filter come to.
+    period: Period,
     options: ReadOptions,
     follows: bool,
     unread: VecDeque<Part>,
@@ -68,13 +70,15 @@ impl Scan {
     pub fn new(source: &Source, filter: Filter, options: &Options) -> Result<Scan, Error> {
         let (listing, options) = (source.list()?, options.read_options().mode(ReadMode::Buffered));
         let history = History::new(&listing, options);
+        let period = Period::within(&history, filter.times.clone(), filter.zxids.clone());
         let parts = history.parts();
         let unread =
-            VecDeque::from_iter(Part::from_zxid_on(&parts, *filter.zxids.start()).cloned());
+            VecDeque::from_iter(Part::from_zxid_on(&parts, *period.zxids.start()).cloned());
         Ok(Scan {
             source: source.clone(),
-            continuity: Continuity::new(filter.zxids.clone(), history),
+            continuity: Continuity::new(period.zxids.clone(), history),
             filter,
+            period,
             options,
             follows: false,
             is_at_start: unread.len() == parts.len(),
@@ -109,6 +113,7 @@ impl Scan {
         &mut self,
         mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.period.take_warning().map_or(Ok(()), |warning| visit(Entry::Flaw(warning)))?;
         if self.follows {
             // Listing comes first: a server leaves a log before it starts the next, so whatever
             // has a successor now is whole when it is read below.
@@ -119,7 +124,7 @@ impl Scan {
         Ok(())
     }
 
-    /// Whether no read will give more. A scan that follows ends only with its range of zxids.
+    /// Whether no read will give more. A scan that follows ends only once the logs have passed its range.
     pub fn is_finished(&self) -> bool {
         self.finished
     }
@@ -179,16 +184,20 @@ impl Scan {
     ) -> Result<(), E> {
         for record in block.records() {
             if self.is_at_start {
-                self.meet_start(record.zxid(), Some(record.header.time), visit)?;
+                self.meet_start(record.zxid(), visit)?;
             }
             self.continuity.meet_record(&record);
             self.last = Some(Mark::from(&record.header));
             self.continuity.release(|flaw| visit(Entry::Flaw(flaw)))?;
-            if record.zxid() > *self.filter.zxids.end() {
+            if record.zxid() > *self.period.zxids.end() {
                 self.finished = true;
                 break;
             }
-            if self.filter.admits_header(&record) {
+            let is_in_period = self.period.admits(&record.header);
+            if let Some(warning) = self.period.take_warning() {
+                visit(Entry::Flaw(warning))?;
+            }
+            if is_in_period && self.filter.admits_session(record.header.session) {
                 self.visit_record(&record, visit)?;
             }
         }
@@ -223,11 +232,10 @@ impl Scan {
     fn meet_start<E>(
         &mut self,
         first: Zxid,
-        time: Option<i64>,
         visit: &mut impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let is_start = std::mem::take(&mut self.is_at_start) && !self.continuity.is_interrupted();
-        let flaw = ends::at_start(&self.filter, first, time).filter(|_| is_start);
+        let flaw = ends::at_start(&self.period, first).filter(|_| is_start);
         flaw.map_or(Ok(()), |flaw| visit(Entry::Flaw(flaw)))
     }
 
@@ -239,7 +247,7 @@ impl Scan {
         let (seen, history) = (self.last.map(|last| last.zxid), &self.continuity.history);
         if seen.is_some() && history.reach_of_snapshots() <= seen {
             let flaw = |last: Mark| {
-                ends::in_stray(history, last.zxid).or_else(|| ends::at_end(&self.filter, last))
+                ends::in_stray(history, last.zxid).or_else(|| ends::at_end(&self.period, last))
             };
             return Ok(self.last.and_then(flaw));
         }
@@ -247,7 +255,7 @@ impl Scan {
         let logged =
             History::new(&self.source.list()?, self.options).last_logged_up_to(Zxid(u64::MAX));
         let Some(last) = logged.map(|stamp| stamp.zxid).max(seen) else { return Ok(None) };
-        let is_before_range = last < *self.filter.zxids.start();
+        let is_before_range = last < *self.period.zxids.start();
         Ok(ends::missing_tail(history, last)
             .or_else(|| ends::in_stray(history, last))
             .or(is_before_range.then_some(Flaw::EndsEarly { last })))
@@ -261,8 +269,8 @@ impl Scan {
         let Some(Part { file: log, bytes, left_out, .. }) = self.unread.pop_front() else {
             return Ok(false);
         };
-        if log.zxid > *self.filter.zxids.end() {
-            self.meet_start(log.zxid, None, visit)?;
+        if log.zxid > *self.period.zxids.end() {
+            self.meet_start(log.zxid, visit)?;
             // Its name is enough to show a gap at the end of the range.
             let start = || Location { file: log.path.into(), offset: FileHeader::LEN as u64 };
             self.continuity.meet_zxid(log.zxid, start);

@@ -13,7 +13,7 @@ pub enum TimeError {
     BeforeLogs {
         /// That transaction.
         first: Mark,
-        /// If the clock went back, the last transaction that is not stamped later than the time.
+        /// If the clock went back, the transaction that is likeliest to be the last before the time.
         rival: Option<Mark>,
     },
     /// Neither this machine's clock nor the logs have reached it.

@@ -2,12 +2,14 @@
 
 mod error;
 mod moment;
+mod period;
 mod restorable;
 
 use zkstore_format::{TxnHeader, Zxid};
 
 pub use error::TimeError;
 pub use moment::{Moment, moment_at};
+pub use period::Period;
 pub use restorable::restorable_ranges;
 
 /// A transaction's place in history and on the leader's clock.

@@ -1,5 +1,6 @@
 use std::time::SystemTime;
 
+use zkstore_log::{ClockJump, TimePlace, TimeSearch, millis_since_1970};
 use zkstore_restore::{Options, Source};
 
 use super::TimeError;
@@ -7,22 +8,25 @@ use crate::logs::next_digest_holds;
 use crate::{Entry, Error, Filter, Mark, Scan};
 
 /// Where a time falls in history.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Moment {
-    /// The transaction just before [`next`](Self::next), or else the last. The state after it
-    /// holds nothing that is stamped later than the time.
+    /// The transaction before the time.
     pub last: Mark,
-    /// The first transaction that is stamped later than the time.
+    /// The one after that, which is stamped later than the time.
     pub next: Option<Mark>,
     /// Whether `last` ends its epoch in the logs, and no digest shows that the epoch ended there.
     pub is_unproven: bool,
-    /// If the clock went back, the last transaction of all that is not stamped later than the time.
+    /// If the clock passed the time more than once, the next best choice for `last`.
     pub rival: Option<Mark>,
+    /// A few more choices, the best first.
+    pub more_rivals: Vec<Mark>,
+    /// The sign of a wrong clock, if one puts `last` in doubt.
+    pub jump: Option<ClockJump>,
 }
 
-/// Finds the transaction that was the latest at `time`, in milliseconds since 1970. It fails if
-/// the logs cannot tell.
+/// Finds the transaction that was the latest at `time`, in milliseconds since 1970, by the rule of
+/// [`TimeSearch`]. It fails if the logs cannot tell.
 ///
 /// It reads every log, because their times need not rise. If the time falls at a change of
 /// epoch, it also restores that state, to compare it with the next digest.
@@ -42,26 +46,34 @@ pub struct Moment {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn moment_at(source: &Source, time: i64, options: &Options) -> Result<Moment, TimeError> {
-    let mut search = Search::default();
+    let (mut search, mut latest) = (TimeSearch::new(time), None);
+    // The transactions after which others may have gone unseen.
+    let mut before_holes = Vec::new();
     let mut scan = Scan::new(source, Filter::default(), options)?.without_proofs();
     scan.read(|entry| {
         match entry {
-            Entry::Txn(txn, _) => search.meet(Mark::from(&txn.header), time),
-            Entry::Flaw(flaw) => {
-                search.is_certain &= search.next.is_some() || !flaw.hides_transactions();
+            Entry::Txn(txn, _) => {
+                search.meet(txn.header);
+                latest = latest.max(Some(txn.header.zxid));
             }
+            Entry::Flaw(flaw) => before_holes.extend(latest.filter(|_| flaw.hides_transactions())),
         }
         Ok::<_, Error>(())
     })?;
-    let Search { last, next, rival, mut is_certain } = search;
-    let Some(last) = last else {
+    let now = millis_since_1970(SystemTime::now());
+    let TimePlace { last, next, rivals, jump, .. } = search.finish(now);
+    let mut rivals = rivals.iter().map(Mark::from);
+    let (next, rival) = (next.as_ref().map(Mark::from), rivals.next());
+    let Some(last) = last.as_ref().map(Mark::from) else {
         return Err(next.map_or(TimeError::NoLogs, |first| TimeError::BeforeLogs { first, rival }));
     };
     // The leader's clock may be ahead of ours, so a time that the logs have reached is not refused.
-    if next.is_none() && time > last.time && is_in_the_future(time) {
+    if next.is_none() && time > last.time && time > now {
         return Err(TimeError::Future { last });
     }
-    let mut moment = Moment { last, next, is_unproven: false, rival };
+    let mut is_certain = !before_holes.contains(&last.zxid);
+    let mut moment =
+        Moment { last, next, is_unproven: false, rival, more_rivals: rivals.collect(), jump };
     if is_certain && next.is_some_and(|next| next.zxid != last.zxid.next()) {
         match next_digest_holds(scan.history(), last.zxid, u64::MAX) {
             Some(agrees) => is_certain = agrees,
@@ -69,32 +81,4 @@ pub fn moment_at(source: &Source, time: i64, options: &Options) -> Result<Moment
         }
     }
     if is_certain { Ok(moment) } else { Err(TimeError::Damaged { before: moment }) }
-}
-
-fn is_in_the_future(time: i64) -> bool {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    u128::try_from(time).is_ok_and(|time| time > now.as_millis())
-}
-
-/// A [`Moment`] while the logs are being read.
-#[derive(Default)]
-struct Search {
-    last: Option<Mark>,
-    next: Option<Mark>,
-    rival: Option<Mark>,
-    /// Whether `last` is the one: nothing shows that a transaction after it went unseen.
-    is_certain: bool,
-}
-
-impl Search {
-    fn meet(&mut self, mark: Mark, time: i64) {
-        match (self.next, mark.time <= time) {
-            // Overlapping logs repeat what was seen.
-            _ if self.last.is_some_and(|last| mark.zxid <= last.zxid) => {}
-            (None, true) => (self.last, self.is_certain) = (Some(mark), true),
-            (None, false) => self.next = Some(mark),
-            (Some(_), true) => self.rival = Some(mark),
-            (Some(_), false) => {}
-        }
-    }
 }

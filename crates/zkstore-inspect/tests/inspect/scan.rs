@@ -7,7 +7,7 @@ use zkstore_testkit::{History, Scratch, Style, flip_bit, log_bytes, overwrite, t
 
 use crate::made::{ENSEMBLE, epoch_without_its_end, inside, open, three_logs};
 
-fn drain(scan: &mut Scan) -> (Vec<u64>, Vec<Flaw>) {
+pub(crate) fn drain(scan: &mut Scan) -> (Vec<u64>, Vec<Flaw>) {
     let (mut zxids, mut flaws) = (Vec::new(), Vec::new());
     scan.read(|entry| {
         match entry {
@@ -21,7 +21,7 @@ fn drain(scan: &mut Scan) -> (Vec<u64>, Vec<Flaw>) {
     (zxids, flaws)
 }
 
-fn scan(scratch: &Scratch, filter: Filter) -> Scan {
+pub(crate) fn scan(scratch: &Scratch, filter: Filter) -> Scan {
     Scan::new(&open(scratch), filter, &Options::default()).unwrap()
 }
 

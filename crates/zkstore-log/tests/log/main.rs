@@ -4,6 +4,7 @@
 mod ends;
 mod history;
 mod tailing;
+mod time;
 mod writing;
 
 use std::fs;

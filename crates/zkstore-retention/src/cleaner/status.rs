@@ -46,8 +46,7 @@ impl CleanerStatus {
             Ok(outcome) => {
                 self.removed_files += outcome.removed.len() as u64;
                 self.freed_bytes += outcome.freed_bytes();
-                let warnings = outcome.plan.notes().iter().filter(|note| note.is_warning());
-                self.last_warnings.extend(warnings.map(ToString::to_string));
+                self.last_warnings.extend(outcome.plan.warnings());
                 outcome.failures.first().map(ToString::to_string)
             }
             Err(error) => Some(error.to_string()),

@@ -3,7 +3,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::OpCode;
-use zkstore::inspect::{Action, Change, SessionLife, Trail, Value, node_history, subtree_history};
+use zkstore::inspect::{
+    Action, Change, Period, SessionLife, Trail, Value, node_history, subtree_history,
+};
 use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
@@ -50,9 +52,10 @@ pub(crate) struct History {
 
 impl History {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let period = self.zone.period(self.since, self.until)?;
+        let times = self.zone.period(self.since, self.until)?;
         let (source, clock) =
             (open_logs(&self.source, Need::everything(self.limits.get()))?, self.zone.clock());
+        let mut period = Period::find(&source, times, &self.options())?;
         let decoder = ValueDecoder::new(self.limits.get());
         let style = self.values.style(&decoder);
         let last_heading = if self.recursive { "PATH AND VALUE" } else { "VALUE" };
@@ -61,7 +64,7 @@ impl History {
         let (mut is_changed, mut authors) = (false, HashSet::new());
         let print = |change: &Change<'_>| {
             is_changed = true;
-            if !period.contains(&change.header.time) {
+            if !period.admits(&change.header) {
                 return Ok(());
             }
             authors.insert(change.header.session);
@@ -90,7 +93,11 @@ impl History {
             print_extent(&trail, &clock, out)?;
         }
         let mut flaws = Flaws::default();
-        trail.flaws.iter().try_for_each(|flaw| flaws.report(flaw, out))?;
+        trail
+            .flaws
+            .iter()
+            .chain(&period.take_warning())
+            .try_for_each(|flaw| flaws.report(flaw, out))?;
         if !is_changed {
             out.flush()?;
             self.look_for_node(&source, &clock)?;

@@ -42,7 +42,7 @@ pub(crate) struct Log {
     #[command(flatten)]
     values: ValueArgs,
 
-    /// Then wait for more, until interrupted or --to is reached
+    /// Then wait for more, until interrupted or the end of the range
     #[arg(short, long, conflicts_with = "stats")]
     follow: bool,
 

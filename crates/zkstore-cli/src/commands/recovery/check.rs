@@ -73,7 +73,8 @@ impl Check {
         findings::print_verdict(&report, &self.server, layout.as_ref(), out)?;
         if let Some(time) = report.measures.last_time.filter(|_| !out.json) {
             let (at, age) = (self.zone.clock().time(time).to_string(), TimeSpan::since(time));
-            out.line(format_args!("The last transaction was made at {at}, {age} ago."))?;
+            let which = report.measures.clock_jump.map_or("", |_| " with a believable time");
+            out.line(format_args!("The last transaction{which} was made at {at}, {age} ago."))?;
         }
         Ok(match report.errors().any(|finding| finding.code == Code::FileUnreadable) {
             true => Exit::Trouble,

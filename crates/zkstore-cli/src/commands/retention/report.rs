@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Zoned;
 use zkstore::format::Printable;
 use zkstore::fs::Layout;
-use zkstore::retention::{Note, Outcome, Plan, PlannedFile, Policy, Reason};
+use zkstore::retention::{Outcome, Plan, PlannedFile, Policy, Reason};
 
 use crate::failure::Exit;
 use crate::metrics::{Samples, names};
@@ -17,7 +17,7 @@ use crate::output::{Object, Output, say};
 const DATE_FORMAT: &str = "%b %-d, %Y, %-I:%M:%S %p";
 
 pub(super) fn plan(plan: &Plan, out: &mut Output) -> Result<()> {
-    plan.notes().iter().for_each(tell);
+    tell(plan, true);
     let (count, bytes) = (plan.deletions().count(), plan.deletions().map(|file| file.bytes).sum());
     if out.json {
         for file in plan.files() {
@@ -36,12 +36,7 @@ pub(super) fn plan(plan: &Plan, out: &mut Output) -> Result<()> {
 
 pub(super) fn outcome(outcome: &Outcome, out: &mut Output) -> Result<Exit> {
     // Healthy servers leave notes, and cron would mail them.
-    outcome
-        .plan
-        .notes()
-        .iter()
-        .filter(|note| note.is_warning() || say::is_terminal())
-        .for_each(tell);
+    tell(&outcome.plan, say::is_terminal());
     outcome.failures.iter().for_each(say::error);
     let printed = if out.json { json_outcome(outcome, out) } else { text_outcome(outcome, out) };
     let printed = printed.and_then(|()| out.flush());
@@ -49,12 +44,13 @@ pub(super) fn outcome(outcome: &Outcome, out: &mut Output) -> Result<Exit> {
     if outcome.failures.is_empty() { printed.map(|()| Exit::Done) } else { Ok(Exit::Trouble) }
 }
 
-fn tell(note: &Note) {
-    say::warning_or_note(note.is_warning(), note);
+fn tell(plan: &Plan, with_notes: bool) {
+    plan.notes().iter().filter(|note| with_notes && !note.is_warning()).for_each(say::note);
+    plan.warnings().for_each(say::warning);
 }
 
 pub(super) fn measure(outcome: &Outcome, layout: &Layout, samples: &mut Samples) {
-    let warnings = outcome.plan.notes().iter().filter(|note| note.is_warning()).count();
+    let warnings = outcome.plan.warnings().count();
     samples.count(names::PURGED_FILES, outcome.removed.len() as u64);
     samples.count(names::PURGED_BYTES, outcome.freed_bytes());
     samples.count(names::WARNINGS, warnings as u64).directory(layout);
@@ -116,5 +112,5 @@ fn file_keys(line: &mut Object<'_>, file: &PlannedFile, removed: bool) {
 
 fn total_keys(line: &mut Object<'_>, plan: &Plan, files: usize, bytes: u64) {
     line.number("files", files).number("bytes", bytes);
-    line.texts("warnings", plan.notes().iter().filter(|note| note.is_warning()));
+    line.texts("warnings", plan.warnings());
 }

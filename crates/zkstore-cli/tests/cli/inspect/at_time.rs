@@ -76,6 +76,28 @@ fn a_clock_that_went_back_is_pointed_out() {
 }
 
 #[test]
+fn a_stamp_that_is_a_year_off_moves_no_answer() {
+    const HOUR: i64 = 3_600_000;
+    let paths = [b"/a", b"/b", b"/c", b"/d", b"/e", b"/f"].map(|path| create(path, b"", false));
+    let hours = [-3, 8760, -2, -1, -8760, 0].map(|hours| NOON + hours * HOUR);
+    let scratch = directory(paths.into_iter().zip(hours));
+    let warns_once = |run: Run| {
+        assert_eq!(run.stderr.matches("warning").count(), 1, "{run:?}");
+        run.exits(0).says("clock jumped")
+    };
+    let run = warns_once(zkstore!("ls", scratch.path(), "--at", "2026-03-01 12:30"));
+    assert_eq!(run.says("use --at 0x1").says("use --at 0x5").stdout, "a\nb\nc\nzookeeper\n");
+
+    let period = ["--since", "2026-03-01 12:30", "--until", "2026-03-01 14:05", "--json"];
+    for arguments in [&["log"][..], &["history", "/", "-R"]] {
+        let mut zkstore = command();
+        zkstore.arg(arguments[0]).arg(scratch.path()).args(&arguments[1..]).args(period);
+        assert_eq!(warns_once(Run::of(&mut zkstore)).column("zxid"), ["0x4", "0x5", "0x6"]);
+    }
+    zkstore!("purge", scratch.path(), "-n", "3", "--keep-for", "1h").exits(0).says("clock jumped");
+}
+
+#[test]
 fn a_moment_out_of_reach_gives_the_range_that_is_not() {
     let scratch = Scratch::copy_of(&sample());
     let early = zkstore!("log", sample(), "--to", "5").stdout;
