@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use zkstore_format::{Txn, Zxid};
+use zkstore_history::Lack;
 use zkstore_log::Location;
 use zkstore_restore::{Options, Source};
 
@@ -55,6 +56,9 @@ impl Logged {
 
 /// The first zxid, up to `until`, for which two sources logged different things, or which one
 /// logged and another passed over. Logs that merely start later or end earlier do not disagree.
+///
+/// Nor does the end of an epoch that the others passed over, if a later leader has sent its tree to
+/// each member that logged it. That is what an election leaves.
 pub fn first_disagreement(
     sources: &[Source],
     until: Option<Zxid>,
@@ -70,6 +74,13 @@ pub fn first_disagreement(
             return Ok(None);
         }
         let logged: Vec<Logged> = members.iter_mut().map(|member| member.take(zxid)).collect();
+        let has_logged = |&at: &usize| matches!(logged[at], Logged::Txn(..));
+        let is_skipped = logged.iter().any(|logged| matches!(logged, Logged::Skipped));
+        if is_skipped
+            && (0..logged.len()).filter(has_logged).all(|at| members[at].has_dropped(zxid))
+        {
+            continue;
+        }
         let known: Vec<usize> =
             (0..logged.len()).filter(|&at| !matches!(logged[at], Logged::Unknown)).collect();
         let same = |a: usize, b: usize| logged[known[a]].agrees_with(&logged[known[b]]);
@@ -87,6 +98,8 @@ struct Member {
     ahead: VecDeque<Head>,
     latest: Option<Zxid>,
     is_unbroken: bool,
+    /// An epoch whose end is known to have given way to a leader's tree.
+    dropped_epoch: Option<u32>,
 }
 
 struct Head {
@@ -105,11 +118,12 @@ impl Member {
             ahead: VecDeque::new(),
             latest: None,
             is_unbroken: false,
+            dropped_epoch: None,
         })
     }
 
     fn fill(&mut self) -> Result<(), Error> {
-        let Member { scan, snapshots, ahead, latest, is_unbroken } = self;
+        let Member { scan, snapshots, ahead, latest, is_unbroken, .. } = self;
         let mut more = true;
         while more && ahead.is_empty() {
             more = scan.step(&mut |entry| {
@@ -130,6 +144,21 @@ impl Member {
             })?;
         }
         Ok(())
+    }
+
+    /// Whether the member went on from a snapshot of a later epoch, and not from the end of this one.
+    fn has_dropped(&mut self, zxid: Zxid) -> bool {
+        let (history, epoch) = (self.scan.history(), zxid.epoch());
+        let was_sent_a_tree = || {
+            let sent = *self.snapshots.iter().find(|name| name.epoch() > epoch)?;
+            let end = history.last_logged_up_to(sent)?.zxid;
+            let lacks = history.replacements(end, Some(sent.next()));
+            Some(end.epoch() == epoch && lacks.iter().all(|found| found.lack == Lack::Tail))
+        };
+        if self.dropped_epoch != Some(epoch) && was_sent_a_tree() == Some(true) {
+            self.dropped_epoch = Some(epoch);
+        }
+        self.dropped_epoch == Some(epoch)
     }
 
     fn take(&mut self, zxid: Zxid) -> Logged {

@@ -45,7 +45,6 @@ impl Election {
             let kind = CreateKind::Create { ephemeral: false };
             Op::Create(Create { path, data: None, acl: acl.as_acl(), kind, parent_cversion })
         };
-        let set = |path, version| Op::SetData(SetData { path, data: Some(b"value"), version });
 
         let ops = [create(b"/old", Some(1)), create(b"/new", Some(2))];
         let mut ops = ops.into_iter().chain((1..).map(|version| set(b"/old", version)));
@@ -88,6 +87,15 @@ impl Election {
         let bytes = snapshot_bytes(state, &state.nodes, &Trailer { digest, last_zxid: None });
         fs::write(dir.file(&format!("snapshot.{:x}", state.zxid.0)), bytes).unwrap();
     }
+}
+
+fn set(path: &[u8], version: i32) -> Op<'_> {
+    Op::SetData(SetData { path, data: Some(b"value"), version })
+}
+
+fn state_at(dir: &Scratch, zxid: Zxid) -> Model {
+    let source = zkstore::restore::Source::open(dir.path(), None).unwrap();
+    Model::of(&source.restore(&zkstore::restore::Options::default().at(zxid)).unwrap().tree)
 }
 
 #[track_caller]
@@ -133,6 +141,27 @@ fn the_new_epoch_may_have_changed_no_node_before_the_snapshot_was_sent() {
 fn a_paused_leader_may_log_long_after_the_next_has_begun() {
     let (dir, state) = Election { dropped: 3, pause_ms: 3_600_000, ..ORDINARY }.directory();
     is_healthy_for_every_command(&dir, &state);
+}
+
+#[test]
+fn diff_does_not_blame_a_member_for_a_tail_that_an_election_dropped() {
+    let diff = |election: Election| {
+        let ((fallen, _), (other, _)) =
+            (election.directory(), Election { dropped: 0, pause_ms: 0, ..election }.directory());
+        // The others logged the transaction after which the snapshot is named, and were sent nothing.
+        let sent = other.snapshots().pop().unwrap();
+        fs::remove_file(sent).unwrap();
+        let (mut state, set) = (state_at(&other, Zxid::new(1, COMMITTED)), set(b"/new", 1));
+        let first = election.apply(&mut state, election.sent_at, set);
+        fs::write(other.file("log.200000001"), log_bytes([first])).unwrap();
+        zkstore!("diff", other.path(), other.path(), fallen.path())
+    };
+    for pause_ms in [0, 14_000] {
+        let run = diff(Election { dropped: 3, pause_ms, ..ORDINARY }).exits(0);
+        assert!(run.stdout.ends_with("The states are the same.\n"), "{run:?}");
+        assert!(!run.stderr.contains("warning"), "{run:?}");
+    }
+    diff(Election { dropped: 5000, step_ms: 1, ..ORDINARY }).prints("C is the odd one");
 }
 
 #[test]
