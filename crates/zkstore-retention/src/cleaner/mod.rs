@@ -52,8 +52,9 @@ impl Cleaner {
             return Cleaner { shared, worker: None, thread: None };
         }
         let clock = Arc::new(SystemClock(Instant::now()));
-        let worker =
-            Worker { layout, disk, policy, interval, clock, on_run: Mutex::new(Box::new(drop)) };
+        let (before_run, on_run) =
+            (Mutex::new(Box::new(Some) as _), Mutex::new(Box::new(drop) as _));
+        let worker = Worker { layout, disk, policy, interval, clock, before_run, on_run };
         Cleaner { shared, worker: Some(worker), thread: None }
     }
 
@@ -62,6 +63,19 @@ impl Cleaner {
     pub fn clock(mut self, clock: Arc<dyn Clock>) -> Cleaner {
         if let Some(worker) = &mut self.worker {
             worker.clock = clock;
+        }
+        self
+    }
+
+    /// Sets a function that adapts the policy for each run, if it has not started. With `None`,
+    /// that run is left out.
+    #[must_use]
+    pub fn before_run(
+        mut self,
+        adapt: impl FnMut(Policy) -> Option<Policy> + Send + 'static,
+    ) -> Cleaner {
+        if let Some(worker) = &mut self.worker {
+            worker.before_run = Mutex::new(Box::new(adapt));
         }
         self
     }

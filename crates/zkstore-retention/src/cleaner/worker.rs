@@ -31,10 +31,12 @@ pub(super) struct Worker {
     /// Not zero.
     pub(super) interval: Duration,
     pub(super) clock: Arc<dyn Clock>,
-    /// Not `Sync` as given, and a cleaner should be.
+    /// These two are not `Sync` as given, and a cleaner should be.
+    pub(super) before_run: Mutex<BeforeRun>,
     pub(super) on_run: Mutex<OnRun>,
 }
 
+type BeforeRun = Box<dyn FnMut(Policy) -> Option<Policy> + Send>;
 type OnRun = Box<dyn FnMut(Result<Outcome, Error>) + Send>;
 
 impl Worker {
@@ -47,9 +49,10 @@ impl Worker {
                 continue;
             }
             let run = catch_unwind(AssertUnwindSafe(|| self.purge(shared)));
-            match run.unwrap_or(Err(Error::Panicked)) {
-                Err(Error::Interrupted) => return,
-                run => self.report(run, shared),
+            match run.unwrap_or(Some(Err(Error::Panicked))) {
+                Some(Err(Error::Interrupted)) => return,
+                Some(run) => self.report(run, shared),
+                None => {}
             }
             // Keep to the beat, but do not make up for beats that a long run missed.
             let now = self.clock.elapsed();
@@ -58,10 +61,12 @@ impl Worker {
         }
     }
 
-    fn purge(&self, shared: &Shared) -> Result<Outcome, Error> {
+    fn purge(&mut self, shared: &Shared) -> Option<Result<Outcome, Error>> {
         let _running = shared.running.lock().unwrap_or_else(PoisonError::into_inner);
-        Plan::unless_stopped(&self.layout, &self.policy, self.clock.now(), &shared.stop)?
-            .carry_out(&*self.disk)
+        let adapt = self.before_run.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let policy = adapt(self.policy)?;
+        let plan = Plan::unless_stopped(&self.layout, &policy, self.clock.now(), &shared.stop);
+        Some(plan.and_then(|plan| plan.carry_out(&*self.disk)))
     }
 
     fn report(&mut self, run: Result<Outcome, Error>, shared: &Shared) {

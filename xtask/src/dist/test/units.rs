@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
+use tempfile::TempDir;
 
 use super::read;
 use crate::data_dir::DataDir;
@@ -15,14 +16,17 @@ use crate::dist::contents::UNITS;
 use crate::process::{self, Background};
 use crate::project;
 
+const DATA_DIR: &str = "/var/lib/zookeeper";
+
 type Settings = HashMap<String, String>;
 
 pub(super) fn test(prefix: &Path) -> Result<()> {
     verify(prefix)?;
     for name in UNITS.iter().filter_map(|unit| unit.strip_suffix(".service")) {
-        run_service(prefix, name).with_context(|| format!("{name}.service"))?;
+        run_service(prefix, name, &Host::new(prefix)?)
+            .with_context(|| format!("{name}.service"))?;
     }
-    Ok(())
+    purge_beside_archive(prefix).context("the purge beside the archive")
 }
 
 fn verify(prefix: &Path) -> Result<()> {
@@ -43,27 +47,21 @@ fn verify(prefix: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Runs the service on a copy of the sample until it has written its metrics, and stops it as
+/// Runs the service until it has written its metrics, and stops it as
 /// systemd would.
-fn run_service(prefix: &Path, name: &str) -> Result<()> {
-    let unit = read(&prefix.join(format!("lib/systemd/system/{name}.service")))?;
-    let values = |key| unit.lines().filter_map(move |line| line.strip_prefix(key));
-
-    let host = tempfile::tempdir()?;
-    let settings = default_settings(prefix, host.path())?;
-    let setting = |key| settings.get(key).map(Path::new).with_context(|| format!("no {key}"));
-    let _quorum_ports = set_up_member(host.path(), setting("ZOO_CFG")?)?;
-    for folder in values("StateDirectory=").flat_map(str::split_whitespace) {
-        fs::create_dir_all(host.path().join("var/lib").join(folder))?;
+fn run_service(prefix: &Path, name: &str, host: &Host) -> Result<()> {
+    let unit = Unit::read(prefix, name)?;
+    for folder in unit.values("StateDirectory=").flat_map(str::split_whitespace) {
+        fs::create_dir_all(host.path("/var/lib").join(folder))?;
     }
+    let metrics = Path::new(host.setting("METRICS_DIR")?).join(format!("{name}.prom"));
 
-    for line in values("ExecStartPre=") {
-        process::run(&mut command(line, prefix, &settings)?)?;
+    for line in unit.values("ExecStartPre=") {
+        process::run(&mut command(line, prefix, host)?)?;
     }
-    let line = values("ExecStart=").next().context("it has no ExecStart")?;
-    let mut service = Background::spawn(command(line, prefix, &settings)?.stdout(Stdio::null()))?;
-    let metrics = setting("METRICS_DIR")?.join(format!("{name}.prom"));
-    if values("Type=").all(|kind| kind != "oneshot") {
+    let line = unit.values("ExecStart=").next().context("it has no ExecStart")?;
+    let mut service = Background::spawn(command(line, prefix, host)?.stdout(Stdio::null()))?;
+    if unit.values("Type=").all(|kind| kind != "oneshot") {
         process::wait_until(|| Ok(metrics.exists() || !service.is_running()?))
             .context("waiting for its metrics")?;
         ensure!(service.is_running()?, "it ended by itself");
@@ -71,7 +69,71 @@ fn run_service(prefix: &Path, name: &str) -> Result<()> {
     }
     service.wait()?;
     ensure!(read(&metrics)?.contains("zkstore_"), "it wrote no metrics");
+    Ok(fs::remove_file(metrics)?)
+}
+
+/// The archive has only the first log of the sample, all of which is older than the purge's period.
+fn purge_beside_archive(prefix: &Path) -> Result<()> {
+    let unit = Unit::read(prefix, "zkstore-archive")?;
+    let value = |key| unit.values(key).next().with_context(|| format!("it has no {key}"));
+    let enabled =
+        format!("/etc/systemd/system/{}.wants/zkstore-archive.service", value("WantedBy=")?);
+    for sign in [enabled, format!("/run/{}", value("RuntimeDirectory=")?)] {
+        let host = Host::new(prefix)?;
+        let data = DataDir::single(&host.path(DATA_DIR));
+        let later = data.logs()?.into_iter().skip(1).chain(data.snapshots()?.into_iter().skip(1));
+        later.into_iter().try_for_each(|file| fs::remove_file(file.path))?;
+        run_service(prefix, "zkstore-archive", &host)?;
+        DataDir::single(&project::sample()).copy_to(&data)?;
+
+        let logs = data.logs()?.len();
+        fs::create_dir_all(host.path(&sign))?;
+        run_service(prefix, "zkstore-purge", &host)?;
+        ensure!(data.logs()?.len() == logs, "it deleted logs though {sign} exists");
+        fs::remove_dir(host.path(&sign))?;
+        run_service(prefix, "zkstore-purge", &host)?;
+        ensure!(data.logs()?.len() < logs, "it deleted no log without {sign}");
+    }
     Ok(())
+}
+
+struct Unit(String);
+
+impl Unit {
+    fn read(prefix: &Path, service: &str) -> Result<Unit> {
+        let text = read(&prefix.join(format!("lib/systemd/system/{service}.service")))?;
+        Ok(Unit(text.replace("\\\n", " ")))
+    }
+
+    fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {
+        self.0.lines().filter_map(move |line| line.strip_prefix(key))
+    }
+}
+
+/// A folder that stands for the root of a member's host.
+struct Host {
+    root: TempDir,
+    settings: Settings,
+    _quorum_ports: Vec<TcpListener>,
+}
+
+impl Host {
+    fn new(prefix: &Path) -> Result<Host> {
+        let root = tempfile::tempdir()?;
+        let settings = default_settings(prefix, root.path())?;
+        let mut host = Host { root, settings, _quorum_ports: Vec::new() };
+        host._quorum_ports =
+            set_up_member(&host.path(DATA_DIR), host.setting("ZOO_CFG")?.as_ref())?;
+        Ok(host)
+    }
+
+    fn path(&self, absolute: &str) -> PathBuf {
+        self.root.path().join(absolute.trim_start_matches('/'))
+    }
+
+    fn setting(&self, key: &str) -> Result<&String> {
+        self.settings.get(key).with_context(|| format!("no {key}"))
+    }
 }
 
 /// With their paths moved into `host`.
@@ -89,9 +151,8 @@ fn default_settings(prefix: &Path, host: &Path) -> Result<Settings> {
 
 /// Writes the files of one member of an ensemble. Returns the quorum ports, which are silent and
 /// our own, so that a mirror reaches no real server.
-fn set_up_member(host: &Path, zoo_cfg: &Path) -> Result<Vec<TcpListener>> {
-    let data = host.join("var/lib/zookeeper");
-    DataDir::single(&project::sample()).copy_to(&DataDir::single(&data))?;
+fn set_up_member(data: &Path, zoo_cfg: &Path) -> Result<Vec<TcpListener>> {
+    DataDir::single(&project::sample()).copy_to(&DataDir::single(data))?;
     fs::write(data.join("myid"), "1")?;
 
     let mut text = format!("dataDir={}\n", data.display());
@@ -107,8 +168,10 @@ fn set_up_member(host: &Path, zoo_cfg: &Path) -> Result<Vec<TcpListener>> {
     Ok(ports)
 }
 
-/// As in systemd, `${NAME}` stays within its word, and `$NAME` becomes any number of words.
-fn command(line: &str, prefix: &Path, settings: &Settings) -> Result<Command> {
+/// As in systemd, `${NAME}` stays within its word, and `$NAME` becomes any number of words. A path
+/// is moved into `host`.
+fn command(line: &str, prefix: &Path, host: &Host) -> Result<Command> {
+    let settings = &host.settings;
     let mut words = line.split_whitespace();
     let mut command = match words.next().context("the command is empty")? {
         "zkstore" => Command::new(prefix.join("bin/zkstore")),
@@ -117,6 +180,10 @@ fn command(line: &str, prefix: &Path, settings: &Settings) -> Result<Command> {
     for word in words {
         if let Some(value) = word.strip_prefix('$').and_then(|key| settings.get(key)) {
             command.args(value.split_whitespace());
+            continue;
+        }
+        if word.starts_with('/') {
+            command.arg(host.path(word));
             continue;
         }
         let fill_in =

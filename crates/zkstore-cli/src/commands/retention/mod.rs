@@ -4,6 +4,7 @@ mod backup;
 mod purge;
 mod report;
 mod sidecar;
+mod unshipped;
 
 use anyhow::Result;
 use clap::Subcommand;

@@ -3,13 +3,13 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::archive::Archive;
 use zkstore::fs::{self, Layout, RealDisk};
 use zkstore::restore::{self, ErrorKind};
 use zkstore::retention::{Plan, Policy, purge};
 
+use super::unshipped::UnshippedArgs;
 use super::{report, sidecar, to_failure};
-use crate::args::{LimitArgs, SourceArgs, duration, open_archive};
+use crate::args::{LimitArgs, SourceArgs, duration};
 use crate::failure::{Exit, Failure};
 use crate::metrics::{MetricsArgs, Monitor};
 use crate::output::{Output, say};
@@ -42,9 +42,8 @@ pub(crate) struct Purge {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     keep_for: Option<Duration>,
 
-    /// Also keep everything that this archive does not have yet
-    #[arg(long, value_name = "URL")]
-    archive: Option<String>,
+    #[command(flatten)]
+    unshipped: UnshippedArgs,
 
     /// Say what would happen to each file and why, and change nothing
     #[arg(long, conflicts_with = "metrics")]
@@ -72,20 +71,6 @@ pub(crate) fn policy(text: &str) -> Result<Policy, String> {
     Policy::keep(count).map_err(|error| error.to_string())
 }
 
-pub(super) fn spare_unshipped(
-    policy: Policy,
-    archive: &Archive,
-    layout: &Layout,
-) -> Result<Policy> {
-    let shipped = archive.shipped_from(layout)?;
-    if shipped.is_none() {
-        say::warning(
-            "the archive has none of this directory's transactions, so all of them are kept",
-        );
-    }
-    Ok(policy.keep_from(shipped.unwrap_or_default()))
-}
-
 /// Whether some folder lacks the room for one more file like those in it.
 fn is_nearly_full(plan: &Plan) -> bool {
     plan.files().iter().any(|file| fs::free_space(&file.path).is_some_and(|free| free < file.bytes))
@@ -98,17 +83,14 @@ impl Purge {
 
     fn purge(&self, monitor: &Monitor, out: &mut Output) -> Result<Exit> {
         let (layout, policy) = self.open()?;
-        let policy = policy.keep_for(self.keep_for).limits(self.limits.get());
-        let archive =
-            self.archive.as_deref().map(|url| open_archive(url, self.limits.get())).transpose()?;
-        let policy = match (&archive, self.every) {
-            (None, Some(interval)) => return sidecar::run(layout, policy, interval, monitor, out),
-            (Some(archive), Some(interval)) => {
-                return sidecar::run_with_archive(&layout, policy, interval, archive, monitor, out);
-            }
-            (Some(archive), None) => spare_unshipped(policy, archive, &layout)?,
-            (None, None) => policy,
-        };
+        let (unshipped, limits, files) =
+            (self.unshipped.clone(), self.limits.get(), layout.clone());
+        let policy = policy.keep_for(self.keep_for).limits(limits);
+        let spare = move |policy| unshipped.spare(policy, &files, limits);
+        if let Some(interval) = self.every {
+            return sidecar::run(&layout, policy, interval, spare, monitor, out);
+        }
+        let policy = spare(policy)?;
         let out_is_discarded = out.is_discarded();
         // Cron mails whatever a job says, so a job must say nothing while all is well.
         let is_routine = || {
@@ -117,7 +99,7 @@ impl Purge {
         };
         let explain = |plan: &Plan| {
             let is_wanted = !self.quiet && (is_nearly_full(plan) || !is_routine());
-            if is_wanted && archive.is_none() {
+            if is_wanted && self.unshipped.url().is_none() {
                 report::why_nothing_is_freed(plan, &policy);
             } else if is_wanted && plan.deletions().next().is_none() {
                 // The usual advice, to compact, would destroy what the archive lacks.

@@ -2,71 +2,55 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use zkstore::archive::{self, Archive};
+use zkstore::archive;
 use zkstore::fs::{Layout, RealDisk};
-use zkstore::retention::{Cleaner, Error, Outcome, Policy, purge};
+use zkstore::retention::{Cleaner, Error, Outcome, Policy};
 
-use super::purge::spare_unshipped;
 use super::{report, to_failure};
 use crate::failure::Exit;
 use crate::metrics::Monitor;
 use crate::output::{Output, say};
 use crate::signals::{POLL, StopSignal};
 
+/// `spare` asks the archive anew before each run. While that fails, nothing is deleted.
 pub(super) fn run(
-    layout: Layout,
+    layout: &Layout,
     policy: Policy,
     interval: Duration,
+    spare: impl Fn(Policy) -> Result<Policy> + Send + 'static,
     monitor: &Monitor,
     out: &mut Output,
 ) -> Result<Exit> {
     let signal = StopSignal::catch()?;
     let (sender, runs) = mpsc::channel();
+    let refusals = sender.clone();
     let mut cleaner = Cleaner::new(layout.clone(), Arc::new(RealDisk), policy, interval)
-        .on_run(move |run| drop(sender.send(run)));
+        .before_run(move |policy| spare(policy).map_err(|error| refusals.send(Err(error))).ok())
+        .on_run(move |run| drop(sender.send(Ok(run))));
     cleaner.start().map_err(to_failure)?;
+    let mut is_first = true;
     while !signal.has_come() {
         match runs.recv_timeout(POLL) {
-            Ok(run) => tell(run, &layout, monitor, out),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => bail!("the cleaner has stopped"),
-        }
-    }
-    cleaner.shutdown();
-    runs.try_iter().for_each(|run| tell(run, &layout, monitor, out));
-    Ok(Exit::Done)
-}
-
-/// The archive is asked anew before each run. While it cannot be reached, nothing is deleted.
-pub(super) fn run_with_archive(
-    layout: &Layout,
-    policy: Policy,
-    interval: Duration,
-    archive: &Archive,
-    monitor: &Monitor,
-    out: &mut Output,
-) -> Result<Exit> {
-    let (signal, mut is_first) = (StopSignal::catch()?, true);
-    while !signal.has_come() {
-        let started = Instant::now();
-        match spare_unshipped(policy, archive, layout) {
-            Ok(policy) => tell(purge(&RealDisk, layout, &policy), layout, monitor, out),
-            Err(error)
+            Ok(Ok(run)) => tell(run, layout, monitor, out),
+            Ok(Err(error))
                 if is_first && !error.downcast_ref().is_some_and(archive::Error::may_pass) =>
             {
                 return Err(error);
             }
-            Err(error) => {
+            Ok(Err(error)) => {
                 say::error(format_args!("nothing was purged: {error:#}"));
                 monitor.end_round(false);
             }
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => bail!("the cleaner has stopped"),
         }
         is_first = false;
-        signal.rest(started, interval);
     }
+    cleaner.shutdown();
+    runs.try_iter().flatten().for_each(|run| tell(run, layout, monitor, out));
     Ok(Exit::Done)
 }
 

@@ -1,7 +1,7 @@
 use std::fs;
 
 use tempfile::tempdir;
-use zkstore_testkit::{Scratch, fixture, flip_bit};
+use zkstore_testkit::{History, Scratch, Style, fixture, flip_bit};
 
 use super::{copy_split, names_in};
 use crate::run::{expected_state, zkstore};
@@ -121,4 +121,34 @@ fn a_sidecar_purges_again_and_stops_cleanly_on_sigterm() {
     lines.for_each(drop);
     assert_eq!((runs, sidecar.wait().unwrap().code()), (2, Some(0)));
     assert_eq!(names_in(scratch.path()), KEPT);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_sidecar_spares_what_an_archive_lacks_only_while_a_path_exists() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    let (history, folder) = (History::random(2, 400, Style::STANDALONE), tempdir().unwrap());
+    let (dir, early) = (history.write_directory(40), Scratch::empty());
+    let (url, sign) =
+        (format!("file://{}/archive", folder.path().display()), folder.path().join("on"));
+    history.write_snapshot(&early, 0, 0);
+    history.write_log(&early, 0..10);
+    // systemd enables a unit with a link, which may lead nowhere in a container.
+    std::os::unix::fs::symlink("nowhere", &sign).unwrap();
+    zkstore!("purge", dir.path(), "-n3", "--archive-if", sign, url, "--every", "1h").exits(2);
+    zkstore!("archive", early.path(), "--to", url).exits(0);
+
+    let (before, mut sidecar) = (names_in(dir.path()), Command::new(env!("CARGO_BIN_EXE_zkstore")));
+    sidecar.arg("purge").arg(dir.path()).args(["-n3", "--every", "20ms", "--json"]);
+    sidecar.arg("--archive-if").arg(&sign).arg(&url);
+    let mut sidecar = sidecar.stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(sidecar.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut runs = lines.filter(|line| line.contains(r#""kind":"purge""#));
+    let while_archiving = runs.nth(1).map(|_| names_in(dir.path()));
+    fs::remove_file(&sign).unwrap();
+    let is_purged = runs.take(500).any(|_| dir.snapshots().len() == 3);
+    sidecar.kill().and_then(|()| sidecar.wait()).unwrap();
+    assert_eq!((while_archiving, is_purged), (Some(before), true));
 }
