@@ -108,4 +108,17 @@ impl Error {
     pub fn reason(&self) -> Option<Reason> {
         if let Error::Refused(refusal) = self { Some(refusal.reason) } else { None }
     }
+
+    /// Whether a write failed for lack of space or quota.
+    pub fn is_disk_full(&self) -> bool {
+        match self {
+            Error::Poisoned(cause) => cause.is_disk_full(),
+            Error::Fs(cause)
+            | Error::Log(zkstore_log::Error { kind: zkstore_log::ErrorKind::Fs(cause), .. }) => {
+                cause.is_disk_full()
+            }
+            Error::Restore(cause) => cause.fs_cause().is_some_and(zkstore_fs::Error::is_disk_full),
+            _ => false,
+        }
+    }
 }

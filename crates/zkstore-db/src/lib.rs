@@ -43,6 +43,7 @@ mod relay;
 mod replica;
 mod requests;
 mod rewind;
+mod room;
 mod schedule;
 mod settings;
 mod snapshots;

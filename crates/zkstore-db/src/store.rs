@@ -13,7 +13,7 @@ use zkstore_retention::{Cleaner, CleanerStatus};
 
 use crate::engine::Engine;
 use crate::schedule::Role;
-use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, snapshots};
+use crate::{Error, Metrics, OpenReport, Options, commit, open, requests, room, snapshots};
 
 thread_local! {
     static IS_STORE_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -52,6 +52,15 @@ impl Store {
 
     /// Like [`Store::open`], telling `listener` of each transaction that is replayed.
     pub fn open_with(options: Options, listener: &mut dyn Listener) -> Result<Store, Error> {
+        match Store::open_once(options.clone(), listener) {
+            Err(error) if room::purge_after(&error, &options) => {
+                Store::open_once(options, listener)
+            }
+            opened => opened,
+        }
+    }
+
+    fn open_once(options: Options, listener: &mut dyn Listener) -> Result<Store, Error> {
         let takeover = open::prepare_directories(&options)?;
         let (recovered, report) = open::recover(&options, &takeover, listener)?;
         let next_session = requests::first_session_id(options.server_id, &recovered.tree);
@@ -135,6 +144,10 @@ impl Store {
             threads.into_iter().for_each(|thread| drop(thread.join()));
             let rolled = engine.roll(&mut engine.log.lock());
             engine.feeds.close();
+            // A store that fails soon after each start would cut every run of its cleaner short.
+            if let Err(error) = engine.health.check() {
+                room::purge_after(&error, &engine.options);
+            }
             rolled
         };
         // A waker may own the store, and so drop it on a thread that cannot wait for itself.

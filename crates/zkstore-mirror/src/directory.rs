@@ -9,7 +9,7 @@ use zkstore_fs::{
     AtomicFile, Destination, Layout, NewDataDir, Origin, Ownership, SetAside, Takeover,
 };
 use zkstore_log::{LogReader, ReadOptions};
-use zkstore_restore::save;
+use zkstore_restore::{restore, save};
 use zkstore_tree::View;
 
 use crate::follow::ReceivedEnd;
@@ -19,6 +19,7 @@ use crate::{Error, Options};
 const MARKER: &str = "zkstore-mirror";
 const MARKER_TEXT: &str =
     "zkstore mirror writes this directory. It is an ordinary dataDir of ZooKeeper.\n";
+const BEFORE_GAP: &str = "before-gap";
 
 /// Marks the directory as a mirror's, unless it has other data.
 pub(crate) fn claim(options: &Options) -> Result<(), Error> {
@@ -77,10 +78,13 @@ pub fn set_history_aside(options: &Options) -> Result<PathBuf, Error> {
     Ok(options.store.data_dir.join(folder))
 }
 
-/// Writes `view` as a `dataDir` under `set-aside`, where no purge reaches it.
+/// Writes `view` as a `dataDir` under `set-aside`, where no purge reaches it, unless it is there.
 pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Error> {
+    if let Some(folder) = kept_already(view, options) {
+        return Ok(folder);
+    }
     let (disk, store) = (&*options.store.disk, &options.store);
-    let folder = store.data_dir.join(unused_folder(options, "before-gap"));
+    let folder = store.data_dir.join(unused_folder(options, BEFORE_GAP));
     let mut format = store.snapshot;
     format.ownership = Ownership::of_owner(&store.data_dir);
     let new = NewDataDir::create(disk, &folder, format.ownership)?;
@@ -88,6 +92,23 @@ pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Erro
     Origin::record_written(disk, &new.layout())?;
     new.publish()?;
     Ok(folder)
+}
+
+/// An earlier try may have kept the state, and then failed to write the leader's tree.
+fn kept_already(view: &View, options: &Options) -> Option<PathBuf> {
+    let outline = |view: &View| (view.zxid(), view.digest(), view.session_count());
+    let holds_view = |folder: &PathBuf| {
+        let Ok(files) = Layout::new(folder, None).list() else { return false };
+        let restoring = zkstore_restore::Options::default().limits(options.store.limits);
+        matches!(&files.snapshots[..], [only] if only.zxid == view.zxid())
+            && restore(&files, &restoring, &mut ())
+                .is_ok_and(|kept| outline(&kept.tree) == outline(view))
+    };
+    let entries = options.store.data_dir.join(SetAside::FOLDER).read_dir().ok()?.flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(BEFORE_GAP))
+        .map(|entry| entry.path())
+        .find(holds_view)
 }
 
 /// An open log takes writes even after it was deleted, so no write would ever fail.

@@ -26,6 +26,7 @@ struct State {
     calls: usize,
     failing: Range<usize>,
     is_full: bool,
+    frees_space: bool,
 }
 
 #[derive(Debug)]
@@ -71,6 +72,12 @@ impl SimDisk {
     /// From now on there is no free block: a write fails, and so does a new directory.
     pub fn fill_up(&self) {
         self.state().is_full = true;
+    }
+
+    /// The same, but only until a log is deleted.
+    pub fn fill_up_until_purged(&self) {
+        self.state().frees_space = true;
+        self.fill_up();
     }
 
     /// The present moment: how many changes and syncs have been made.
@@ -192,6 +199,9 @@ impl Disk for SimDisk {
     fn remove(&self, path: &Path) -> io::Result<()> {
         let mut state = self.call()?;
         RealDisk.remove(path)?;
+        if state.frees_space && path.file_name().unwrap().as_encoded_bytes().starts_with(b"log.") {
+            state.is_full = false;
+        }
         let entry = state.entry(path, None);
         state.trace.push(Step::Relink(vec![entry]));
         Ok(())

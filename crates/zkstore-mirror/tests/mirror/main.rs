@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod following;
+mod full_disk;
 mod harmless;
 mod other_history;
 

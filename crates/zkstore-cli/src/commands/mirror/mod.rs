@@ -33,7 +33,11 @@ impl Mirror {
         let (signal, options) = (StopSignal::catch()?, self.options()?);
         let (mut announcer, mut has_accepted) = (Announcer::new(self.discover), false);
         let mut gauges = Gauges::new(monitor, Layout::new(&self.out, None));
-        let mut started = Ok(mirror::Mirror::start(options.clone()).map_err(to_failure)?);
+        // Any other failure at the start is more likely a mistake, which somebody is there to see.
+        let mut started = match mirror::Mirror::start(options.clone()) {
+            Err(Error::Store(cause)) if cause.is_disk_full() => Err(Error::Store(cause)),
+            started => Ok(started.map_err(to_failure)?),
+        };
         loop {
             match started
                 .and_then(|mirror| watch(mirror, &signal, &mut announcer, &mut gauges, out))
