@@ -48,6 +48,23 @@ fn drops_sessions_and_excludes_subtrees() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_latest_state_of_a_live_member_is_no_rollback_though_a_snapshot_is_ahead_of_its_log() {
+    let history = History::random(7, 0x20, Style::STANDALONE);
+    for ahead in [0x15, 0x1a] {
+        let (member, out) = (Scratch::empty(), tempfile::tempdir().unwrap());
+        history.write_snapshot(&member, 0, 0);
+        history.write_log(&member, 0..0x18);
+        history.write_snapshot(&member, ahead, 0x20);
+        let _open = fs::File::options().append(true).open(member.file("log.1")).unwrap();
+        let run = zkstore!("restore", member.path(), "--out", out.path(), "--json").exits(0);
+        let line = &run.json()[0];
+        assert!(line["zxid"] == "0x18" && line["new_epoch"] == false, "{run:?}");
+        assert_eq!(run.stderr, "");
+    }
+}
+
+#[test]
 fn a_rollback_begins_an_epoch_above_every_promise() {
     let history = History::random(6, 120, Style { digests: true, epochs: true });
     let (member, at) = (history.write_directory(30), history.states[5].zxid);
