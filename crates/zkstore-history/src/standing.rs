@@ -184,7 +184,8 @@ impl History {
 
     /// The zxid after which a snapshot surely holds nothing. With `None`, nothing later is known at all.
     pub fn upper_bound(&self, summary: &Summary) -> Option<Zxid> {
-        if summary.is_bounded() || self.opens_directory_in_new_epoch(summary) {
+        let is_installed = self.listing().installed == Some(summary.zxid) && !summary.is_fuzzy();
+        if summary.is_bounded() || is_installed || self.opens_directory_in_new_epoch(summary) {
             return Some(summary.reach);
         }
         // A server writes one snapshot at a time, so each ends before the next is named.

@@ -68,7 +68,8 @@ pub(crate) struct Digests {
     trailer: Option<(Zxid, u64)>,
     /// The first mismatch since the last match, and the zxid before it.
     mismatch: Option<(Mismatch, Zxid)>,
-    /// The last transaction whose logged digest matched.
+    /// The first and the last transaction whose logged digest matched.
+    pub(crate) first_match: Option<Zxid>,
     pub(crate) last_match: Option<Zxid>,
     /// Whether a digest has matched in one form and not in the other.
     is_charset_known: bool,
@@ -89,6 +90,7 @@ impl Digests {
                 .and_then(|summary| summary.digest())
                 .filter(|&(zxid, _)| zxid == reach),
             mismatch: None,
+            first_match: None,
             last_match: None,
             is_charset_known: false,
             charset_searches: 0,
@@ -120,6 +122,7 @@ impl Digests {
         }
         if self.matches(tree, logged, report) {
             (self.unsure_until, self.last_match) = (Zxid::ZERO, Some(zxid));
+            self.first_match.get_or_insert(zxid);
             if self.mismatch.is_some() {
                 self.mismatch = None;
             }

@@ -19,7 +19,8 @@ pub(crate) struct Proof {
     boundaries: Vec<Zxid>,
     /// The changes of epoch that only a digest can prove.
     pub(crate) crossings: Vec<Crossing>,
-    /// The last transaction whose logged digest matched.
+    /// The first and the last transaction whose logged digest matched.
+    pub(crate) first_match: Option<Zxid>,
     pub(crate) last_match: Option<Zxid>,
     /// Whether the logs after the snapshot were found to belong with it.
     pub(crate) confirms_base: bool,
@@ -39,6 +40,7 @@ impl Proof {
             reach,
             boundaries: Vec::new(),
             crossings: Vec::new(),
+            first_match: None,
             last_match: None,
             confirms_base: false,
             failed_at: None,
@@ -63,7 +65,8 @@ impl Proof {
         misfits: &Misfits,
         failure: Option<&Error>,
     ) {
-        (self.last_match, self.last_ahead) = (digests.last_match, misfits.last_ahead);
+        (self.first_match, self.last_match) = (digests.first_match, digests.last_match);
+        self.last_ahead = misfits.last_ahead;
         self.crossings.retain(|crossing| Some(crossing.last) >= digests.last_match);
         self.holds_until = failure.and_then(|error| error.last_good).unwrap_or(reached);
         if let Some(ErrorKind::DigestMismatch(mismatch)) = failure.map(|error| &error.kind) {

@@ -151,7 +151,7 @@ impl<'a> SnapshotSearch<'a> {
         let bound = summary
             .filter(|_| options.target.is_some())
             .and_then(|summary| history.upper_bound(summary));
-        let may_pass_target = bound.is_some_and(|bound| options.is_past_target(bound));
+        let mut may_pass_target = bound.is_some_and(|bound| options.is_past_target(bound));
         if options.is_past_target(reach) {
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
@@ -172,6 +172,11 @@ impl<'a> SnapshotSearch<'a> {
             if options.is_past_target(ahead.last_ahead) {
                 return Attempt::TryOlder(SkipReason::PastTarget);
             }
+            // A digest shows that it holds nothing later than that transaction. A server that logs
+            // digests also writes trailers, so it was not still writing this one at the first of them.
+            let next = |target| history.timeline().next_after(target).unwrap_or(target);
+            may_pass_target =
+                ahead.first_match.is_none_or(|first| Some(first) > options.target.map(next));
             restored = match load(self.listener) {
                 Ok((restored, _)) => restored,
                 Err(error) => return self.refuse(error, SkipReason::Unusable),

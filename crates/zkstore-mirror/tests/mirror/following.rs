@@ -3,6 +3,8 @@ use std::fs;
 use zkstore_db::Event;
 use zkstore_format::{TxnDigest, Zxid};
 use zkstore_mirror::{Error, Mirror};
+use zkstore_restore::{Certainty, Restored, Source};
+use zkstore_testkit::Model;
 
 use crate::{EPOCH, OLD, PATIENCE, Stage, TODAY, failure_of};
 
@@ -165,4 +167,32 @@ fn a_deleted_directory_stops_it() {
     fs::remove_dir_all(stage.dir.file("")).unwrap();
     link.inform(stage.txns(20..21));
     assert!(matches!(failure_of(&mirror), Error::DirectoryLost(_)));
+}
+
+#[test]
+fn each_state_from_a_leaders_tree_on_is_exact() {
+    for (seed, style) in [(15, TODAY), (16, TODAY), (17, OLD), (18, OLD)] {
+        let stage = Stage::new(seed, style);
+        let (mirror, link) = stage.following(100);
+        drop(link);
+        let mut link = stage.leader.accept(EPOCH);
+        link.snap(stage.zxid(130), &stage.history.states[140]).inform(stage.txns(130..140));
+        link.up_to_date();
+        let source = Source::open(stage.dir.path(), None).unwrap();
+        let is_exact = |options: zkstore_restore::Options, count: usize| {
+            let Restored { tree, report, .. } = source.restore(&options).unwrap();
+            assert_eq!(Model::of(&tree), stage.history.states[count]);
+            assert_eq!(report.certainty(), Certainty::Exact, "{seed} {count} {:?}", report.notes);
+        };
+        stage.reaches(&mirror, 140);
+        is_exact(Default::default(), 140);
+        link.inform(stage.txns(140..165));
+        stage.reaches(&mirror, 165);
+        mirror.close().unwrap();
+        is_exact(Default::default(), 165);
+        // With no digests, only the last tree is known to be exact.
+        for count in (10..=100).filter(|_| style.digests).chain(140..=165) {
+            is_exact(zkstore_restore::Options::default().at(stage.zxid(count)), count);
+        }
+    }
 }
