@@ -13,6 +13,7 @@ use zkstore_restore::{restore, save};
 use zkstore_tree::View;
 
 use crate::follow::ReceivedEnd;
+use crate::identity::ObserverId;
 use crate::{Error, Options};
 
 /// It keeps a mirror out of a server's own directory.
@@ -36,6 +37,12 @@ pub(crate) fn claim(options: &Options) -> Result<(), Error> {
     marker.set_ownership(Ownership::of_owner(dir));
     marker.append(MARKER_TEXT.as_bytes())?;
     Ok(marker.publish()?)
+}
+
+pub(crate) fn observer_id(options: &Options) -> Result<ObserverId, Error> {
+    let marker = options.store.data_dir.join(MARKER);
+    let metadata = marker.metadata().map_err(zkstore_fs::Error::io("read", &marker))?;
+    Ok(ObserverId::of_marker(&metadata))
 }
 
 pub(crate) fn position(store: &Store, options: &Options) -> ReceivedEnd {

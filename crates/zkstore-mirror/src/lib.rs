@@ -32,6 +32,7 @@ mod directory;
 mod ensemble;
 mod error;
 mod follow;
+mod identity;
 mod mirror;
 mod observer;
 mod options;

@@ -36,6 +36,7 @@ impl Mirror {
             ));
         }
         directory::claim(&options)?;
+        let id = directory::observer_id(&options)?;
         // All that a mirror logs is committed, and an empty directory is no empty tree.
         let store =
             Arc::new(Store::open(options.store.clone().db_autocreate(false).commit_point(None))?);
@@ -47,7 +48,7 @@ impl Mirror {
         threads
             .spawn("zkstore-mirror", move |shared| writer::serve(&written, shared, &for_writer))?;
         threads.spawn("zkstore-observe", move |shared| {
-            LeaderSearch::new(options, shared, position).run()
+            LeaderSearch::new(options, id, shared, position).run()
         })?;
         Ok(Mirror { threads, store })
     }

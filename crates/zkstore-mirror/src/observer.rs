@@ -7,6 +7,7 @@ use zkstore_format::{Limits, Txn, Zxid};
 use zkstore_net::Connection;
 use zkstore_restore::transfer::FuzzyState;
 
+use crate::identity::ObserverId;
 use crate::packet::{self, ConnectionFault, Packet, Reply};
 
 pub(crate) struct Observer<S> {
@@ -43,10 +44,14 @@ pub(crate) struct Committed {
 
 impl<S: Read + Write> Observer<S> {
     /// Says hello, and learns the epoch.
-    pub(crate) fn greet(stream: S, limits: Limits) -> Result<Observer<S>, ConnectionFault> {
+    pub(crate) fn greet(
+        stream: S,
+        id: ObserverId,
+        limits: Limits,
+    ) -> Result<Observer<S>, ConnectionFault> {
         let stream = BufReader::with_capacity(256 << 10, stream);
         let mut observer = Observer { stream, limits, epoch: 0, proposal: None };
-        observer.send(Reply::Hello)?;
+        observer.send(Reply::Hello(id))?;
         match observer.receive()? {
             Packet { kind: packet::LEADER_INFO, zxid, .. } => observer.epoch = zxid.epoch(),
             other => return Err(unexpected(&other)),
@@ -145,7 +150,7 @@ fn unexpected(packet: &Packet) -> ConnectionFault {
 pub fn read_as_observer(bytes: &[u8], limits: Limits) -> usize {
     let mut count = 0;
     let mut read = || -> Result<(), ConnectionFault> {
-        let mut observer = Observer::greet(Recording(bytes), limits)?;
+        let mut observer = Observer::greet(Recording(bytes), ObserverId::default(), limits)?;
         let mut fuzzy = match observer.ask(None)? {
             Opening::Snapshot(zxid) => Some(observer.read_snapshot(zxid)?),
             Opening::Transactions => None,

@@ -4,6 +4,8 @@ use std::io::{self, Read};
 
 use zkstore_format::{Limits, Put, Zxid};
 
+use crate::identity::ObserverId;
+
 pub(crate) const PROPOSAL: i32 = 2;
 pub(crate) const COMMIT: i32 = 4;
 pub(crate) const PING: i32 = 5;
@@ -70,7 +72,7 @@ fn read_array<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
 /// All that a mirror can say. None of it is a vote, raises an epoch, or is a request.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Reply {
-    Hello,
+    Hello(ObserverId),
     /// Asks for the transactions after this one, or with `None` for a snapshot.
     Position(Option<Zxid>),
     /// It bears the start of this epoch, which is no transaction that could be voted for.
@@ -82,9 +84,8 @@ impl Reply {
     pub(crate) fn encode(self) -> Vec<u8> {
         let mut data = Vec::new();
         let (kind, zxid) = match self {
-            Reply::Hello => {
-                // A leader counts votes by id, and gives small negative ones to observers that have none.
-                data.put_i64(fastrand::i64(i64::MIN..-(1 << 32)));
+            Reply::Hello(id) => {
+                data.put_i64(id.number());
                 data.put_i32(PROTOCOL_VERSION);
                 data.put_i64(0);
                 // An accepted epoch here would raise the ensemble's.

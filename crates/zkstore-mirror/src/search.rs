@@ -7,6 +7,7 @@ use zkstore_net::{Connection, Host, is_hang_up};
 
 use crate::ensemble::members_in;
 use crate::follow::{Disconnect, LeaderSession, ReceivedEnd};
+use crate::identity::ObserverId;
 use crate::observer::Observer;
 use crate::packet::ConnectionFault;
 use crate::status::Shared;
@@ -27,6 +28,7 @@ const HANDOVER: Duration = Duration::from_secs(3);
 
 pub(crate) struct LeaderSearch<'a> {
     options: Options,
+    id: ObserverId,
     shared: &'a Shared,
     position: ReceivedEnd,
     /// When it last had a leader, or began.
@@ -44,11 +46,13 @@ pub(crate) struct LeaderSearch<'a> {
 impl<'a> LeaderSearch<'a> {
     pub(crate) fn new(
         options: Options,
+        id: ObserverId,
         shared: &'a Shared,
         position: ReceivedEnd,
     ) -> LeaderSearch<'a> {
         LeaderSearch {
             options,
+            id,
             shared,
             position,
             lost_at: Instant::now(),
@@ -106,7 +110,8 @@ impl<'a> LeaderSearch<'a> {
         let connection = self.options.ensemble.dialer.dial(host, CONNECT_TIMEOUT)?;
         connection.socket.set_read_timeout(Some(self.options.timeout))?;
         self.shared.watch_socket(Some(connection.socket.try_clone()?));
-        Observer::greet(connection, self.options.store.limits).map_err(|fault| match fault {
+        Observer::greet(connection, self.id, self.options.store.limits).map_err(|fault| match fault
+        {
             // Before the greeting, nothing shows that these bytes are a packet at all.
             ConnectionFault::TooLarge(..) => {
                 ConnectionFault::Garbled("its first packet is too large".into())

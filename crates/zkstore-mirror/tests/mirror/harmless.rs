@@ -1,6 +1,9 @@
+use std::fs;
 use std::time::{Duration, Instant};
 
 use zkstore_format::{Reader, Zxid};
+use zkstore_mirror::{Ensemble, set_history_aside};
+use zkstore_testkit::Leader;
 
 use crate::{EPOCH, Stage, TODAY};
 
@@ -23,6 +26,35 @@ fn it_has_no_vote_raises_no_epoch_and_sends_no_request() {
     drop(link);
     let again = stage.leader.accept(EPOCH);
     assert_eq!((again.heard[0].zxid, &again.heard[1].data[..]), (Zxid::ZERO, &[0xff; 4][..]));
+}
+
+#[test]
+fn its_id_lasts_as_long_as_its_directory_and_a_copy_has_another() {
+    let id_of =
+        |stage: &Stage| Reader::new(&stage.leader.accept(EPOCH).heard[0].data).i64().unwrap();
+    let (stage, copy) = (Stage::new(23, TODAY), Stage::new(23, TODAY));
+    // All that the first release left to mark its directory.
+    let marker = |stage: &Stage| stage.dir.path().join("zkstore-mirror");
+    let text = "zkstore mirror writes this directory. It is an ordinary dataDir of ZooKeeper.\n";
+    fs::write(marker(&stage), text).unwrap();
+    let mirror = stage.start();
+    let id = id_of(&stage);
+    assert_eq!(id_of(&stage), id);
+    mirror.close().unwrap();
+
+    // A connection that the closed mirror left in the queue must not be taken for the next one's.
+    let leader = Leader::listen();
+    let mut stage = Stage { leader, ..stage };
+    stage.options.ensemble = Ensemble::at(&stage.leader.address()).unwrap();
+    set_history_aside(&stage.options).unwrap();
+    let _mirror = stage.start();
+    assert_eq!(id_of(&stage), id);
+
+    fs::copy(marker(&stage), marker(&copy)).unwrap();
+    let time = marker(&stage).metadata().unwrap().modified().unwrap();
+    fs::File::options().write(true).open(marker(&copy)).unwrap().set_modified(time).unwrap();
+    let _other = copy.start();
+    assert_ne!(id_of(&copy), id);
 }
 
 #[test]
