@@ -26,9 +26,10 @@ pub struct Ensemble {
 impl Ensemble {
     /// From a list such as `zk1:2888,zk2:2888,zk3:2888`.
     pub fn at(addresses: &str) -> Result<Ensemble, Error> {
-        let hosts = Hosts::with_ports(addresses).map_err(|why| {
-            Error::BadAddresses(format!("{}: {why}", Printable(addresses.as_bytes())))
-        })?;
+        let unusable =
+            |why| Error::BadAddresses(format!("{}: {why}", Printable(addresses.as_bytes())));
+        let hosts = Hosts::with_ports(addresses).map_err(|why| unusable(why.to_owned()))?;
+        refuse_wildcard(hosts.iter()).map_err(unusable)?;
         Ok(Ensemble::of(hosts.iter().cloned().collect()))
     }
 
@@ -51,9 +52,10 @@ impl Ensemble {
         let (mut hosts, mut servers) = (Vec::new(), 0);
         for entry in list.entries().iter().filter(|entry| entry.key.starts_with(SERVER)) {
             let why = "a server is host:port:port, and its first port is the quorum port";
-            hosts.extend(
-                quorum_addresses(&entry.value).ok_or_else(|| unusable(list.at(entry.line, why)))?,
-            );
+            let own =
+                quorum_addresses(&entry.value).ok_or_else(|| unusable(list.at(entry.line, why)))?;
+            refuse_wildcard(own.iter()).map_err(|why| unusable(list.at(entry.line, why)))?;
+            hosts.extend(own);
             servers += 1;
         }
         if hosts.is_empty() || (servers == 1 && !is("standaloneEnabled", "false")) {
@@ -105,6 +107,16 @@ impl Ensemble {
     }
 }
 
+/// In a container, a member's own line often has one.
+fn refuse_wildcard<'a>(mut hosts: impl Iterator<Item = &'a Host>) -> Result<(), String> {
+    hosts.find(|host| host.is_wildcard()).map_or(Ok(()), |host| {
+        Err(format!(
+            "{host} would lead the mirror to its own host; give the name or address by which \
+             the other members reach that server"
+        ))
+    })
+}
+
 /// The members in the value of `/zookeeper/config` that can lead, each with its id.
 pub(crate) fn members_in(config: &[u8]) -> Vec<(i64, Host)> {
     /// More than any real ensemble has. It bounds the work that a bad value can cause.
@@ -119,6 +131,7 @@ pub(crate) fn members_in(config: &[u8]) -> Vec<(i64, Host)> {
         .lines()
         .filter_map(member)
         .flatten()
+        .filter(|(_, host)| !host.is_wildcard())
         .take(MOST_MEMBERS)
         .collect()
 }
@@ -141,14 +154,30 @@ fn quorum_addresses(server: &str) -> Option<Vec<Host>> {
 
 #[cfg(test)]
 mod tests {
-    use super::members_in;
+    use super::{Ensemble, members_in};
 
     #[test]
     fn every_form_of_a_server_line_gives_its_quorum_ports() {
         let config = "server.1=a:1:2\nserver.2=[::1]:3:4:participant;0.0.0.0:2181\nserver.3=b:5:6|c:7:8;2181\n\
-                      server.4=d:9:10:observer\nserver.5=broken:11\nversion=100000000";
+                      server.4=d:9:10:observer\nserver.5=broken:11\nserver.6=0.0.0.0:12:13\nversion=100000000";
         let members =
             members_in(config.as_bytes()).into_iter().map(|(id, host)| format!("{id}={host}"));
         assert_eq!(Vec::from_iter(members), ["1=a:1", "2=[::1]:3", "3=b:5", "3=c:7"]);
+    }
+
+    #[test]
+    fn a_wildcard_in_any_form_is_refused_and_its_line_is_named() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for name in ["0.0.0.0", "0", "[::]", "[0:0:0:0:0:0:0:0]", "[::ffff:0.0.0.0]"] {
+            assert!(Ensemble::at(&format!("a:1,{name}:2")).is_err());
+            for addresses in [format!("{name}:3:4;2181"), format!("b:5:6|{name}:3:4")] {
+                std::fs::write(&file, format!("server.1=a:1:2\nserver.2={addresses}\n")).unwrap();
+                let said = Ensemble::from_zoo_cfg(file.path()).unwrap_err().to_string();
+                assert!(said.contains("line 2") && said.contains("its own host"), "{said}");
+            }
+        }
+        let clients_and_observer = "server.1=a:1:2;0.0.0.0:2181\nserver.2=0.0.0.0:3:4:observer\n";
+        std::fs::write(&file, clients_and_observer).unwrap();
+        assert_eq!(Ensemble::from_zoo_cfg(file.path()).unwrap().hosts.len(), 1);
     }
 }

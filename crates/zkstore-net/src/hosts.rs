@@ -1,4 +1,5 @@
 use std::fmt;
+use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
@@ -49,6 +50,16 @@ impl FromStr for Hosts {
 }
 
 impl Host {
+    /// Whether it is `0.0.0.0` or `[::]`. A server can listen there, but to dial it is to dial oneself.
+    pub fn is_wildcard(&self) -> bool {
+        // Resolvers also take short forms, such as `0`.
+        self.name.bytes().all(|byte| matches!(byte, b'0' | b'.'))
+            || self
+                .name
+                .parse()
+                .is_ok_and(|address: IpAddr| address.to_canonical().is_unspecified())
+    }
+
     fn parse(text: &str, default_port: Option<u16>) -> Result<Host, &'static str> {
         const SHAPE: &str = "a server is host:port, or [address]:port for IPv6";
         let (name, port) = match text.strip_prefix('[') {
