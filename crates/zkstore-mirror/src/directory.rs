@@ -48,7 +48,9 @@ pub(crate) fn observer_id(options: &Options) -> Result<ObserverId, Error> {
 pub(crate) fn position(store: &Store, options: &Options) -> ReceivedEnd {
     let zxid = store.last_logged_zxid();
     let config = store.get(path::CONFIG).and_then(|node| node.data).unwrap_or_default();
-    ReceivedEnd { zxid, payload: zxid.and_then(|zxid| logged(zxid, options)), config }
+    let mut end = ReceivedEnd { config, ..ReceivedEnd::default() };
+    end.move_to(zxid, zxid.and_then(|zxid| logged(zxid, options)));
+    end
 }
 
 /// Without it the mirror asks for the leader's tree, so a failure here loses nothing.

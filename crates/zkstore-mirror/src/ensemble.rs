@@ -1,5 +1,6 @@
 //! The addresses at which a leader may be found.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use zkstore_config::ZooCfg;
@@ -9,6 +10,7 @@ use zkstore_net::{Dialer, Host, Hosts};
 use crate::Error;
 
 const SERVER: &str = "server.";
+const CLIENT_PORT: &str = "clientPort";
 const DYNAMIC_FILE: &str = "dynamicConfigFile";
 const SSL_QUORUM: &str = "sslQuorum";
 
@@ -16,6 +18,8 @@ const SSL_QUORUM: &str = "sslQuorum";
 #[derive(Debug, Clone)]
 pub struct Ensemble {
     hosts: Vec<Host>,
+    /// By quorum port, as far as a `zoo.cfg` has them.
+    client_ports: HashMap<Host, Host>,
     /// It is read again, since a reconfiguration changes it.
     zoo_cfg: Option<PathBuf>,
     needs_tls: bool,
@@ -34,10 +38,13 @@ impl Ensemble {
     }
 
     /// From the `server.N` lines of a `zoo.cfg`, or of its dynamic file.
+    ///
+    /// Prefer this for a release before 3.6. Its client port then tells when a new leader can safely be
+    /// joined. With addresses alone, the mirror waits for `initLimit` after each election.
     pub fn from_zoo_cfg(path: &Path) -> Result<Ensemble, Error> {
         let unusable = |why: String| Error::BadAddresses(why);
-        let read = ZooCfg::read(path, &[SERVER, DYNAMIC_FILE, SSL_QUORUM, "standaloneEnabled"]);
-        let config = read.map_err(|error| unusable(error.to_string()))?;
+        let keys = [SERVER, CLIENT_PORT, DYNAMIC_FILE, SSL_QUORUM, "standaloneEnabled"];
+        let config = ZooCfg::read(path, &keys).map_err(|error| unusable(error.to_string()))?;
         let is = |key, value| {
             config.get(key).is_some_and(|entry| entry.value.eq_ignore_ascii_case(value))
         };
@@ -49,12 +56,18 @@ impl Ensemble {
         let dynamic = dynamic.transpose()?;
         let list = dynamic.as_ref().unwrap_or(&config);
 
-        let (mut hosts, mut servers) = (Vec::new(), 0);
+        let (mut hosts, mut client_ports, mut servers) = (Vec::new(), HashMap::new(), 0);
         for entry in list.entries().iter().filter(|entry| entry.key.starts_with(SERVER)) {
             let why = "a server is host:port:port, and its first port is the quorum port";
             let own =
                 quorum_addresses(&entry.value).ok_or_else(|| unusable(list.at(entry.line, why)))?;
             refuse_wildcard(own.iter()).map_err(|why| unusable(list.at(entry.line, why)))?;
+            // Members whose lines have no client port usually have the same one.
+            let in_line = entry.value.split_once(';').and_then(|(_, to)| to.rsplit(':').next());
+            let port = in_line.or_else(|| Some(&config.get(CLIENT_PORT)?.value));
+            if let Some(port) = port.and_then(|port| port.trim().parse().ok()) {
+                client_ports.extend(own.iter().map(|host| (host.clone(), host.with_port(port))));
+            }
             hosts.extend(own);
             servers += 1;
         }
@@ -62,6 +75,7 @@ impl Ensemble {
             return Err(Error::Standalone(Printable::path(path).to_string()));
         }
         Ok(Ensemble {
+            client_ports,
             zoo_cfg: Some(path.to_owned()),
             needs_tls: is(SSL_QUORUM, "true"),
             ..Ensemble::of(hosts)
@@ -91,6 +105,7 @@ impl Ensemble {
     fn of(hosts: Vec<Host>) -> Ensemble {
         Ensemble {
             hosts,
+            client_ports: HashMap::new(),
             zoo_cfg: None,
             needs_tls: false,
             discovers: false,
@@ -101,9 +116,13 @@ impl Ensemble {
     /// The addresses that the user gives now. A file that is being rewritten gives the last ones.
     pub(crate) fn given_hosts(&mut self) -> &[Host] {
         if let Some(Ok(anew)) = self.zoo_cfg.as_deref().map(Ensemble::from_zoo_cfg) {
-            self.hosts = anew.hosts;
+            (self.hosts, self.client_ports) = (anew.hosts, anew.client_ports);
         }
         &self.hosts
+    }
+
+    pub(crate) fn client_port(&self, quorum_port: &Host) -> Option<&Host> {
+        self.client_ports.get(quorum_port)
     }
 }
 

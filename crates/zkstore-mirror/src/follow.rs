@@ -31,6 +31,16 @@ pub(crate) struct ReceivedEnd {
     pub(crate) payload: Option<Vec<u8>>,
     /// The value of `/zookeeper/config`.
     pub(crate) config: Vec<u8>,
+    /// Only releases from 3.6 on send digests.
+    pub(crate) has_seen_digest: bool,
+}
+
+impl ReceivedEnd {
+    pub(crate) fn move_to(&mut self, zxid: Option<Zxid>, payload: Option<Vec<u8>>) {
+        let has_digest = |payload| Txn::decode(payload).is_ok_and(|txn| txn.digest.is_some());
+        self.has_seen_digest = self.has_seen_digest || payload.as_deref().is_some_and(has_digest);
+        (self.zxid, self.payload) = (zxid, payload);
+    }
 }
 
 /// Why a connection has ended.
@@ -208,9 +218,9 @@ impl LeaderSession<'_> {
         let tree = fuzzy.finish().map_err(ConnectionFault::Snapshot)?;
         let payload = last.filter(|txn| txn.zxid == tree.zxid()).map(|txn| txn.payload);
         let kept = self.position.payload.take().filter(|_| self.position.zxid == Some(tree.zxid()));
-        let config =
+        self.position.config =
             tree.get(path::CONFIG).and_then(|node| node.data()).unwrap_or_default().to_vec();
-        *self.position = ReceivedEnd { zxid: Some(tree.zxid()), payload: payload.or(kept), config };
+        self.position.move_to(Some(tree.zxid()), payload.or(kept));
         self.shared.backlog.push(BacklogItem::Tree(Box::new(tree)));
         Ok(())
     }
@@ -218,7 +228,7 @@ impl LeaderSession<'_> {
     /// Returns the size of the backlog.
     fn hand_over(&mut self, txns: Vec<Committed>) -> usize {
         let Some(last) = txns.last() else { return 0 };
-        (self.position.zxid, self.position.payload) = (Some(last.zxid), Some(last.payload.clone()));
+        self.position.move_to(Some(last.zxid), Some(last.payload.clone()));
         self.hear_of(last.zxid);
         if let Some(config) = txns.iter().rev().find_map(|txn| new_config(&txn.payload)) {
             self.position.config = config.to_vec();

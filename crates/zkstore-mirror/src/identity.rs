@@ -5,7 +5,7 @@ use std::io;
 use std::time::SystemTime;
 
 /// Never a member's id, since a leader counts votes by id.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct ObserverId(u64);
 
 impl ObserverId {

@@ -27,6 +27,7 @@
 //! One thread reads from the leader and never waits for the disk. It hands what is committed to a second
 //! thread, which writes it to a [`Store`](zkstore_db::Store).
 
+mod approach;
 mod backlog;
 mod directory;
 mod ensemble;

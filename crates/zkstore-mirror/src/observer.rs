@@ -7,7 +7,6 @@ use zkstore_format::{Limits, Txn, Zxid};
 use zkstore_net::Connection;
 use zkstore_restore::transfer::FuzzyState;
 
-use crate::identity::ObserverId;
 use crate::packet::{self, ConnectionFault, Packet, Reply};
 
 pub(crate) struct Observer<S> {
@@ -43,15 +42,15 @@ pub(crate) struct Committed {
 }
 
 impl<S: Read + Write> Observer<S> {
-    /// Says hello, and learns the epoch.
+    /// Sends what is left of the `hello`, and learns the epoch.
     pub(crate) fn greet(
         stream: S,
-        id: ObserverId,
+        hello: &[u8],
         limits: Limits,
     ) -> Result<Observer<S>, ConnectionFault> {
         let stream = BufReader::with_capacity(256 << 10, stream);
         let mut observer = Observer { stream, limits, epoch: 0, proposal: None };
-        observer.send(Reply::Hello(id))?;
+        observer.send_bytes(hello)?;
         match observer.receive()? {
             Packet { kind: packet::LEADER_INFO, zxid, .. } => observer.epoch = zxid.epoch(),
             other => return Err(unexpected(&other)),
@@ -126,8 +125,12 @@ impl<S: Read + Write> Observer<S> {
     }
 
     fn send(&mut self, reply: Reply) -> Result<(), ConnectionFault> {
+        self.send_bytes(&reply.encode())
+    }
+
+    fn send_bytes(&mut self, bytes: &[u8]) -> Result<(), ConnectionFault> {
         let stream = self.stream.get_mut();
-        Ok(stream.write_all(&reply.encode()).and_then(|()| stream.flush())?)
+        Ok(stream.write_all(bytes).and_then(|()| stream.flush())?)
     }
 }
 
@@ -150,7 +153,7 @@ fn unexpected(packet: &Packet) -> ConnectionFault {
 pub fn read_as_observer(bytes: &[u8], limits: Limits) -> usize {
     let mut count = 0;
     let mut read = || -> Result<(), ConnectionFault> {
-        let mut observer = Observer::greet(Recording(bytes), ObserverId::default(), limits)?;
+        let mut observer = Observer::greet(Recording(bytes), &[], limits)?;
         let mut fuzzy = match observer.ask(None)? {
             Opening::Snapshot(zxid) => Some(observer.read_snapshot(zxid)?),
             Opening::Transactions => None,

@@ -72,7 +72,11 @@ fn read_array<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
 /// All that a mirror can say. None of it is a vote, raises an epoch, or is a request.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Reply {
-    Hello(ObserverId),
+    /// A leader skips the padding.
+    Hello {
+        id: ObserverId,
+        padding: usize,
+    },
     /// Asks for the transactions after this one, or with `None` for a snapshot.
     Position(Option<Zxid>),
     /// It bears the start of this epoch, which is no transaction that could be voted for.
@@ -84,10 +88,11 @@ impl Reply {
     pub(crate) fn encode(self) -> Vec<u8> {
         let mut data = Vec::new();
         let (kind, zxid) = match self {
-            Reply::Hello(id) => {
+            Reply::Hello { id, padding } => {
                 data.put_i64(id.number());
                 data.put_i32(PROTOCOL_VERSION);
                 data.put_i64(0);
+                data.resize(data.len() + padding, 0);
                 // An accepted epoch here would raise the ensemble's.
                 (OBSERVER_INFO, Zxid::ZERO)
             }

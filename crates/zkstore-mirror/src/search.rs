@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use zkstore_net::{Connection, Host, is_hang_up};
 
+use crate::approach::Approach;
 use crate::ensemble::members_in;
 use crate::follow::{Disconnect, LeaderSession, ReceivedEnd};
 use crate::identity::ObserverId;
@@ -28,7 +29,7 @@ const HANDOVER: Duration = Duration::from_secs(3);
 
 pub(crate) struct LeaderSearch<'a> {
     options: Options,
-    id: ObserverId,
+    approach: Approach,
     shared: &'a Shared,
     position: ReceivedEnd,
     /// When it last had a leader, or began.
@@ -45,14 +46,14 @@ pub(crate) struct LeaderSearch<'a> {
 
 impl<'a> LeaderSearch<'a> {
     pub(crate) fn new(
-        options: Options,
+        mut options: Options,
         id: ObserverId,
         shared: &'a Shared,
         position: ReceivedEnd,
     ) -> LeaderSearch<'a> {
         LeaderSearch {
+            approach: Approach::new(id, options.ensemble.given_hosts()),
             options,
-            id,
             shared,
             position,
             lost_at: Instant::now(),
@@ -106,12 +107,15 @@ impl<'a> LeaderSearch<'a> {
         end
     }
 
-    fn greet(&self, host: &Host) -> Result<Observer<Connection>, ConnectionFault> {
-        let connection = self.options.ensemble.dialer.dial(host, CONNECT_TIMEOUT)?;
+    fn greet(&mut self, host: &Host) -> Result<Observer<Connection>, ConnectionFault> {
+        let dialled = self.options.ensemble.dialer.dial(host, CONNECT_TIMEOUT);
+        let mut connection = dialled.inspect_err(|_| self.approach.note_closed(host))?;
         connection.socket.set_read_timeout(Some(self.options.timeout))?;
         self.shared.watch_socket(Some(connection.socket.try_clone()?));
-        Observer::greet(connection, self.id, self.options.store.limits).map_err(|fault| match fault
-        {
+        self.approach.is_safe |= self.position.has_seen_digest;
+        let hello = self.approach.prepare((&mut connection, host), &self.options, self.shared)?;
+        let greeted = Observer::greet(connection, &hello, self.options.store.limits);
+        greeted.inspect(|_| self.approach.note_leader(host)).map_err(|fault| match fault {
             // Before the greeting, nothing shows that these bytes are a packet at all.
             ConnectionFault::TooLarge(..) => {
                 ConnectionFault::Garbled("its first packet is too large".into())

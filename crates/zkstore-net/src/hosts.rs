@@ -50,6 +50,12 @@ impl FromStr for Hosts {
 }
 
 impl Host {
+    /// Another port of the same machine.
+    #[must_use]
+    pub fn with_port(&self, port: NonZeroU16) -> Host {
+        Host { name: self.name.clone(), port: port.get() }
+    }
+
     /// Whether it is `0.0.0.0` or `[::]`. A server can listen there, but to dial it is to dial oneself.
     pub fn is_wildcard(&self) -> bool {
         // Resolvers also take short forms, such as `0`.

@@ -63,12 +63,7 @@ impl Leader {
 
     /// The same, but it gives up once `has_ended`.
     pub fn accept_unless(&self, epoch: u32, has_ended: impl FnMut() -> bool) -> Option<Link> {
-        let mut link =
-            Link { stream: self.connection_unless(has_ended)?, epoch, heard: Vec::new() };
-        link.hear();
-        link.send(17, Zxid::new(epoch, 0), &0x10000_i32.to_be_bytes());
-        link.hear();
-        Some(link)
+        Some(Link::greet(self.connection_unless(has_ended)?, epoch))
     }
 
     fn connection_unless(&self, mut has_ended: impl FnMut() -> bool) -> Option<TcpStream> {
@@ -87,6 +82,15 @@ impl Leader {
 }
 
 impl Link {
+    /// Hears the observer's greeting, tells it the epoch, and hears its position.
+    pub fn greet(stream: TcpStream, epoch: u32) -> Link {
+        let mut link = Link { stream, epoch, heard: Vec::new() };
+        link.hear();
+        link.send(17, Zxid::new(epoch, 0), &0x10000_i32.to_be_bytes());
+        link.hear();
+        link
+    }
+
     /// The zxid after which the observer wants transactions. `None` if it wants the tree.
     pub fn position(&self) -> Option<Zxid> {
         self.heard.get(1).map(|packet| packet.zxid).filter(|&zxid| zxid != Zxid(u64::MAX))

@@ -4,6 +4,7 @@
 mod following;
 mod full_disk;
 mod harmless;
+mod new_leader;
 mod other_history;
 
 use std::ops::Range;

@@ -45,7 +45,11 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
             .iter()
             .any(|log| log.path.metadata().is_ok_and(|file| file.len() > 64 << 10)))
     })?;
-    let hosts = mirror::Ensemble::at(&ensemble.quorum_addresses())?;
+    // Before 3.6, only a client port lets it join a new leader in time to miss nothing.
+    let hosts = match java.is_from_3_6() {
+        true => mirror::Ensemble::at(&ensemble.quorum_addresses())?,
+        false => mirror::Ensemble::from_zoo_cfg(&config)?,
+    };
     let embedded = Mirror::start(mirror::Options::new(&embedded_copy.dir.data, hosts))?;
     let mut command = start()?;
     ensure!(embedded.wait_until_following(Duration::from_secs(60))?, "{:?}", embedded.status());

@@ -46,7 +46,7 @@ pub(crate) struct Mirror {
     #[arg(long)]
     pub(super) discover: bool,
 
-    /// Leave a leader that is silent for this long. An ensemble that is behind the mirror for this long counts as rolled back
+    /// Leave a leader that is silent for this long. An ensemble that is behind the mirror for this long counts as rolled back. Use the servers' syncLimit times their tickTime
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration::parse)]
     timeout: Duration,
 
@@ -80,7 +80,7 @@ pub(crate) struct Mirror {
     #[arg(help_heading = "Snapshots and purges")]
     snap_count: u64,
 
-    /// How to compress snapshots
+    /// How to compress snapshots. ZooKeeper reads compressed ones from 3.6 on
     #[arg(long, value_enum, default_value = "none", help_heading = "Snapshots and purges")]
     compress: CompressArg,
 
