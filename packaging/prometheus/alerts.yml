@@ -3,7 +3,7 @@ groups:
   - name: zkstore
     rules:
       - alert: ZooKeeperDataNotRestorable
-        expr: zkstore_restorable == 0
+        expr: zkstore_restorable{command="check"} == 0
         labels: { severity: critical }
         annotations:
           summary: "The latest state of {{ $labels.source }} cannot be restored. Run zkstore check on it."
@@ -42,9 +42,15 @@ groups:
         annotations:
           summary: "The {{ $labels.kind }} disk of {{ $labels.source }} is nearly full."
 
+      - alert: ZkstoreArchiveIncomplete
+        expr: zkstore_archive_missing_objects > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "The archive of {{ $labels.source }} lacks objects. Run zkstore check on its URL."
+
       - alert: ZkstoreJobFailing
         # A check that gave a verdict has done its job, and has alerts of its own.
-        expr: (zkstore_success == 0 unless zkstore_restorable) or zkstore_archive_upkeep_success == 0
+        expr: (zkstore_success == 0 unless zkstore_restorable{command="check"}) or zkstore_archive_upkeep_success == 0
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -174,3 +174,27 @@ tests:
           - exp_labels: { source: unreadable, command: check, severity: warning }
             exp_annotations:
               summary: "zkstore check is failing for unreadable."
+
+  - interval: 1m
+    input_series:
+      - series: 'zkstore_archive_missing_objects{command="archive",source="zk"}'
+        values: 0 1x20
+      - series: 'zkstore_restorable{command="archive",source="zk"}'
+        values: 1 0x20
+      - series: 'zkstore_success{command="archive",source="zk"}'
+        values: 1 0x20
+    alert_rule_test:
+      - { alertname: ZkstoreArchiveIncomplete, eval_time: 0m, exp_alerts: [] }
+      - { alertname: ZooKeeperDataNotRestorable, eval_time: 1m, exp_alerts: [] }
+      - alertname: ZkstoreArchiveIncomplete
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { source: zk, command: archive, severity: critical }
+            exp_annotations:
+              summary: "The archive of zk lacks objects. Run zkstore check on its URL."
+      - alertname: ZkstoreJobFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { source: zk, command: archive, severity: warning }
+            exp_annotations:
+              summary: "zkstore archive is failing for zk."

@@ -19,6 +19,7 @@ mod mishaps;
 mod open_store;
 mod process;
 mod project;
+mod schedules;
 mod snapshot_file;
 mod state;
 mod zookeeper;
@@ -41,6 +42,8 @@ enum Task {
     Clickhouse(clickhouse::Args),
     /// Run the store's power-cut and cluster tests for much longer
     Crash(crash::Args),
+    /// Play the archive's simulation under many more schedules
+    Schedules(schedules::Args),
     /// Flip bits in logs, and compare what repair and ZooKeeper make of them
     Damage(damage::Args),
     /// Lose, mix up and damage files, and check that every command keeps its promises
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Task::Fixtures(args) => fixtures::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Clickhouse(args) => clickhouse::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Crash(args) => crash::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Schedules(args) => schedules::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Damage(args) => damage::run(&args),
         Task::Mishaps(args) => mishaps::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),

@@ -1,10 +1,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
+use zkstore_format::Zxid;
 
-use crate::catalog::Fork;
+use crate::claim::Fork;
+use crate::host::{Host, ThisHost, millis_since_1970};
 use crate::key::FORMAT;
 use crate::storage::{Storage, open_storage};
 use crate::{Error, Settings};
@@ -22,9 +25,19 @@ struct Shared {
     settings: Settings,
     /// The one that the URL names.
     timeline: Option<u32>,
-    /// What a timeline says of itself never changes.
-    forks: Mutex<BTreeMap<u32, Option<Fork>>>,
+    host: Arc<dyn Host>,
+    memory: Mutex<Memory>,
     uploaded: AtomicU64,
+}
+
+/// What objects were found to hold, so that they are read once.
+#[derive(Debug, Default)]
+pub(crate) struct Memory {
+    pub(crate) forks: BTreeMap<u32, Option<Fork>>,
+    /// Where unmerged parcels end, by their identity.
+    pub(crate) ends: BTreeMap<(u32, Zxid, u64), Zxid>,
+    /// Whether a shipper has found it empty, so that no period deletes what it had kept before.
+    pub(crate) was_empty: bool,
 }
 
 impl Archive {
@@ -32,7 +45,7 @@ impl Archive {
     /// timeline 2, and otherwise the newest. No request is made yet.
     pub fn open(url: &str, settings: &Settings) -> Result<Archive, Error> {
         let (url, timeline) = split_timeline(url);
-        Ok(Archive::on(open_storage(url, settings, false)?, settings, timeline))
+        Ok(Archive::on(open_storage(url, settings, false)?, None, settings, timeline))
     }
 
     /// For shipping. It makes a missing folder, but not a missing bucket.
@@ -42,13 +55,19 @@ impl Archive {
                 "zkstore chooses the timeline when it ships, so leave the # out of the URL".into(),
             ));
         }
-        Ok(Archive::on(open_storage(url, settings, true)?, settings, None))
+        Ok(Archive::on(open_storage(url, settings, true)?, None, settings, None))
     }
 
     #[doc(hidden)]
-    pub fn on(storage: Arc<dyn Storage>, settings: &Settings, timeline: Option<u32>) -> Archive {
-        let (settings, forks, uploaded) = (settings.clone(), Mutex::default(), AtomicU64::new(0));
-        Archive(Arc::new(Shared { storage, settings, timeline, forks, uploaded }))
+    pub fn on(
+        storage: Arc<dyn Storage>,
+        host: Option<Arc<dyn Host>>,
+        settings: &Settings,
+        timeline: Option<u32>,
+    ) -> Archive {
+        let host = host.unwrap_or_else(|| Arc::new(ThisHost(Instant::now())));
+        let (settings, memory, uploaded) = (settings.clone(), Mutex::default(), AtomicU64::new(0));
+        Archive(Arc::new(Shared { storage, settings, timeline, host, memory, uploaded }))
     }
 
     /// The bytes that it and its clones have sent so far.
@@ -68,8 +87,23 @@ impl Archive {
         self.0.timeline
     }
 
-    pub(crate) fn known_forks(&self) -> &Mutex<BTreeMap<u32, Option<Fork>>> {
-        &self.0.forks
+    pub(crate) fn host(&self) -> &dyn Host {
+        &*self.0.host
+    }
+
+    /// In milliseconds since 1970.
+    pub(crate) fn now(&self) -> i64 {
+        millis_since_1970(self.host().now())
+    }
+
+    pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.0.memory.lock()
+    }
+
+    /// In an archive that was emptied, the same keys will hold other things.
+    pub(crate) fn forget(&self) {
+        let memory = &mut *self.memory();
+        *memory = Memory { was_empty: memory.was_empty, ..Memory::default() };
     }
 
     pub(crate) fn restoring(&self) -> zkstore_restore::Options {
@@ -100,10 +134,12 @@ impl Archive {
         self.storage().create(&key.to_string(), bytes)
     }
 
-    pub(crate) fn put_format(&self) -> Result<(), Error> {
+    /// Writes the format's object until the storage says that it exists. All that keeps writers apart relies on that answer.
+    pub(crate) fn prove_storage(&self) -> Result<(), Error> {
         let text =
             "This is an archive of Apache ZooKeeper's history. zkstore reads and writes it.\n";
-        self.put(FORMAT, text.into()).map(drop)
+        let create = || self.storage().create(FORMAT, text.into());
+        if create()? && create()? { Err(Error::Overwrites) } else { Ok(()) }
     }
 
     pub(crate) fn count_upload(&self, bytes: u64) {

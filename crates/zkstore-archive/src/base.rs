@@ -8,7 +8,7 @@ use zkstore_format::{Compression, FileName};
 use zkstore_fs::{Ownership, RealDisk, TempFolder};
 use zkstore_restore::{Restored, SaveOptions, Source, save};
 
-use crate::key::Base;
+use crate::key::{Base, ObjectKey};
 use crate::{Archive, Error};
 
 /// A base that is ready to be sent.
@@ -34,7 +34,18 @@ impl NewBase {
         })
     }
 
+    /// For a state that is known to be of its timeline's history.
     pub(crate) fn send(self, archive: &Archive) -> Result<(), Error> {
+        self.upload(ObjectKey::Accepted, archive)
+    }
+
+    /// For a state that becomes part of its timeline only if a claim wins.
+    pub(crate) fn offer(self, archive: &Archive) -> Result<Base, Error> {
+        self.upload(ObjectKey::Offered, archive).map(|()| self.base)
+    }
+
+    fn upload(&self, mark: fn(Base) -> ObjectKey, archive: &Archive) -> Result<(), Error> {
+        archive.put(mark(self.base), Vec::new())?;
         archive.count_upload(self.base.size);
         archive.storage().upload(&self.base.to_string(), &self.path)
     }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use zkstore_format::Zxid;
 
-use crate::catalog::{Catalog, Fork, TimelineObjects};
+use crate::catalog::{Catalog, TimelineObjects};
+use crate::claim::Fork;
 use crate::key::{Base, ObjectKey, Parcel, RunStart};
 use crate::{Archive, Error, Position};
 
@@ -18,6 +19,10 @@ pub(crate) struct Branch {
     pub(crate) bases: Vec<Base>,
     /// The zxid of its first state, where a base must be.
     pub(crate) oldest: Zxid,
+    /// Whether what came before that has expired.
+    pub(crate) has_floor: bool,
+    /// The latest zxid that a sign of life names.
+    pub(crate) signed_up_to: Zxid,
     /// Each timeline that it passes through, newest first, with its fork.
     pub(crate) lineage: Vec<(u32, Option<Fork>)>,
 }
@@ -45,6 +50,10 @@ impl BranchStep {
         if let BranchStep::Parcel { parcel, .. } = self { Some(parcel) } else { None }
     }
 
+    pub(crate) fn start(&self) -> Option<&RunStart> {
+        if let BranchStep::Start(start) = self { Some(start) } else { None }
+    }
+
     pub(crate) fn timeline(&self) -> u32 {
         match self {
             BranchStep::Parcel { parcel, .. } => parcel.timeline,
@@ -63,9 +72,10 @@ impl TimelineObjects {
             let is_replaced = match parcel.last {
                 Some(last) => last <= covered,
                 // Its name does not say where it ends. That is no later than where the next one begins.
-                None => parcels
-                    .get(index + 1)
-                    .is_some_and(|next| parcel.after.zxid < covered && next.after.zxid <= covered),
+                None => {
+                    parcel.after.zxid < covered
+                        && parcels.get(index + 1).is_none_or(|next| next.after.zxid <= covered)
+                }
             };
             if !is_replaced {
                 chain.push(*parcel);
@@ -118,63 +128,59 @@ impl Archive {
             steps: Vec::new(),
             bases: Vec::new(),
             oldest: Zxid::ZERO,
+            has_floor: false,
+            signed_up_to: Zxid::ZERO,
             lineage: Vec::new(),
         };
         let (mut next, mut until) = (Some(timeline), Zxid(u64::MAX));
         while let Some(number) = next {
             let missing = || Error::Missing(ObjectKey::About(number).to_string());
-            let shelf = catalog.timelines.get(&number).ok_or_else(missing)?;
-            let floor = shelf.floor().unwrap_or_default();
+            let own = catalog.timelines.get(&number).ok_or_else(missing)?;
+            let floor = own.floor().unwrap_or_default();
             if floor > until {
                 break;
             }
             let fork = self.fork_of(number)?;
-            // A base that lacks its start was left by a shipper that was killed.
-            let is_led_to =
-                |base: &Base| shelf.floor() == Some(base.zxid) || shelf.leads_to(base.zxid);
-            let bases = shelf
-                .bases
-                .iter()
-                .filter(|base| (floor..=until).contains(&base.zxid) && is_led_to(base));
-            branch.bases.splice(..0, bases.copied());
-            branch.steps.splice(..0, shelf.steps(until));
-            let first = shelf.floor().or(branch.steps.first().map(|step| step.position().zxid));
+            let is_wanted = |base: &&Base| (floor..=until).contains(&base.zxid);
+            branch.bases.splice(..0, own.sound_bases().filter(is_wanted).copied());
+            // Nothing is missing between a parent's gap and a fork that lies in it.
+            if let Some(BranchStep::Start(start)) = branch.steps.first_mut()
+                && let Some(gap) = own.gap_around(until).filter(|_| start.is_gap)
+            {
+                start.after = gap.after;
+            }
+            branch.steps.splice(..0, own.steps(until));
+            branch.has_floor = own.floor().is_some();
+            if let Some((sign, _)) = own.signs.last().filter(|_| number == timeline) {
+                branch.signed_up_to = sign.zxid;
+            }
+            let first = own.floor().or(branch.steps.first().map(|step| step.position().zxid));
             branch.oldest = first.unwrap_or(branch.oldest);
             branch.lineage.push((number, fork));
-            next = fork.filter(|_| shelf.floor().is_none()).map(|fork| fork.parent);
+            next = fork.filter(|_| own.floor().is_none()).map(|fork| fork.parent);
             until = fork.map_or(until, |fork| fork.zxid.min(until));
         }
         Ok(branch)
     }
-
-    /// Where history stands after this step.
-    pub(crate) fn end_of_step(&self, step: &BranchStep) -> Result<Position, Error> {
-        let BranchStep::Parcel { parcel, until } = step else { return Ok(step.position()) };
-        let mut counted = parcel.after;
-        let end = self.unpack(parcel, |header, _| {
-            counted = if header.zxid <= *until { Position::of(header) } else { counted };
-            Ok(())
-        })?;
-        Ok(if end.zxid <= *until { end } else { counted })
-    }
-
-    /// Where history stands after these steps. A start may lie inside the parcel before it.
-    pub(crate) fn end_of_steps(&self, steps: &[BranchStep]) -> Result<Option<Position>, Error> {
-        let Some(last) = steps.last() else { return Ok(None) };
-        let parcel = steps
-            .iter()
-            .rfind(|step| step.parcel().is_some() && step.timeline() == last.timeline());
-        let end = parcel.map(|step| self.end_of_step(step)).transpose()?;
-        Ok(end.filter(|end| end.zxid >= last.position().zxid).or(Some(last.position())))
-    }
 }
 
 impl TimelineObjects {
-    /// A keeper makes a base where a parcel begins or once began, and a shipper makes one for a start.
-    fn leads_to(&self, zxid: Zxid) -> bool {
-        let is_reached = |parcel: &Parcel| parcel.after.zxid >= zxid || parcel.last >= Some(zxid);
-        self.parcels.iter().rev().any(is_reached)
-            || self.starts.iter().any(|start| start.zxid >= zxid)
+    /// A base counts once history reaches it, unless it was offered for a claim that has not won.
+    fn sound_bases(&self) -> impl Iterator<Item = &Base> {
+        let parcels =
+            self.parcels.iter().map(|parcel| parcel.listed_end().unwrap_or(parcel.after.zxid));
+        let reached =
+            parcels.chain(self.starts.iter().map(|start| start.zxid)).max().max(self.floor());
+        let has = |marks: &[Base], base: &Base| marks.iter().any(|mark| mark.is(base));
+        self.bases.iter().filter(move |base| {
+            Some(base.zxid) <= reached && (has(&self.accepted, base) || !has(&self.offered, base))
+        })
+    }
+
+    fn gap_around(&self, zxid: Zxid) -> Option<&RunStart> {
+        self.starts
+            .iter()
+            .find(|start| start.after <= Some(zxid) && start.after.is_some() && zxid < start.zxid)
     }
 }
 
@@ -189,17 +195,15 @@ impl Branch {
         Fork { parent: owner.map_or(self.timeline, |&(number, _)| number), zxid }
     }
 
-    /// Two zxids between which `time` falls. There is no second if nothing is known to be later.
-    pub(crate) fn around(&self, time: i64) -> (Zxid, Option<Zxid>) {
-        let mut before = Zxid::ZERO;
-        for position in self.steps.iter().map(BranchStep::position) {
-            match position.time {
-                Some(stamp) if stamp > time => return (before, Some(position.zxid)),
-                Some(_) => before = position.zxid,
-                None => {}
-            }
-        }
-        (before, None)
+    /// The oldest timeline that it passes through.
+    pub(crate) fn root(&self) -> u32 {
+        self.lineage.last().map_or(self.timeline, |&(number, _)| number)
+    }
+
+    /// The timeline that has, or should have, this transaction.
+    pub(crate) fn owner_of(&self, zxid: Zxid) -> u32 {
+        let owner = self.lineage.iter().find(|(_, fork)| fork.is_none_or(|fork| fork.zxid < zxid));
+        owner.map_or(self.root(), |&(number, _)| number)
     }
 
     /// From the parcel that has the transaction after `zxid`, or from the last one before a gap.

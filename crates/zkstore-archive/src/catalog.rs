@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use zkstore_format::{Printable, Zxid};
 
-use crate::key::{Base, FORMAT, ObjectKey, Parcel, RunStart};
+use crate::key::{Base, FORMAT, ObjectKey, Parcel, RunStart, SignOfLife};
+use crate::storage::Listed;
 use crate::{Archive, Error};
 
 /// How often a reader starts over because a keeper has changed the archive beneath it.
@@ -12,26 +13,32 @@ const RETRIES: usize = 8;
 /// The floor of a timeline of which nothing is left.
 pub(crate) const ALL_EXPIRED: Zxid = Zxid(u64::MAX);
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(crate) struct Catalog {
     pub(crate) has_format: bool,
+    /// The version of the settings, if there are any.
+    pub(crate) settings: Option<u32>,
     pub(crate) timelines: BTreeMap<u32, TimelineObjects>,
+    /// Sorted.
+    keys: Vec<String>,
 }
 
 /// The objects of one timeline, each kind in the order of its zxids.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(crate) struct TimelineObjects {
+    pub(crate) has_about: bool,
+    pub(crate) has_first: bool,
     pub(crate) floors: Vec<Zxid>,
     pub(crate) bases: Vec<Base>,
+    pub(crate) offered: Vec<Base>,
+    pub(crate) accepted: Vec<Base>,
     pub(crate) parcels: Vec<Parcel>,
+    pub(crate) ends: BTreeMap<(u32, Zxid, u64), (Parcel, Zxid)>,
     pub(crate) starts: Vec<RunStart>,
-}
-
-/// Where a timeline leaves its parent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Fork {
-    pub(crate) parent: u32,
-    pub(crate) zxid: Zxid,
+    /// Each with the time at which it was stored, by the storage's clock.
+    pub(crate) signs: Vec<(SignOfLife, i64)>,
+    /// When its last parcel was stored, by the storage's clock.
+    pub(crate) written_at: i64,
 }
 
 impl TimelineObjects {
@@ -39,43 +46,81 @@ impl TimelineObjects {
         self.floors.last().copied()
     }
 
-    /// One that a killed shipper has only announced has none, and does not count.
+    /// One that has only been claimed has none, and does not count yet.
     pub(crate) fn has_history(&self) -> bool {
         self.floor() != Some(ALL_EXPIRED)
             && !(self.parcels.is_empty() && self.starts.is_empty() && self.floors.is_empty())
+    }
+
+    /// It takes them in the order of their keys.
+    fn add(&mut self, key: ObjectKey, stored_at: i64) {
+        match key {
+            ObjectKey::About(_) => self.has_about = true,
+            ObjectKey::Accepted(base) => self.accepted.push(base),
+            ObjectKey::Alive(sign) => self.signs.push((sign, stored_at)),
+            ObjectKey::Base(base) => self.bases.push(base),
+            ObjectKey::End(parcel, last) => _ = self.ends.insert(parcel.identity(), (parcel, last)),
+            ObjectKey::First(_) => self.has_first = true,
+            ObjectKey::Floor(_, zxid) => self.floors.push(zxid),
+            ObjectKey::Offered(base) => self.offered.push(base),
+            ObjectKey::Parcel(parcel) => {
+                let noted_end = self.ends.get(&parcel.identity()).map(|&(_, last)| last);
+                self.parcels.push(Parcel { noted_end, ..parcel });
+                self.written_at = stored_at;
+            }
+            ObjectKey::Settings(_) => {}
+            ObjectKey::Start(start) => self.starts.push(start),
+        }
     }
 }
 
 impl Catalog {
     /// The timelines that have history, oldest first.
     pub(crate) fn living(&self) -> impl DoubleEndedIterator<Item = u32> {
-        self.timelines.iter().filter(|(_, shelf)| shelf.has_history()).map(|(&number, _)| number)
-    }
-
-    /// Whether a `later` listing lacks any of its objects, or shows one that it overlooked.
-    pub(crate) fn has_lost_objects_in(&self, later: &Catalog) -> bool {
-        self.timelines.iter().any(|(number, shelf)| {
-            later.timelines.get(number).is_none_or(|later| {
-                !later.parcels.starts_with(&shelf.parcels) || !later.bases.starts_with(&shelf.bases)
-            })
-        })
+        self.timelines.iter().filter(|(_, own)| own.has_history()).map(|(&number, _)| number)
     }
 
     /// The newest timeline, which shippers add to and readers take by default.
     pub(crate) fn present(&self) -> Option<u32> {
         self.living().next_back()
     }
+
+    /// Whether it shows an object that `other` does not.
+    pub(crate) fn has_more_than(&self, other: &Catalog) -> bool {
+        self.keys.iter().any(|key| other.keys.binary_search(key).is_err())
+    }
 }
 
 impl Archive {
+    /// The objects after `offset`, in the order of their keys.
+    ///
+    /// The format's key comes last, so a listing that lacks it while it exists was cut short.
+    pub(crate) fn list(&self, offset: &str) -> Result<Vec<Listed>, Error> {
+        // A writer may create it between the two requests, but only once.
+        for _ in 0..2 {
+            let mut objects = self.storage().list(offset)?;
+            objects.sort_by(|one, other| one.key.cmp(&other.key));
+            if objects.iter().any(|object| object.key == FORMAT) {
+                return Ok(objects);
+            }
+            match self.read(FORMAT) {
+                Err(Error::Missing(_)) => return Ok(objects),
+                found => drop(found?),
+            }
+        }
+        Err(Error::Unavailable("the storage lists only a part of the archive's objects".into()))
+    }
+
     pub(crate) fn catalog(&self) -> Result<Catalog, Error> {
-        let (mut objects, mut catalog) = (self.storage().list("")?, Catalog::default());
-        objects.sort_by(|one, other| one.key.cmp(&other.key));
+        let (objects, mut catalog) = (self.list("")?, Catalog::default());
         catalog.has_format = objects.iter().any(|object| object.key == FORMAT);
-        for object in &objects {
+        for object in objects {
             let name = Printable(object.key.as_bytes());
-            let key = match ObjectKey::parse(&object.key, object.size) {
-                Some(key) => key,
+            match ObjectKey::parse(&object.key, object.size) {
+                Some(ObjectKey::Settings(version)) => catalog.settings = Some(version),
+                Some(key) => {
+                    catalog.timelines.entry(key.timeline()).or_default().add(key, object.stored_at)
+                }
                 None if object.key.starts_with("zkstore-archive-") && object.key != FORMAT => {
                     return Err(Error::NotAnArchive(format!(
                         "this archive has the format {name}, which needs a later zkstore"
@@ -87,27 +132,26 @@ impl Archive {
                         "this is not an archive, and has other files, such as {name}"
                     )));
                 }
-            };
-            let shelf = catalog.timelines.entry(key.timeline()).or_default();
-            match key {
-                ObjectKey::About(_) => {}
-                ObjectKey::Floor(_, zxid) => shelf.floors.push(zxid),
-                ObjectKey::Base(base) => shelf.bases.push(base),
-                ObjectKey::Parcel(parcel) => shelf.parcels.push(parcel),
-                ObjectKey::Start(start) => shelf.starts.push(start),
             }
+            catalog.keys.push(object.key);
+        }
+        if catalog.timelines.is_empty() {
+            self.forget();
         }
         Ok(catalog)
     }
 
-    /// Runs `read` again for as long as it misses an object, and the archive has lost one since.
+    /// Runs `read` again for as long as it misses an object, and the archive's changes may explain that.
+    ///
+    /// A listing is not of one instant, so it can overlook an object that is added meanwhile. And a
+    /// keeper may delete an object that was listed.
     pub(crate) fn despite_changes<T>(
         &self,
         mut read: impl FnMut(&Catalog) -> Result<T, Error>,
         has_missed: impl Fn(&T) -> bool,
     ) -> Result<T, Error> {
         let mut catalog = self.catalog()?;
-        for _ in 0..RETRIES {
+        for attempt in 0..RETRIES {
             let outcome = read(&catalog);
             if !outcome
                 .as_ref()
@@ -116,59 +160,11 @@ impl Archive {
                 return outcome;
             }
             let before = std::mem::replace(&mut catalog, self.catalog()?);
-            if !before.has_lost_objects_in(&catalog) {
+            let may_have_overlooked = attempt < 2 && catalog.has_more_than(&before);
+            if !may_have_overlooked && !before.has_more_than(&catalog) {
                 return outcome;
             }
         }
-        read(&catalog)
+        Err(Error::keeps_changing())
     }
-
-    pub(crate) fn fork_of(&self, timeline: u32) -> Result<Option<Fork>, Error> {
-        if let Some(&fork) = self.known_forks().lock().get(&timeline) {
-            return Ok(fork);
-        }
-        let key = ObjectKey::About(timeline).to_string();
-        let text = String::from_utf8(self.read(&key)?).unwrap_or_default();
-        let fork = match text.split_whitespace().collect::<Vec<_>>()[..] {
-            ["parent", parent, "at", zxid, ..] => parent
-                .parse()
-                .ok()
-                .zip(zxid.parse().ok())
-                .map(|(parent, zxid)| Fork { parent, zxid }),
-            _ => None,
-        };
-        if text != about(fork) || fork.is_some_and(|fork| fork.parent >= timeline) {
-            return Err(Error::Damaged(key, "it does not say where the timeline forks".into()));
-        }
-        self.known_forks().lock().insert(timeline, fork);
-        Ok(fork)
-    }
-
-    /// Returns the number of a timeline with this fork. Members that fork at once share one.
-    pub(crate) fn begin_timeline(
-        &self,
-        catalog: &Catalog,
-        fork: Option<Fork>,
-    ) -> Result<u32, Error> {
-        if !catalog.has_format {
-            self.put_format()?;
-        }
-        let has_been_used =
-            |shelf: &TimelineObjects| shelf.has_history() || shelf.floor().is_some();
-        let used = catalog.timelines.iter().rfind(|(_, shelf)| has_been_used(shelf));
-        for number in (used.map_or(0, |(&number, _)| number)..u32::MAX).map(|number| number + 1) {
-            if self.put(ObjectKey::About(number), about(fork).into())?
-                || self.fork_of(number)? == fork
-            {
-                return Ok(number);
-            }
-        }
-        Err(Error::NotAnArchive("no number is left for a timeline".into()))
-    }
-}
-
-fn about(fork: Option<Fork>) -> String {
-    let line = fork
-        .map_or("no parent".to_owned(), |fork| format!("parent {} at {}", fork.parent, fork.zxid));
-    format!("{line}\ncrc32 {:08x}\n", crc32fast::hash(line.as_bytes()))
 }

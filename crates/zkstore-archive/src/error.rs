@@ -1,9 +1,11 @@
 use std::io;
 use std::path::Path;
-
-use zkstore_restore::{ErrorKind, Note};
+use std::time::Duration;
 
 use zkstore_format::Zxid;
+use zkstore_restore::{ErrorKind, Note};
+
+use crate::notice::Length;
 
 /// Why an archive cannot be fed or read. An object is named by its key, which starts below the URL.
 #[derive(Debug, thiserror::Error)]
@@ -18,12 +20,29 @@ pub enum Error {
     /// The storage failed in a way that may pass, such as an outage or a full bucket.
     #[error("{0}")]
     Unavailable(String),
+    /// The storage ignores create-only puts. Nothing was shipped.
+    #[error(
+        "this storage ignores create-only puts (If-None-Match), so one writer could overwrite what another has shipped"
+    )]
+    Overwrites,
     /// The URL names something that is no archive, or one of a later format.
     #[error("{0}")]
     NotAnArchive(String),
     /// The archive or the timeline does not have what was asked for.
     #[error("{0}")]
     NotThere(String),
+    /// The time that was asked for is clearly later than the archive is known to be complete.
+    #[error(
+        "the archive is complete only until {} before that time, and may lack later transactions",
+        Length(Duration::from_millis(asked.abs_diff(*until)))
+    )]
+    #[non_exhaustive]
+    Ended {
+        /// The time up to which it is complete, in milliseconds since 1970.
+        until: i64,
+        /// The time that was asked for.
+        asked: i64,
+    },
     /// This object should exist.
     #[error("the archive's object {0} is missing")]
     Missing(String),
@@ -36,6 +55,10 @@ pub enum Error {
     /// The directory and the archive have different transactions after this one. Nothing was written.
     #[error("the directory and the archive have different histories after {0}")]
     Disagrees(Zxid),
+    /// The directory has gone on from a copy of the state at this zxid, as after a rollback or in a test
+    /// cluster. Nothing was written.
+    #[error("the directory was made from a copy of the state at {0}, and has a history of its own")]
+    Copy(Zxid),
     /// The directory is of another cluster, or was emptied. Nothing was written.
     #[error("the directory shares no transaction with the archive")]
     Unrelated,
@@ -55,6 +78,15 @@ impl Error {
             }
             _ => false,
         }
+    }
+
+    /// Whether a file of the directory was not found. A running server may have purged it just then.
+    pub fn is_file_gone(&self) -> bool {
+        matches!(self, Error::Local(cause) if cause.fs_cause().is_some_and(zkstore_fs::Error::is_not_found))
+    }
+
+    pub(crate) fn keeps_changing() -> Error {
+        Error::Unavailable("the archive or the directory changes too fast to be read".into())
     }
 
     pub(crate) fn is_bad_object(&self) -> bool {
@@ -81,6 +113,6 @@ impl From<zkstore_fs::Error> for Error {
 
 impl From<zkstore_log::Error> for Error {
     fn from(error: zkstore_log::Error) -> Error {
-        zkstore_restore::Error::from(zkstore_restore::ErrorKind::Log(error)).into()
+        zkstore_restore::Error::from(error).into()
     }
 }

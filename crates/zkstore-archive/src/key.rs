@@ -12,10 +12,21 @@ pub(crate) const FORMAT: &str = "zkstore-archive-1";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ObjectKey {
     About(u32),
+    /// This base is of its timeline's history.
+    Accepted(Base),
+    Alive(SignOfLife),
     Base(Base),
+    /// Where an unmerged parcel ends, so that nobody must download it to know.
+    End(Parcel, Zxid),
+    /// The claim that begins this timeline.
+    First(u32),
     /// All in this timeline before this zxid has expired.
     Floor(u32, Zxid),
+    /// This base was sent before a claim, which may have been lost. It counts only if it is accepted.
+    Offered(Base),
     Parcel(Parcel),
+    /// The archive's settings. The highest version holds.
+    Settings(u32),
     Start(RunStart),
 }
 
@@ -40,6 +51,8 @@ pub(crate) struct Parcel {
     pub(crate) level: u8,
     /// From the listing.
     pub(crate) size: u64,
+    /// From an [`ObjectKey::End`].
+    pub(crate) noted_end: Option<Zxid>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,9 +65,32 @@ pub(crate) struct RunStart {
     pub(crate) is_gap: bool,
 }
 
+/// At this time, a writer's member had nothing after this zxid, and the archive had all up to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SignOfLife {
+    pub(crate) timeline: u32,
+    pub(crate) zxid: Zxid,
+    pub(crate) time: i64,
+}
+
+impl Base {
+    /// The rest of its name is unknown.
+    pub(crate) fn missing(timeline: u32, zxid: Zxid) -> Error {
+        Error::Missing(format!("{timeline:08}/base/{:016x}-...", zxid.0))
+    }
+
+    pub(crate) fn is(&self, other: &Base) -> bool {
+        Base { size: other.size, ..*self } == *other
+    }
+
+    fn write_key(&self, folder: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08}/{folder}/{:016x}-{:08x}", self.timeline, self.zxid.0, self.checksum)
+    }
+}
+
 impl Parcel {
     pub(crate) fn new(timeline: u32, after: Position) -> Parcel {
-        Parcel { timeline, after, last: None, level: 0, size: 0 }
+        Parcel { timeline, after, last: None, level: 0, size: 0, noted_end: None }
     }
 
     /// The rest of its name is unknown.
@@ -66,6 +102,16 @@ impl Parcel {
     pub(crate) fn prefix(timeline: u32, zxid: Zxid) -> String {
         format!("{timeline:08}/log/{:016x}", zxid.0)
     }
+
+    /// Where it ends, if a listing shows that.
+    pub(crate) fn listed_end(&self) -> Option<Zxid> {
+        self.last.or(self.noted_end)
+    }
+
+    /// What tells an unmerged one from another that was once stored under its key.
+    pub(crate) fn identity(&self) -> (u32, Zxid, u64) {
+        (self.timeline, self.after.zxid, self.size)
+    }
 }
 
 impl ObjectKey {
@@ -73,7 +119,7 @@ impl ObjectKey {
     pub(crate) fn parse(text: &str, size: u64) -> Option<ObjectKey> {
         let hex = |digits: &str| u64::from_str_radix(digits, 16).ok().map(Zxid);
         let words: Vec<&str> = text.split(['/', '-', '.']).collect();
-        let timeline: u32 = words.first()?.parse().ok().filter(|&number| number > 0)?;
+        let timeline: u32 = words.first()?.parse().ok()?;
         let parcel = |after: &str, time: &str| {
             let after = Position {
                 zxid: hex(after)?,
@@ -81,16 +127,30 @@ impl ObjectKey {
             };
             Some(Parcel { size, ..Parcel::new(timeline, after) })
         };
+        let base = |zxid: &str, checksum: &str| {
+            let checksum = u32::from_str_radix(checksum, 16).ok()?;
+            Some(Base { timeline, zxid: hex(zxid)?, checksum, size })
+        };
         let start = |zxid: &str, after: Option<Zxid>, is_gap: bool| {
             Some(ObjectKey::Start(RunStart { timeline, zxid: hex(zxid)?, after, is_gap }))
         };
         let key = match words[1..] {
+            ["settings", version] => ObjectKey::Settings(version.parse().ok()?),
+            _ if timeline == 0 => return None,
             ["about"] => ObjectKey::About(timeline),
-            ["base", zxid, checksum, "gz"] => {
-                let checksum = u32::from_str_radix(checksum, 16).ok()?;
-                ObjectKey::Base(Base { timeline, zxid: hex(zxid)?, checksum, size })
-            }
+            ["accepted", zxid, checksum] => ObjectKey::Accepted(base(zxid, checksum)?),
+            ["alive", zxid, time] => ObjectKey::Alive(SignOfLife {
+                timeline,
+                zxid: hex(zxid)?,
+                time: time.parse().ok()?,
+            }),
+            ["base", zxid, checksum, "gz"] => ObjectKey::Base(base(zxid, checksum)?),
+            ["end", after, size, last] => ObjectKey::End(
+                Parcel { size: size.parse().ok()?, ..parcel(after, "0")? },
+                hex(last)?,
+            ),
             ["expired", zxid] => ObjectKey::Floor(timeline, hex(zxid)?),
+            ["first"] => ObjectKey::First(timeline),
             ["log", after, time, "gz"] => ObjectKey::Parcel(parcel(after, time)?),
             ["log", after, time, last, level, "gz"] => ObjectKey::Parcel(Parcel {
                 last: Some(hex(last)?),
@@ -100,28 +160,47 @@ impl ObjectKey {
             ["log", zxid, "start"] => start(zxid, None, false)?,
             ["log", zxid, "start", after] => start(zxid, Some(hex(after)?), false)?,
             ["log", zxid, "gap", after] => start(zxid, Some(hex(after)?), true)?,
+            ["offered", zxid, checksum] => ObjectKey::Offered(base(zxid, checksum)?),
             _ => return None,
         };
         (key.to_string() == text).then_some(key)
     }
 
+    /// Settings belong to none, and have the number 0.
     pub(crate) fn timeline(self) -> u32 {
         match self {
-            ObjectKey::About(timeline) | ObjectKey::Floor(timeline, _) => timeline,
-            ObjectKey::Base(Base { timeline, .. })
-            | ObjectKey::Parcel(Parcel { timeline, .. })
-            | ObjectKey::Start(RunStart { timeline, .. }) => timeline,
+            ObjectKey::Settings(_) => 0,
+            ObjectKey::About(timeline)
+            | ObjectKey::First(timeline)
+            | ObjectKey::Floor(timeline, _) => timeline,
+            ObjectKey::Accepted(base) | ObjectKey::Base(base) | ObjectKey::Offered(base) => {
+                base.timeline
+            }
+            ObjectKey::End(parcel, _) | ObjectKey::Parcel(parcel) => parcel.timeline,
+            ObjectKey::Alive(sign) => sign.timeline,
+            ObjectKey::Start(start) => start.timeline,
         }
     }
 }
 
 impl fmt::Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let timeline = self.timeline();
         match self {
-            ObjectKey::About(timeline) => write!(f, "{timeline:08}/about"),
-            ObjectKey::Floor(timeline, zxid) => write!(f, "{timeline:08}/expired/{:016x}", zxid.0),
+            ObjectKey::About(_) => write!(f, "{timeline:08}/about"),
+            ObjectKey::Accepted(base) => base.write_key("accepted", f),
+            ObjectKey::Alive(SignOfLife { zxid, time, .. }) => {
+                write!(f, "{timeline:08}/alive/{:016x}-{time:013}", zxid.0)
+            }
             ObjectKey::Base(base) => base.fmt(f),
+            ObjectKey::End(Parcel { after, size, .. }, last) => {
+                write!(f, "{timeline:08}/end/{:016x}-{size}-{:016x}", after.zxid.0, last.0)
+            }
+            ObjectKey::First(_) => write!(f, "{timeline:08}/first"),
+            ObjectKey::Floor(_, zxid) => write!(f, "{timeline:08}/expired/{:016x}", zxid.0),
+            ObjectKey::Offered(base) => base.write_key("offered", f),
             ObjectKey::Parcel(parcel) => parcel.fmt(f),
+            ObjectKey::Settings(version) => write!(f, "{timeline:08}/settings/{version:08}"),
             ObjectKey::Start(start) => start.fmt(f),
         }
     }
@@ -129,7 +208,7 @@ impl fmt::Display for ObjectKey {
 
 impl fmt::Display for Base {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08}/base/{:016x}-{:08x}.gz", self.timeline, self.zxid.0, self.checksum)
+        self.write_key("base", f).and_then(|()| f.write_str(".gz"))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Continuous backup of Apache ZooKeeper to a folder or to S3, and restore to any moment.
 //!
 //! A [`Shipper`] sends an [`Archive`] the history that it lacks. Any number of them may feed one archive, with no
-//! lock. A [`Keeper`] merges small objects, adds snapshots and expires old history. [`Archive::fetch`] makes an
+//! lock. A [`Keeper`] mends what is missing, merges small objects, adds snapshots and expires old history.
+//! [`Archive::fetch`] makes an
 //! ordinary data directory of the part that you need.
 //!
 //! ```
@@ -31,6 +32,8 @@
 //! | Step | A parcel or a start, as one link of a history |
 //! | Floor | The zxid before which a timeline has expired |
 //! | Start | The record that no parcels lead to a base: at the beginning, after a gap, or after a rollback |
+//! | Claim | The create-only put that decides who begins a timeline, or goes on after a gap |
+//! | Hole | A place where parcels that were once there are missing |
 //! | Timeline | One course of history. It forks from a parent. |
 //! | Branch | A timeline, together with its ancestors up to each fork |
 
@@ -38,28 +41,40 @@ mod archive;
 mod base;
 mod branch;
 mod catalog;
+mod claim;
+mod coverage;
 mod error;
 mod fetch;
+mod host;
 mod keep;
 mod key;
 mod local;
+mod notice;
 mod options;
 mod overview;
 mod parcel;
+mod period;
+mod positions;
 mod private;
+mod sealed;
 mod ship;
 mod storage;
+mod times;
 mod verify;
 
 pub use archive::Archive;
 pub use error::Error;
 pub use fetch::{Fetched, Point};
 pub use keep::{Keeper, Tidied};
+pub use notice::{Length, Notice};
 pub use options::Options;
 pub use overview::{Object, Run, Timeline};
 pub use parcel::Position;
-pub use ship::{Notice, Shipped, Shipper};
+pub use ship::{Confirmed, Shipped, Shipper};
 pub use storage::{Encryption, Settings, is_url};
-#[doc(hidden)]
-pub use storage::{Listed, Storage, open_storage};
 pub use verify::Verified;
+#[doc(hidden)]
+pub use {
+    host::Host,
+    storage::{Listed, Storage, open_storage},
+};

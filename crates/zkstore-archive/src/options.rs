@@ -6,10 +6,13 @@ use std::time::Duration;
 pub struct Options {
     /// Whether the first shipment may start a timeline for data that would be refused. Off.
     pub new_timeline: bool,
-    /// How long to leave a gap to the shippers of other members, before it is recorded. Zero.
+    /// How long to leave a gap to the shippers of other members, before it is recorded. It is ten
+    /// times as long once such a shipper has been seen. Zero.
     pub gap_delay: Duration,
-    /// History expires once no moment of this period needs it. By default it never does.
+    /// The period to store in the archive. History expires once no moment of the stored period needs it.
     pub keep_for: Option<Duration>,
+    /// Whether [`keep_for`](Self::keep_for) may be shorter than what the archive has kept so far. Off.
+    pub shorten: bool,
     /// How many small objects are merged into one. 48.
     #[doc(hidden)]
     pub merge_count: usize,
@@ -17,6 +20,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { new_timeline: false, gap_delay: Duration::ZERO, keep_for: None, merge_count: 48 }
+        Options {
+            new_timeline: false,
+            gap_delay: Duration::ZERO,
+            keep_for: None,
+            shorten: false,
+            merge_count: 48,
+        }
     }
 }

@@ -1,24 +1,30 @@
-//! What an archive holds, from a listing and a few parcels.
+//! What an archive holds, from a listing and its unmerged parcels.
 
 use zkstore_format::Zxid;
 
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
-use crate::key::RunStart;
+use crate::coverage::Segment;
 use crate::{Archive, Error, Position};
 
 /// One course of history.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Timeline {
     /// Its number. The highest is the present one.
     pub number: u32,
     /// Its parent, and the last transaction that the two share.
     pub fork: Option<(u32, Zxid)>,
-    /// The states that it has, with those of its ancestors, oldest first.
+    /// The states that can be restored, with those of its ancestors, oldest first.
     pub runs: Vec<Run>,
-    /// If an object at the end of a run is bad, what is wrong with it. No runs are known then.
-    pub fault: Option<String>,
+    /// The objects that it lacks. If one that had to be read is damaged, just that, and no runs are known.
+    pub faults: Vec<Error>,
+    /// Whether its latest state can be restored.
+    pub has_latest: bool,
+    /// When its last transaction was made, in milliseconds since 1970. A stamp from the future does not count.
+    pub last_time: Option<i64>,
+    /// The time up to which it is known to have every transaction.
+    pub complete_until: Option<i64>,
     /// Its own snapshots and logs, in the order of their zxids.
     pub objects: Vec<Object>,
 }
@@ -31,7 +37,7 @@ pub struct Run {
     pub first: Position,
     /// The last.
     pub last: Position,
-    /// Whether transactions may be missing between the run before and this one.
+    /// Whether states may be missing between the run before and this one.
     pub follows_gap: bool,
 }
 
@@ -49,23 +55,15 @@ pub struct Object {
     pub size: u64,
 }
 
-/// A start that no parcels lead to.
-pub(crate) struct Discontinuity {
-    pub(crate) start: RunStart,
-    /// Its place among the steps.
-    pub(crate) index: usize,
-    /// Where the steps before it end, if there are any.
-    pub(crate) after: Option<Position>,
-}
-
 impl Archive {
-    /// Every timeline, oldest first. It reads only the objects at the ends of each run; [`Archive::verify`] reads all.
+    /// Every timeline, oldest first. It finds each missing object, but only [`Archive::verify`] reads them all.
     pub fn timelines(&self) -> Result<Vec<Timeline>, Error> {
         let list = |catalog: &Catalog| {
             self.chosen_branch(catalog)?;
             catalog.living().map(|number| self.timeline(catalog, number)).collect()
         };
-        self.despite_changes(list, |_| false)
+        let has_missed = |all: &Vec<Timeline>| all.iter().any(Timeline::has_missed);
+        self.despite_changes(list, has_missed)
     }
 
     /// The latest state of the timeline that the URL names.
@@ -74,80 +72,91 @@ impl Archive {
         self.despite_changes(end, |_| false)
     }
 
-    pub(crate) fn tip(&self, branch: &Branch) -> Result<Position, Error> {
-        self.end_of_steps(&branch.steps)?
-            .ok_or_else(|| Error::Missing(format!("{:08}/log/...", branch.timeline)))
-    }
-
-    pub(crate) fn breaks(&self, branch: &Branch) -> Result<Vec<Discontinuity>, Error> {
-        let mut breaks = Vec::new();
-        for (index, step) in branch.steps.iter().enumerate() {
-            let BranchStep::Start(start) = *step else { continue };
-            let after = self.end_of_steps(&branch.steps[..index])?;
-            let is_reached = after.is_some_and(|after| after.zxid >= start.zxid);
-            breaks.extend((!is_reached).then_some(Discontinuity { start, index, after }));
-        }
-        Ok(breaks)
-    }
-
-    pub(crate) fn runs(&self, branch: &Branch) -> Result<Vec<Run>, Error> {
-        let (mut runs, mut first, mut follows_gap) = (Vec::new(), branch.oldest, false);
-        for Discontinuity { start, after, .. } in self.breaks(branch)? {
-            if let Some(last) = after.filter(|_| start.zxid > branch.oldest) {
-                runs.push(Run { first: self.timed(branch, first, last)?, last, follows_gap });
-                (first, follows_gap) = (start.zxid, start.is_gap || start.after.is_none());
+    pub(crate) fn timeline(&self, catalog: &Catalog, number: u32) -> Result<Timeline, Error> {
+        let branch = self.branch(catalog, number)?;
+        let mut timeline = Timeline {
+            number,
+            fork: self.fork_of(number)?.map(|fork| (fork.parent, fork.zxid)),
+            runs: Vec::new(),
+            faults: Vec::new(),
+            has_latest: false,
+            last_time: None,
+            complete_until: None,
+            objects: branch.own_objects(),
+        };
+        match self.segments(&branch).and_then(|all| Ok((self.runs(&branch, &all)?, all))) {
+            Ok((runs, segments)) => {
+                let is_whole =
+                    |last: &Segment| last.base.is_some() && branch.missing_end(last.last).is_none();
+                timeline.has_latest = segments.last().is_some_and(is_whole);
+                if let Some(run) = runs.last() {
+                    timeline.last_time = self.last_time(catalog, &branch, run.last);
+                    timeline.complete_until = self.complete_until(catalog, &branch, run.last);
+                }
+                (timeline.runs, timeline.faults) = (runs, branch.missing(&segments));
             }
+            Err(error) if error.is_bad_object() => timeline.faults.push(error),
+            Err(error) => return Err(error),
         }
-        let last = self.tip(branch)?;
-        runs.push(Run { first: self.timed(branch, first, last)?, last, follows_gap });
+        Ok(timeline)
+    }
+
+    pub(crate) fn runs(&self, branch: &Branch, segments: &[Segment]) -> Result<Vec<Run>, Error> {
+        let (mut runs, mut follows_gap) = (Vec::<Run>::new(), false);
+        for segment in segments {
+            follows_gap |= segment.follows_gap() || segment.base != Some(segment.first);
+            let Some(first) = segment.base else { continue };
+            let last = self.end_of_step(&segment.last_step)?;
+            match runs.last_mut() {
+                Some(run) if run.last.zxid == first => run.last = last,
+                previous => {
+                    let follows_gap = follows_gap && previous.is_some();
+                    runs.push(Run { first: self.timed(branch, first, last)?, last, follows_gap })
+                }
+            }
+            follows_gap = false;
+        }
         Ok(runs)
     }
 
     /// Finds a time for the first state of a run that ends at `last`.
     fn timed(&self, branch: &Branch, zxid: Zxid, last: Position) -> Result<Position, Error> {
-        let parcel = branch
-            .steps
-            .iter()
-            .filter_map(BranchStep::parcel)
-            .rfind(|parcel| parcel.after.zxid <= zxid);
-        let Some(parcel) = parcel.filter(|_| zxid < last.zxid) else { return Ok(last) };
-        let mut time = parcel.after.time.filter(|_| parcel.after.zxid == zxid);
-        if time.is_none() {
-            self.unpack(parcel, |header, _| {
-                time = time.or(Position::of(header).time.filter(|_| header.zxid >= zxid));
-                Ok(())
-            })?;
+        if zxid == last.zxid {
+            return Ok(last);
         }
-        Ok(Position { zxid, time })
+        let time = match branch.stamps().find(|&(named, _)| named == zxid) {
+            Some((_, time)) => Some(time),
+            None => self.stamps_after(branch, zxid.previous(), 1)?.pop().map(|next| next.time),
+        };
+        Ok(Position { zxid, time: time.filter(|&time| time > 0) })
     }
+}
 
-    fn timeline(&self, catalog: &Catalog, number: u32) -> Result<Timeline, Error> {
-        let branch = self.branch(catalog, number)?;
-        let bases = branch.bases.iter().filter(|base| base.timeline == number);
+impl Timeline {
+    pub(crate) fn has_missed(&self) -> bool {
+        self.faults.iter().any(|fault| matches!(fault, Error::Missing(_)))
+    }
+}
+
+impl Branch {
+    fn own_objects(&self) -> Vec<Object> {
+        let bases = self.bases.iter().filter(|base| base.timeline == self.timeline);
         let bases = bases.map(|base| Object {
             key: base.to_string(),
             is_snapshot: true,
             zxid: base.zxid,
             size: base.size,
         });
-        let parcels = branch
-            .steps
-            .iter()
-            .filter_map(BranchStep::parcel)
-            .filter(|parcel| parcel.timeline == number);
-        let parcels = parcels.map(|parcel| Object {
-            key: parcel.to_string(),
-            is_snapshot: false,
-            zxid: parcel.after.zxid,
-            size: parcel.size,
-        });
+        let parcels = self.steps.iter().filter_map(BranchStep::parcel);
+        let parcels =
+            parcels.filter(|parcel| parcel.timeline == self.timeline).map(|parcel| Object {
+                key: parcel.to_string(),
+                is_snapshot: false,
+                zxid: parcel.after.zxid,
+                size: parcel.size,
+            });
         let mut objects: Vec<Object> = bases.chain(parcels).collect();
         objects.sort_by_key(|object| object.zxid);
-        let fork = self.fork_of(number)?.map(|fork| (fork.parent, fork.zxid));
-        let (runs, fault) = match self.runs(&branch) {
-            Err(error @ Error::Damaged(..)) => (Vec::new(), Some(error.to_string())),
-            runs => (runs?, None),
-        };
-        Ok(Timeline { number, fork, runs, fault, objects })
+        objects
     }
 }

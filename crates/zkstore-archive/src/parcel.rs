@@ -7,11 +7,15 @@ use flate2::write::GzEncoder;
 use zkstore_format::frame::{self, Frame, FrameHead};
 use zkstore_format::{FileHeader, FileName, Limits, Reader, TxnHeader, Zxid};
 
+use crate::claim::Opening;
 use crate::key::Parcel;
+use crate::times::CLEARLY_LATER_MS;
 use crate::{Archive, Error};
 
 /// A parcel is closed once it has this size, compressed.
 pub(crate) const FULL_BYTES: usize = 8 << 20;
+/// The older ones have mostly been merged.
+const MOST_ENDS_REMEMBERED: usize = 4096;
 
 /// A point in an archive's history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,9 +39,12 @@ impl Position {
 
 /// Packs consecutive transactions.
 pub(crate) struct Packer {
+    timeline: u32,
     pub(crate) after: Position,
     pub(crate) end: Position,
     pub(crate) count: u64,
+    /// The first transaction that is stamped clearly earlier than the one before it.
+    pub(crate) clock_went_back: Option<Zxid>,
     encoder: GzEncoder<Vec<u8>>,
     /// The compressor is slow when it is given little at a time.
     buffer: Vec<u8>,
@@ -45,17 +52,29 @@ pub(crate) struct Packer {
 
 impl Packer {
     pub(crate) fn new(timeline: u32, after: Position) -> Packer {
-        let builder = flate2::GzBuilder::new()
-            .filename(FileName::Log(after.zxid.next()).to_string())
-            .comment(Parcel::prefix(timeline, after.zxid));
+        Packer::with_extra(timeline, after, None)
+    }
+
+    pub(crate) fn with_extra(timeline: u32, after: Position, extra: Option<Vec<u8>>) -> Packer {
+        let (file, key) = names_of(timeline, after.zxid);
+        let builder = flate2::GzBuilder::new().filename(file).comment(key);
+        let builder = extra.into_iter().fold(builder, flate2::GzBuilder::extra);
         let encoder = builder.write(Vec::new(), flate2::Compression::default());
         let mut buffer = Vec::new();
         FileHeader::LOG.encode(&mut buffer);
-        Packer { after, end: after, count: 0, encoder, buffer }
+        Packer { timeline, after, end: after, count: 0, clock_went_back: None, encoder, buffer }
+    }
+
+    /// Its name while it is unmerged.
+    pub(crate) fn parcel(&self) -> Parcel {
+        Parcel::new(self.timeline, self.after)
     }
 
     pub(crate) fn add(&mut self, header: &TxnHeader, payload: &[u8]) {
         frame::encode_payload(payload, &mut self.buffer);
+        if self.end.time > Some(header.time.saturating_add(CLEARLY_LATER_MS)) {
+            self.clock_went_back.get_or_insert(header.zxid);
+        }
         (self.end, self.count) = (Position::of(header), self.count + 1);
         if self.buffer.len() >= 64 << 10 {
             self.compress();
@@ -84,9 +103,26 @@ impl Archive {
     pub(crate) fn unpack(
         &self,
         parcel: &Parcel,
-        mut visit: impl FnMut(&TxnHeader, &[u8]) -> Result<(), Error>,
+        visit: impl FnMut(&TxnHeader, &[u8]) -> Result<(), Error>,
     ) -> Result<Position, Error> {
+        self.unpack_with_claim(parcel, visit).map(|(end, _)| end)
+    }
+
+    /// If the parcel is the claim of a gap, what follows that gap.
+    pub(crate) fn claim_in(&self, parcel: &Parcel) -> Result<Option<Opening>, Error> {
+        self.unpack_with_claim(parcel, |_, _| Ok(())).map(|(_, claim)| claim)
+    }
+
+    fn unpack_with_claim(
+        &self,
+        parcel: &Parcel,
+        mut visit: impl FnMut(&TxnHeader, &[u8]) -> Result<(), Error>,
+    ) -> Result<(Position, Option<Opening>), Error> {
         let bytes = self.read(&parcel.to_string())?;
+        if bytes.len() as u64 != parcel.size {
+            // The one that was listed has been merged, and a late writer has taken its key.
+            return Err(Error::Missing(parcel.to_string()));
+        }
         let damaged = |why: String| Error::Damaged(parcel.to_string(), why);
         let mut unpacker = Unpacker::new(&bytes, parcel, self.settings().limits)
             .map_err(|why| damaged(why.to_string()))?;
@@ -101,18 +137,45 @@ impl Archive {
             visit(&header, payload)?;
             end = Position::of(&header);
         }
+        let extra = unpacker.input.get_ref().header().and_then(|header| header.extra());
+        let claim = extra.and_then(|extra| Opening::in_header(extra, parcel));
         match parcel.last {
-            _ if end == parcel.after => Err(damaged("it has no transaction".into())),
+            _ if end == parcel.after && claim.is_none() => {
+                return Err(damaged("it has no transaction".into()));
+            }
             // It leads to a base at the start of an epoch, which is no transaction.
-            Some(last) if last.counter() == 0 => Ok(Position::untimed(last)),
-            Some(last) if last != end.zxid => Err(damaged(format!("it ends at {}", end.zxid))),
-            _ => Ok(end),
+            Some(last) if last.counter() == 0 => end = Position::untimed(last),
+            Some(last) if last != end.zxid => {
+                return Err(damaged(format!("it ends at {}", end.zxid)));
+            }
+            Some(_) => {}
+            None => self.remember_end(parcel, end.zxid),
         }
+        Ok((end, claim))
     }
 
     pub(crate) fn end_of(&self, parcel: &Parcel) -> Result<Position, Error> {
         self.unpack(parcel, |_, _| Ok(()))
     }
+
+    /// The zxid at which it ends. It is read only if nothing else tells.
+    pub(crate) fn last_in(&self, parcel: &Parcel) -> Result<Zxid, Error> {
+        let known = parcel.listed_end().or(self.memory().ends.get(&parcel.identity()).copied());
+        known.map_or_else(|| self.end_of(parcel).map(|end| end.zxid), Ok)
+    }
+
+    pub(crate) fn remember_end(&self, parcel: &Parcel, end: Zxid) {
+        let ends = &mut self.memory().ends;
+        if ends.len() >= MOST_ENDS_REMEMBERED {
+            ends.pop_first();
+        }
+        ends.insert(parcel.identity(), end);
+    }
+}
+
+/// The file name and the comment in a parcel's gzip header.
+fn names_of(timeline: u32, after: Zxid) -> (String, String) {
+    (FileName::Log(after.next()).to_string(), Parcel::prefix(timeline, after))
 }
 
 struct Unpacker<'a> {
@@ -127,8 +190,10 @@ impl<'a> Unpacker<'a> {
         let mut header = [0; FileHeader::LEN];
         input.read_exact(&mut header)?;
         FileHeader::decode(&mut Reader::new(&header), FileHeader::LOG).map_err(io::Error::other)?;
-        let comment = input.get_ref().header().and_then(|header| header.comment());
-        if comment != Some(Parcel::prefix(parcel.timeline, parcel.after.zxid).as_bytes()) {
+        let names =
+            input.get_ref().header().and_then(|header| header.filename().zip(header.comment()));
+        let (file, key) = names_of(parcel.timeline, parcel.after.zxid);
+        if names != Some((file.as_bytes(), key.as_bytes())) {
             return Err(io::Error::other("it was written under another name"));
         }
         Ok(Unpacker { input, limits, record: Vec::new() })

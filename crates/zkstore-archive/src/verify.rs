@@ -18,6 +18,8 @@ pub struct Verified {
     pub faults: Vec<Error>,
     /// Each timeline that has no fault, with its states.
     pub proven: Vec<(u32, Vec<Run>)>,
+    /// The [`last_time`](crate::Timeline::last_time) of the newest of those.
+    pub last_time: Option<i64>,
 }
 
 impl Archive {
@@ -37,16 +39,24 @@ impl Archive {
         {
             return Err(error);
         }
+        note_if_bad(self.stored_period(catalog), &mut verified.faults)?;
         for number in catalog
             .living()
             .filter(|&number| self.named_timeline().is_none_or(|named| named == number))
         {
             let mut faults = Vec::new();
+            if catalog.timelines[&number].has_first {
+                note_if_bad(self.beginning_of(number), &mut faults)?;
+            }
             match self
                 .branch(catalog, number)
-                .and_then(|branch| self.verify_branch(&branch, &mut faults))
+                .and_then(|branch| Ok((self.verify_branch(&branch, &mut faults)?, branch)))
             {
-                Ok(runs) if faults.is_empty() => verified.proven.push((number, runs)),
+                Ok((runs, branch)) if faults.is_empty() => {
+                    verified.last_time =
+                        runs.last().and_then(|run| self.last_time(catalog, &branch, run.last));
+                    verified.proven.push((number, runs));
+                }
                 Ok(_) => {}
                 Err(error)
                     if error.is_bad_object() || matches!(error, Error::DoesNotRestore(..)) =>
@@ -77,7 +87,12 @@ impl Archive {
 
         let listing = fetched.layout.list()?;
         let failed = |why: String| Error::DoesNotRestore(branch.timeline, why);
-        let runs = if faults.is_empty() { self.runs(branch)? } else { Vec::new() };
+        let mut runs = Vec::new();
+        if faults.is_empty() {
+            let segments = self.segments(branch)?;
+            faults.extend(branch.missing(&segments));
+            runs.extend(self.runs(branch, &segments)?.into_iter().filter(|_| faults.is_empty()));
+        }
         let mut unproven = Vec::from_iter(branch.bases.iter().filter(|base| base.zxid >= from));
         for run in runs.iter().filter(|run| run.last.zxid >= from) {
             let first = run.first.zxid.max(from);
@@ -108,11 +123,16 @@ impl Archive {
             replay_to(&mut state, run.last.zxid)?;
         }
         for base in unproven {
-            match self.prove(base) {
-                Err(error) if error.is_bad_object() => faults.push(error),
-                outcome => drop(outcome?),
-            }
+            note_if_bad(self.prove(base), faults)?;
         }
         Ok(runs)
     }
+}
+
+fn note_if_bad<T>(outcome: Result<T, Error>, faults: &mut Vec<Error>) -> Result<(), Error> {
+    match outcome {
+        Err(error) if error.is_bad_object() => faults.push(error),
+        outcome => drop(outcome?),
+    }
+    Ok(())
 }

@@ -255,8 +255,8 @@ fn diagnose_fs(error: &fs::Error) -> (Exit, Option<String>) {
 
 pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>) {
     use archive::Error::{
-        Damaged, Disagrees, DoesNotRestore, Missing, NotAnArchive, NotThere, Refused, Unavailable,
-        Unrelated,
+        Copy, Damaged, Disagrees, DoesNotRestore, Ended, Missing, NotAnArchive, NotThere,
+        Overwrites, Refused, Unavailable, Unrelated,
     };
     let (exit, advice) = match error {
         Refused(_) => (
@@ -272,7 +272,22 @@ pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>)
             Exit::Trouble,
             "check the URL. `zkstore archive` starts a new archive only in a place that is empty",
         ),
+        Overwrites => (
+            Exit::Trouble,
+            "nothing was shipped. Use a storage that honours If-None-Match, such as Amazon S3, a \
+             MinIO from May 2024 or later, or a folder",
+        ),
         NotThere(_) => (Exit::BadData, "`zkstore files URL` shows what can be restored"),
+        Ended { .. } => (
+            Exit::BadData,
+            "`zkstore files URL` shows until when it is complete. For its last state, give no time. \
+             If the cluster still runs, make sure that `zkstore archive` does too",
+        ),
+        Copy(_) => (
+            Exit::BadData,
+            "nothing was shipped. Give a test cluster its own URL. If this data replaces the old \
+             cluster's, add --new-timeline once",
+        ),
         Missing(_) | Damaged(..) | DoesNotRestore(..) => (
             Exit::BadData,
             "`zkstore check URL` names every bad object. Earlier states can still be restored. To \
@@ -280,8 +295,8 @@ pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>)
         ),
         Disagrees(_) => (
             Exit::BadData,
-            "nothing was shipped. `zkstore diff DIR URL` shows the difference. If this directory \
-             is right, add --new-timeline",
+            "nothing was shipped. `zkstore diff DIR URL` shows the difference. If two clusters use \
+             this URL, stop the wrong one. If this directory is right, add --new-timeline once",
         ),
         Unrelated => (
             Exit::BadData,

@@ -57,7 +57,7 @@ pub use listing::{DataFile, Listing};
 pub use lock::Lock;
 pub use look_ahead::look_ahead;
 pub use new_dir::NewDataDir;
-pub use origin::{NoLogs, Origin};
+pub use origin::{Copied, NoLogs, Origin};
 pub use ownership::Ownership;
 pub use server::{Activity, Takeover, activity, has_open_log, has_running_server, require_stopped};
 pub use set_aside::SetAside;

@@ -41,6 +41,16 @@ pub enum Origin {
     },
 }
 
+/// The state of which a directory began as a copy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Copied {
+    /// Its zxid in the source.
+    pub at: Zxid,
+    /// Its zxid in the copy, which is later if that began an epoch.
+    pub written_as: Zxid,
+}
+
 /// What it means if a [`Listing`] has no log.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,9 +74,8 @@ impl Origin {
     }
 
     fn read_in(folder: &Path) -> Option<Origin> {
-        let bytes = first_bytes(&folder.join(Origin::FILE)).ok()?;
-        let number = |word: &str| word.parse().ok();
-        match Vec::from_iter(str::from_utf8(&bytes).ok()?.split_whitespace())[..] {
+        let (line, number) = (line_in(folder, 0)?, |word: &str| word.parse().ok());
+        match Vec::from_iter(line.split_whitespace())[..] {
             ["written", snapshot, epoch] => {
                 Some(Origin::Written { snapshot: number(snapshot)?, epoch: number(epoch)? })
             }
@@ -85,10 +94,7 @@ impl Origin {
             if Origin::read_in(folder) == Some(origin) {
                 return Ok(());
             }
-            let mut file = AtomicFile::create(disk, &folder.join(Origin::FILE))?;
-            file.set_ownership(Ownership::of_layout(layout));
-            file.append(format!("{origin}\n").as_bytes())?;
-            file.publish()
+            origin.store(disk, folder, layout, line_in(folder, 1))
         };
         if let Origin::Store { has_log_dir: true, .. } = self {
             // This tells a store's idle log folder from any other empty folder.
@@ -97,14 +103,48 @@ impl Origin {
         write_in(layout.snapshot_dir(), self)
     }
 
+    fn store(
+        self,
+        disk: &dyn Disk,
+        folder: &Path,
+        layout: &Layout,
+        second_line: Option<String>,
+    ) -> Result<(), Error> {
+        let mut file = AtomicFile::create(disk, &folder.join(Origin::FILE))?;
+        file.set_ownership(Ownership::of_layout(layout));
+        let lines = [self.to_string()].into_iter().chain(second_line);
+        file.append(String::from_iter(lines.map(|line| line + "\n")).as_bytes())?;
+        file.publish()
+    }
+
+    /// Like [`Origin::record_written`], for a copy of another directory's state at `zxid`. That mark
+    /// stays when a server uses the copy, whose own history may then differ from its source's.
+    pub fn record_copy(disk: &dyn Disk, layout: &Layout, zxid: Zxid) -> Result<(), Error> {
+        let written_as = layout.list()?.snapshots.last().map_or(zxid, |snapshot| snapshot.zxid);
+        let mark = Some(format!("copy {zxid} {written_as}"));
+        Origin::of_lone_snapshot(layout)?
+            .map_or(Ok(()), |origin| origin.store(disk, layout.snapshot_dir(), layout, mark))
+    }
+
+    /// What [`Origin::record_copy`] has recorded.
+    pub fn copied(layout: &Layout) -> Option<Copied> {
+        let line = line_in(layout.snapshot_dir(), 1)?;
+        let (at, written_as) = line.trim().strip_prefix("copy ")?.split_once(' ')?;
+        Some(Copied { at: at.parse().ok()?, written_as: written_as.parse().ok()? })
+    }
+
     /// Records that the newest snapshot is the whole state, if the directory has no log.
     pub fn record_written(disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
+        Origin::of_lone_snapshot(layout)?.map_or(Ok(()), |origin| origin.write(disk, layout))
+    }
+
+    fn of_lone_snapshot(layout: &Layout) -> Result<Option<Origin>, Error> {
         let listing = layout.list()?;
         let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else {
-            return Ok(());
+            return Ok(None);
         };
         let epoch = current_epoch(layout).max(newest.zxid.epoch());
-        Origin::Written { snapshot: checksum_at(newest.zxid, &listing)?, epoch }.write(disk, layout)
+        Ok(Some(Origin::Written { snapshot: checksum_at(newest.zxid, &listing)?, epoch }))
     }
 
     /// Takes that record back, durably, before the snapshot that it names is replaced.
@@ -163,6 +203,11 @@ pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
         Some(false) => NoLogs::Elsewhere,
         None => NoLogs::Unexplained,
     };
+}
+
+fn line_in(folder: &Path, index: usize) -> Option<String> {
+    let bytes = first_bytes(&folder.join(Origin::FILE)).ok()?;
+    str::from_utf8(&bytes).ok()?.lines().nth(index).map(String::from)
 }
 
 fn path_in(layout: &Layout) -> PathBuf {

@@ -47,7 +47,7 @@ mod standing;
 pub use facts::{Condition, LogFile, Run, SnapshotFile};
 pub use history::History;
 pub use reader::{Reader, Stretch};
-pub use rules::{Exclusion, Gap, LeftOut};
+pub use rules::{Exclusion, Gap, LeftOut, MOST_UNCOMMITTED, Stamp, fits_an_election};
 
 // What follows is for the layers above, and is no part of the stable interface.
 #[doc(hidden)]
@@ -56,6 +56,6 @@ pub use {
     facts::{FileKind, RawStart, RecordAt, Stop, Stray, is_over_limit},
     parts::Part,
     reader::{Boundary, Crossing},
-    rules::{Around, Choices, Contents, Join, Piece, Recent, Span, Stamp, Tie, Timeline},
+    rules::{Around, Choices, Contents, Join, Piece, Recent, Span, Tie, Timeline},
     standing::{Age, Lack, Replacement},
 };

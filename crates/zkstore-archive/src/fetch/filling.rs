@@ -9,7 +9,7 @@ use zkstore_fs::Layout;
 
 use super::{Fetched, ZxidRange};
 use crate::branch::{Branch, BranchStep};
-use crate::key::{Parcel, RunStart};
+use crate::key::{Base, Parcel, RunStart};
 use crate::storage::create_private_folder;
 use crate::{Archive, Error};
 
@@ -45,13 +45,12 @@ impl Archive {
             }
         }
         // If it has ended early, only the next step can tell whether an object is missing.
-        if filling.reached.is_some_and(|(reached, _)| reached < stretch.until) {
+        if let Some((reached, _)) = filling.reached.filter(|&(reached, _)| reached < stretch.until)
+        {
             match steps.get(wanted) {
-                Some(BranchStep::Parcel { parcel, .. }) => {
-                    filling.go_on_from(parcel.after.zxid, parcel.timeline)?
-                }
+                Some(BranchStep::Parcel { parcel, .. }) => filling.go_on_from(parcel.after.zxid)?,
                 Some(BranchStep::Start(start)) => filling.go_on_to(start)?,
-                None => {}
+                None => filling.fetched.faults.extend(branch.missing_end(reached)),
             }
         }
         filling.end_log()?;
@@ -92,8 +91,7 @@ impl Filling<'_> {
                 Err(error) => return Err(error),
             }
         }
-        let root = self.branch.lineage.last().map_or(self.branch.timeline, |&(number, _)| number);
-        let missing = missing_base(root, self.branch.oldest);
+        let missing = Base::missing(self.branch.root(), self.branch.oldest);
         self.fetched.faults.push(self.fetched.skipped.pop().unwrap_or(missing));
         Ok(from)
     }
@@ -111,7 +109,7 @@ impl Filling<'_> {
         if !self.stretch.has_states {
             return Ok(());
         }
-        let mut fault = missing_base(start.timeline, start.zxid);
+        let mut fault = Base::missing(start.timeline, start.zxid);
         for base in self
             .branch
             .bases
@@ -133,31 +131,20 @@ impl Filling<'_> {
     fn go_on_to(&mut self, start: &RunStart) -> Result<(), Error> {
         let before = self.reached.filter(|_| start.is_gap && start.zxid > self.stretch.from);
         self.fetched.gaps.extend(before.map(|(reached, _)| (reached, start.zxid)));
-        self.go_on_from(start.after.unwrap_or_default(), start.timeline)
+        self.go_on_from(start.after.unwrap_or_default())
     }
 
-    /// Notes a hole before `zxid`, and a change of timeline.
-    fn go_on_from(&mut self, zxid: Zxid, timeline: u32) -> Result<(), Error> {
-        let Some((reached, previous)) = self.reached else { return Ok(()) };
-        if previous < timeline && !self.fetched.left_behind.contains(&previous) {
-            self.fetched.left_behind.push(previous);
-        }
-        if reached < zxid {
-            let owner = self
-                .branch
-                .lineage
-                .iter()
-                .find(|(_, fork)| fork.is_none_or(|fork| fork.zxid <= reached));
-            self.fetched
-                .faults
-                .push(Parcel::missing(owner.map_or(previous, |&(number, _)| number), reached));
+    /// Notes a hole before `zxid`.
+    fn go_on_from(&mut self, zxid: Zxid) -> Result<(), Error> {
+        if let Some((reached, _)) = self.reached.filter(|&(reached, _)| reached < zxid) {
+            self.fetched.faults.push(self.branch.missing_after(reached));
             self.end_log()?;
         }
         Ok(())
     }
 
     fn add_parcel(&mut self, parcel: &Parcel, until: Zxid) -> Result<(), Error> {
-        self.go_on_from(parcel.after.zxid, parcel.timeline)?;
+        self.go_on_from(parcel.after.zxid)?;
         let (sound_len, mut record) = (self.log.as_ref().map_or(0, |log| log.len), Vec::new());
         let (log, folder) = (&mut self.log, &self.folder);
         let unpacked = self.archive.unpack(parcel, |header, payload| {
@@ -195,10 +182,6 @@ impl Filling<'_> {
             .take()
             .map_or(Ok(()), |mut log| log.file.flush().map_err(Error::io("write", &log.path)))
     }
-}
-
-fn missing_base(timeline: u32, zxid: Zxid) -> Error {
-    Error::Missing(format!("{timeline:08}/base/{:016x}-...", zxid.0))
 }
 
 impl OpenLog {

@@ -38,13 +38,13 @@ pub struct Fetched {
     pub layout: Layout,
     /// The timeline that it shows.
     pub timeline: u32,
-    /// The objects that it needed, and that are damaged or missing. **It lacks what they held.**
+    /// The objects that it needed, and that are damaged or missing, or an [`Error::Ended`]. **It lacks what they held.**
     pub faults: Vec<Error>,
     /// The bad snapshots for which an older one stands in. Nothing is lost by them.
     pub skipped: Vec<Error>,
     /// The recorded gaps in it, each as the zxids on its two sides.
     pub gaps: Vec<(Zxid, Zxid)>,
-    /// The older timelines that it leaves within this stretch. They have other states for some of its times.
+    /// The timelines that were rolled back, and that have another state for the time at which it begins.
     pub left_behind: Vec<u32>,
 }
 
@@ -117,7 +117,14 @@ impl Archive {
             if std::mem::replace(&mut has_begun, true) {
                 remove_files();
             }
-            let fetched = self.fetch_stretch(&branch, stretch, into)?;
+            let mut fetched = self.fetch_stretch(&branch, stretch, into)?;
+            if let (Point::Time(time), []) = (from, &fetched.faults[..]) {
+                fetched.left_behind = self.left_behind_at(catalog, &branch, time)?;
+                match self.check_complete_at(catalog, &branch, time) {
+                    Err(ended @ Error::Ended { .. }) => fetched.faults.push(ended),
+                    checked => checked?,
+                }
+            }
             if has_states {
                 self.write_epochs(catalog, &branch, stretch, &fetched.layout)?;
                 match fetched.faults.is_empty() {

@@ -4,31 +4,33 @@ use std::collections::BTreeMap;
 
 use zkstore_format::Zxid;
 
+use super::horizon::Horizon;
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::{ALL_EXPIRED, Catalog, TimelineObjects};
 use crate::key::{Base, ObjectKey};
+use crate::times::CLEARLY_LATER_MS;
 use crate::{Archive, Error};
 
 /// Returns how many objects it deleted.
 pub(super) fn run(
     archive: &Archive,
     catalog: &Catalog,
-    horizon: Option<i64>,
+    present: &Branch,
+    horizon: Horizon,
 ) -> Result<usize, Error> {
-    let Some(horizon) = horizon else { return Ok(0) };
-    let (needs, mut deleted) = (needs(archive, catalog, horizon)?, 0);
+    let (needs, mut deleted) = (needs(archive, catalog, present, horizon)?, 0);
     let rises = |base: &Base| {
-        let shelf = &catalog.timelines[&base.timeline];
-        shelf.floor() < Some(base.zxid)
-            && shelf.bases.first().is_some_and(|oldest| oldest.zxid < base.zxid)
+        let own = &catalog.timelines[&base.timeline];
+        own.floor() < Some(base.zxid)
+            && own.bases.first().is_some_and(|oldest| oldest.zxid < base.zxid)
     };
     let is_dropped = |number: u32| !needs.oldest.contains_key(&number);
     if needs.bases.iter().any(rises) || catalog.living().any(is_dropped) {
         needs.bases.iter().try_for_each(|base| archive.prove(base).map(drop))?;
     }
-    let present = catalog.present().unwrap_or_default();
+
     // The newest come first, so that a branch never leads into an ancestor which is gone.
-    for (&number, shelf) in catalog.timelines.range(..=present).rev() {
+    for (&number, own) in catalog.timelines.range(..=present.timeline).rev() {
         let floor = match needs.oldest.get(&number) {
             None => Some(ALL_EXPIRED),
             Some(Some(base))
@@ -39,10 +41,10 @@ pub(super) fn run(
             Some(_) => None,
         };
         // The floor comes first. So a reader never takes a deleted object for a missing one.
-        if let Some(floor) = floor.filter(|&floor| Some(floor) > shelf.floor()) {
+        if let Some(floor) = floor.filter(|&floor| Some(floor) > own.floor()) {
             archive.put(ObjectKey::Floor(number, floor), Vec::new())?;
         }
-        let keys = expired_keys(number, shelf, floor.max(shelf.floor()));
+        let keys = expired_keys(number, own, floor.max(own.floor()));
         if !keys.is_empty() {
             archive.storage().delete(&keys)?;
             deleted += keys.len();
@@ -59,19 +61,25 @@ struct Needs {
     oldest: BTreeMap<u32, Option<Base>>,
 }
 
-fn needs(archive: &Archive, catalog: &Catalog, horizon: i64) -> Result<Needs, Error> {
-    let (mut needs, mut is_superseded) = (Needs::default(), false);
+fn needs(
+    archive: &Archive,
+    catalog: &Catalog,
+    present: &Branch,
+    horizon: Horizon,
+) -> Result<Needs, Error> {
+    // The timelines before this one had been left by the time of the horizon.
+    let current = horizon.zxid.map_or(0, |zxid| present.owner_of(zxid));
+    let mut needs = Needs::default();
     for number in catalog.living().rev() {
         let branch = archive.branch(catalog, number)?;
-        if is_superseded && last_time(archive, &branch)?.is_none_or(|time| time <= horizon) {
+        if number < current && ended_at(archive, catalog, &branch)? <= Some(horizon.time) {
             continue;
         }
-        // A timeline was the present until a later one got its first transaction.
-        let own = branch.steps.iter().filter(|step| step.timeline() == number);
-        is_superseded |=
-            own.skip(1).any(|step| step.position().time.is_some_and(|time| time <= horizon));
-
-        let base = branch.base_for(branch.around(horizon).0).copied();
+        let zxid = match number == present.timeline {
+            true => horizon.zxid,
+            false => horizon.on_other_branch(branch.stamps()),
+        };
+        let base = branch.base_for(zxid.unwrap_or(branch.oldest)).copied();
         needs.bases.extend(base.filter(|base| !needs.bases.contains(base)));
         for &(timeline, _) in &branch.lineage {
             let needed_from = base.filter(|base| base.timeline == timeline);
@@ -90,13 +98,14 @@ fn needs(archive: &Archive, catalog: &Catalog, horizon: i64) -> Result<Needs, Er
 }
 
 /// A timeline may have been left because its last object is damaged. That must not keep it for ever.
-fn last_time(archive: &Archive, branch: &Branch) -> Result<Option<i64>, Error> {
-    match archive.tip(branch) {
-        Err(Error::Damaged(..)) => {
-            Ok(branch.steps.iter().filter_map(|step| step.position().time).max())
-        }
-        tip => Ok(tip?.time),
-    }
+fn ended_at(archive: &Archive, catalog: &Catalog, branch: &Branch) -> Result<Option<i64>, Error> {
+    let last = match archive.tip(branch) {
+        Err(Error::Damaged(..)) => None,
+        tip => tip?.time,
+    };
+    // A stamp from the future must not either.
+    let stored_by = catalog.timelines[&branch.timeline].written_at.saturating_add(CLEARLY_LATER_MS);
+    Ok(branch.stamps().map(|(_, time)| time).chain(last).max().min(Some(stored_by)))
 }
 
 fn has_dropped_parent(
@@ -107,24 +116,26 @@ fn has_dropped_parent(
     Ok(archive.fork_of(number)?.is_some_and(|fork| is_dropped(fork.parent)))
 }
 
-fn expired_keys(number: u32, shelf: &TimelineObjects, floor: Option<Zxid>) -> Vec<String> {
+fn expired_keys(number: u32, own: &TimelineObjects, floor: Option<Zxid>) -> Vec<String> {
     let Some(floor) = floor else { return Vec::new() };
-    let steps = shelf.steps(ALL_EXPIRED);
+    let steps = own.steps(ALL_EXPIRED);
     let leads_to_floor =
         steps.iter().filter_map(BranchStep::parcel).rfind(|parcel| parcel.after.zxid < floor);
     let kept_from =
         leads_to_floor.filter(|_| floor != ALL_EXPIRED).map_or(floor, |parcel| parcel.after.zxid);
-    let parcels = shelf
-        .parcels
-        .iter()
-        .filter(|parcel| parcel.after.zxid < kept_from)
-        .map(ToString::to_string);
-    let bases = shelf.bases.iter().filter(|base| base.zxid < floor).map(ToString::to_string);
-    let starts = shelf.starts.iter().filter(|start| start.zxid < floor).map(ToString::to_string);
-    let floors = shelf
+    let parcels =
+        own.parcels.iter().filter(|parcel| parcel.after.zxid < kept_from).map(ToString::to_string);
+    let bases = own.bases.iter().filter(|base| base.zxid < floor).map(ToString::to_string);
+    let starts = own.starts.iter().filter(|start| start.zxid < floor).map(ToString::to_string);
+    let floors = own
         .floors
         .iter()
         .filter(|&&old| old < floor)
         .map(|&old| ObjectKey::Floor(number, old).to_string());
-    parcels.chain(bases).chain(starts).chain(floors).collect()
+    let offered = own.offered.iter().map(|&base| (base, ObjectKey::Offered(base)));
+    let accepted = own.accepted.iter().map(|&base| (base, ObjectKey::Accepted(base)));
+    let marks = offered.chain(accepted).filter(|(base, _)| base.zxid < floor);
+    let first = (floor == ALL_EXPIRED && own.has_first).then_some(ObjectKey::First(number));
+    let marks = marks.map(|(_, key)| key).chain(first).map(|key| key.to_string());
+    parcels.chain(bases).chain(starts).chain(floors).chain(marks).collect()
 }

@@ -1,101 +1,120 @@
-//! Adding the transactions that the archive lacks before its end: in a gap, or before its start.
+//! Adding the transactions that the archive lacks before its end: in a gap, in a hole, or before its start.
 
 use zkstore_format::Zxid;
 
-use super::Keeper;
 use crate::base::NewBase;
-use crate::branch::Branch;
-use crate::catalog::Catalog;
+use crate::branch::{Branch, BranchStep};
+use crate::coverage::Segment;
 use crate::key::{Parcel, RunStart};
 use crate::local::Local;
-use crate::overview::Discontinuity;
 use crate::parcel::Packer;
-use crate::ship::shared_end;
-use crate::{Error, Position};
+use crate::ship::{has_first_of, shared_end};
+use crate::{Archive, Error, Position};
 
-impl Keeper {
-    /// Returns how many transactions it added.
-    pub(super) fn fill(&mut self, catalog: &Catalog, branch: &Branch) -> Result<u64, Error> {
-        let is_worth_a_look = |start: &RunStart| {
-            (start.is_gap || (start.after.is_none() && start.zxid > Zxid::ZERO))
-                && catalog.timelines[&start.timeline].floor() < Some(start.zxid)
-                && !self.unfillable.contains(&(start.timeline, start.zxid))
-        };
-        let starts =
-            branch.lineage.iter().flat_map(|(number, _)| &catalog.timelines[number].starts);
-        let candidates = Vec::from_iter(starts.filter(|start| is_worth_a_look(start)).copied());
-        if candidates.is_empty() {
-            return Ok(0);
+impl Branch {
+    /// Whether the archive would have a use for the transactions before this segment.
+    pub(crate) fn wants_more_before(&self, segment: &Segment) -> bool {
+        match segment.after {
+            Some(after) => segment.follows_gap() && after < segment.first,
+            None => !self.has_floor && segment.first > Zxid::ZERO,
         }
-        let (local, mut count) = (Local::read(&self.layout, &self.archive)?, 0);
-        for gap in self.archive.breaks(branch)?.iter().filter(|gap| candidates.contains(&gap.start))
-        {
-            count += self.fill_gap(branch, gap, &local)?;
-        }
-        // A directory gains no old history. But one that has not come so far yet may still get there.
-        let passed = candidates.iter().filter(|start| local.latest() >= Some(start.zxid));
-        self.unfillable.extend(passed.map(|start| (start.timeline, start.zxid)));
-        Ok(count)
     }
+}
 
-    /// It adds nothing unless the directory has the archive's own states on both sides.
-    fn fill_gap(
+impl Archive {
+    /// The zxid after which the directory has all that the archive lacks before this segment. It must
+    /// have the archive's own history on both sides.
+    pub(crate) fn fillable_from(
         &self,
         branch: &Branch,
-        Discontinuity { start, index, after }: &Discontinuity,
+        segment: &Segment,
         local: &Local,
-    ) -> Result<u64, Error> {
-        let near = match after {
-            Some(after) => local.latest_up_to(after.zxid).or(Some(after.zxid)),
-            None if local.earliest() < Some(start.zxid) => {
+    ) -> Result<Option<Zxid>, Error> {
+        let near = match segment.after {
+            Some(after) if after.counter() == 0 => local.latest_up_to(after).or(Some(after)),
+            Some(after) => Some(after),
+            None if local.earliest() < Some(segment.first) => {
                 let mut starts = local.restorable().into_iter().map(|range| *range.start());
-                starts.find(|&oldest| local.reads_through(oldest, start.zxid))
+                starts.find(|&oldest| local.reads_through(oldest, segment.first))
             }
             None => None,
         };
-        let Some(near) = near.filter(|&near| local.reads_through(near, start.zxid)) else {
-            return Ok(0);
+        let Some(near) = near.filter(|&near| local.reads_through(near, segment.first)) else {
+            return Ok(None);
         };
-        let shares_end = |steps| shared_end(&self.archive, branch, steps, local);
-        if shares_end(&branch.steps[..=*index])?.is_none()
-            || (after.is_some() && shares_end(&branch.steps[..*index])?.is_none())
-        {
-            return Ok(0);
-        }
-        if after.is_none() {
-            if !local
-                .last_logged_up_to(start.zxid)
-                .is_some_and(|last| local.replays_through(near, last))
-            {
-                return Ok(0);
-            }
-            NewBase::of(local.state_at(near)?, start.timeline)?.send(&self.archive)?;
-            self.archive.put(RunStart { zxid: near, ..*start }, Vec::new())?;
-        }
+        let is_near_ours = match segment.after {
+            // Within an epoch, the far side vouches for it. Across one, the archive may end in a dropped tail.
+            Some(after) if local.latest_up_to(after).unwrap_or_default() == after => true,
+            Some(after) if after.epoch() == segment.first.epoch() && after.counter() > 0 => true,
+            Some(_) => shared_end(self, branch, &branch.steps[..segment.index], local)?.is_some(),
+            None => (local.last_logged_up_to(segment.first))
+                .is_some_and(|last| local.replays_through(near, last)),
+        };
+        Ok((is_near_ours && self.has_start_of(branch, segment, local)?).then_some(near))
+    }
 
-        let (timeline, mut count) = (start.timeline, 0);
-        let send = |packer: Packer, last: Zxid| {
-            let parcel =
-                Parcel { last: Some(last), level: 1, ..Parcel::new(timeline, packer.after) };
-            self.archive.put(parcel, packer.finish()).map(drop)
+    /// Whether the directory's history leads into this segment.
+    pub(super) fn has_start_of(
+        &self,
+        branch: &Branch,
+        segment: &Segment,
+        local: &Local,
+    ) -> Result<bool, Error> {
+        let steps = branch.steps_after(segment.first).iter().filter_map(BranchStep::parcel);
+        if let Some(parcel) = steps.into_iter().find(|parcel| parcel.after.zxid == segment.first)
+            && has_first_of(self, parcel, local)?
+        {
+            return Ok(true);
+        }
+        let can_compare = segment.start.is_some() && segment.base == Some(segment.first);
+        Ok(can_compare
+            && shared_end(self, branch, &branch.steps[..=segment.index], local)?.is_some())
+    }
+
+    /// Returns how many transactions it added.
+    pub(super) fn fill(
+        &self,
+        branch: &Branch,
+        segment: &Segment,
+        near: Zxid,
+        local: &Local,
+    ) -> Result<u64, Error> {
+        let after = match segment.after {
+            Some(_) => self.end_of_steps(&branch.steps[..segment.index])?,
+            None => {
+                let Some(state) = local.base_at(near) else { return Ok(0) };
+                let timeline = branch.root();
+                NewBase::of(state, timeline)?.send(self)?;
+                self.put(
+                    RunStart { timeline, zxid: near, after: None, is_gap: false },
+                    Vec::new(),
+                )?;
+                None
+            }
         };
-        let mut packer = Packer::new(timeline, after.unwrap_or(Position::untimed(near)));
+        let send = |packer: Packer, last: Zxid| {
+            self.put(Parcel { last: Some(last), level: 1, ..packer.parcel() }, packer.finish())
+        };
+        let after = after.filter(|after| Some(after.zxid) == segment.after);
+        let after = after.unwrap_or(Position::untimed(segment.after.unwrap_or(near)));
+        let (mut packer, mut count) = (None::<Packer>, 0);
         local.read_after(near, |record| {
-            if record.zxid() > start.zxid {
+            if record.zxid() > segment.first {
                 return Ok(false);
             }
-            if packer.is_full() {
-                let (end, next) = (packer.end.zxid, Packer::new(timeline, packer.end));
-                send(std::mem::replace(&mut packer, next), end)?;
-            }
+            let owner = branch.owner_of(record.zxid());
+            let end = packer.as_ref().map_or(after, |packer| packer.end);
+            let is_done =
+                |packer: &mut Packer| packer.is_full() || packer.parcel().timeline != owner;
+            packer.take_if(is_done).map(|done| send(done, end.zxid)).transpose()?;
+            let packer = packer.get_or_insert_with(|| Packer::new(owner, end));
             packer.add(&record.header, record.frame.payload);
             count += 1;
             Ok(true)
         })?;
         // The server may have purged a log since it was first read.
-        if Some(packer.end.zxid) == local.last_logged_up_to(start.zxid) {
-            send(packer, start.zxid)?;
-        }
-        Ok(count)
+        let last = local.last_logged_up_to(segment.first);
+        let packer = packer.filter(|packer| Some(packer.end.zxid) == last);
+        packer.map(|packer| send(packer, segment.first)).transpose().map(|_| count)
     }
 }

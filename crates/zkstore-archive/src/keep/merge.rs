@@ -1,5 +1,6 @@
 //! Merging small parcels, so that a month costs few listings and a restore few requests.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use zkstore_format::Zxid;
@@ -8,26 +9,34 @@ use crate::branch::BranchStep;
 use crate::catalog::{Catalog, TimelineObjects};
 use crate::key::Parcel;
 use crate::parcel::Packer;
-use crate::{Archive, Error, Options};
+use crate::{Archive, Error};
 
 /// A shipper that is a little behind must still find the key that it wants taken.
 const NEWEST_LEFT_ALONE: usize = 8;
 /// Sending one of this size again would cost more than its request does.
-const LARGE_BYTES: u64 = 2 << 20;
+pub(super) const LARGE_BYTES: u64 = 2 << 20;
 const MOST_MERGED_BYTES: u64 = 16 << 20;
+/// A parcel expires only as a whole, so none may span much of the period.
+const MERGED_IN_A_PERIOD: u64 = 8;
 
 /// Returns how many parcels it deleted.
-pub(super) fn run(archive: &Archive, catalog: &Catalog, options: &Options) -> Result<usize, Error> {
+pub(super) fn run(
+    archive: &Archive,
+    catalog: &Catalog,
+    count: usize,
+    period: Option<i64>,
+) -> Result<usize, Error> {
+    let longest = period.map_or(u64::MAX, |period| period.unsigned_abs() / MERGED_IN_A_PERIOD);
     let (mut deleted, mut first_error) = (0, None);
     for number in catalog.living() {
-        let shelf = &catalog.timelines[&number];
-        let steps = shelf.steps(Zxid(u64::MAX));
+        let own = &catalog.timelines[&number];
+        let steps = own.steps(Zxid(u64::MAX));
         let is_present = Some(number) == catalog.present();
-        let merges = groups(&steps, options.merge_count, is_present)
+        let merges = groups(&steps, count, longest, is_present)
             .into_iter()
             .map(|group| merge(archive, &steps[group.clone()], steps[group.end].position().zxid));
         // One bad object must not leave all later ones unmerged.
-        for outcome in merges.chain(std::iter::once_with(|| delete_replaced(archive, shelf))) {
+        for outcome in merges.chain(std::iter::once_with(|| delete_replaced(archive, own))) {
             match outcome {
                 Ok(count) => deleted += count,
                 // An old timeline may have been left because of it, and a check names it.
@@ -41,7 +50,12 @@ pub(super) fn run(archive: &Archive, catalog: &Catalog, options: &Options) -> Re
 }
 
 /// Every keeper finds the same groups, so two of them make the same object.
-fn groups(steps: &[BranchStep], count: usize, will_grow: bool) -> Vec<Range<usize>> {
+fn groups(
+    steps: &[BranchStep],
+    count: usize,
+    longest_millis: u64,
+    will_grow: bool,
+) -> Vec<Range<usize>> {
     let settled = steps.len().saturating_sub(if will_grow { NEWEST_LEFT_ALONE } else { 1 });
     // Only the name of the next parcel can show that one has been replaced.
     let small = |index: usize| {
@@ -52,10 +66,18 @@ fn groups(steps: &[BranchStep], count: usize, will_grow: bool) -> Vec<Range<usiz
     let (mut groups, mut start) = (Vec::new(), 0);
     while start < settled {
         let (level, mut bytes) = (small(start).map(|parcel| parcel.level), 0);
-        let alike = (start..settled).take(count).map_while(small).take_while(|parcel| {
-            bytes += parcel.size;
-            Some(parcel.level) == level && bytes <= MOST_MERGED_BYTES
-        });
+        let time = |index: usize| steps[index].position().time;
+        let is_brief = |&index: &usize| {
+            time(start)
+                .zip(time(index + 1))
+                .is_none_or(|(from, to)| from.abs_diff(to) <= longest_millis)
+        };
+        let alike = (start..settled).take(count).take_while(is_brief).map_while(small).take_while(
+            |parcel| {
+                bytes += parcel.size;
+                Some(parcel.level) == level && bytes <= MOST_MERGED_BYTES
+            },
+        );
         let len = alike.count();
         let is_closed = start + len < settled || !will_grow;
         if len == count || (level == Some(0) && len > 1 && is_closed) {
@@ -84,28 +106,28 @@ fn merge(archive: &Archive, steps: &[BranchStep], next: Zxid) -> Result<usize, E
             return Err(Parcel::missing(part.timeline, reached));
         }
     }
-    let merged =
-        Parcel { last: Some(reached), level: parts[0].level.saturating_add(1), ..*parts[0] };
-    archive.put(merged, packer.finish())?;
+    let (level, bytes) = (parts[0].level.saturating_add(1), packer.finish());
+    let merged = Parcel { last: Some(reached), level, size: bytes.len() as u64, ..*parts[0] };
+    archive.put(merged, bytes)?;
     archive.end_of(&merged)?;
     let keys = Vec::from_iter(parts.iter().map(ToString::to_string));
     archive.storage().delete(&keys).map(|()| keys.len())
 }
 
-/// Finishes the work of a keeper that was killed. It reads both sides before it deletes.
-fn delete_replaced(archive: &Archive, shelf: &TimelineObjects) -> Result<usize, Error> {
-    let (chain, mut keys, mut proven) = (shelf.chain(), Vec::new(), Vec::new());
-    if chain.len() == shelf.parcels.len() {
+/// Finishes the work of a keeper that was killed, and removes what a late writer has put under a key that
+/// was merged away. It reads a merged parcel before it deletes anything in favour of it.
+fn delete_replaced(archive: &Archive, own: &TimelineObjects) -> Result<usize, Error> {
+    let (chain, mut keys, mut proven) = (own.chain(), Vec::new(), None);
+    if chain.len() == own.parcels.len() {
         return Ok(0);
     }
-    for parcel in shelf.parcels.iter().filter(|parcel| !chain.contains(parcel)) {
-        let end = parcel.last.map_or_else(|| archive.end_of(parcel).map(|end| end.zxid), Ok)?;
-        let covers =
-            |merged: &&Parcel| merged.after.zxid <= parcel.after.zxid && merged.last >= Some(end);
-        let Some(merged) = chain.iter().find(covers) else { continue };
-        if !proven.contains(merged) {
-            archive.end_of(merged)?;
-            proven.push(*merged);
+    let merged = Vec::from_iter(chain.iter().filter(|parcel| parcel.last.is_some()));
+    let used = HashSet::<String>::from_iter(chain.iter().map(ToString::to_string));
+    for parcel in own.parcels.iter().filter(|parcel| !used.contains(&parcel.to_string())) {
+        let before = merged.partition_point(|merged| merged.after.zxid <= parcel.after.zxid);
+        let Some(&cover) = merged[..before].last() else { continue };
+        if proven.replace(cover) != Some(cover) {
+            archive.end_of(cover)?;
         }
         keys.push(parcel.to_string());
     }

@@ -17,11 +17,12 @@ const LEAST_LOG_BYTES: u64 = 32 << 20;
 const MOST_MERGED_PARCELS: usize = 96;
 
 impl Keeper {
-    /// A base from before `stale_at` is followed by another, so that it can expire in its turn.
+    /// Returns the zxid of the base that it added.
     pub(super) fn snapshot(
         &mut self,
         branch: &Branch,
-        stale_at: Option<i64>,
+        now: i64,
+        period: Option<i64>,
     ) -> Result<Option<Zxid>, Error> {
         let newest = branch.bases.last();
         let later = branch
@@ -31,11 +32,13 @@ impl Keeper {
             .filter(|parcel| Some(parcel.after.zxid) >= newest.map(|base| base.zxid));
         let bytes: u64 = later.clone().map(|parcel| parcel.size).sum();
         let merged = later.clone().filter(|parcel| parcel.level > 0).count();
-        let is_stale = later
-            .clone()
-            .find_map(|parcel| parcel.after.time)
-            .zip(stale_at)
-            .is_some_and(|(time, stale_at)| time < stale_at);
+        let times = later.clone().filter_map(|parcel| parcel.after.time);
+        // An old base is followed by another, so that it can expire. A wrong clock must not add one each time.
+        let is_stale = period.zip(times.clone().min().zip(times.max())).is_some_and(
+            |(period, (first, last))| {
+                now.saturating_sub(first) > period / 2 && last - first >= period / 8
+            },
+        );
         let pays = |size: u64| {
             newest.is_none()
                 || is_stale
@@ -54,8 +57,10 @@ impl Keeper {
         let zxid = shared_end(&self.archive, branch, steps, &local)?;
         let is_new =
             |&zxid: &Zxid| zxid == last.after.zxid && newest.is_none_or(|base| base.zxid < zxid);
-        let Some(zxid) = zxid.filter(is_new) else { return Ok(None) };
-        let state = local.state_at(zxid)?;
+        // The server may have purged what that state needs. A later one will do as well.
+        let Some(state) = zxid.filter(is_new).and_then(|zxid| local.base_at(zxid)) else {
+            return Ok(None);
+        };
         let new = NewBase::of(state, last.timeline)?;
         if !pays(new.base.size) {
             self.spurned_size = new.base.size;
@@ -67,6 +72,6 @@ impl Keeper {
         if self.archive.present_branch(&catalog)?.is_none_or(|now| now.bases.last() != newest) {
             return Ok(None);
         }
-        new.send(&self.archive).map(|()| Some(zxid))
+        new.send(&self.archive).map(|()| zxid)
     }
 }

@@ -78,6 +78,20 @@ pub(crate) fn shared_end(
     }
 }
 
+/// Whether the directory has the first transaction of this parcel, and so the history before it too.
+pub(crate) fn has_first_of(
+    archive: &Archive,
+    parcel: &Parcel,
+    local: &Local,
+) -> Result<bool, Error> {
+    let (mut first, mut scratch) = (None, Vec::new());
+    archive.unpack(parcel, |header, payload| {
+        first.get_or_insert_with(|| (header.zxid, fingerprint(payload, &mut scratch)));
+        Ok(())
+    })?;
+    Ok(first.is_some_and(|first| local.fingerprints(parcel.after.zxid, first.0) == [first]))
+}
+
 /// Returns the last of its transactions that counts.
 fn compare_parcel(
     archive: &Archive,

@@ -4,23 +4,27 @@ use std::collections::VecDeque;
 
 use zkstore_format::TxnHeader;
 use zkstore_fs::Layout;
-use zkstore_log::{TailEvent, Tailer, fingerprint};
+use zkstore_log::{Record, TailEvent, Tailer, fingerprint};
 
-use super::Shipped;
-use crate::key::{ObjectKey, Parcel};
+use super::{Confirmed, Shipped};
+use crate::key::Parcel;
 use crate::parcel::{FULL_BYTES, Packer};
 use crate::{Archive, Error, Position};
 
 /// A place at which the directory and the archive's newest parcels agree.
 #[derive(Debug)]
 pub(super) struct ShipCursor {
-    timeline: u32,
+    /// The newest parcel that it knows of.
+    head: Parcel,
+    /// Whether all of the head has been compared.
+    is_head_agreed: bool,
     /// Both have all up to here.
     agreed: Position,
-    /// Every object up to this key has been compared.
-    settled: String,
-    /// A parcel of ours counts only once a listing has shown nothing amiss after it.
+    /// A put also succeeds under a key that was merged away, where no reader looks. So a parcel of
+    /// ours counts only once a listing has shown that the archive ends with it, or goes on from it.
     has_unconfirmed: bool,
+    /// Whether it has seen another shipper's parcel.
+    pub(super) has_company: bool,
     unshipped: Unshipped,
 }
 
@@ -29,10 +33,13 @@ pub(super) struct ShipCursor {
 struct Unshipped {
     tailer: Tailer,
     queue: VecDeque<(TxnHeader, Vec<u8>)>,
-    /// After a gap, a rewind or damage, only a new join can tell what follows.
+    /// The join has vouched for the changes of epoch up to here.
+    epoch: u32,
+    /// After a gap, a rewind, damage or an election, only a new join can tell what follows.
     is_lost: bool,
 }
 
+#[derive(PartialEq)]
 enum Compared {
     Same,
     /// The directory has not come as far yet.
@@ -42,15 +49,21 @@ enum Compared {
 
 impl ShipCursor {
     /// It compares `anchor` again, so that a change since the join cannot go unseen.
-    pub(super) fn new(archive: &Archive, layout: &Layout, anchor: Parcel) -> ShipCursor {
+    pub(super) fn new(
+        archive: &Archive,
+        layout: &Layout,
+        anchor: Parcel,
+        epoch: u32,
+    ) -> ShipCursor {
         let tailer =
             Tailer::new(layout.clone(), anchor.after.zxid, archive.restoring().read_options());
         ShipCursor {
-            timeline: anchor.timeline,
+            head: anchor,
+            is_head_agreed: false,
             agreed: anchor.after,
-            settled: Parcel::prefix(anchor.timeline, anchor.after.zxid),
             has_unconfirmed: false,
-            unshipped: Unshipped { tailer, queue: VecDeque::new(), is_lost: false },
+            has_company: false,
+            unshipped: Unshipped { tailer, queue: VecDeque::new(), epoch, is_lost: false },
         }
     }
 
@@ -59,17 +72,30 @@ impl ShipCursor {
         &mut self,
         archive: &Archive,
         shipped: &mut Shipped,
+        is_look_due: bool,
     ) -> Result<bool, Error> {
-        if self.unshipped.front().is_none() && !self.has_unconfirmed {
+        let must_look = self.has_unconfirmed || (is_look_due && self.is_head_agreed);
+        if self.unshipped.front().is_none() && !must_look {
             return Ok(!self.unshipped.is_lost);
         }
-        let mut lost_race_at = None;
+        let (began_at, mut lost_race_at) = (self.agreed, None);
         loop {
-            match self.compare_news(archive)? {
+            let compared = self.compare_news(archive)?;
+            (shipped.has_seen_end, shipped.is_unconfirmed) = (compared == Compared::Same, false);
+            match compared {
                 Compared::Same => self.has_unconfirmed = false,
-                Compared::Ahead => return Ok(!self.unshipped.is_lost),
+                // Only a join can confirm it, if the directory never comes to the archive's end.
+                Compared::Ahead if self.has_unconfirmed && self.agreed == began_at => {
+                    return Ok(false);
+                }
+                Compared::Ahead => {
+                    shipped.is_unconfirmed = self.has_unconfirmed;
+                    return Ok(!self.unshipped.is_lost);
+                }
                 Compared::Different => return Ok(false),
             }
+            shipped.confirmed =
+                Some(Confirmed { timeline: self.head.timeline, zxid: self.agreed.zxid });
             let has_more = self.unshipped.fill();
             if self.unshipped.is_lost || lost_race_at == Some(self.agreed) {
                 return Ok(false);
@@ -80,44 +106,41 @@ impl ShipCursor {
             if !self.send(archive, shipped)? {
                 lost_race_at = Some(self.agreed);
             } else if !has_more {
+                shipped.is_unconfirmed = true;
                 return Ok(true);
             }
         }
     }
 
-    /// Compares the parcels that others have added.
+    /// Compares the parcels that others have added. Each must begin just where the one before ends.
     fn compare_news(&mut self, archive: &Archive) -> Result<Compared, Error> {
-        let mut news = archive.storage().list(&self.settled)?;
-        news.sort_by(|one, other| one.key.cmp(&other.key));
-        if news.iter().all(|object| object.key != crate::key::FORMAT) {
-            return Ok(Compared::Different);
-        }
-        for key in news.iter().filter_map(|object| ObjectKey::parse(&object.key, object.size)) {
-            let parcel = match key {
-                // Only its objects make another timeline count.
-                ObjectKey::About(_) | ObjectKey::Base(_) => continue,
-                _ if key.timeline() != self.timeline => return Ok(Compared::Different),
-                ObjectKey::Start(start) if start.zxid <= self.agreed.zxid => continue,
-                ObjectKey::Parcel(parcel)
-                    if parcel.last.is_none() && parcel.after.zxid <= self.agreed.zxid =>
-                {
-                    parcel
+        let parcels = archive.parcels_from(self.head.timeline, self.head.after.zxid)?;
+        let has_head = |parcels: &Vec<Parcel>| {
+            parcels.first().is_some_and(|first| first.identity() == self.head.identity())
+        };
+        let Some(parcels) = parcels.filter(has_head) else { return Ok(Compared::Different) };
+        for (index, parcel) in parcels.into_iter().enumerate() {
+            if index > 0 {
+                if parcel.after.zxid != self.agreed.zxid {
+                    return Ok(Compared::Different);
                 }
-                _ => return Ok(Compared::Different),
-            };
-            match self.compare(archive, &parcel) {
-                Ok(Compared::Same) => self.settled = parcel.to_string(),
-                Err(error) if error.is_bad_object() => return Ok(Compared::Different),
-                other => return other,
+                (self.head, self.is_head_agreed, self.has_company) = (parcel, false, true);
+            }
+            if !self.is_head_agreed {
+                match self.compare_head(archive) {
+                    Ok(Compared::Same) => self.is_head_agreed = true,
+                    Err(error) if error.is_bad_object() => return Ok(Compared::Different),
+                    other => return other,
+                }
             }
         }
         Ok(Compared::Same)
     }
 
-    fn compare(&mut self, archive: &Archive, parcel: &Parcel) -> Result<Compared, Error> {
+    fn compare_head(&mut self, archive: &Archive) -> Result<Compared, Error> {
         let (mut compared, mut scratch) = (Compared::Same, Vec::new());
-        archive.unpack(parcel, |header, theirs| {
-            if header.zxid > self.agreed.zxid && matches!(compared, Compared::Same) {
+        let end = archive.unpack(&self.head, |header, theirs| {
+            if header.zxid > self.agreed.zxid && compared == Compared::Same {
                 match self.unshipped.front() {
                     Some(ours)
                         if fingerprint(ours, &mut scratch) == fingerprint(theirs, &mut scratch) =>
@@ -131,18 +154,17 @@ impl ShipCursor {
             }
             Ok(())
         })?;
-        Ok(compared)
+        // One with no transaction is the claim of a gap.
+        Ok(if end == self.head.after { Compared::Different } else { compared })
     }
 
     /// Returns false if another shipper was first.
     fn send(&mut self, archive: &Archive, shipped: &mut Shipped) -> Result<bool, Error> {
-        let mut packer = Packer::new(self.timeline, self.agreed);
+        let mut packer = Packer::new(self.head.timeline, self.agreed);
         self.unshipped.queue.iter().for_each(|(header, payload)| packer.add(header, payload));
         let end = packer.end;
-        let Some(parcel) = shipped.send(archive, self.timeline, packer)? else { return Ok(false) };
-        self.agreed = end;
-        self.settled = parcel.to_string();
-        self.has_unconfirmed = true;
+        let Some(parcel) = shipped.send(archive, packer)? else { return Ok(false) };
+        (self.head, self.agreed, self.has_unconfirmed) = (parcel, end, true);
         self.unshipped.queue.clear();
         Ok(true)
     }
@@ -170,10 +192,11 @@ impl Unshipped {
 
     /// Returns how many bytes it has added.
     fn read_more(&mut self) -> usize {
+        // A member that is sent a snapshot keeps its uncommitted transactions, just before the new epoch.
+        let is_plain =
+            |record: Record<'_>| record.zxid().epoch() <= self.epoch && record.txn().is_ok();
         match (!self.is_lost).then(|| self.tailer.poll()) {
-            Some(Ok(Some(TailEvent::Records(block))))
-                if block.records().all(|record| record.txn().is_ok()) =>
-            {
+            Some(Ok(Some(TailEvent::Records(block)))) if block.records().all(is_plain) => {
                 self.queue.extend(
                     block.records().map(|record| (record.header, record.frame.payload.to_vec())),
                 );

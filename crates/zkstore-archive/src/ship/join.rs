@@ -1,38 +1,46 @@
-//! Deciding how a directory's history goes on from the archive's, and shipping it.
+//! Deciding how a directory's history goes on from the archive's.
 //!
 //! | After the last point that both have | What is done |
 //! |---|---|
 //! | The directory has nothing | Nothing |
+//! | The directory is a copy that has gone on by itself | It is refused |
 //! | The archive has nothing | The directory's transactions are appended |
-//! | The archive goes on in a later epoch than the directory | The directory's were never committed, and are left out |
-//! | Both go on, and the directory's next is newer than all in the archive | It was rolled back or truncated, so a timeline begins |
-//! | Both go on otherwise | They disagree |
-//! | The directory has a later state, but no transactions lead to it | [`kinship`] compares the trees: a gap, a rollback, or a stranger |
+//! | An election dropped what the archive has | A timeline begins |
+//! | An election dropped what the directory has, or that lies in a gap | It is passed over |
+//! | The directory has a later state, but no transactions lead to it | [`kinship`] compares the trees |
+//! | Anything else | It is refused |
+//!
+//! With the user's permission, a timeline begins in place of each refusal.
 
 use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;
+use zkstore_fs::Copied;
 use zkstore_restore::Restored;
 
 use super::common::{self, Common, Comparison};
+use super::extend::Onset;
 use super::kinship::{self, LocalState, Relation};
-use super::{Notice, Shipped};
-use crate::base::NewBase;
+use super::{Confirmed, Shipped};
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
 use crate::key::{Parcel, RunStart};
 use crate::local::{Local, NextInLog};
-use crate::parcel::Packer;
-use crate::{Archive, Error, Position};
+use crate::{Archive, Error, Notice, Position};
 
 pub(super) struct Joiner<'a> {
     pub(super) archive: &'a Archive,
     pub(super) catalog: &'a Catalog,
     pub(super) local: &'a Local,
     pub(super) shipped: &'a mut Shipped,
-    /// Whether the user allows a timeline for data that would be refused.
-    pub(super) may_force: bool,
-    pub(super) may_record_gap: bool,
+    /// Whether the user allows one timeline for data that would be refused.
+    pub(super) may_force: &'a mut bool,
+    /// Whether other shippers have had their time to go on from this tip.
+    pub(super) has_waited: &'a dyn Fn(Zxid) -> bool,
+    /// Whether only the archive can vouch for the directory.
+    pub(super) may_have_replaced_tree: bool,
+    /// What the directory had when the shipment began. A busy server always has more.
+    pub(super) goal: Option<Zxid>,
 }
 
 pub(super) enum JoinOutcome {
@@ -40,14 +48,14 @@ pub(super) enum JoinOutcome {
     Level(Option<Parcel>),
     /// The archive has changed, and must be listed again.
     Again,
-    /// The directory lacks what comes next, and other members get some time to ship it.
-    GapAhead,
+    /// The directory cannot simply go on from this tip, and other members get some time to.
+    Wait(Zxid),
 }
 
 /// The present branch, and where it ends.
-struct PresentBranch {
-    branch: Branch,
-    tip: Position,
+pub(super) struct Present {
+    pub(super) branch: Branch,
+    pub(super) tip: Position,
     is_contradicted: bool,
 }
 
@@ -56,33 +64,43 @@ impl Joiner<'_> {
         if self.local.latest().is_none() {
             return Ok(JoinOutcome::Level(None));
         }
+        if self.archive.finish_beginning(self.catalog)? {
+            return Ok(JoinOutcome::Again);
+        }
         let Some(branch) = self.archive.present_branch(self.catalog)? else {
+            self.archive.memory().was_empty = true;
             return self.start_afresh();
         };
+        let tip = self.archive.tip(&branch)?;
+        let last = branch.steps.last().and_then(BranchStep::parcel);
+        if let Some(claim) = last.filter(|last| last.after == tip) {
+            self.archive.claim_in(claim)?.map_or(Ok(()), |opening| self.open_gap(opening))?;
+            return Ok(JoinOutcome::Again);
+        }
         let Comparison { common, parcel, is_contradicted } =
             match common::find(self.archive, &branch, self.local) {
-                Err(Error::Disagrees(_)) if self.may_force => return self.start_afresh(),
+                Err(Error::Disagrees(_)) if *self.may_force => return self.start_afresh(),
                 comparison => comparison?,
             };
-        let tip = self.archive.tip(&branch)?;
-        if self.may_force {
+        if *self.may_force {
             // The user may have asked for a timeline because this one is damaged.
             self.archive.state_at(&branch, tip.zxid)?;
         }
-        let present = PresentBranch { tip, branch, is_contradicted };
-        match common {
-            Some(common) => self.go_on_from(&present, common, parcel),
-            None => self.go_on_by_tree(&present, None),
+        let present = Present { tip, branch, is_contradicted };
+        match (self.unproven_copy(&present, common)?, common) {
+            (Some(copied_at), _) => self.go_on_as_copy(&present, copied_at, common),
+            (None, Some(common)) => self.go_on_from(&present, common, parcel),
+            (None, None) => self.go_on_by_tree(&present, None, None),
         }
     }
 
     fn go_on_from(
         &mut self,
-        present: &PresentBranch,
+        present: &Present,
         common: Common,
         parcel: Option<Parcel>,
     ) -> Result<JoinOutcome, Error> {
-        let PresentBranch { branch, tip, .. } = present;
+        let Present { branch, tip, .. } = present;
         // A filled gap can end at the start of an epoch, after its last transaction.
         let is_at_tip = common.theirs == tip.zxid
             || parcel.is_some_and(|parcel| {
@@ -90,208 +108,217 @@ impl Joiner<'_> {
                     && tip.zxid.counter() == 0
                     && self.local.latest_up_to(tip.zxid) <= Some(common.ours)
             });
+        let anchor =
+            parcel.filter(|parcel| (parcel.timeline, parcel.last) == (branch.timeline, None));
         let next = match self.local.sequel(common.ours)? {
-            NextInLog::Nothing => {
-                return Ok(JoinOutcome::Level(parcel.filter(|parcel| {
-                    parcel.timeline == branch.timeline && parcel.last.is_none()
-                })));
+            NextInLog::Break => {
+                return self.go_on_by_tree(present, Some(common), Some(common.ours));
             }
-            NextInLog::Break => return self.go_on_by_tree(present, Some(common)),
-            NextInLog::Txn(next) => next,
+            NextInLog::Txn(next) if anchor.is_none() || Some(common.ours) < self.goal => next,
+            sequel => {
+                let zxid = if is_at_tip { tip.zxid } else { common.theirs };
+                let is_kept = zxid >= branch.oldest;
+                self.shipped.confirmed =
+                    is_kept.then_some(Confirmed { timeline: branch.timeline, zxid });
+                self.shipped.has_seen_end = is_at_tip && matches!(sequel, NextInLog::Nothing);
+                return Ok(JoinOutcome::Level(anchor));
+            }
         };
         if is_at_tip && next.zxid.follows(tip.zxid) {
             return self.append(branch.timeline, *tip, common.ours);
         }
-        let (theirs, start) = self.next_in_archive(branch, common.theirs)?.unzip();
-        let start = start.flatten();
-        let is_rollback = start.is_some_and(|start| !start.is_gap && start.after.is_some());
-        if start.is_some_and(|start| !is_rollback && self.local.latest() < Some(start.zxid)) {
-            // All that it has more lies in a gap, and does not reach to the other side.
-            return Ok(JoinOutcome::Level(None));
+        if let Some(passed) = self.passed_over(present, common)? {
+            return match self.local.latest() > Some(passed) {
+                true => self.go_on_by_tree(present, Some(common), Some(passed)),
+                false => Ok(JoinOutcome::Level(None)),
+            };
         }
-        if !self.may_force {
-            let is_outlived = theirs.is_some_and(|theirs| theirs.epoch() > next.zxid.epoch());
-            if is_outlived && next.zxid.epoch() > 0 && !is_rollback {
-                self.shipped.notices.push(Notice::Uncommitted(common.ours));
-                return Ok(JoinOutcome::Level(None));
-            }
-            if !is_newer(next, *tip) {
-                return Err(Error::Disagrees(common.theirs));
-            }
+        let is_election = self.drops_their_tail(present, common.theirs, next)?;
+        if !is_election && !*self.may_force {
+            return Err(Error::Disagrees(common.theirs));
         }
-        let timeline = self.fork(branch, common.theirs)?;
-        let after = self.position_of(branch, common.theirs)?;
-        self.append(timeline, after, common.ours)
+        match self.archive.position_up_to(branch, common.theirs)? {
+            Some(after) if after.zxid >= branch.oldest && next.zxid.follows(after.zxid) => {
+                let onset = Onset::Log { after, ours: common.ours };
+                self.begin_timeline(Some(branch.fork_at(after.zxid)), is_election, onset)
+            }
+            _ if *self.may_force => self.start_afresh(),
+            _ => Err(Error::Disagrees(common.theirs)),
+        }
     }
 
-    /// The directory's next state after `common` has no transactions that lead to it.
+    /// If the archive has no use for the transactions that the directory has next, the last of those.
+    fn passed_over(&mut self, present: &Present, common: Common) -> Result<Option<Zxid>, Error> {
+        let Present { branch, tip, .. } = present;
+        for &(number, fork) in &branch.lineage {
+            // The directory is of the side that a user has left.
+            if fork.is_some_and(|fork| fork.zxid >= common.theirs)
+                && !self.archive.began_by_election(self.catalog, number)?
+            {
+                return Ok(None);
+            }
+        }
+        let mut starts = branch.steps.iter().filter_map(BranchStep::start);
+        let start = starts.find(|start| start.zxid > common.theirs);
+        if let Some(gap) = start.filter(|start| start.is_gap) {
+            let end = self.local.end_of_logs_after(common.ours)?;
+            // The directory cannot be compared with the other side, and only its later states can matter.
+            if end < gap.zxid || self.local.state_at(gap.zxid).is_err() {
+                return Ok(Some(end.min(gap.zxid)));
+            }
+        }
+        let logged = self.archive.stamps_after(branch, common.theirs, 1)?.pop();
+        let logged = logged.map(|next| Position { zxid: next.zxid, time: Some(next.time) });
+        let next = logged.into_iter().chain(start.map(|start| Position::untimed(start.zxid)));
+        let next = next.min_by_key(|next| next.zxid).unwrap_or(*tip);
+        let dropped = self.own_dropped_tail(common.ours, next)?.filter(|_| !*self.may_force);
+        if dropped.is_some() {
+            self.shipped.tell(Notice::Uncommitted(common.ours));
+        }
+        Ok(dropped)
+    }
+
+    /// No transactions lead from `common` to the directory's next state, which comes `after` this zxid.
     fn go_on_by_tree(
         &mut self,
-        present: &PresentBranch,
+        present: &Present,
         common: Option<Common>,
+        after: Option<Zxid>,
     ) -> Result<JoinOutcome, Error> {
-        let PresentBranch { branch, tip, is_contradicted } = present;
-        if !self.may_record_gap && !is_contradicted && self.local.latest() > Some(tip.zxid) {
-            return Ok(JoinOutcome::GapAhead);
+        let Present { branch, tip, is_contradicted } = present;
+        let is_past_tip = self.local.snapshot_after(after) > Some(tip.zxid);
+        if is_past_tip && !is_contradicted && !(self.has_waited)(tip.zxid) {
+            return Ok(JoinOutcome::Wait(tip.zxid));
         }
-        let ranges = self.local.restorable();
-        let range = match common {
-            Some(common) => ranges.iter().find(|range| *range.start() > common.ours),
-            None => ranges.iter().find(|range| *range.end() >= tip.zxid).or(ranges.last()),
-        };
-        let Some(range) = range else {
+        let mut ranges = self.local.restorable();
+        ranges.retain(|range| Some(*range.start()) > after);
+        let Some(range) = ranges.iter().find(|range| *range.end() >= tip.zxid).or(ranges.last())
+        else {
             // Either a snapshot is still being written, or this says what is damaged.
             return self.local.state_at(None).map(|_| JoinOutcome::Level(None));
         };
-        let (zxid, state) = (*range.start(), self.local.state_at(*range.start())?);
+        let (zxid, state) = (*range.start(), self.first_state_of(range)?);
         let ours = LocalState {
             state: &state.tree,
             local: self.local,
             end: *range.end(),
             common: common.map(|common| common.theirs),
         };
-        let (fork, is_exact) = match kinship::judge(self.archive, branch, tip.zxid, &ours)? {
-            Relation::Same(theirs) => {
-                return self.go_on_from(present, Common { theirs, ours: zxid }, None);
-            }
-            Relation::Descendant => {
-                self.shipped.notices.push(Notice::Gap(tip.zxid, zxid));
-                return self.start(
-                    state,
-                    RunStart {
-                        timeline: branch.timeline,
-                        zxid,
-                        after: Some(tip.zxid),
-                        is_gap: true,
-                    },
-                );
-            }
-            Relation::RolledBack(fork) => (fork, true),
-            Relation::Diverged(fork) => (fork, false),
-            Relation::Unrelated if self.may_force => return self.start_afresh(),
-            Relation::Unrelated => return Err(Error::Unrelated),
-        };
         let next = match self.local.sequel(zxid)? {
             NextInLog::Txn(next) => next,
             _ => Position::untimed(zxid),
         };
-        if !self.may_force && !is_newer(next, *tip) {
-            if *is_contradicted || *range.end() > tip.zxid {
-                return Err(Error::Disagrees(fork));
-            }
-            self.shipped.notices.push(Notice::Older(*range.end()));
-            return Ok(JoinOutcome::Level(None));
+        let (fork, is_gap, is_election) =
+            match kinship::judge(self.archive, branch, tip.zxid, &ours)? {
+                Relation::Same(theirs) => {
+                    return self.go_on_from(present, Common { theirs, ours: zxid }, None);
+                }
+                Relation::Descendant => return self.cross_gap(branch.timeline, *tip, state),
+                Relation::Ancestor if !is_contradicted => {
+                    self.shipped.tell(Notice::Older(*range.end()));
+                    return Ok(JoinOutcome::Level(None));
+                }
+                Relation::WentBackTo(fork) => {
+                    (fork, false, self.drops_their_tail(present, fork, next)?)
+                }
+                Relation::Diverged(shared) if zxid.epoch() > tip.zxid.epoch() => {
+                    let fork = self.fork_before_tail(present, &state.tree, next)?;
+                    (fork.unwrap_or(shared), true, fork.is_some())
+                }
+                Relation::Diverged(shared) => (shared, true, false),
+                Relation::Ancestor | Relation::Unrelated if *self.may_force => {
+                    return self.start_afresh();
+                }
+                Relation::Ancestor => return Err(Error::Disagrees(zxid)),
+                Relation::Unrelated => return Err(Error::Unrelated),
+            };
+        if !is_election && !*self.may_force {
+            return Err(Error::Disagrees(fork));
         }
-        let timeline = self.fork(branch, fork)?;
-        self.start(state, RunStart { timeline, zxid, after: Some(fork), is_gap: !is_exact })
+        self.fork_with_state(branch, fork, state, is_gap, is_election)
     }
 
-    /// Begins a timeline with no parent, at the directory's oldest state.
+    /// The zxid at which the directory was copied, if it has gone on and nothing shows that the archive's cluster did so.
+    fn unproven_copy(
+        &self,
+        present: &Present,
+        common: Option<Common>,
+    ) -> Result<Option<Zxid>, Error> {
+        let has_gone_on = |copied: &Copied| self.local.latest() > Some(copied.at);
+        let Some(Copied { at: copied_at, written_as, .. }) = self.local.copied.filter(has_gone_on)
+        else {
+            return Ok(None);
+        };
+        let began_as_it =
+            |start: &RunStart| start.zxid == written_as && start.zxid > copied_at && !start.is_gap;
+        let is_proven = present.branch.steps.iter().filter_map(BranchStep::start).any(began_as_it)
+            || common.is_some_and(|common| common.theirs.min(common.ours) > copied_at)
+            || (present.tip.zxid > copied_at && self.shared_mark(present)? > Some(copied_at));
+        Ok((!is_proven).then_some(copied_at))
+    }
+
+    fn go_on_as_copy(
+        &mut self,
+        present: &Present,
+        copied_at: Zxid,
+        common: Option<Common>,
+    ) -> Result<JoinOutcome, Error> {
+        if !*self.may_force {
+            // If it is a member that was repaired, the others will ship the same transactions.
+            let may_yet_be_proven = present.tip.zxid <= copied_at;
+            return match may_yet_be_proven && !(self.has_waited)(present.tip.zxid) {
+                true => Ok(JoinOutcome::Wait(present.tip.zxid)),
+                false => Err(Error::Copy(copied_at)),
+            };
+        }
+        let is_related = common.is_some() || self.shared_mark(present)?.is_some();
+        let Some(range) = self.local.restorable().into_iter().next().filter(|_| is_related) else {
+            return self.start_afresh();
+        };
+        let state = self.first_state_of(&range)?;
+        let is_gap = !kinship::is_as_copied(&state.tree, copied_at);
+        self.fork_with_state(&present.branch, copied_at, state, is_gap, false)
+    }
+
+    fn fork_with_state(
+        &mut self,
+        branch: &Branch,
+        zxid: Zxid,
+        state: Restored,
+        is_gap: bool,
+        is_election: bool,
+    ) -> Result<JoinOutcome, Error> {
+        // The branch may lack that zxid: in a gap, after its end, or because it has expired.
+        let fork = self.archive.position_up_to(branch, zxid)?.map(|position| position.zxid);
+        let fork = fork.filter(|&fork| fork >= branch.oldest);
+        let onset = Onset::State {
+            state: Box::new(state),
+            is_gap: fork.is_some_and(|fork| is_gap || fork != zxid),
+        };
+        self.begin_timeline(fork.map(|fork| branch.fork_at(fork)), is_election, onset)
+    }
+
+    /// Begins a timeline with no parent, at the directory's oldest proven state.
     pub(super) fn start_afresh(&mut self) -> Result<JoinOutcome, Error> {
-        let oldest = self.local.restorable().into_iter().next();
+        if self.may_have_replaced_tree {
+            self.local.check_alone()?;
+        }
         let is_replayable = |range: &RangeInclusive<Zxid>| {
             range.start() == range.end() || self.local.replays_through(*range.start(), *range.end())
         };
-        let state = match oldest {
-            Some(range) if is_replayable(&range) => self.local.state_at(*range.start())?,
+        let state = match self.local.restorable().into_iter().next() {
+            Some(range) if is_replayable(&range) => self.first_state_of(&range)?,
             range => self.local.state_at(range.map(|range| *range.end()))?,
         };
-        let timeline = self.archive.begin_timeline(self.catalog, None)?;
-        self.shipped
-            .notices
-            .extend(self.catalog.present().map(|_| Notice::NewTimeline(timeline, None)));
-        let zxid = state.tree.zxid();
-        self.start(state, RunStart { timeline, zxid, after: None, is_gap: false })
+        self.begin_timeline(None, false, Onset::State { state: Box::new(state), is_gap: false })
     }
 
-    fn start(&mut self, state: Restored, start: RunStart) -> Result<JoinOutcome, Error> {
-        NewBase::of(state, start.timeline)?.send(self.archive)?;
-        self.archive.put(start, Vec::new())?;
-        // If another shipper got further meanwhile, that is found out before anything is added.
-        let later = self.archive.storage().list(&start.to_string())?;
-        if later.iter().any(|object| object.key != crate::key::FORMAT) {
-            return Ok(JoinOutcome::Again);
-        }
-        self.append(start.timeline, Position::untimed(start.zxid), start.zxid)
+    fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
+        self.local.base_at(*range.start()).map_or_else(|| self.local.state_at(*range.start()), Ok)
     }
 
-    fn fork(&mut self, branch: &Branch, zxid: Zxid) -> Result<u32, Error> {
-        let timeline = self.archive.begin_timeline(self.catalog, Some(branch.fork_at(zxid)))?;
-        let notice = Notice::NewTimeline(timeline, Some(zxid));
-        self.shipped.notices.extend((!self.shipped.notices.contains(&notice)).then_some(notice));
-        Ok(timeline)
+    fn shared_mark(&self, Present { branch, tip, .. }: &Present) -> Result<Option<Zxid>, Error> {
+        let theirs = self.archive.state_at(branch, tip.zxid)?;
+        Ok(kinship::latest_shared_mark(&self.local.state_at(None)?.tree, &theirs.tree))
     }
-
-    /// Ships the transactions after `ours`, which is the directory's zxid for the state `after`.
-    fn append(&mut self, timeline: u32, after: Position, ours: Zxid) -> Result<JoinOutcome, Error> {
-        let (mut packer, mut anchor, mut is_overtaken) =
-            (Packer::new(timeline, after), None, false);
-        let (archive, shipped) = (self.archive, &mut *self.shipped);
-        let mut send = |packer: Packer| {
-            let sent = shipped.send(archive, timeline, packer)?;
-            is_overtaken = sent.is_none();
-            anchor = sent.or(anchor);
-            Ok::<bool, Error>(!is_overtaken)
-        };
-        let mut reached = ours;
-        self.local.read_after(ours, |record| {
-            packer.add(&record.header, record.frame.payload);
-            reached = record.zxid();
-            if !packer.is_full() {
-                return Ok(true);
-            }
-            let next = Packer::new(timeline, packer.end);
-            send(std::mem::replace(&mut packer, next))
-        })?;
-        if packer.count > 0 {
-            send(packer)?;
-        }
-        let has_break = matches!(self.local.sequel(reached)?, NextInLog::Break);
-        Ok(if is_overtaken || has_break { JoinOutcome::Again } else { JoinOutcome::Level(anchor) })
-    }
-
-    /// The zxid that comes after `zxid` in the archive, and the start there, if it is no transaction.
-    fn next_in_archive(
-        &self,
-        branch: &Branch,
-        zxid: Zxid,
-    ) -> Result<Option<(Zxid, Option<RunStart>)>, Error> {
-        for step in branch.steps_after(zxid) {
-            let mut next = None;
-            match step {
-                BranchStep::Start(start) => {
-                    next = (start.zxid > zxid).then_some((start.zxid, Some(*start)))
-                }
-                BranchStep::Parcel { parcel, until } => {
-                    self.archive.unpack(parcel, |header, _| {
-                        let is_next = header.zxid > zxid && header.zxid <= *until;
-                        next = next.or(is_next.then_some((header.zxid, None)));
-                        Ok(())
-                    })?;
-                }
-            }
-            if next.is_some() {
-                return Ok(next);
-            }
-        }
-        Ok(None)
-    }
-
-    /// With its time, if the archive has that transaction.
-    fn position_of(&self, branch: &Branch, zxid: Zxid) -> Result<Position, Error> {
-        let parcel = branch
-            .steps
-            .iter()
-            .filter_map(BranchStep::parcel)
-            .rfind(|parcel| parcel.after.zxid < zxid);
-        let end = parcel
-            .map(|&parcel| self.archive.end_of_step(&BranchStep::Parcel { parcel, until: zxid }))
-            .transpose()?;
-        Ok(end.filter(|end| end.zxid == zxid).unwrap_or(Position::untimed(zxid)))
-    }
-}
-
-/// What follows a truncation or a rollback has happened after all that the archive has.
-fn is_newer(next: Position, tip: Position) -> bool {
-    next.zxid.epoch() > tip.zxid.epoch() || (tip.time.is_some() && next.time > tip.time)
 }

@@ -1,6 +1,7 @@
 //! What two trees say about each other, where no transactions join them.
 
 use zkstore_format::{Txn, Zxid, path};
+use zkstore_history::MOST_UNCOMMITTED;
 use zkstore_restore::lineage;
 use zkstore_tree::{Node, Order, Tree};
 
@@ -15,8 +16,10 @@ pub(super) enum Relation {
     Same(Zxid),
     /// It has grown out of the branch's last state, by transactions that neither side has.
     Descendant,
-    /// It has the nodes that the branch had at this zxid.
-    RolledBack(Zxid),
+    /// The branch has grown out of it.
+    Ancestor,
+    /// It is the branch's state at this earlier zxid, under a later epoch.
+    WentBackTo(Zxid),
     /// The two have parted at this zxid or later.
     Diverged(Zxid),
     Unrelated,
@@ -43,6 +46,21 @@ pub(super) fn judge(
     if (zxid == tip || (zxid > tip && is_epoch_start)) && are_same(state, &latest) {
         return Ok(Relation::Same(tip));
     }
+    if !is_untouched(state) {
+        let origin = if is_epoch_start { latest_mark(state) } else { Some(zxid) };
+        let origin = origin.map(|origin| origin.max(branch.oldest)).filter(|&origin| origin <= tip);
+        let most_later = if is_epoch_start { MOST_UNCOMMITTED } else { 0 };
+        match origin
+            .map(|origin| last_alike(archive, branch, origin, most_later, state))
+            .transpose()?
+        {
+            Some(Some(then)) if zxid > tip => return Ok(Relation::WentBackTo(then)),
+            Some(Some(then)) if then == zxid || (is_epoch_start && then < zxid) => {
+                return Ok(Relation::Same(then));
+            }
+            _ => {}
+        }
+    }
     let mut shared = latest_shared_mark(state, &latest).max(ours.common);
     if zxid > tip
         && (shared.is_some() || is_untouched(&latest))
@@ -50,18 +68,8 @@ pub(super) fn judge(
     {
         return Ok(Relation::Descendant);
     }
-    let origin = if is_epoch_start { latest_mark(state) } else { Some(zxid) };
-    if let Some(origin) = origin.filter(|&origin| origin <= tip && !is_untouched(state)) {
-        match archive.state_at(branch, origin).map(|then| then.tree) {
-            Ok(then) if !is_epoch_start && are_same(&then, state) => {
-                return Ok(Relation::Same(origin));
-            }
-            Ok(then) if then.digest() == state.digest() && is_epoch_start => {
-                return Ok(Relation::RolledBack(with_same_sessions(archive, branch, then, state)?));
-            }
-            Ok(_) | Err(Error::DoesNotRestore(..) | Error::Missing(_)) => {}
-            Err(error) => return Err(error),
-        }
+    if ours.end < tip && shared.is_some() && lineage::check(state, &latest).is_ok() {
+        return Ok(Relation::Ancestor);
     }
     if shared.is_none() && ours.end > zxid {
         shared = latest_shared_mark(&ours.local.state_at(ours.end)?.tree, &latest);
@@ -69,30 +77,35 @@ pub(super) fn judge(
     Ok(shared.map_or(Relation::Unrelated, |shared| Relation::Diverged(shared.min(zxid))))
 }
 
-/// Opening or closing a session marks no node. So a rollback may have kept some transactions after `then`.
-fn with_same_sessions(
+/// The last zxid at which the branch has this state, from `origin` to at `most` so many transactions later.
+/// Sessions and ACLs leave no mark on a node, so the last mark does not tell.
+fn last_alike(
     archive: &Archive,
     branch: &Branch,
-    mut then: Tree,
+    origin: Zxid,
+    most: u64,
     state: &Tree,
-) -> Result<Zxid, Error> {
-    let (origin, mut found) = (then.zxid(), then.zxid());
+) -> Result<Option<Zxid>, Error> {
+    let is_alike = |then: &Tree| {
+        (then.digest(), then.session_count()) == (state.digest(), state.session_count())
+            && are_same(then, state)
+    };
+    if archive.position_up_to(branch, origin)?.is_none_or(|position| position.zxid != origin) {
+        return Ok(None);
+    }
+    let mut then = archive.state_at(branch, origin)?.tree;
+    let (mut found, mut left) = (is_alike(&then).then_some(origin), most);
     for step in branch.steps_after(origin) {
         let BranchStep::Parcel { parcel, until } = step else { continue };
-        if then.digest() != state.digest() || parcel.after.zxid > then.zxid() {
+        if left == 0 || parcel.after.zxid > then.zxid() {
             break;
         }
         archive.unpack(parcel, |header, payload| {
-            let is_wanted = header.zxid > then.zxid()
-                && header.zxid <= *until
-                && then.digest() == state.digest();
+            let is_wanted = left > 0 && header.zxid > then.zxid() && header.zxid <= *until;
             if is_wanted && Txn::decode(payload).is_ok_and(|txn| then.apply(&txn).is_ok()) {
-                let is_alike = then.digest() == state.digest()
-                    && then.session_count() == state.session_count();
-                found = if is_alike
-                    && state.sessions().iter().all(|session| then.session(session.id).is_some())
-                {
-                    header.zxid
+                left -= 1;
+                found = if header.zxid <= state.zxid() && is_alike(&then) {
+                    Some(header.zxid)
                 } else {
                     found
                 };
@@ -103,8 +116,17 @@ fn with_same_sessions(
     Ok(found)
 }
 
+/// Whether no server has changed this copy of the state at `copied_at`. What zkstore changes bears its new epoch.
+pub(super) fn is_as_copied(tree: &Tree, copied_at: Zxid) -> bool {
+    let by_server = |_: &[u8], node: Node<'_>| {
+        [node.stat().mzxid, node.stat().pzxid].into_iter().filter(|zxid| zxid.counter() > 0).max()
+    };
+    tree.zxid() == copied_at
+        || (tree.zxid().counter() == 0 && latest(tree, by_server) <= Some(copied_at))
+}
+
 /// The latest transaction that has left its mark on both. A zxid together with its time does not recur by chance.
-fn latest_shared_mark(one: &Tree, other: &Tree) -> Option<Zxid> {
+pub(super) fn latest_shared_mark(one: &Tree, other: &Tree) -> Option<Zxid> {
     latest(one, |path, node| {
         let (ours, theirs) = (node.stat(), other.get(path)?.stat());
         let created =

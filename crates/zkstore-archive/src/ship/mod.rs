@@ -1,36 +1,39 @@
 //! Sending an archive what it lacks.
 //!
 //! `common` finds the last point that a directory and the archive share. `join` decides what follows from
-//! that, with the help of `kinship` where only trees can tell. After that, a `cursor` keeps up cheaply.
+//! that, with the help of `kinship` where only trees can tell, and `extend` writes it. After that, a
+//! `cursor` keeps up cheaply.
 
 mod common;
 mod cursor;
+mod election;
+mod extend;
 mod join;
 mod kinship;
-mod notice;
+mod signs;
 
-use std::time::Instant;
+use std::time::Duration;
 
 use zkstore_format::Zxid;
-use zkstore_fs::{DataFile, Layout, TempFolder};
-
+use zkstore_fs::{DataFile, Layout};
 use zkstore_restore::{Certainty, Source};
 
 use crate::catalog::Catalog;
-use crate::fetch::ZxidRange;
-use crate::key::Parcel;
-use crate::local::Local;
-use crate::parcel::Packer;
-use crate::{Archive, Error, Options};
-pub(crate) use common::shared_end;
+use crate::local::{Local, may_be_election};
+use crate::{Archive, Error, Notice, Options};
+pub(crate) use common::{find as find_common, has_first_of, shared_end};
 use cursor::ShipCursor;
 use join::{JoinOutcome, Joiner};
-pub use notice::Notice;
+use signs::Signs;
 
 /// How often in a row other shippers may get in first, before it gives up for now.
 const MOST_ATTEMPTS: usize = 100;
 /// A keeper has work after about this many new objects.
 const PARCELS_BETWEEN_TIDIES: u64 = 32;
+/// While the server is idle, it makes sure this often that the archive still ends where it did.
+const LOOK_EVERY: Duration = Duration::from_secs(50);
+/// A shipper that has been seen may only be slow, and a gap is better avoided than filled.
+const PATIENCE_WITH_COMPANY: u32 = 10;
 
 /// Feeds an archive from one directory, which may be in use. It never changes that directory.
 #[derive(Debug)]
@@ -38,16 +41,46 @@ pub struct Shipper {
     archive: Archive,
     layout: Layout,
     options: Options,
-    cursor: Option<ShipCursor>,
-    /// How the directory looked when it last had nothing to ship and no cursor.
-    rested_at: Option<Looks>,
-    gap_seen_at: Option<Instant>,
+    place: Option<Place>,
+    /// What it has done, and not yet returned.
+    shipped: Shipped,
+    signs: Signs,
+    looked_at: Duration,
+    /// Where the archive ended when it began to wait for other shippers, and when that was.
+    waiting_since: Option<(Zxid, Duration)>,
+    has_company: bool,
     has_seen_history: bool,
     is_directory_judged: bool,
+    may_have_replaced_tree: bool,
+    is_storage_proven: bool,
     untidy_parcels: u64,
 }
 
-/// What one call of [`Shipper::ship`] has done.
+/// What a join has found, so that the next call need not join again.
+#[derive(Debug)]
+enum Place {
+    Following(Box<ShipCursor>),
+    /// It has nothing to ship for as long as the directory looks like this.
+    Resting {
+        looks: Option<Looks>,
+        at_end: Option<Confirmed>,
+    },
+}
+
+/// The snapshots, and the last logged zxid.
+type Looks = (Vec<DataFile>, Option<Zxid>);
+
+/// A state of the directory that a listing has shown to be in the archive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Confirmed {
+    /// The timeline that has it.
+    pub timeline: u32,
+    /// Its zxid.
+    pub zxid: Zxid,
+}
+
+/// What one call of [`Shipper::ship`] has done, with any calls before it that failed.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Shipped {
@@ -57,32 +90,23 @@ pub struct Shipped {
     pub objects: u64,
     /// What a person should know.
     pub notices: Vec<Notice>,
+    /// The latest state that it has confirmed, if it has looked at the archive.
+    pub confirmed: Option<Confirmed>,
+    /// Whether its last object counts only once the next call has confirmed it. That never holds for the first call.
+    pub is_unconfirmed: bool,
     /// Whether the directory has more, which waits for [`Options::gap_delay`].
     pub is_waiting: bool,
     /// Whether it is time for [`Keeper::tidy`](crate::Keeper::tidy).
     pub is_tidy_due: bool,
+    /// Whether the archive had nothing after the state that it has confirmed.
+    has_seen_end: bool,
 }
 
 impl Shipped {
-    /// Adds a parcel at the end of a timeline, and counts it. `None` if another shipper was first.
-    fn send(
-        &mut self,
-        archive: &Archive,
-        timeline: u32,
-        packer: Packer,
-    ) -> Result<Option<Parcel>, Error> {
-        let (parcel, count) = (Parcel::new(timeline, packer.after), packer.count);
-        if !archive.put(parcel, packer.finish())? {
-            return Ok(None);
-        }
-        self.transactions += count;
-        self.objects += 1;
-        Ok(Some(parcel))
+    fn tell(&mut self, notice: Notice) {
+        self.notices.extend((!self.notices.contains(&notice)).then_some(notice));
     }
 }
-
-/// The snapshots, and the last logged zxid.
-type Looks = (Vec<DataFile>, Option<Zxid>);
 
 impl Shipper {
     /// It reads nothing yet.
@@ -91,138 +115,203 @@ impl Shipper {
             archive: archive.clone(),
             layout,
             options,
-            cursor: None,
-            rested_at: None,
-            gap_seen_at: None,
+            place: None,
+            shipped: Shipped::default(),
+            signs: Signs::default(),
+            looked_at: Duration::ZERO,
+            waiting_since: None,
+            has_company: false,
             has_seen_history: false,
             is_directory_judged: false,
+            may_have_replaced_tree: false,
+            is_storage_proven: false,
             untidy_parcels: 0,
         }
     }
 
     /// Ships all transactions that the directory has now, and that come after those in the archive.
     ///
-    /// The first call restores the directory, and ships nothing if that fails.
+    /// The first call restores the directory and proves the storage, and ships nothing if either fails.
     ///
-    /// To follow a server, call it every second. While the server is idle it makes no request. After an
-    /// error the archive is still valid, and the next call catches up.
+    /// To follow a server, call it every second. While the server is idle it makes a request about once
+    /// a minute. After an error the archive is still valid, and the next call catches up.
     pub fn ship(&mut self) -> Result<Shipped, Error> {
-        let mut shipped = Shipped::default();
-        if !self.is_directory_judged && !self.layout.list()?.is_empty() {
-            let certainty = self.judge_directory()?;
-            shipped
-                .notices
-                .extend((certainty < Certainty::Exact).then_some(Notice::InDoubt(certainty)));
-            self.is_directory_judged = true;
+        let started = self.archive.now();
+        self.judge_directory()?;
+        let Shipped { confirmed, is_unconfirmed, is_waiting, has_seen_end, .. } = &mut self.shipped;
+        (*confirmed, *is_unconfirmed, *is_waiting, *has_seen_end) = (None, false, false, false);
+        if !self.keep_up()? {
+            self.place = None;
+            self.join()?;
         }
-        let keeps_up = match &mut self.cursor {
-            Some(cursor) => cursor.keep_up(&self.archive, &mut shipped)?,
-            None => self.rested_at.is_some() && self.rested_at == self.looks(),
-        };
-        if !keeps_up {
-            (self.cursor, self.rested_at) = (None, None);
-            self.join(&mut shipped)?;
-        }
+        self.signs.leave_if_due(&self.archive, &self.layout, &self.shipped, started)?;
+
+        let mut shipped = std::mem::take(&mut self.shipped);
         self.untidy_parcels += shipped.objects;
         shipped.is_tidy_due = self.untidy_parcels >= PARCELS_BETWEEN_TIDIES;
         self.untidy_parcels %= PARCELS_BETWEEN_TIDIES;
         Ok(shipped)
     }
 
-    fn judge_directory(&self) -> Result<Certainty, Error> {
-        match Source::Directory(self.layout.clone()).restore(&self.archive.restoring()) {
-            Ok(restored) => Ok(restored.report.certainty()),
-            Err(error) if self.archive.settings().best_effort => Ok(error.certainty()),
-            Err(error) => Err(error.into()),
+    fn judge_directory(&mut self) -> Result<(), Error> {
+        if self.is_directory_judged || self.layout.list()?.is_empty() {
+            return Ok(());
         }
+        let restored = Source::Directory(self.layout.clone()).restore(&self.archive.restoring());
+        let certainty = match restored {
+            Ok(restored) => restored.report.certainty(),
+            Err(error) if may_be_election(&error) && !self.archive.settings().best_effort => {
+                Local::read(&self.layout, &self.archive)?.state_at(None)?;
+                self.may_have_replaced_tree = true;
+                Certainty::Exact
+            }
+            Err(error) if self.archive.settings().best_effort => error.certainty(),
+            Err(error) => return Err(error.into()),
+        };
+        if certainty < Certainty::Exact {
+            self.shipped.tell(Notice::InDoubt(certainty));
+        }
+        self.is_directory_judged = true;
+        Ok(())
     }
 
-    fn join(&mut self, shipped: &mut Shipped) -> Result<(), Error> {
-        let (mut last_fault, mut is_beyond_use) = (String::new(), false);
-        for _ in 0..MOST_ATTEMPTS {
-            let looks = self.looks();
-            // The archive is listed first. So all that it has from this directory is in the files too.
-            let (catalog, local) =
-                (self.archive.catalog()?, Local::read(&self.layout, &self.archive)?);
-            let may_record_gap = self.gap_seen_at.map_or(self.options.gap_delay.is_zero(), |at| {
-                at.elapsed() >= self.options.gap_delay
-            });
-            if self.has_seen_history && catalog.present().is_none() {
-                shipped.notices.push(Notice::Vanished);
+    /// Returns false if it must join.
+    fn keep_up(&mut self) -> Result<bool, Error> {
+        let now = self.archive.host().elapsed();
+        let is_look_due = now.saturating_sub(self.looked_at) >= LOOK_EVERY;
+        let keeps_up = match &mut self.place {
+            None => false,
+            Some(Place::Following(cursor)) => {
+                let keeps_up = cursor.keep_up(&self.archive, &mut self.shipped, is_look_due);
+                self.has_company |= cursor.has_company;
+                keeps_up?
             }
-            self.has_seen_history = catalog.present().is_some();
-            let (archive, may_force) = (&self.archive, self.options.new_timeline);
-            let mut join = Joiner {
-                archive,
+            Some(Place::Resting { looks, .. })
+                if *looks != looks_of(&self.layout, &self.archive) =>
+            {
+                false
+            }
+            Some(Place::Resting { at_end: Some(end), .. }) if is_look_due => {
+                let is_end = self.archive.parcels_from(end.timeline, end.zxid)? == Some(Vec::new());
+                (self.shipped.confirmed, self.shipped.has_seen_end) =
+                    (is_end.then_some(*end), is_end);
+                is_end
+            }
+            Some(Place::Resting { .. }) => true,
+        };
+        if is_look_due || self.shipped.confirmed.is_some() {
+            self.looked_at = now;
+        }
+        Ok(keeps_up)
+    }
+
+    fn join(&mut self) -> Result<(), Error> {
+        let (mut goal, mut failed_on) = (None, None::<(Catalog, Error)>);
+        for _ in 0..MOST_ATTEMPTS {
+            let looks = looks_of(&self.layout, &self.archive);
+            // The archive is listed first. So all that it has from this directory is in the files too.
+            let catalog = self.list()?;
+            let local = Local::read(&self.layout, &self.archive)?;
+            let (waiting_since, patience) = (self.waiting_since, self.patience());
+            let now = self.archive.host().elapsed();
+            let has_waited = |tip: Zxid| {
+                let since =
+                    waiting_since.filter(|&(seen, _)| seen == tip).map_or(now, |(_, at)| at);
+                now.saturating_sub(since) >= patience
+            };
+            let mut joiner = Joiner {
+                archive: &self.archive,
                 catalog: &catalog,
                 local: &local,
-                shipped,
-                may_force,
-                may_record_gap,
+                shipped: &mut self.shipped,
+                may_force: &mut self.options.new_timeline,
+                has_waited: &has_waited,
+                may_have_replaced_tree: self.may_have_replaced_tree,
+                goal: *goal.get_or_insert(local.latest()),
             };
-            match if std::mem::take(&mut is_beyond_use) { join.start_afresh() } else { join.run() }
-            {
+            // A keeper may have merged a missing object since the listing, or the listing overlooked it.
+            let is_unchanged = |(before, _): &(Catalog, Error)| {
+                !before.has_more_than(&catalog) && !catalog.has_more_than(before)
+            };
+            let outcome = match failed_on.take().filter(is_unchanged) {
+                Some(_) if *joiner.may_force => joiner.start_afresh(),
+                Some((_, error)) => Err(error),
+                None => joiner.run(),
+            };
+            match outcome {
                 Ok(JoinOutcome::Again) => {}
-                Ok(JoinOutcome::GapAhead) => {
-                    self.gap_seen_at.get_or_insert_with(Instant::now);
-                    shipped.is_waiting = true;
+                Ok(JoinOutcome::Wait(tip)) => {
+                    self.waiting_since =
+                        waiting_since.filter(|&(seen, _)| seen == tip).or(Some((tip, now)));
+                    self.shipped.is_waiting = true;
                     return Ok(());
                 }
                 Ok(JoinOutcome::Level(anchor)) => {
-                    self.cursor =
-                        anchor.map(|parcel| ShipCursor::new(&self.archive, &self.layout, parcel));
-                    self.has_seen_history |= looks
-                        .as_ref()
-                        .is_some_and(|(snapshots, last)| last.is_some() || !snapshots.is_empty());
-                    self.rested_at = looks;
-                    self.gap_seen_at = None;
-                    self.options.new_timeline = false;
+                    let at_end = self.shipped.confirmed.filter(|_| self.shipped.has_seen_end);
+                    // A copy that has no history of its own yet will need the permission later.
+                    let is_bare_copy =
+                        local.copied.is_some_and(|copied| local.latest() <= Some(copied.at));
+                    self.options.new_timeline &= is_bare_copy;
+                    let epoch = self.shipped.confirmed.map(|state| state.zxid.epoch());
+                    self.place = Some(match anchor.zip(epoch).filter(|_| !is_bare_copy) {
+                        Some((anchor, epoch)) => Place::Following(Box::new(ShipCursor::new(
+                            &self.archive,
+                            &self.layout,
+                            anchor,
+                            epoch,
+                        ))),
+                        None => Place::Resting { looks, at_end },
+                    });
+                    self.has_seen_history |= self.shipped.confirmed.is_some();
+                    (self.waiting_since, self.looked_at) = (None, now);
                     return Ok(());
                 }
-                // A keeper may have merged it since the listing.
-                Err(error @ Error::Missing(_)) if error.to_string() != last_fault => {
-                    last_fault = error.to_string()
-                }
-                Err(Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..))
-                    if may_force =>
-                {
-                    is_beyond_use = true
-                }
+                // The cause may be that the server has purged or truncated its files meanwhile.
+                Err(error)
+                    if !error.may_pass()
+                        && (error.is_file_gone()
+                            || has_changed_past(&looks, &self.layout, &self.archive)) => {}
+                Err(
+                    error @ (Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..)),
+                ) => failed_on = Some((catalog, error)),
                 Err(error) => return Err(error),
             }
         }
-        Err(Error::Unavailable(
-            "the archive or the directory keeps changing during the upload".into(),
-        ))
+        Err(failed_on.map_or_else(Error::keeps_changing, |(_, error)| error))
     }
 
-    fn looks(&self) -> Option<Looks> {
-        let listing = self.layout.list().ok()?;
-        let last =
-            zkstore_log::last_logged_zxid(&listing.logs, &self.archive.restoring().read_options());
-        Some((listing.snapshots, last.ok()?))
+    fn list(&mut self) -> Result<Catalog, Error> {
+        let catalog = self.archive.catalog()?;
+        if !self.is_storage_proven || !catalog.has_format {
+            self.archive.prove_storage()?;
+            self.is_storage_proven = true;
+        }
+        if self.has_seen_history && catalog.present().is_none() {
+            self.shipped.tell(Notice::Vanished);
+        }
+        self.has_seen_history = catalog.present().is_some();
+        Ok(catalog)
+    }
+
+    fn patience(&self) -> Duration {
+        self.options.gap_delay * if self.has_company { PATIENCE_WITH_COMPANY } else { 1 }
     }
 }
 
-impl Archive {
-    /// The latest zxid up to which the archive has this directory's history, so that a purge may delete
-    /// what comes before it. `None` if they share none. It downloads that history, and fails if an object of it is bad.
-    pub fn shipped_from(&self, layout: &Layout) -> Result<Option<Zxid>, Error> {
-        let find = |catalog: &Catalog| {
-            let Some(branch) = self.present_branch(catalog)? else { return Ok(None) };
-            let local = Local::read(layout, self)?;
-            let Some(common) = common::find(self, &branch, &local)?.common else { return Ok(None) };
-            // The directory may be the only copy of what a bad object held.
-            let from = local.earliest().unwrap_or_default();
-            let stretch =
-                ZxidRange { from, until: common.theirs, has_states: true, has_first: false };
-            self.fetch_stretch(&branch, stretch, TempFolder::new()?.path())?.whole()?;
-            // And it may be the only one that can still fill a gap.
-            let gaps = self.breaks(&branch)?.into_iter().filter(|gap| gap.start.is_gap);
-            let mut fillable = gaps.filter_map(|gap| Some((gap.after?.zxid, gap.start.zxid)));
-            let unfilled = fillable.find(|&(after, end)| local.reads_through(after, end));
-            Ok(Some(unfilled.map_or(common.ours, |(after, _)| after.min(common.ours))))
-        };
-        self.despite_changes(find, |_| false)
-    }
+fn looks_of(layout: &Layout, archive: &Archive) -> Option<Looks> {
+    let listing = layout.list().ok()?;
+    let last = zkstore_log::last_logged_zxid(&listing.logs, &archive.restoring().read_options());
+    Some((listing.snapshots, last.ok()?))
+}
+
+/// Whether the directory has done more than to log further transactions, since it had these looks.
+fn has_changed_past(looks: &Option<Looks>, layout: &Layout, archive: &Archive) -> bool {
+    let (Some((snapshots, last)), Some((snapshots_now, last_now))) =
+        (looks, looks_of(layout, archive))
+    else {
+        return false;
+    };
+    *snapshots != snapshots_now
+        || last_now < *last
+        || last_now.map(Zxid::epoch) != last.map(Zxid::epoch)
 }

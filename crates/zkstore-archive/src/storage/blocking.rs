@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path as ObjectPath;
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use tokio::runtime::Runtime;
 use zkstore_format::Printable;
 
@@ -17,6 +17,7 @@ use crate::{Error, private};
 
 /// S3 takes 10,000 parts, so this allows for 160 GiB.
 const PART_BYTES: u64 = 16 << 20;
+const CONFLICT_ATTEMPTS: usize = 3;
 
 #[derive(Debug)]
 pub(super) struct Blocking {
@@ -60,6 +61,23 @@ impl Blocking {
             false => Error::Unavailable(error.to_string()),
         })?;
         request().inspect(|_| private::hand_over(&root.join(key)))
+    }
+
+    /// `None` if nothing was written, and the object is not there either. S3 answers so while another
+    /// put of that key is under way, and `object_store` does not tell that from an object that exists.
+    async fn try_create(&self, key: &str, bytes: PutPayload) -> object_store::Result<Option<bool>> {
+        use object_store::Error::{AlreadyExists, NotFound};
+        let has_format = || self.root.as_ref().is_some_and(|root| root.join(FORMAT).exists());
+        match self.objects.put_opts(&key.into(), bytes, PutMode::Create.into()).await {
+            Ok(_) => Ok(Some(true)),
+            Err(AlreadyExists { .. }) => match self.objects.head(&key.into()).await {
+                Err(NotFound { .. }) => Ok(None),
+                found => found.map(|_| Some(false)),
+            },
+            // No lock protects the first object, so a quicker writer may have removed our file.
+            Err(_) if key == FORMAT && has_format() => Ok(Some(false)),
+            Err(error) => Err(error),
+        }
     }
 
     fn send_parts(&self, upload: &mut dyn MultipartUpload, path: &Path) -> Result<(), Error> {
@@ -110,7 +128,11 @@ impl Storage for Blocking {
                 offset => self.objects.list_with_offset(None, &offset.into()),
             };
             objects
-                .map_ok(|object| Listed { key: object.location.into(), size: object.size })
+                .map_ok(|object| Listed {
+                    key: object.location.into(),
+                    size: object.size,
+                    stored_at: object.last_modified.timestamp_millis(),
+                })
                 .try_collect()
                 .await
         })
@@ -135,16 +157,16 @@ impl Storage for Blocking {
     }
 
     fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error> {
-        let has_format = || self.root.as_ref().is_some_and(|root| root.join(FORMAT).exists());
-        let request = async {
-            match self.objects.put_opts(&key.into(), bytes.into(), PutMode::Create.into()).await {
-                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
-                // No lock protects the first object, so a quicker writer may have removed our file.
-                Err(_) if key == FORMAT && has_format() => Ok(false),
-                outcome => outcome.map(|_| true),
+        let payload = PutPayload::from(bytes);
+        for _ in 0..CONFLICT_ATTEMPTS {
+            let request = self.try_create(key, payload.clone());
+            if let Some(is_new) = self.write(key, || self.wait("write to", request))? {
+                return Ok(is_new);
             }
-        };
-        self.write(key, || self.wait("write to", request))
+        }
+        let message =
+            format!("cannot write to {}: it reports a conflict, but lacks {key}", self.name);
+        Err(Error::Unavailable(message))
     }
 
     fn upload(&self, key: &str, path: &Path) -> Result<(), Error> {

@@ -45,6 +45,8 @@ pub struct Listed {
     pub key: String,
     /// In bytes.
     pub size: u64,
+    /// By the storage's clock, in milliseconds since 1970.
+    pub stored_at: i64,
 }
 
 /// A folder or a bucket. Tests wrap it to make requests fail.

@@ -1,11 +1,11 @@
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use zkstore_archive::{Error, Notice, Point};
 use zkstore_format::Zxid;
 use zkstore_testkit::{History, Style};
 
-use crate::world::{Member, World, layout, restores, state};
+use crate::world::{ENSEMBLE, Member, World, layout, restores, state};
 
 #[test]
 fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
@@ -14,7 +14,10 @@ fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
     world.follow(&mut Member::at(&old, 0), &old, 100, 7);
     world.follow(&mut Member::at(&old, 110), &old, 130, 10);
     let new = old.fork(125, 15, Zxid(126), old.txn(129).header.time + 1000);
-    world.follow(&mut Member::at(&new, 125), &new, 140, 5);
+    let mut member = Member::at(&new, 125);
+    member.log(&new, 130);
+    world.force(&member.dir);
+    world.follow(&mut member, &new, 140, 5);
     world.is_sound();
 
     let (objects, mut rng) = (world.objects(), fastrand::Rng::with_seed(6));
@@ -27,7 +30,8 @@ fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
         }
         let mut flipped = sound.clone();
         flipped[rng.usize(sound.len() / 2..sound.len())] ^= 1 << rng.u8(..8);
-        let neighbour = fs::read(&objects[index + 1]).unwrap();
+        let mut others = objects[index + 1..].iter().map(|path| fs::read(path).unwrap());
+        let neighbour = others.find(|bytes| !bytes.is_empty()).unwrap();
         for bytes in [
             Some(&flipped[..]),
             Some(&sound[..sound.len() - 1]),
@@ -40,9 +44,14 @@ fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
             let faults =
                 Vec::from_iter(archive.verify().unwrap().faults.iter().map(ToString::to_string));
             // Nothing mentions a timeline's last object, or a snapshot that only saves time.
-            let is_last = !key(index + 1).starts_with(&key(index)[..9]);
-            let is_spare = key(index).contains("base")
-                && !["0000000000000000", "006e"].iter().any(|zxid| key(index).contains(zxid));
+            let is_last =
+                key(index).contains("/log/") && !key(index + 1).starts_with(&key(index)[..13]);
+            // Nor does a reader need a claim that has been carried out, or the period.
+            let is_spare = ["first", "settings", "log/0000000000000064-"]
+                .iter()
+                .any(|part| key(index).contains(part))
+                || key(index).contains("base")
+                    && !["0000000000000000", "006e"].iter().any(|zxid| key(index).contains(zxid));
             let is_named =
                 faults.iter().any(|fault| fault.contains(&key(index)[..key(index).len().min(29)]));
             assert!(
@@ -76,10 +85,10 @@ fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
 fn a_bad_object_stops_a_purge_and_a_new_timeline_mends_the_archive() {
     let history = History::random(7, 60, Style::STANDALONE);
     // The base, the first log and the last log.
-    for index in [1, 2, 5] {
+    for index in [0, 1, 3] {
         let (mut world, mut member) = (World::new(), Member::at(&history, 0));
         world.follow(&mut member, &history, 45, 15);
-        fs::write(&world.objects()[index], "damaged").unwrap();
+        fs::write(&world.data("")[index], "damaged").unwrap();
         assert!(
             matches!(world.archive.shipped_from(&layout(&member.dir)), Err(Error::Damaged(..))),
             "{index}"
@@ -106,4 +115,57 @@ fn a_shipper_tells_of_an_archive_that_was_emptied_and_does_not_make_its_folder_a
     fs::create_dir(world.folder.path()).unwrap();
     assert_eq!(shipper.ship().unwrap().notices, [Notice::Vanished]);
     restores(&world.archive, &history, 1..=30);
+}
+
+#[test]
+fn any_objects_that_are_deleted_are_named_and_then_mended_from_the_member() {
+    let history = History::random(9, 100, ENSEMBLE);
+    let follow = || {
+        let (world, mut member) = (World::new(), Member::at(&history, 0));
+        world.follow(&mut member, &history, 100, 8);
+        (world, member)
+    };
+    let count = follow().0.objects().len();
+    // One at a time, and then the oldest up to each, as a bucket's own expiry would.
+    for lost in (0..count).map(|index| index..=index).chain((1..count - 3).map(|last| 0..=last)) {
+        let (mut world, member) = follow();
+        let objects = world.objects();
+        objects[lost.clone()].iter().for_each(|path| fs::remove_file(path).unwrap());
+        world.archive = world.timeline(None);
+        let says_whole =
+            world.archive.timelines().is_ok_and(|timelines| timelines[0].faults.is_empty());
+        let is_whole = [1, 50]
+            .iter()
+            .all(|&count| state(&world.archive, Point::Zxid(history.states[count].zxid)).is_ok());
+        assert!(is_whole || !says_whole, "{:?}", &objects[lost.clone()]);
+
+        let mut keeper = world.keeper(&member.dir);
+        keeper.ship_with(&mut world.shipper(&member.dir)).unwrap();
+        let notices = keeper.tidy(SystemTime::now()).unwrap().notices;
+        assert!(
+            says_whole || matches!(notices[..], [Notice::Mended(_), ..]),
+            "{notices:?}: {:?}",
+            &objects[lost.clone()]
+        );
+        restores(&world.archive, &history, 1..=100);
+        world.is_sound();
+    }
+}
+
+#[test]
+fn a_lost_snapshot_that_the_member_has_purged_is_reported_and_the_latest_state_is_saved() {
+    let (world, history) = (World::new(), History::random(10, 100, ENSEMBLE));
+    world.ship(&Member::with(&history, 100).dir).unwrap();
+    fs::remove_file(&world.data("base")[0]).unwrap();
+    assert!(
+        matches!(&world.archive.timelines().unwrap()[..], [only] if only.runs.is_empty() && !only.has_latest)
+    );
+
+    let mut member = Member::at(&history, 90);
+    member.log(&history, 100);
+    assert_eq!(
+        world.keeper(&member.dir).tidy(SystemTime::now()).unwrap().notices,
+        [Notice::Lost(1)]
+    );
+    assert!(state(&world.archive, Point::End) == Ok(history.last().clone()));
 }

@@ -12,8 +12,8 @@ use zkstore_testkit::{History, Style};
 
 use crate::world::{Member, World, state, time_of};
 
-const PERIOD: usize = 16;
-const ROUNDS: usize = 16;
+const PERIOD: usize = 48;
+const ROUNDS: usize = 32;
 const STEP: usize = 3;
 /// The old leader's last transactions come after this one, and are taken back.
 const FORK: usize = 4;

@@ -16,10 +16,15 @@ fn a_purge_that_came_first_leaves_a_gap_which_another_member_can_fill() {
         world.ship(&Member::with(&history, 100).dir).unwrap();
         let mut purged = Member::at(&history, 120);
         purged.log(&history, 150);
-        let gap = Notice::Gap(history.states[100].zxid, history.states[120].zxid);
+        // A snapshot with no digest does not say where it ends, so only the state at the end of the logs is proven.
+        let resumes = if style.digests { 120 } else { 150 };
+        let gap = Notice::Gap(history.states[100].zxid, history.states[resumes].zxid);
         assert_eq!(world.ship(&purged.dir).unwrap().notices, [gap]);
         assert_eq!(runs(&world), 2);
-        restores(&world.archive, &history, 120..=150);
+        assert!(state(&world.archive, Point::End) == Ok(history.last().clone()));
+        if style.digests {
+            restores(&world.archive, &history, 120..=150);
+        }
         restores(&world.archive, &history, 1..=99);
         for point in
             [Point::Zxid(history.states[110].zxid), Point::Time(history.txn(110).header.time)]
@@ -55,7 +60,12 @@ fn history_from_before_the_archives_start_is_added() {
             .unwrap_err()
             .contains("oldest state")
     );
-    world.ship(&Member::with(&history, 80).dir).unwrap();
+    let old = Member::with(&history, 80);
+    assert_eq!(
+        world.archive.shipped_from(&layout(&old.dir)).unwrap(),
+        Some(history.states[0].zxid)
+    );
+    world.ship(&old.dir).unwrap();
     restores(&world.archive, &history, 1..=100);
     assert_eq!(runs(&world), 1);
     world.is_sound();

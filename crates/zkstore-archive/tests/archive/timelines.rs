@@ -29,10 +29,7 @@ fn a_truncated_tail_forks_and_both_sides_restore() {
         shipper.ship().unwrap();
 
         member.log(&committed, 70);
-        assert_eq!(
-            shipper.ship().unwrap().notices,
-            [Notice::NewTimeline(2, Some(tail.states[40].zxid))]
-        );
+        assert_eq!(shipper.ship().unwrap().notices, [Notice::Election(2, tail.states[40].zxid)]);
         restores(&world.archive, &committed, 1..=70);
         restores(&world.timeline(1), &tail, 35..=45);
         assert_eq!(world.archive.timelines().unwrap()[1].fork, Some((1, tail.states[40].zxid)));
@@ -73,18 +70,22 @@ fn a_rollback_that_reuses_zxids_forks_with_old_logs_or_from_a_snapshot_alone() {
         let (world, original) = (World::new(), Member::with(&old, 100));
         world.ship(&original.dir).unwrap();
         member.log(&new, 65);
-        assert_eq!(
-            world.ship(&member.dir).unwrap().notices,
-            [Notice::NewTimeline(2, Some(Zxid(60)))]
-        );
+        assert!(matches!(world.ship(&member.dir), Err(Error::Disagrees(Zxid(60)))));
+        assert_eq!(world.force(&member.dir), [Notice::NewTimeline(2, Some(Zxid(60)))]);
         world.follow(&mut member, &new, 130, 20);
         restores(&world.archive, &new, 1..=130);
         restores(&world.timeline(1), &old, 1..=100);
 
         assert!(matches!(world.ship(&original.dir), Err(Error::Disagrees(Zxid(60)))));
-        let folder = tempfile::tempdir().unwrap();
-        let between = Point::Time(old.txn(80).header.time);
-        assert_eq!(world.archive.fetch(between, between, folder.path()).unwrap().left_behind, [1]);
+        for (time, left_behind) in
+            [(old.txn(50).header.time, 0), (old.txn(80).header.time, 1), (LATER + 5000, 0)]
+        {
+            let (folder, point) = (tempfile::tempdir().unwrap(), Point::Time(time));
+            assert_eq!(
+                world.archive.fetch(point, point, folder.path()).unwrap().left_behind.len(),
+                left_behind
+            );
+        }
         world.is_sound();
     }
 }
@@ -95,16 +96,14 @@ fn a_rollback_into_a_new_epoch_forks_even_before_its_first_write() {
     world.ship(&Member::with(&old, 100).dir).unwrap();
     let (new, mut member) =
         (old.fork(50, 30, Zxid::new(99, 1), LATER), Member::bumped(&old, 50, 99));
-    assert!(matches!(
-        world.ship(&member.dir).unwrap().notices[..],
-        [Notice::NewTimeline(2, Some(_))]
-    ));
+    assert!(matches!(world.ship(&member.dir), Err(Error::Copy(_))));
+    assert_eq!(world.force(&member.dir), [Notice::NewTimeline(2, Some(old.states[50].zxid))]);
     assert!(state(&world.archive, Point::End).unwrap().nodes == old.states[50].nodes);
 
     // Another member of the same ensemble adds no timeline.
     let mut other = Member::bumped(&old, 50, 99);
     other.log(&new, 60);
-    assert_eq!(world.ship(&other.dir).unwrap().notices, []);
+    assert_eq!(world.force(&other.dir), []);
     world.follow(&mut member, &new, 80, 7);
     restores(&world.archive, &new, 51..=80);
     restores(&world.archive, &new, 1..=40);
@@ -113,20 +112,56 @@ fn a_rollback_into_a_new_epoch_forks_even_before_its_first_write() {
 }
 
 #[test]
-fn an_ensemble_that_was_rebuilt_from_the_archive_goes_on_in_the_same_timeline() {
+fn an_ensemble_that_was_rebuilt_from_the_archives_end_needs_permission_and_leaves_no_gap() {
     let (world, old) = (World::new(), History::random(13, 50, ENSEMBLE));
     world.ship(&Member::with(&old, 50).dir).unwrap();
     let (new, mut member) =
         (old.fork(50, 30, Zxid::new(99, 1), LATER), Member::bumped(&old, 50, 99));
-    assert_eq!(world.ship(&member.dir).unwrap().notices, []);
+    let before = world.objects();
+    assert!(matches!(world.ship(&member.dir), Err(Error::Copy(_))));
+    assert_eq!(world.objects(), before);
+    world.force(&member.dir);
     world.follow(&mut member, &new, 80, 7);
-    assert_eq!(
-        Vec::from_iter(
-            world.archive.timelines().unwrap().iter().map(|timeline| timeline.runs.len())
-        ),
-        [1]
-    );
+    assert!(world.archive.timelines().unwrap()[1].runs.iter().all(|run| !run.follows_gap));
     restores(&world.archive, &new, 1..=80);
+}
+
+#[test]
+fn a_copy_that_no_file_marks_is_no_election_once_the_archive_has_gone_on_for_a_minute() {
+    let old =
+        History::random(1, 0, Style::STANDALONE).fork(0, 100, Zxid::new(1, 1), History::START_TIME);
+    let world = World::new();
+    world.ship(&Member::with(&old, 100).dir).unwrap();
+    let copy = old.fork(30, 5, Zxid::new(2, 1), LATER);
+    assert!(matches!(world.ship(&Member::with(&copy, 35).dir), Err(Error::Disagrees(_))));
+}
+
+#[test]
+fn a_side_that_goes_on_after_it_was_dropped_is_another_cluster() {
+    let old =
+        History::random(1, 0, Style::STANDALONE).fork(0, 200, Zxid::new(1, 1), History::START_TIME);
+    let (world, copy) = (World::new(), old.fork(30, 5, Zxid::new(2, 1), old.txn(35).header.time));
+    world.ship(&Member::with(&old, 33).dir).unwrap();
+    world.ship(&Member::with(&copy, 35).dir).unwrap();
+    assert_eq!(
+        world.ship(&Member::with(&old, 40).dir).unwrap().notices,
+        [Notice::Uncommitted(old.states[30].zxid)]
+    );
+    assert!(matches!(world.ship(&Member::with(&old, 200).dir), Err(Error::Disagrees(_))));
+}
+
+#[test]
+fn a_member_that_keeps_its_tail_after_a_resync_ships_what_follows() {
+    for style in [ENSEMBLE, OLD] {
+        let ((tail, committed), world) = (with_uncommitted_tail(style), World::new());
+        world.ship(&Member::with(&committed, 50).dir).unwrap();
+        let mut member = Member::with(&tail, 45);
+        member.snapshot(&committed, 50);
+        member.log(&committed, 70);
+        world.ship(&member.dir).unwrap();
+        restores(&world.archive, &committed, 70..=70);
+        assert_eq!(world.archive.timelines().unwrap().len(), 1);
+    }
 }
 
 #[test]

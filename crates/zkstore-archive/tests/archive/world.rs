@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use zkstore_archive::{
-    Archive, Error, Keeper, Listed, Options, Point, Settings, Shipped, Shipper, Storage,
+    Archive, Error, Keeper, Listed, Notice, Options, Point, Settings, Shipped, Shipper, Storage,
     open_storage,
 };
 use zkstore_format::Zxid;
@@ -40,7 +40,7 @@ impl World {
         let mut options = Options::default();
         options.merge_count = 3;
         World {
-            archive: Archive::on(storage, &Settings::default(), None),
+            archive: Archive::on(storage, None, &Settings::default(), None),
             folder,
             options,
             requests,
@@ -65,6 +65,21 @@ impl World {
     pub(crate) fn ship(&self, dir: &Scratch) -> Result<Shipped, Error> {
         let shipped = self.shipper(dir).ship()?;
         self.keeper(dir).tidy(SystemTime::now()).map(|_| shipped)
+    }
+
+    /// As `--new-timeline` does. Returns what it says.
+    pub(crate) fn force(&self, dir: &Scratch) -> Vec<Notice> {
+        let mut options = self.options;
+        options.new_timeline = true;
+        Shipper::new(&self.archive, layout(dir), options).ship().unwrap().notices
+    }
+
+    /// The snapshots and logs whose keys have this part.
+    pub(crate) fn data(&self, part: &str) -> Vec<PathBuf> {
+        let is_wanted = |path: &&PathBuf| {
+            path.to_str().is_some_and(|key| key.ends_with(".gz") && key.contains(part))
+        };
+        self.objects().iter().filter(is_wanted).cloned().collect()
     }
 
     /// Writes transactions up to `count`, and ships after every `step` of them.
@@ -176,7 +191,8 @@ impl Member {
         zkstore_restore::save(&zkstore_fs::RealDisk, &dir.file(""), &tree, &Default::default())
             .unwrap();
         let layout = zkstore_fs::Layout::new(dir.path(), None);
-        zkstore_fs::Origin::record_written(&zkstore_fs::RealDisk, &layout).unwrap();
+        let copied_at = history.states[count].zxid;
+        zkstore_fs::Origin::record_copy(&zkstore_fs::RealDisk, &layout, copied_at).unwrap();
         Member { dir, count, log_start: count }
     }
 

@@ -1,7 +1,7 @@
 //! A point in history, and what to say when it cannot be had.
 
 use anyhow::Result;
-use zkstore::inspect::{Mark, TimeError, moment_at, restorable_ranges};
+use zkstore::inspect::{Mark, Moment, TimeError, moment_at, restorable_ranges};
 use zkstore::restore::{self, ErrorKind, Options, Source};
 use zkstore::{Zxid, log};
 
@@ -36,8 +36,8 @@ pub(super) struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    /// The zxid that `time` stands for, which it also prints.
-    pub(super) fn zxid_at(&self, time: Time) -> Result<Zxid> {
+    /// The place in history that `time` stands for, which it also prints.
+    pub(super) fn moment_at(&self, time: Time) -> Result<Moment> {
         let (millis, clock) = (self.zone.millis(time)?, self.zone.clock());
         let asked = clock.time(millis);
         let moment = match moment_at(self.source, millis, &self.options) {
@@ -65,12 +65,12 @@ impl Locator<'_> {
                 last.zxid
             ));
         }
-        if let Some(jump) = moment.jump {
-            let rivals = moment.rival.into_iter().chain(moment.more_rivals);
+        if let Some(jump) = &moment.jump {
+            let rivals = moment.rival.iter().chain(&moment.more_rivals).copied();
             let choices = String::from_iter(rivals.map(|rival| other_choice(rival, &clock)));
             say::warning(format_args!("{jump}{choices}"));
         }
-        Ok(last.zxid)
+        Ok(moment)
     }
 
     /// Adds what can be restored to an error which says that a zxid cannot.

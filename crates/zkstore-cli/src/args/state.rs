@@ -94,7 +94,14 @@ impl StateArgs {
     ///
     /// The tree is never dropped, since exiting frees it far sooner.
     pub(crate) fn restore(&self, source: &Source) -> Result<ManuallyDrop<Restored>> {
-        let at = self.at.map(|point| self.zxid_of(point, source)).transpose()?;
+        let at = match self.at {
+            // If an archive lacks what came later, its last state is no more exact for having a time.
+            Some(Point::Time(time)) if self.best_effort && source.list()?.is_partial => {
+                let moment = self.locator(source).moment_at(time)?;
+                moment.next.map(|_| moment.last.zxid)
+            }
+            at => at.map(|point| self.zxid_of(point, source)).transpose()?,
+        };
         self.restore_at(source, at, self.options())
     }
 
@@ -102,7 +109,7 @@ impl StateArgs {
     pub(crate) fn zxid_of(&self, point: Point, source: &Source) -> Result<Zxid> {
         match point {
             Point::Zxid(zxid) => Ok(zxid),
-            Point::Time(time) => self.locator(source).zxid_at(time),
+            Point::Time(time) => Ok(self.locator(source).moment_at(time)?.last.zxid),
         }
     }
 

@@ -59,6 +59,12 @@ metrics! {
         "How much this process has sent to the archive.";
     UPKEEP_WORKS = "zkstore_archive_upkeep_success",
         "1 if the archive's last snapshot, merge and expiry worked.";
+    ARCHIVE_GAPS = "zkstore_archive_gaps",
+        "How many stretches of the present timeline cannot be restored.";
+    MISSING_OBJECTS = "zkstore_archive_missing_objects",
+        "How many objects the present timeline lacks, which could not be mended.";
+    COMPLETE_UNTIL = "zkstore_archive_complete_timestamp_seconds",
+        "Until when the archive is known to have every transaction.";
     LAG = "zkstore_lag_seconds",
         "How long ago the copy was last known to be up to date.";
     LAG_TRANSACTIONS = "zkstore_lag_transactions",

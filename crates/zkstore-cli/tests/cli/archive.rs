@@ -82,7 +82,9 @@ fn a_rollback_from_an_archive_starts_an_epoch_above_all_of_it_and_then_forks_it(
     zkstore!("restore", url, "--at", "0x100000020", "--bump-epoch", "--out", new)
         .exits(0)
         .prints("snapshot.500000000");
-    zkstore!("archive", new, "--to", url).exits(0).says("timeline 2");
+    zkstore!("archive", new, "--to", url).exits(1).says("a test cluster").says("--new-timeline");
+    zkstore!("archive", new, "--to", url, "--new-timeline").exits(0).says("timeline 2");
+    assert_eq!(zkstore!("archive", new, "--to", url).exits(0).stderr, "");
 
     zkstore!("files", url)
         .exits(0)
@@ -93,6 +95,60 @@ fn a_rollback_from_an_archive_starts_an_epoch_above_all_of_it_and_then_forks_it(
     zkstore!("restore", format!("{url}#3")).exits(1).says("no timeline 3");
     zkstore!("archive", member, "--to", url).exits(1).says("--new-timeline");
     zkstore!("check", url).exits(0).prints("Timeline 1 restores").prints("Timeline 2 restores");
+}
+
+#[test]
+fn a_prune_of_the_archives_last_state_leaves_no_gap() {
+    let (folder, url) = archive_of(&sample());
+    let new = folder.path().join("new");
+    zkstore!("restore", url, "--prune", "/app/*", "--out", new).exits(0);
+    zkstore!("archive", new, "--to", url, "--new-timeline").exits(0);
+    zkstore!("check", url).exits(0).prints("0 errors, 0 warnings");
+    zkstore!("diff", url, new).exits(0);
+}
+
+#[test]
+fn a_time_after_a_dead_archives_end_is_refused() {
+    let (_folder, url) = archive_of(&sample());
+    let timeline = &zkstore!("files", url, "--json").json()[0];
+    let after = |millis: i64| {
+        let end = timeline["complete_until"].as_i64().unwrap();
+        jiff::Timestamp::from_millisecond(end + millis).unwrap().to_string()
+    };
+    zkstore!("restore", url, "--at", after(60_000)).exits(0).prints("0xd3");
+    zkstore!("restore", url, "--at", after(4 * 86_400_000))
+        .exits(1)
+        .says("complete only until 4 days before");
+    zkstore!("log", url, "--since", after(3_600_000)).exits(1).says("complete only until");
+    let kept = zkstore!("restore", url, "--at", "now", "--best-effort", "--json").exits(0);
+    assert_eq!(kept.column("certainty"), ["incomplete"]);
+}
+
+#[test]
+fn an_archive_of_3_4_has_only_the_nodes_and_states_that_the_server_had() {
+    let dir = Scratch::of_fixture("standalone-3.4");
+    dir.snapshots()
+        .iter()
+        .filter(|path| path.ends_with("snapshot.0"))
+        .for_each(|path| fs::remove_file(path).unwrap());
+    let (_folder, url) = archive_of(dir.path());
+    assert_eq!(zkstore!("ls", url, "/zookeeper").exits(0).stdout, "quota\n");
+
+    let (snapshots, logs) = (dir.snapshots(), dir.logs());
+    snapshots[..snapshots.len() - 1]
+        .iter()
+        .chain(&logs[..1])
+        .for_each(|path| fs::remove_file(path).unwrap());
+    let first = |source: &Path| {
+        zkstore!("files", source, "--json").json().pop().unwrap()["first_zxid"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    let (_folder, url) = archive_of(dir.path());
+    zkstore!("restore", dir.path(), "--at", first(dir.path())).exits(0).says("unproven");
+    zkstore!("restore", url, "--at", first(dir.path())).exits(1).says("oldest state");
+    assert_eq!(zkstore!("restore", dir.path(), "--at", first(url.as_ref())).exits(0).stderr, "");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod archive;
+mod archive_storage;
 mod bombs;
 mod deep;
 mod docs;

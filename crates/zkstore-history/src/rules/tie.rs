@@ -9,22 +9,20 @@ use zkstore_format::{Lifetime, Op, SessionId, Stat, Zxid, digest, path};
 use zkstore_log::{Location, Record};
 use zkstore_snapshot::Summary;
 
-use super::is_transaction;
+use super::{fits_an_election, is_transaction};
 
 /// How many changes to nodes are compared, and how many changes to sessions.
 const CHANGES_KEPT: usize = 32;
-/// Servers stop reading requests once about 1,000 are outstanding, so no leader has more uncommitted.
-pub(crate) const MOST_UNCOMMITTED: u64 = 4096;
-/// How many changes of those transactions are compared. A multi has many.
+
+/// How many changes of a leader's last moments are compared. A multi has many.
 const LAST_CHANGES_KEPT: usize = 64 << 10;
-/// A leader with no quorum steps down after `syncLimit` ticks, which is usually ten seconds.
-const LONGEST_UNCOMMITTED_MS: u64 = 60_000;
 
 /// A transaction as a node's stat records it. No other history has the same pair.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[doc(hidden)]
 pub struct Stamp {
+    /// Its zxid.
     pub zxid: Zxid,
+    /// Its time, in milliseconds since 1970.
     pub time: i64,
 }
 
@@ -343,23 +341,14 @@ pub(crate) fn judge(
 }
 
 /// Whether the changes show up to some point, and all after it was logged in one leader's last moments.
-///
-/// A leader that was paused goes on logging when it wakes. What it logs after the next leader has
-/// `resumed_at` was never committed, however late it comes.
 fn lacks_only_tail(recent: &Recent, contents: &dyn Contents, resumed_at: Option<i64>) -> bool {
     let signs = recent.last_moments.signs_in(contents);
     let Some(first_lacked) = signs.iter().position(|sign| *sign == Sign::Lacks) else {
         return false;
     };
     let tail = recent.last_moments.nodes.range(first_lacked..).map(|change| change.stamp);
-    let (first, last) = (recent.last_moments.nodes[first_lacked].stamp, recent.last);
-    let is_prompt = |stamp: Stamp| {
-        resumed_at.is_some_and(|time| stamp.time >= time)
-            || stamp.time.abs_diff(first.time) <= LONGEST_UNCOMMITTED_MS
-    };
     !signs[first_lacked..].contains(&Sign::Shows)
-        && last.zxid.0.saturating_sub(first.zxid.0) < MOST_UNCOMMITTED
-        && tail.chain([last]).all(is_prompt)
+        && fits_an_election(tail.chain([recent.last]), resumed_at)
 }
 
 impl NodeChange {

@@ -31,7 +31,7 @@ pub(in crate::bench) fn run(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
     let (layout, bucket) = (Layout::new(folder.path(), None), Arc::new(Bucket::default()));
     std::fs::create_dir(layout.snapshot_dir())?;
-    let archive = Archive::on(bucket.clone(), &Settings::default(), None);
+    let archive = Archive::on(bucket.clone(), None, &Settings::default(), None);
     let mut shipper = Shipper::new(&archive, layout.clone(), Options::default());
     let mut keeper = Keeper::new(&archive, layout.clone(), Options::default());
     let (mut tree, mut writing) = (Tree::new(), WriteOptions::default());
@@ -127,9 +127,11 @@ impl Storage for Bucket {
     fn list(&self, offset: &str) -> Result<Vec<Listed>, Error> {
         let mut contents = self.lock();
         let later = contents.objects.range::<str, _>((Bound::Excluded(offset), Bound::Unbounded));
-        let listed = Vec::from_iter(
-            later.map(|(key, bytes)| Listed { key: key.clone(), size: bytes.len() as u64 }),
-        );
+        let listed = Vec::from_iter(later.map(|(key, bytes)| Listed {
+            key: key.clone(),
+            size: bytes.len() as u64,
+            stored_at: i64::MAX,
+        }));
         contents.requests += listed.len().div_ceil(KEYS_IN_A_PAGE).max(1);
         Ok(listed)
     }

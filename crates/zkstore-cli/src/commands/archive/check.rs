@@ -13,7 +13,7 @@ use crate::metrics::{Monitor, names};
 use crate::output::Output;
 use crate::output::human::counted;
 
-const BRING_BACK: &str = "bring the object back from a copy of the archive. If you cannot, and the latest state does not restore, run `zkstore archive --new-timeline` once";
+const BRING_BACK: &str = "run `zkstore archive` on each member, which replaces a missing object if it can. Or bring the object back from a copy of the archive. If neither works, and the latest state does not restore, run `zkstore archive --new-timeline` once";
 const FILL: &str =
     "run `zkstore archive` on another member, whose files may still have those transactions";
 
@@ -35,7 +35,7 @@ pub(crate) fn check(
     let verified = open_archive(url, limits)?.verify()?;
     let is_restorable = verified.faults.is_empty();
     let latest = verified.proven.last().and_then(|(_, runs)| runs.last()).filter(|_| is_restorable);
-    let last_time = latest.and_then(|run| run.last.time);
+    let last_time = latest.and(verified.last_time);
     let mut findings = findings(&verified);
     findings.extend(max_age.and_then(|max_age| staleness(last_time, max_age)));
     monitor.measure(|samples| {

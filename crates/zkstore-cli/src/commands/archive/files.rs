@@ -1,7 +1,10 @@
 //! `zkstore files URL`
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use anyhow::Result;
-use zkstore::archive::{Position, Run, Timeline};
+use zkstore::archive::{Length, Position, Run, Timeline};
 use zkstore::format::Limits;
 
 use crate::args::open_archive;
@@ -10,13 +13,17 @@ use crate::output::human::{Size, counted};
 use crate::output::{Clock, Object, Output, say};
 
 pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) -> Result<Exit> {
-    let timelines = open_archive(url, limits)?.timelines()?;
+    let archive = open_archive(url, limits)?;
+    let (timelines, period) = (archive.timelines()?, archive.period()?);
     for (index, timeline) in timelines.iter().enumerate() {
         let is_present = index + 1 == timelines.len();
         match out.json {
-            true => print_json(timeline, is_present, out)?,
+            true => print_json(timeline, is_present, period, out)?,
             false => print_text(timeline, is_present, clock, out)?,
         }
+    }
+    if let Some(period) = period.filter(|_| !out.json) {
+        out.line(format_args!("\nThe archive keeps {}.", Length(period)))?;
     }
     if !out.json && timelines.len() > 1 {
         out.line(format_args!(
@@ -25,7 +32,9 @@ pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) 
         ))?;
     }
     out.flush()?;
-    let faults = Vec::from_iter(timelines.iter().filter_map(|timeline| timeline.fault.as_ref()));
+    // A timeline has the faults of its ancestors too.
+    let faults = timelines.iter().flat_map(|timeline| &timeline.faults);
+    let faults = BTreeSet::from_iter(faults.map(ToString::to_string));
     faults.iter().for_each(say::error);
     Ok(if faults.is_empty() { Exit::Done } else { Exit::BadData })
 }
@@ -55,16 +64,30 @@ fn print_text(
         }
         out.line(format_args!("  restores from {} to {}", mark(run.first), mark(run.last)))?;
     }
+    if let Some(time) = timeline.complete_until {
+        out.line(format_args!("  complete until {}", clock.time(time)))?;
+    }
     Ok(())
 }
 
-fn print_json(timeline: &Timeline, is_present: bool, out: &mut Output) -> Result<()> {
+fn print_json(
+    timeline: &Timeline,
+    is_present: bool,
+    period: Option<Duration>,
+    out: &mut Output,
+) -> Result<()> {
     out.object("timeline", |line| {
         line.number("timeline", timeline.number).boolean("present", is_present);
         match timeline.fork {
             Some((parent, zxid)) => line.number("parent", parent).hex("fork", zxid.0),
             None => line.null("parent").null("fork"),
         };
+        number_or_null(line, "complete_until", timeline.complete_until);
+        number_or_null(
+            line,
+            "keep_for",
+            period.and_then(|period| period.as_millis().try_into().ok()),
+        );
     })?;
     for object in &timeline.objects {
         out.object(if object.is_snapshot { "snapshot" } else { "log" }, |line| {
@@ -90,10 +113,13 @@ fn run_keys(line: &mut Object<'_>, timeline: u32, run: &Run) {
     line.number("timeline", timeline)
         .hex("first_zxid", run.first.zxid.0)
         .hex("last_zxid", run.last.zxid.0);
-    for (key, time) in [("first_time", run.first.time), ("last_time", run.last.time)] {
-        match time {
-            Some(time) => line.number(key, time),
-            None => line.null(key),
-        };
-    }
+    number_or_null(line, "first_time", run.first.time);
+    number_or_null(line, "last_time", run.last.time);
+}
+
+fn number_or_null(line: &mut Object<'_>, key: &str, millis: Option<i64>) {
+    match millis {
+        Some(millis) => line.number(key, millis),
+        None => line.null(key),
+    };
 }

@@ -1,9 +1,9 @@
-//! How far the shipper has come, for the metrics.
+//! Up to when the archive can restore this member, for the metrics.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use zkstore::archive::Archive;
+use zkstore::archive::{Archive, Shipped};
 
 use crate::metrics::{Monitor, names};
 
@@ -14,36 +14,54 @@ pub(super) struct ShipperLag(Mutex<LastRound>);
 
 #[derive(Clone, Copy)]
 struct LastRound {
-    /// The archive has all that was logged before this.
-    shipped_until: Instant,
+    /// The archive restores all that was logged before this.
+    restorable_until: Instant,
+    /// All that was logged before this has been sent.
+    sent_until: Instant,
     /// `None` during the first round.
     has_worked: Option<bool>,
+    /// Whether the archive had all that its latest state needs, when it was last tidied.
+    is_whole: bool,
 }
 
 impl ShipperLag {
     pub(super) fn new() -> ShipperLag {
-        ShipperLag(Mutex::new(LastRound { shipped_until: Instant::now(), has_worked: None }))
+        let now = Instant::now();
+        let first =
+            LastRound { restorable_until: now, sent_until: now, has_worked: None, is_whole: true };
+        ShipperLag(Mutex::new(first))
     }
 
-    pub(super) fn note_round(&self, started: Instant, has_worked: bool, is_up_to_date: bool) {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.has_worked = Some(has_worked);
-        if is_up_to_date {
-            last.shipped_until = started;
+    /// With `None`, the round has failed.
+    pub(super) fn note_round(&self, started: Instant, shipped: Option<&Shipped>) {
+        let mut last = self.lock();
+        last.has_worked = Some(shipped.is_some());
+        let Some(shipped) = shipped.filter(|shipped| !shipped.is_waiting) else { return };
+        let before = std::mem::replace(&mut last.sent_until, started);
+        if last.is_whole {
+            last.restorable_until = if shipped.is_unconfirmed { before } else { started };
         }
+    }
+
+    pub(super) fn note_upkeep(&self, is_whole: bool) {
+        self.lock().is_whole = is_whole;
     }
 
     /// Another thread than the shipper's calls this, so that the lag grows while a request hangs.
     pub(super) fn publish(&self, archive: &Archive, monitor: &Monitor) {
-        let last = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let lag = last.shipped_until.elapsed();
+        let last = *self.lock();
+        let lag = last.restorable_until.elapsed();
         monitor.measure(|samples| {
             samples.seconds(names::LAG, lag).count(names::UPLOADED_BYTES, archive.uploaded_bytes());
         });
         match last.has_worked {
-            _ if lag >= STALLED_AFTER => monitor.end_round(false),
+            _ if lag >= STALLED_AFTER || !last.is_whole => monitor.end_round(false),
             Some(has_worked) => monitor.end_round(has_worked),
             None => {}
         }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, LastRound> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

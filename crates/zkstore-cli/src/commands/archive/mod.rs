@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::archive::{Archive, Encryption, Error, Keeper, Notice, Options, Settings, Shipper};
+use zkstore::archive::{Archive, Encryption, Keeper, Notice, Options, Settings, Shipper};
 
 use crate::args::{LimitArgs, SourceArgs, duration};
 use crate::failure::Exit;
@@ -48,11 +48,15 @@ pub(crate) struct Ship {
     #[arg(short, long)]
     follow: bool,
 
-    /// Keep enough to restore any moment of the last DURATION, such as 36h or 30d, and delete the rest
+    /// Keep enough to restore any moment of the last DURATION, such as 30d or 6mo, and delete the rest. The archive stores this for every writer
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     keep_for: Option<Duration>,
 
-    /// If the archive has another history or a damaged end, ship this data as a new timeline. The old one is kept. This applies only at the start
+    /// Let --keep-for be shorter than what the archive has kept so far
+    #[arg(long, requires = "keep_for")]
+    shorten: bool,
+
+    /// After a rollback or a rebuild, or if the archive is damaged, ship this data as a new timeline. The old one is kept. Give this only once
     #[arg(long)]
     new_timeline: bool,
 
@@ -94,6 +98,7 @@ impl Ship {
         let archive = Archive::create(&self.to, &self.settings())?;
         let mut options = Options::default();
         (options.new_timeline, options.keep_for) = (self.new_timeline, self.keep_for);
+        options.shorten = self.shorten;
         options.gap_delay = if self.follow { GAP_DELAY } else { Duration::ZERO };
         let (mut shipper, mut keeper) = (
             Shipper::new(&archive, layout.clone(), options),
@@ -103,18 +108,19 @@ impl Ship {
             return follow::run(&archive, shipper, keeper, monitor);
         }
 
-        let shipped = shipper.ship()?;
+        let shipped = keeper.ship_with(&mut shipper)?;
         shipped.notices.iter().for_each(tell);
-        let tidied = keeper.tidy(SystemTime::now())?;
-        let (end, transactions) =
-            (archive.end().map(Some).or_else(none_if_empty)?, shipped.transactions + tidied.filled);
+        let tidied = keeper.tidy(SystemTime::now());
+        measure_present(&keeper, monitor);
+        let tidied = tidied?;
+        tidied.notices.iter().for_each(tell);
+        let end = keeper.present().and_then(|present| present.runs.last()).map(|run| run.last);
+        let transactions = shipped.transactions + tidied.filled;
+        let (warnings, notes): (Vec<Notice>, Vec<Notice>) =
+            shipped.notices.into_iter().chain(tidied.notices).partition(Notice::is_warning);
         monitor.measure(|samples| {
-            let warnings = shipped.notices.iter().filter(|notice| notice.is_warning()).count();
             samples.count(names::UPLOADED_BYTES, archive.uploaded_bytes());
-            samples.count(names::WARNINGS, warnings as u64);
-            end.and_then(|end| end.time)
-                .into_iter()
-                .for_each(|time| _ = samples.last_transaction(time));
+            samples.count(names::WARNINGS, warnings.len() as u64);
         });
         if out.json {
             out.object("archive", |line| {
@@ -124,8 +130,8 @@ impl Ship {
                 };
                 line.number("transactions", transactions).number("bytes", archive.uploaded_bytes());
                 line.number("expired", tidied.expired);
-                line.texts("notes", shipped.notices.iter().filter(|notice| !notice.is_warning()));
-                line.texts("warnings", shipped.notices.iter().filter(|notice| notice.is_warning()));
+                line.texts("notes", notes.iter());
+                line.texts("warnings", warnings.iter());
             })?;
             return Ok(Exit::Done);
         }
@@ -157,9 +163,17 @@ impl Ship {
     }
 }
 
-/// A server that has not started yet has nothing to ship.
-fn none_if_empty<T>(error: Error) -> Result<Option<T>, Error> {
-    if matches!(error, Error::NotAnArchive(_)) { Ok(None) } else { Err(error) }
+/// What a restore would now find.
+fn measure_present(keeper: &Keeper, monitor: &Monitor) {
+    let Some(present) = keeper.present() else { return };
+    let gaps = present.runs.iter().filter(|run| run.follows_gap).count();
+    monitor.measure(|samples| {
+        samples.flag(names::RESTORABLE, present.has_latest).count(names::ARCHIVE_GAPS, gaps as u64);
+        samples.count(names::MISSING_OBJECTS, present.faults.len() as u64);
+        present.last_time.into_iter().for_each(|time| _ = samples.last_transaction(time));
+        let seconds = present.complete_until.map(|time| time as f64 / 1000.0);
+        seconds.into_iter().for_each(|seconds| _ = samples.set(names::COMPLETE_UNTIL, seconds));
+    });
 }
 
 fn tell(notice: &Notice) {

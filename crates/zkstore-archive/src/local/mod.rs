@@ -1,20 +1,26 @@
 //! The directory that is shipped, as one listing of it shows it.
 
-use std::ops::RangeInclusive;
+mod states;
 
-use zkstore_format::{Zxid, path};
-use zkstore_fs::{Layout, Listing};
-use zkstore_history::{Boundary, History};
-use zkstore_inspect::{Subject, differences};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use zkstore_format::Zxid;
+use zkstore_fs::{Copied, Layout, Listing, Origin};
+use zkstore_history::{Boundary, History, Stamp};
 use zkstore_log::{Record, fingerprint};
-use zkstore_restore::{Options, Restored, fast_forward, restorable, restore};
-use zkstore_tree::View;
+use zkstore_restore::Options;
 
 use crate::{Archive, Error, Position};
+pub(crate) use states::{are_same, may_be_election};
 
 pub(crate) struct Local {
     history: History,
     options: Options,
+    /// If zkstore made the directory as a copy of another's state.
+    pub(crate) copied: Option<Copied>,
+    /// For each snapshot that opens an epoch and has been looked at, whether the logs fail to lead to it.
+    is_resync: RefCell<BTreeMap<Zxid, bool>>,
 }
 
 /// What comes after a state.
@@ -28,7 +34,13 @@ pub(crate) enum NextInLog {
 impl Local {
     pub(crate) fn read(layout: &Layout, archive: &Archive) -> Result<Local, Error> {
         let options = archive.restoring();
-        Ok(Local { history: History::new(&layout.list()?, options.read_options()), options })
+        let history = History::new(&layout.list()?, options.read_options());
+        Ok(Local {
+            history,
+            options,
+            copied: Origin::copied(layout),
+            is_resync: RefCell::default(),
+        })
     }
 
     /// The latest zxid that a log or the name of a snapshot has, among those that are not after `zxid`.
@@ -93,6 +105,7 @@ impl Local {
         if self.history.check_goes_on_from(zxid).is_err() {
             return Ok(());
         }
+        let mut previous = zxid;
         for stretch in self.history.read_after(zxid) {
             let stretch = match stretch {
                 Err(error) if matches!(error.kind, zkstore_log::ErrorKind::Fs(_)) => {
@@ -101,12 +114,18 @@ impl Local {
                 Err(_) => break,
                 Ok(stretch) => stretch,
             };
-            if let Some(Boundary::Unproven(crossing)) = &stretch.boundary
-                && let Some(last) = stretch.block.records().last()
-                && !self.replays_through(crossing.last, last.zxid())
+            let mut zxids = stretch.block.records().map(|record| record.zxid());
+            let Some(first) = zxids.next() else { continue };
+            let last = zxids.last().unwrap_or(first);
+            // Before the oldest snapshot, a purge may have removed the one that showed a resync.
+            let is_unproven = matches!(stretch.boundary, Some(Boundary::Unproven(_)))
+                || (first.epoch() > previous.epoch() && self.snapshot_after(None) > Some(previous));
+            if self.resyncs(previous, first).next().is_some()
+                || (is_unproven && !self.replays_through(previous, last))
             {
                 break;
             }
+            previous = last;
             for record in stretch.block.records() {
                 record.txn()?;
                 if !take(&record)? {
@@ -125,43 +144,42 @@ impl Local {
             reached = record.zxid();
             Ok(reached < last)
         });
-        read.is_ok() && zxid < last && reached == last && (last == end || end.counter() == 0)
+        let leads_into_epoch = || self.resyncs(last, end).next().is_none();
+        read.is_ok()
+            && zxid < last
+            && reached == last
+            && (last == end || (end.counter() == 0 && leads_into_epoch()))
     }
 
-    /// It replays all of the history, and compares every digest.
-    pub(crate) fn restorable(&self) -> Vec<RangeInclusive<Zxid>> {
-        restorable(self.listing(), &self.options)
+    /// The name of its first snapshot after `zxid`.
+    pub(crate) fn snapshot_after(&self, zxid: Option<Zxid>) -> Option<Zxid> {
+        self.listing().snapshots.iter().map(|file| file.zxid).find(|&name| Some(name) > zxid)
     }
 
-    /// With `None`, the latest.
-    pub(crate) fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
-        Ok(restore(self.listing(), &self.options.at(zxid), &mut ())?)
+    /// How far its logs lead from `zxid`.
+    pub(crate) fn end_of_logs_after(&self, mut zxid: Zxid) -> Result<Zxid, Error> {
+        self.read_after(zxid, |record| {
+            zxid = record.zxid();
+            Ok(true)
+        })?;
+        Ok(zxid)
+    }
+
+    /// The first transactions after `zxid`, up to the `most` that are wanted.
+    pub(crate) fn stamps_after(&self, zxid: Zxid, most: usize) -> Result<Vec<Stamp>, Error> {
+        let mut stamps = Vec::new();
+        self.read_after(zxid, |record| {
+            stamps.push(Stamp { zxid: record.zxid(), time: record.header.time });
+            Ok(stamps.len() < most)
+        })?;
+        Ok(stamps)
     }
 
     fn has_damage_after(&self, zxid: Zxid) -> bool {
         self.history.read_after(zxid).next().is_some_and(|stretch| stretch.is_err())
     }
 
-    /// Whether a replay from `earlier` gives the state that a restore gives. It does not if an epoch has lost
-    /// its end, or if a server of 3.3 has counted children in its own way.
-    pub(crate) fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
-        let Ok(mut replayed) = self.state_at(earlier) else { return false };
-        let has_snapshot_between =
-            self.listing().snapshots.iter().any(|file| file.zxid > earlier && file.zxid <= later);
-        fast_forward(&mut replayed.tree, self.listing(), &self.options.at(later), &mut ()).is_ok()
-            && (!has_snapshot_between
-                || self.state_at(later).is_ok_and(|state| are_same(&state.tree, &replayed.tree)))
-    }
-
     fn listing(&self) -> &Listing {
         self.history.listing()
     }
-}
-
-/// Whether they have the same nodes and sessions, whatever their zxids.
-pub(crate) fn are_same(one: &View, other: &View) -> bool {
-    // A member writes that node with no transaction, each time that it joins a leader.
-    let is_config = |subject: Subject<'_>| matches!(subject, Subject::Node(path::CONFIG, _));
-    differences(&[one, other], |difference| is_config(difference.subject).then_some(()).ok_or(()))
-        .is_ok()
 }

@@ -1,0 +1,185 @@
+//! Beginning a timeline, and going on after a gap.
+//!
+//! Each takes several objects, and a writer may stall or die between any two. So one create-only put, the
+//! claim, decides who goes on and how. It holds all that is left to write, and any writer may finish that.
+
+use zkstore_format::Zxid;
+
+use crate::catalog::{Catalog, TimelineObjects};
+use crate::key::{Base, ObjectKey, Parcel, RunStart};
+use crate::parcel::Packer;
+use crate::sealed::{seal, unseal};
+use crate::{Archive, Error, Position};
+
+/// Where a timeline leaves its parent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Fork {
+    pub(crate) parent: u32,
+    pub(crate) zxid: Zxid,
+}
+
+/// A start, and the base that was offered for it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Opening {
+    pub(crate) start: RunStart,
+    pub(crate) base: Base,
+}
+
+/// The claim of a timeline.
+#[derive(Debug, Default)]
+pub(crate) struct Beginning {
+    pub(crate) fork: Option<Fork>,
+    /// Whether an election made it, and not a user.
+    pub(crate) is_election: bool,
+    pub(crate) opening: Option<Opening>,
+    /// Its first transaction, as a parcel. Without it, the side that was left could go on here.
+    pub(crate) parcel: Option<(Parcel, Vec<u8>)>,
+}
+
+impl Opening {
+    fn line(&self) -> String {
+        format!("{} {}", self.start, self.base)
+    }
+
+    fn parse(line: &str) -> Option<Opening> {
+        let (start, base) = line.split_once(' ')?;
+        match (ObjectKey::parse(start, 0)?, ObjectKey::parse(base, 0)?) {
+            (ObjectKey::Start(start), ObjectKey::Base(base)) if start.zxid == base.zxid => {
+                Some(Opening { start, base })
+            }
+            _ => None,
+        }
+    }
+
+    /// The one in the claim of a gap.
+    pub(crate) fn in_header(extra: &[u8], parcel: &Parcel) -> Option<Opening> {
+        Opening::parse(str::from_utf8(unseal(extra.get(4..)?)?).ok()?).filter(
+            |Opening { start, .. }| {
+                (start.timeline, start.after) == (parcel.timeline, Some(parcel.after.zxid))
+            },
+        )
+    }
+
+    /// A gzip header's extra field has a name of two letters and a length.
+    fn to_header(self) -> Vec<u8> {
+        let line = seal(self.line().as_bytes());
+        [b"ZK", &(line.len() as u16).to_le_bytes(), &line[..]].concat()
+    }
+}
+
+impl Beginning {
+    fn encode(&self) -> Vec<u8> {
+        let cause = if self.is_election { "election" } else { "asked" };
+        let opening = self.opening.as_ref().map(Opening::line).unwrap_or_default();
+        let key = self.parcel.as_ref().map(|(key, _)| key.to_string()).unwrap_or_default();
+        let lines = format!("{}\n{cause}\n{opening}\n{key}\n", fork_line(self.fork));
+        [lines.as_bytes(), self.parcel.as_ref().map_or(&[], |(_, bytes)| bytes)].concat()
+    }
+
+    fn decode(content: &[u8], timeline: u32) -> Option<Beginning> {
+        let mut parts = content.splitn(5, |&byte| byte == b'\n');
+        let mut line = || str::from_utf8(parts.next()?).ok();
+        let (fork, cause, opening, key) = (line()?, line()?, line()?, line()?);
+        let parcel = match ObjectKey::parse(key, 0) {
+            Some(ObjectKey::Parcel(parcel)) => Some((parcel, parts.next()?.to_vec())),
+            _ => None,
+        };
+        let opening = Opening::parse(opening);
+        let named = opening.map(|opening| opening.start.timeline);
+        let is_own = named.or(parcel.as_ref().map(|(parcel, _)| parcel.timeline)) == Some(timeline);
+        let (fork, is_election) = (parse_fork(fork, timeline)?, cause == "election");
+        is_own.then_some(Beginning { fork, is_election, opening, parcel })
+    }
+}
+
+impl Catalog {
+    /// The number that the next timeline gets. Writers that have seen the same timelines agree on it.
+    pub(crate) fn next_timeline(&self) -> Result<u32, Error> {
+        let is_taken = |own: &TimelineObjects| {
+            own.has_about || own.has_first || own.has_history() || own.floor().is_some()
+        };
+        let last = self.timelines.iter().rfind(|(_, own)| is_taken(own));
+        let next = last.map_or(Some(1), |(number, _)| number.checked_add(1));
+        next.ok_or_else(|| Error::NotAnArchive("no number is left for a timeline".into()))
+    }
+}
+
+impl Archive {
+    /// Returns false if another writer was first.
+    pub(crate) fn claim_timeline(&self, number: u32, claim: &Beginning) -> Result<bool, Error> {
+        self.put_sealed(ObjectKey::First(number), &claim.encode())
+    }
+
+    /// The claim is a parcel with no transaction. So it also beats, or loses to, a writer that has the next ones.
+    pub(crate) fn claim_gap(&self, tip: Position, opening: Opening) -> Result<bool, Error> {
+        let packer = Packer::with_extra(opening.start.timeline, tip, Some(opening.to_header()));
+        self.put(packer.parcel(), packer.finish())
+    }
+
+    /// Finishes the newest timeline's claim. Returns whether anything was left to do.
+    pub(crate) fn finish_beginning(&self, catalog: &Catalog) -> Result<bool, Error> {
+        let newest = catalog.timelines.iter().rfind(|(_, own)| own.has_first || own.has_history());
+        let is_open = |own: &TimelineObjects| {
+            own.has_first && own.parcels.is_empty() && own.floors.is_empty()
+        };
+        let Some((&number, own)) = newest.filter(|(_, own)| is_open(own)) else { return Ok(false) };
+        let mut claim = match self.beginning_of(number) {
+            // Its number is taken, and that is all that is left of it.
+            Err(Error::Damaged(..)) => return Ok(false),
+            claim => claim?,
+        };
+        let is_opened = claim.opening.is_none() || !own.starts.is_empty();
+        if is_opened && claim.parcel.is_none() {
+            return Ok(false);
+        }
+        self.open_timeline(number, &claim)?;
+        claim.parcel.take().map(|(key, bytes)| self.put(key, bytes)).transpose()?;
+        Ok(true)
+    }
+
+    /// Writes all that a claim says, but for its parcel.
+    pub(crate) fn open_timeline(&self, number: u32, claim: &Beginning) -> Result<(), Error> {
+        self.put_about(number, claim.fork)?;
+        claim.opening.map_or(Ok(()), |opening| self.open_run(opening))
+    }
+
+    pub(crate) fn open_run(&self, Opening { start, base }: Opening) -> Result<(), Error> {
+        self.put(ObjectKey::Accepted(base), Vec::new())?;
+        self.put(start, Vec::new()).map(drop)
+    }
+
+    pub(crate) fn put_about(&self, number: u32, fork: Option<Fork>) -> Result<bool, Error> {
+        self.put_sealed(ObjectKey::About(number), fork_line(fork).as_bytes())
+    }
+
+    pub(crate) fn beginning_of(&self, number: u32) -> Result<Beginning, Error> {
+        self.read_sealed(ObjectKey::First(number), |content| Beginning::decode(content, number))
+    }
+
+    pub(crate) fn began_by_election(&self, catalog: &Catalog, number: u32) -> Result<bool, Error> {
+        Ok(catalog.timelines[&number].has_first && self.beginning_of(number)?.is_election)
+    }
+
+    pub(crate) fn fork_of(&self, number: u32) -> Result<Option<Fork>, Error> {
+        if let Some(&fork) = self.memory().forks.get(&number) {
+            return Ok(fork);
+        }
+        let parse = |content: &[u8]| parse_fork(str::from_utf8(content).ok()?, number);
+        let fork = self.read_sealed(ObjectKey::About(number), parse)?;
+        self.memory().forks.insert(number, fork);
+        Ok(fork)
+    }
+}
+
+fn fork_line(fork: Option<Fork>) -> String {
+    fork.map_or("no parent".to_owned(), |fork| format!("parent {} at {}", fork.parent, fork.zxid))
+}
+
+fn parse_fork(line: &str, timeline: u32) -> Option<Option<Fork>> {
+    if line == fork_line(None) {
+        return Some(None);
+    }
+    let (parent, zxid) = line.strip_prefix("parent ")?.split_once(" at ")?;
+    let fork = Fork { parent: parent.parse().ok()?, zxid: zxid.parse().ok()? };
+    (fork.parent < timeline).then_some(Some(fork))
+}

@@ -1,0 +1,125 @@
+//! Which states of a branch its objects lead to, and where they fall short.
+
+use zkstore_format::Zxid;
+
+use crate::branch::{Branch, BranchStep};
+use crate::key::{Base, Parcel, RunStart};
+use crate::{Archive, Error};
+
+/// Steps that follow each other with nothing missing.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Segment {
+    pub(crate) first: Zxid,
+    pub(crate) last: Zxid,
+    /// The place of its first step in the branch.
+    pub(crate) index: usize,
+    /// The step that comes furthest.
+    pub(crate) last_step: BranchStep,
+    /// The start that it begins with, if it has one.
+    pub(crate) start: Option<RunStart>,
+    /// Where the steps before it end, if there are any.
+    pub(crate) after: Option<Zxid>,
+    /// The zxid of its oldest base. No earlier state of it can be restored.
+    pub(crate) base: Option<Zxid>,
+}
+
+impl Segment {
+    /// Whether parcels that were once there are gone before it.
+    pub(crate) fn follows_hole(&self) -> bool {
+        let was_reached = self.start.map_or(Some(self.first), |start| start.after);
+        self.after.is_some() && self.after < was_reached
+    }
+
+    /// Whether transactions may be missing before it, for any reason.
+    pub(crate) fn follows_gap(&self) -> bool {
+        let is_whole = self.start.is_some_and(|start| !start.is_gap && start.after.is_some());
+        self.after.is_some() && (self.follows_hole() || !is_whole)
+    }
+}
+
+impl Archive {
+    /// Oldest first, and never empty. It reads each parcel whose end no listing shows.
+    pub(crate) fn segments(&self, branch: &Branch) -> Result<Vec<Segment>, Error> {
+        let mut segments: Vec<Segment> = Vec::new();
+        for (index, &step) in branch.steps.iter().enumerate() {
+            let begins = step.position().zxid.max(branch.oldest);
+            let (start, end) = match step {
+                BranchStep::Start(start) => (Some(start), start.zxid),
+                BranchStep::Parcel { parcel, until } => (None, self.last_in(&parcel)?.min(until)),
+            };
+            // A new timeline's start leaves the parent's state, even under the same zxid.
+            let goes_on = |segment: &&mut Segment| {
+                segment.last >= begins
+                    && start.is_none_or(|start| start.timeline == segment.last_step.timeline())
+            };
+            match segments.last_mut().filter(goes_on) {
+                Some(segment) if end > segment.last => {
+                    (segment.last, segment.last_step) = (end, step)
+                }
+                Some(_) => {}
+                // It has expired, and is only left to tell a time.
+                None if end < branch.oldest => {}
+                None => segments.push(Segment {
+                    first: begins,
+                    last: end,
+                    index,
+                    last_step: step,
+                    start,
+                    after: segments.last().map(|segment| segment.last),
+                    base: None,
+                }),
+            }
+        }
+        for segment in &mut segments {
+            let own = segment.start.map_or(0, |start| start.timeline);
+            let is_inside = |base: &&Base| {
+                (segment.first..=segment.last).contains(&base.zxid)
+                    && (own..=segment.last_step.timeline()).contains(&base.timeline)
+            };
+            segment.base = branch.bases.iter().find(is_inside).map(|base| base.zxid);
+        }
+        match segments.is_empty() {
+            true => Err(Parcel::missing(branch.timeline, branch.oldest)),
+            false => Ok(segments),
+        }
+    }
+}
+
+impl Branch {
+    /// The objects that it should have, and lacks.
+    pub(crate) fn missing(&self, segments: &[Segment]) -> Vec<Error> {
+        let mut missing = Vec::new();
+        if self.lacks_its_start() {
+            missing.push(Error::Missing(format!("{:08}/log/....start", self.root())));
+        }
+        for segment in segments {
+            let hole = segment.after.filter(|_| segment.follows_hole());
+            missing.extend(hole.map(|after| self.missing_after(after)));
+            let needs_base = segment.start.is_some() || segment.after.is_none();
+            if needs_base && segment.base != Some(segment.first) {
+                missing.push(Base::missing(self.owner_of_base(segment), segment.first));
+            }
+        }
+        missing.extend(segments.last().and_then(|last| self.missing_end(last.last)));
+        missing
+    }
+
+    /// Whether its oldest objects are gone, though they have not expired.
+    pub(crate) fn lacks_its_start(&self) -> bool {
+        !self.has_floor && self.steps.first().is_some_and(|step| step.parcel().is_some())
+    }
+
+    /// A sign of life that names a later zxid than the `last` shows that the newest objects are gone.
+    pub(crate) fn missing_end(&self, last: Zxid) -> Option<Error> {
+        (self.signed_up_to > last).then(|| self.missing_after(last))
+    }
+
+    pub(crate) fn missing_after(&self, zxid: Zxid) -> Error {
+        Parcel::missing(self.owner_of(zxid.next()), zxid)
+    }
+
+    /// The timeline that should have a base at the start of this segment.
+    pub(crate) fn owner_of_base(&self, segment: &Segment) -> u32 {
+        segment.start.map_or(self.owner_of(segment.first), |start| start.timeline)
+    }
+}

@@ -1,0 +1,118 @@
+//! Making again, from the directory, what the archive should have and lacks.
+
+use zkstore_format::Zxid;
+
+use super::Keeper;
+use crate::Error;
+use crate::base::NewBase;
+use crate::branch::Branch;
+use crate::catalog::Catalog;
+use crate::coverage::Segment;
+use crate::key::RunStart;
+use crate::local::Local;
+use crate::ship::shared_end;
+
+impl Keeper {
+    /// Returns whether it wrote any.
+    pub(super) fn mend_abouts(&self, catalog: &Catalog) -> Result<bool, Error> {
+        let mut has_written = false;
+        for number in catalog.living().filter(|number| !catalog.timelines[number].has_about) {
+            let remembered = self.archive.memory().forks.get(&number).copied();
+            let fork = match remembered.or((number == 1).then_some(None)) {
+                Some(fork) => fork,
+                None => self.archive.beginning_of(number)?.fork,
+            };
+            has_written |= self.archive.put_about(number, fork)?;
+        }
+        Ok(has_written)
+    }
+
+    /// A listing can overlook an object that is written meanwhile, so it counts what a second one lacks too.
+    pub(super) fn count_missing(&self, branch: &Branch) -> Result<usize, Error> {
+        let count =
+            |branch: &Branch| Ok::<_, Error>(branch.missing(&self.archive.segments(branch)?).len());
+        match count(branch)? {
+            0 => Ok(0),
+            first => {
+                Ok(first
+                    .min(count(&self.archive.branch(&self.archive.catalog()?, branch.timeline)?)?))
+            }
+        }
+    }
+
+    /// Returns how many transactions it added.
+    pub(super) fn fill(&mut self, branch: &Branch) -> Result<u64, Error> {
+        let place = |segment: &Segment| (branch.timeline, segment.after, segment.first);
+        let mut segments = self.archive.segments(branch)?;
+        segments.retain(|segment| {
+            branch.wants_more_before(segment) && !self.unfillable.contains(&place(segment))
+        });
+        if segments.is_empty() {
+            return Ok(0);
+        }
+        let (local, mut count) = (Local::read(&self.layout, &self.archive)?, 0);
+        for segment in &segments {
+            match self.archive.fillable_from(branch, segment, &local)? {
+                Some(near) => count += self.archive.fill(branch, segment, near, &local)?,
+                // A directory gains no old history. But one that has not come so far yet may still get there.
+                None if local.latest() > Some(segment.first) && segment.last > segment.first => {
+                    self.unfillable.push(place(segment))
+                }
+                None => {}
+            }
+        }
+        Ok(count)
+    }
+
+    /// Returns whether it wrote any.
+    pub(super) fn mend_bases(&self, catalog: &Catalog, branch: &Branch) -> Result<bool, Error> {
+        let segments = self.archive.segments(branch)?;
+        let is_sound = |segment: &Segment| segment.base == Some(segment.first);
+        if segments.iter().all(is_sound) && !branch.lacks_its_start() {
+            return Ok(false);
+        }
+        let (local, mut has_written) = (Local::read(&self.layout, &self.archive)?, false);
+        for segment in segments.iter().filter(|segment| !is_sound(segment)) {
+            has_written |= self.mend_first_base(catalog, branch, segment, &local)?
+                || (segment.base.is_none() && self.add_last_base(branch, segment, &local)?);
+        }
+        // If the directory begins just there, so did the archive, and nothing but the start is gone.
+        let zxid = branch.oldest;
+        if branch.lacks_its_start() && (zxid == Zxid::ZERO || local.earliest() == Some(zxid)) {
+            let start = RunStart { timeline: branch.root(), zxid, after: None, is_gap: false };
+            has_written |= self.archive.put(start, Vec::new())?;
+        }
+        Ok(has_written)
+    }
+
+    fn mend_first_base(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        segment: &Segment,
+        local: &Local,
+    ) -> Result<bool, Error> {
+        let Some(state) = local.base_at(segment.first) else { return Ok(false) };
+        let timeline = branch.owner_of_base(segment);
+        let new = NewBase::of(state, timeline)?;
+        let is_ours = catalog.timelines[&timeline].accepted.iter().any(|base| base.is(&new.base))
+            || self.archive.has_start_of(branch, segment, local)?;
+        is_ours.then(|| new.send(&self.archive)).transpose().map(|sent| sent.is_some())
+    }
+
+    /// The directory no longer has the earlier states of this segment, but its last can still be saved.
+    fn add_last_base(
+        &self,
+        branch: &Branch,
+        segment: &Segment,
+        local: &Local,
+    ) -> Result<bool, Error> {
+        let Some(parcel) = segment.last_step.parcel() else { return Ok(false) };
+        let shared = shared_end(&self.archive, branch, &[segment.last_step], local)?;
+        let state =
+            shared.filter(|&zxid| zxid == segment.last).and_then(|zxid| local.base_at(zxid));
+        let Some(state) = state else { return Ok(false) };
+        self.archive.note_end(parcel)?;
+        NewBase::of(state, parcel.timeline)?.send(&self.archive).map(|()| true)
+    }
+}

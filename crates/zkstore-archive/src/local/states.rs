@@ -1,0 +1,169 @@
+//! The states of the directory that is shipped.
+
+use std::ops::RangeInclusive;
+
+use zkstore_format::{Op, Txn, TxnHeader, Zxid, path};
+use zkstore_fs::DataFile;
+use zkstore_inspect::{Subject, differences};
+use zkstore_restore::{
+    Certainty, ErrorKind, Note, Restored, Source, fast_forward, restorable, restore,
+};
+use zkstore_tree::View;
+
+use super::Local;
+use crate::Error;
+
+impl Local {
+    /// The ranges of proven states. It replays all of the history, and compares every digest.
+    pub(crate) fn restorable(&self) -> Vec<RangeInclusive<Zxid>> {
+        let mut ranges = Vec::new();
+        for range in restorable(self.listing(), &self.options) {
+            let (mut first, last) = range.into_inner();
+            for sent in self.resyncs(first, last) {
+                ranges.extend(self.latest_up_to(sent.zxid.previous()).map(|end| (first, end)));
+                first = sent.zxid;
+            }
+            ranges.push((first, last));
+        }
+        let proven =
+            ranges.into_iter().filter_map(|(first, last)| Some(self.first_proven(first)?..=last));
+        Vec::from_iter(proven.filter(|range| !range.is_empty()))
+    }
+
+    /// Before 3.6 a snapshot does not say where it ends, so the states just after it may lack a node.
+    fn first_proven(&self, zxid: Zxid) -> Option<Zxid> {
+        match self.state_at(zxid) {
+            Ok(state) if may_run_ahead(&state) => {
+                self.history.upper_bound(&state.report.base?.summary)
+            }
+            Ok(_) => Some(zxid),
+            Err(_) => self.first_proven(self.snapshot_after(Some(zxid))?),
+        }
+    }
+
+    /// The state at `zxid` as a base should hold it, if the directory can prove that state.
+    pub(crate) fn base_at(&self, zxid: Zxid) -> Option<Restored> {
+        let mut state = self.state_at(zxid).ok().filter(|state| !may_run_ahead(state))?;
+        // A replay from no snapshot starts with the config node, which servers before 3.5 never had.
+        let lacks_config = |latest: Restored| latest.tree.get(path::CONFIG).is_none();
+        if state.report.base.is_none() && self.state_at(None).is_ok_and(lacks_config) {
+            let parent = state.tree.get(path::SYSTEM)?.stat();
+            let header = TxnHeader { zxid: state.tree.zxid(), ..TxnHeader::default() };
+            state.tree.apply(&Txn::new(header, Op::Delete { path: path::CONFIG })).ok()?;
+            state.tree.set_stat(path::SYSTEM, parent);
+        }
+        Some(state)
+    }
+
+    /// With `None`, the latest.
+    pub(crate) fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
+        let target = zxid.into();
+        let restored = self.restore(target);
+        let base = restored.as_ref().ok().and_then(|state| state.report.base.as_ref());
+        let base = base.map_or(Zxid::ZERO, |base| base.summary.zxid);
+        // A replay from before such a snapshot goes through transactions that were never committed.
+        let Some(sent) = self.resyncs(base, target.unwrap_or(Zxid(u64::MAX))).next_back() else {
+            return restored;
+        };
+        self.replay_from(sent, target)
+    }
+
+    fn restore(&self, target: Option<Zxid>) -> Result<Restored, Error> {
+        let options = self.options.at(target);
+        match restore(self.listing(), &options, &mut ()) {
+            Err(error) if may_be_election(&error) => {
+                let state =
+                    restore(self.listing(), &options.accept(Certainty::Contradicted), &mut ())?;
+                let is_passable = |note: &Note| note.certainty().is_sound() || may_be_tail(note);
+                let is_only_doubt =
+                    state.report.loss.is_none() && state.report.notes.iter().all(is_passable);
+                if is_only_doubt { Ok(state) } else { Err(error.into()) }
+            }
+            state => Ok(state?),
+        }
+    }
+
+    fn replay_from(&self, snapshot: &DataFile, target: Option<Zxid>) -> Result<Restored, Error> {
+        let mut state = self.load(snapshot)?;
+        if target != Some(snapshot.zxid) {
+            fast_forward(&mut state.tree, self.listing(), &self.options.at(target), &mut ())?;
+        }
+        let bound =
+            state.report.base.as_ref().and_then(|base| self.history.upper_bound(&base.summary));
+        let may_run_ahead = bound > Some(state.tree.zxid());
+        state.report.notes =
+            Vec::from_iter(may_run_ahead.then(|| Note::UnprovenMoment(snapshot.path.clone())));
+        Ok(state)
+    }
+
+    fn load(&self, snapshot: &DataFile) -> Result<Restored, Error> {
+        let options = self.options.accept(Certainty::Contradicted);
+        Ok(Source::Snapshot(snapshot.path.clone()).restore(&options)?)
+    }
+
+    /// The snapshots after `after` and up to `last` that open an epoch, and to which the logs do not lead.
+    ///
+    /// A leader sent those. The member keeps what it had logged, committed or not, and may even go on in
+    /// the same file.
+    pub(super) fn resyncs(
+        &self,
+        after: Zxid,
+        last: Zxid,
+    ) -> impl DoubleEndedIterator<Item = &DataFile> {
+        let opens_epoch = move |file: &&DataFile| {
+            after < file.zxid && file.zxid <= last && file.zxid.counter() == 0
+        };
+        self.listing().snapshots.iter().filter(opens_epoch).filter(|file| {
+            let known = self.is_resync.borrow().get(&file.zxid).copied();
+            let is_resync = known.unwrap_or_else(|| !self.leads_to(file));
+            self.is_resync.borrow_mut().insert(file.zxid, is_resync);
+            is_resync
+        })
+    }
+
+    fn leads_to(&self, snapshot: &DataFile) -> bool {
+        let before = self.latest_up_to(snapshot.zxid.previous());
+        let replayed = before.and_then(|before| self.state_at(before).ok());
+        replayed.is_some_and(|replayed| {
+            self.load(snapshot).is_ok_and(|sent| are_same(&replayed.tree, &sent.tree))
+        })
+    }
+
+    /// Refuses what any restore refuses. That is for a directory which no archive vouches for.
+    pub(crate) fn check_alone(&self) -> Result<(), Error> {
+        Ok(restore(self.listing(), &self.options, &mut ()).map(drop)?)
+    }
+
+    /// Whether a replay from `earlier` gives the state that a restore gives. It does not if an epoch has lost
+    /// its end, or if a server of 3.3 has counted children in its own way.
+    pub(crate) fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
+        let Ok(mut replayed) = self.state_at(earlier) else { return false };
+        let has_snapshot_between =
+            self.snapshot_after(Some(earlier)).is_some_and(|name| name <= later);
+        fast_forward(&mut replayed.tree, self.listing(), &self.options.at(later), &mut ()).is_ok()
+            && (!has_snapshot_between
+                || self.state_at(later).is_ok_and(|state| are_same(&state.tree, &replayed.tree)))
+    }
+}
+
+/// Whether a snapshot lacks some of what the logs before it built. The directory alone cannot always tell an
+/// election's dropped tail from a replaced tree, but a join can, since it compares with the archive.
+pub(crate) fn may_be_election(error: &zkstore_restore::Error) -> bool {
+    matches!(&error.kind, ErrorKind::Refused { doubt, .. } if may_be_tail(doubt))
+}
+
+fn may_be_tail(note: &Note) -> bool {
+    matches!(note, Note::Replaced { is_related: true, .. })
+}
+
+fn may_run_ahead(state: &Restored) -> bool {
+    state.report.notes.iter().any(|note| matches!(note, Note::UnprovenMoment(_)))
+}
+
+/// Whether they have the same nodes and sessions, whatever their zxids.
+pub(crate) fn are_same(one: &View, other: &View) -> bool {
+    // A member writes that node with no transaction, each time that it joins a leader.
+    let is_config = |subject: Subject<'_>| matches!(subject, Subject::Node(path::CONFIG, _));
+    differences(&[one, other], |difference| is_config(difference.subject).then_some(()).ok_or(()))
+        .is_ok()
+}

@@ -1,0 +1,75 @@
+//! Finding places in a branch that only its parcels' contents show.
+
+use zkstore_format::Zxid;
+use zkstore_history::Stamp;
+
+use crate::branch::{Branch, BranchStep};
+use crate::key::Parcel;
+use crate::{Archive, Error, Position};
+
+impl Archive {
+    /// Where the branch ends. Every writer finds the same, and so names the next parcel alike.
+    pub(crate) fn tip(&self, branch: &Branch) -> Result<Position, Error> {
+        self.end_of_steps(&branch.steps)?
+            .ok_or_else(|| Parcel::missing(branch.timeline, branch.oldest))
+    }
+
+    /// Where history stands after this step.
+    pub(crate) fn end_of_step(&self, step: &BranchStep) -> Result<Position, Error> {
+        let BranchStep::Parcel { parcel, until } = step else { return Ok(step.position()) };
+        let mut counted = parcel.after;
+        let end = self.unpack(parcel, |header, _| {
+            counted = if header.zxid <= *until { Position::of(header) } else { counted };
+            Ok(())
+        })?;
+        Ok(if end.zxid <= *until { end } else { counted })
+    }
+
+    /// Where history stands after these steps. A start may lie inside the parcel before it.
+    pub(crate) fn end_of_steps(&self, steps: &[BranchStep]) -> Result<Option<Position>, Error> {
+        let Some(last) = steps.last() else { return Ok(None) };
+        let parcel = steps
+            .iter()
+            .rfind(|step| step.parcel().is_some() && step.timeline() == last.timeline());
+        let end = parcel.map(|step| self.end_of_step(step)).transpose()?;
+        Ok(end.filter(|end| end.zxid > last.position().zxid).or(Some(last.position())))
+    }
+
+    /// The branch's last place that is not after `zxid`, with its time if that is known.
+    pub(crate) fn position_up_to(
+        &self,
+        branch: &Branch,
+        zxid: Zxid,
+    ) -> Result<Option<Position>, Error> {
+        match branch.steps.iter().rfind(|step| step.position().zxid <= zxid) {
+            Some(&BranchStep::Parcel { parcel, until }) if parcel.after.zxid < zxid => {
+                self.end_of_step(&BranchStep::Parcel { parcel, until: until.min(zxid) }).map(Some)
+            }
+            step => Ok(step.map(BranchStep::position)),
+        }
+    }
+
+    /// The first transactions after `zxid`, up to the `most` that are wanted.
+    pub(crate) fn stamps_after(
+        &self,
+        branch: &Branch,
+        zxid: Zxid,
+        most: usize,
+    ) -> Result<Vec<Stamp>, Error> {
+        let mut stamps: Vec<Stamp> = Vec::new();
+        for step in branch.steps_after(zxid) {
+            let BranchStep::Parcel { parcel, until } = step else { continue };
+            if stamps.len() == most {
+                break;
+            }
+            self.unpack(parcel, |header, _| {
+                let is_next = header.zxid > stamps.last().map_or(zxid, |last| last.zxid);
+                if is_next && header.zxid <= *until && stamps.len() < most {
+                    stamps.push(Stamp { zxid: header.zxid, time: header.time });
+                }
+                Ok(())
+            })?;
+        }
+        Ok(stamps)
+    }
+}

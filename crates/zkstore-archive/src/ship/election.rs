@@ -1,0 +1,72 @@
+//! Telling an ordinary election, which may fork the archive unasked, from everything else.
+
+use zkstore_format::Zxid;
+use zkstore_history::{MOST_UNCOMMITTED, Stamp, fits_an_election};
+use zkstore_restore::lineage;
+use zkstore_tree::Tree;
+
+use super::join::{Joiner, Present};
+use crate::{Error, Position};
+
+/// One more than a tail can have, so that a longer one shows.
+const TAIL_READ: usize = MOST_UNCOMMITTED as usize + 1;
+
+/// Whether a leader of a later epoch, who went on with `next`, may have dropped these transactions.
+fn is_dropped_by(tail: &[Stamp], next: Position) -> bool {
+    let is_of_old_leader = |stamp: &Stamp| (1..next.zxid.epoch()).contains(&stamp.zxid.epoch());
+    !tail.is_empty()
+        && tail.iter().all(is_of_old_leader)
+        && fits_an_election(tail.iter().copied(), next.time)
+}
+
+impl Joiner<'_> {
+    /// Whether an election has dropped all that the archive has after `fork`.
+    pub(super) fn drops_their_tail(
+        &self,
+        Present { branch, tip, .. }: &Present,
+        fork: Zxid,
+        next: Position,
+    ) -> Result<bool, Error> {
+        let tail = self.archive.stamps_after(branch, fork, TAIL_READ)?;
+        let is_unbroken = tail.last().is_some_and(|last| last.zxid == tip.zxid)
+            && tail.first().is_some_and(|first| first.zxid.follows(fork));
+        Ok(is_unbroken && is_dropped_by(&tail, next))
+    }
+
+    /// If an election has dropped what the directory has logged after `ours`, the last of those zxids.
+    ///
+    /// A side that goes on for longer than a lone leader can is another cluster.
+    pub(super) fn own_dropped_tail(
+        &self,
+        ours: Zxid,
+        next: Position,
+    ) -> Result<Option<Zxid>, Error> {
+        let tail = self.local.stamps_after(ours, TAIL_READ)?;
+        Ok(tail.last().filter(|_| is_dropped_by(&tail, next)).map(|last| last.zxid))
+    }
+
+    /// The archive's last state that `state` can have grown out of, if an election explains the rest.
+    pub(super) fn fork_before_tail(
+        &self,
+        present: &Present,
+        state: &Tree,
+        next: Position,
+    ) -> Result<Option<Zxid>, Error> {
+        let Present { branch, tip, .. } = present;
+        let earliest =
+            Zxid::new(tip.zxid.epoch(), tip.zxid.counter().saturating_sub(TAIL_READ as u32));
+        let last = self.archive.stamps_after(branch, earliest.max(branch.oldest), TAIL_READ)?;
+        let longest = (0..last.len()).find(|&skipped| is_dropped_by(&last[skipped..], next));
+        let (mut candidates, mut found) = (&last[longest.unwrap_or(last.len())..], None);
+        while let Some(first_dropped) = candidates.get(candidates.len() / 2) {
+            let before = self.archive.position_up_to(branch, first_dropped.zxid.previous())?;
+            let fork = before.map_or(branch.oldest, |before| before.zxid);
+            let (earlier, later) = candidates.split_at(candidates.len() / 2);
+            match lineage::check(&self.archive.state_at(branch, fork)?.tree, state) {
+                Ok(()) => (candidates, found) = (&later[1..], Some(fork)),
+                Err(_) => candidates = earlier,
+            }
+        }
+        Ok(found)
+    }
+}

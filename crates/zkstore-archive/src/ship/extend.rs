@@ -1,0 +1,184 @@
+//! The three ways to extend an archive: with parcels, across a gap, and with a timeline.
+
+use zkstore_format::Zxid;
+use zkstore_restore::Restored;
+
+use super::join::{JoinOutcome, Joiner};
+use super::{Confirmed, Shipped};
+use crate::base::NewBase;
+use crate::claim::{Beginning, Fork, Opening};
+use crate::key::{FORMAT, ObjectKey, Parcel, RunStart};
+use crate::local::NextInLog;
+use crate::parcel::Packer;
+use crate::{Archive, Error, Notice, Position};
+
+/// Where a new timeline's own history begins.
+pub(super) enum Onset {
+    /// With the directory's transactions after `ours`, which is its zxid for the state at the fork.
+    Log { after: Position, ours: Zxid },
+    /// With this state, to which no transactions lead.
+    State { state: Box<Restored>, is_gap: bool },
+}
+
+impl Archive {
+    /// The parcels of a timeline that begin at `zxid` or later. `None` if the listing shows anything else
+    /// that makes history, such as a merged parcel, a later start or a later timeline.
+    pub(super) fn parcels_from(
+        &self,
+        timeline: u32,
+        zxid: Zxid,
+    ) -> Result<Option<Vec<Parcel>>, Error> {
+        let (objects, mut parcels) = (self.list(&Parcel::prefix(timeline, zxid))?, Vec::new());
+        for key in objects.iter().filter_map(|object| ObjectKey::parse(&object.key, object.size)) {
+            match key {
+                ObjectKey::Parcel(parcel) if (parcel.timeline, parcel.last) == (timeline, None) => {
+                    parcels.push(parcel)
+                }
+                ObjectKey::Start(start) if (start.timeline, start.zxid) == (timeline, zxid) => {}
+                ObjectKey::Parcel(_)
+                | ObjectKey::Start(_)
+                | ObjectKey::First(_)
+                | ObjectKey::Floor(..) => return Ok(None),
+                _ => {}
+            }
+        }
+        Ok(objects.iter().any(|object| object.key == FORMAT).then_some(parcels))
+    }
+
+    /// Whether nothing comes after this parcel. Its key then was not merged away before it was written.
+    fn ends_with(&self, parcel: &Parcel) -> Result<bool, Error> {
+        let parcels = self.parcels_from(parcel.timeline, parcel.after.zxid)?;
+        Ok(parcels.is_some_and(|parcels| parcels.len() == 1))
+    }
+}
+
+impl Shipped {
+    /// Adds a parcel at the end of a timeline, and counts it. `None` if another shipper was first.
+    pub(super) fn send(
+        &mut self,
+        archive: &Archive,
+        packer: Packer,
+    ) -> Result<Option<Parcel>, Error> {
+        let (parcel, end, count) = (packer.parcel(), packer.end.zxid, packer.count);
+        let (went_back, bytes) = (packer.clock_went_back, packer.finish());
+        let parcel = Parcel { size: bytes.len() as u64, ..parcel };
+        if !archive.put(parcel, bytes)? {
+            return Ok(None);
+        }
+        archive.remember_end(&parcel, end);
+        self.notices.extend(went_back.map(Notice::ClockWentBack));
+        self.transactions += count;
+        self.objects += 1;
+        Ok(Some(parcel))
+    }
+}
+
+impl Joiner<'_> {
+    /// Ships the transactions after `ours`, which is the directory's zxid for the state `after`.
+    pub(super) fn append(
+        &mut self,
+        timeline: u32,
+        after: Position,
+        ours: Zxid,
+    ) -> Result<JoinOutcome, Error> {
+        let (mut packer, mut anchor, mut is_last) = (Packer::new(timeline, after), None, true);
+        let (archive, shipped) = (self.archive, &mut *self.shipped);
+        // No parcel may build on one that is unconfirmed.
+        let mut send = |packer: Packer| {
+            anchor = shipped.send(archive, packer)?;
+            is_last = anchor.as_ref().map_or(Ok(false), |parcel| archive.ends_with(parcel))?;
+            Ok::<bool, Error>(is_last)
+        };
+        let mut reached = ours;
+        self.local.read_after(ours, |record| {
+            packer.add(&record.header, record.frame.payload);
+            reached = record.zxid();
+            if !packer.is_full() {
+                return Ok(true);
+            }
+            let next = Packer::new(timeline, packer.end);
+            send(std::mem::replace(&mut packer, next))
+        })?;
+        let end = packer.end.zxid;
+        if packer.count > 0 {
+            send(packer)?;
+        } else if reached == ours {
+            is_last = archive.parcels_from(timeline, end)? == Some(Vec::new());
+        }
+        if !is_last || !matches!(self.local.sequel(reached)?, NextInLog::Nothing) {
+            return Ok(JoinOutcome::Again);
+        }
+        (self.shipped.confirmed, self.shipped.has_seen_end) =
+            (Some(Confirmed { timeline, zxid: end }), true);
+        Ok(JoinOutcome::Level(anchor))
+    }
+
+    /// Goes on from `state`, though the transactions between the `tip` and it are missing.
+    pub(super) fn cross_gap(
+        &mut self,
+        timeline: u32,
+        tip: Position,
+        state: Restored,
+    ) -> Result<JoinOutcome, Error> {
+        let zxid = state.tree.zxid();
+        let start = RunStart { timeline, zxid, after: Some(tip.zxid), is_gap: true };
+        let opening = Opening { start, base: NewBase::of(state, timeline)?.offer(self.archive)? };
+        if !self.archive.claim_gap(tip, opening)?
+            || !self.archive.ends_with(&Parcel::new(timeline, tip))?
+        {
+            return Ok(JoinOutcome::Again);
+        }
+        self.open_gap(opening)?;
+        self.append(timeline, Position::untimed(zxid), zxid)
+    }
+
+    /// Finishes a claim that is known to be the last parcel of its timeline.
+    pub(super) fn open_gap(&mut self, opening: Opening) -> Result<(), Error> {
+        let RunStart { after, zxid, .. } = opening.start;
+        self.shipped.tell(Notice::Gap(after.unwrap_or_default(), zxid));
+        self.archive.open_run(opening)
+    }
+
+    /// Members that begin one at the same time try for the same number, and all go on in the winner's.
+    pub(super) fn begin_timeline(
+        &mut self,
+        fork: Option<Fork>,
+        is_election: bool,
+        onset: Onset,
+    ) -> Result<JoinOutcome, Error> {
+        let timeline = self.catalog.next_timeline()?;
+        let (after, ours, opening) = match onset {
+            Onset::Log { after, ours } => (after, ours, None),
+            Onset::State { state, is_gap } => {
+                let (zxid, after) = (state.tree.zxid(), fork.map(|fork| fork.zxid));
+                let base = NewBase::of(*state, timeline)?;
+                // Making it took a while, in which another member may have begun.
+                if self.archive.catalog()?.next_timeline()? != timeline {
+                    return Ok(JoinOutcome::Again);
+                }
+                let start = RunStart { timeline, zxid, after, is_gap };
+                let opening = Opening { start, base: base.offer(self.archive)? };
+                (Position::untimed(zxid), zxid, Some(opening))
+            }
+        };
+        let mut first = Packer::new(timeline, after);
+        self.local.read_after(ours, |record| {
+            first.add(&record.header, record.frame.payload);
+            Ok(false)
+        })?;
+        let parcel = (first.count > 0).then(|| (first.parcel(), first.finish()));
+        let claim = Beginning { fork, is_election, opening, parcel };
+        let is_empty = claim.opening.is_none() && claim.parcel.is_none();
+        if is_empty || !self.archive.claim_timeline(timeline, &claim)? {
+            return Ok(JoinOutcome::Again);
+        }
+        *self.may_force = false;
+        match fork.map(|fork| fork.zxid) {
+            Some(zxid) if is_election => self.shipped.tell(Notice::Election(timeline, zxid)),
+            _ if self.catalog.present().is_none() => {}
+            zxid => self.shipped.tell(Notice::NewTimeline(timeline, zxid)),
+        }
+        self.archive.open_timeline(timeline, &claim)?;
+        self.append(timeline, after, ours)
+    }
+}

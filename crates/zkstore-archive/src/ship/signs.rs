@@ -1,0 +1,51 @@
+//! Signs of life, from which a reader learns until when the archive is complete.
+
+use std::time::Duration;
+
+use zkstore_fs::Layout;
+
+use super::{Confirmed, Shipped};
+use crate::key::{ObjectKey, SignOfLife};
+use crate::{Archive, Error};
+
+const SIGN_EVERY: Duration = Duration::from_secs(180);
+
+#[derive(Debug, Default)]
+pub(super) struct Signs {
+    /// The time of day at which the last shipment began.
+    last_started: Option<i64>,
+    considered_at: Option<Duration>,
+    has_seen_server: bool,
+}
+
+impl Signs {
+    /// The shipment began at the time `started`.
+    pub(super) fn leave_if_due(
+        &mut self,
+        archive: &Archive,
+        layout: &Layout,
+        shipped: &Shipped,
+        started: i64,
+    ) -> Result<(), Error> {
+        let previous = self.last_started.replace(started);
+        // Before it sent its last object, it confirmed all that the previous shipment had read.
+        let time = if shipped.is_unconfirmed { previous } else { Some(started) };
+        let end = shipped.confirmed.filter(|_| shipped.has_seen_end);
+        let now = archive.host().elapsed();
+        let is_due = self.considered_at.is_none_or(|at| now.saturating_sub(at) >= SIGN_EVERY);
+        let (Some(Confirmed { timeline, zxid }), Some(time), true) = (end, time, is_due) else {
+            return Ok(());
+        };
+        // The cluster may go on without a server that has stopped. But from another container a server
+        // cannot always be seen, so a shipper that follows and has never seen one trusts its directory.
+        let has_server = archive.host().has_server(layout);
+        self.has_seen_server |= has_server;
+        if has_server || (previous.is_some() && !self.has_seen_server) {
+            archive.put(ObjectKey::Alive(SignOfLife { timeline, zxid, time }), Vec::new())?;
+        } else if previous.is_none() {
+            return Ok(());
+        }
+        self.considered_at = Some(now);
+        Ok(())
+    }
+}

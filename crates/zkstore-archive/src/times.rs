@@ -1,0 +1,110 @@
+//! What the times in an archive's keys say, though any clock may have jumped.
+
+use zkstore_format::Zxid;
+
+use crate::branch::{Branch, BranchStep};
+use crate::catalog::Catalog;
+use crate::{Archive, Error, Position};
+
+/// A writer leaves signs of life more often than this, and sound clocks differ by less.
+pub(crate) const CLEARLY_LATER_MS: i64 = 600_000;
+
+impl Branch {
+    /// The zxid and time of each transaction that a key names, oldest first.
+    pub(crate) fn stamps(&self) -> impl DoubleEndedIterator<Item = (Zxid, i64)> {
+        let positions = self.steps.iter().map(BranchStep::position);
+        positions.filter_map(|position| Some((position.zxid, position.time?)))
+    }
+
+    /// Two zxids between which `time` falls. There is no second if nothing is known to be later.
+    ///
+    /// If the clock jumped, it may have passed that time more than once. They then span every such place.
+    pub(crate) fn around(&self, time: i64) -> (Zxid, Option<Zxid>) {
+        let stamps = Vec::from_iter(self.stamps());
+        let early = stamps.iter().take_while(|&&(_, stamp)| stamp <= time).count();
+        let late = stamps.iter().rev().take_while(|&&(_, stamp)| stamp > time).count();
+        // A stamp that is out of order says nothing of the transactions beside it.
+        let before = stamps[..early].iter().max_by_key(|&&(_, stamp)| stamp);
+        let after = stamps[stamps.len() - late..].iter().min_by_key(|&&(_, stamp)| stamp);
+        (before.map_or(Zxid::ZERO, |&(zxid, _)| zxid), after.map(|&(zxid, _)| zxid))
+    }
+}
+
+impl Archive {
+    /// When the last transaction of a branch that ends at `tip` was made.
+    ///
+    /// A stamp counts only if the storage's clock and ours bear it out.
+    pub(crate) fn last_time(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        tip: Position,
+    ) -> Option<i64> {
+        let lineage = branch.lineage.iter().map(|(number, _)| catalog.timelines[number].written_at);
+        let written_at = lineage.max().unwrap_or_default().min(self.now());
+        let stamps = || branch.stamps().map(|(_, time)| time).chain(tip.time);
+        let possible = stamps().filter(|&time| time <= written_at.saturating_add(CLEARLY_LATER_MS));
+        possible.max().or(stamps().next().map(|_| written_at))
+    }
+
+    /// The time up to which a branch that ends at `tip` is known to have every transaction.
+    pub(crate) fn complete_until(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        tip: Position,
+    ) -> Option<i64> {
+        let signs = catalog.timelines[&branch.timeline].signs.iter();
+        let signs = signs.filter(|(sign, _)| sign.zxid <= tip.zxid);
+        let latest = self.now().saturating_add(CLEARLY_LATER_MS);
+        let signed = signs.map(|&(sign, stored_at)| sign.time.min(stored_at));
+        signed.filter(|&time| time <= latest).max().max(self.last_time(catalog, branch, tip))
+    }
+
+    /// Refuses a time of which the archive may lack transactions.
+    pub(crate) fn check_complete_at(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        time: i64,
+    ) -> Result<(), Error> {
+        let is_clearly_after =
+            |until: i64| time.min(self.now()) > until.saturating_add(CLEARLY_LATER_MS);
+        // A time in the future is wrong whatever the archive has, and a search for it says so.
+        if time > self.now().saturating_add(CLEARLY_LATER_MS) {
+            return Ok(());
+        }
+        // Mostly the keys suffice to tell.
+        let by_keys = self.complete_until(catalog, branch, Position::untimed(Zxid::ZERO));
+        if by_keys.is_some_and(|until| !is_clearly_after(until)) {
+            return Ok(());
+        }
+        match self.complete_until(catalog, branch, self.tip(branch)?) {
+            Some(until) if is_clearly_after(until) => Err(Error::Ended { until, asked: time }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The parents that a user made this branch leave, and that were still the present at `time`.
+    pub(crate) fn left_behind_at(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        time: i64,
+    ) -> Result<Vec<u32>, Error> {
+        let ((before, after), mut parents) = (branch.around(time), Vec::new());
+        for &(number, fork) in branch.lineage.iter().rev() {
+            let is_near = |zxid: Zxid| before <= zxid && after.is_none_or(|after| zxid <= after);
+            let Some(fork) = fork.filter(|fork| is_near(fork.zxid)) else { continue };
+            if self.began_by_election(catalog, number)? {
+                continue;
+            }
+            let forked_at = self.position_up_to(branch, fork.zxid)?.and_then(|fork| fork.time);
+            let resumed_at = self.stamps_after(branch, fork.zxid, 1)?.pop().map(|next| next.time);
+            if forked_at.is_none_or(|at| at <= time) && resumed_at.is_none_or(|at| time < at) {
+                parents.push(fork.parent);
+            }
+        }
+        Ok(parents)
+    }
+}
