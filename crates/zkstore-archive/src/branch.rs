@@ -50,10 +50,6 @@ impl BranchStep {
         if let BranchStep::Parcel { parcel, .. } = self { Some(parcel) } else { None }
     }
 
-    pub(crate) fn start(&self) -> Option<&RunStart> {
-        if let BranchStep::Start(start) = self { Some(start) } else { None }
-    }
-
     pub(crate) fn timeline(&self) -> u32 {
         match self {
             BranchStep::Parcel { parcel, .. } => parcel.timeline,
@@ -193,6 +189,12 @@ impl Branch {
         };
         let owner = self.lineage.iter().find(has_it).or(self.lineage.last());
         Fork { parent: owner.map_or(self.timeline, |&(number, _)| number), zxid }
+    }
+
+    pub(crate) fn starts(&self) -> impl DoubleEndedIterator<Item = &RunStart> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let BranchStep::Start(start) = step { Some(start) } else { None })
     }
 
     /// The oldest timeline that it passes through.

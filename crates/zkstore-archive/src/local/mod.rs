@@ -75,8 +75,9 @@ impl Local {
                 }));
             }
             let (reached, timeline) = (reader.last_zxid().max(from), self.history.timeline());
-            let mut starts = timeline.spans().iter().map(|span| span.first.previous());
-            match starts.find(|&start| start > reached && start < last) {
+            let starts = timeline.spans().iter().map(|span| span.first.previous());
+            let starts = starts.chain(self.snapshot_after(Some(reached)));
+            match starts.filter(|&start| start > reached && start < last).min() {
                 Some(start) => from = start,
                 None => return found,
             }
@@ -154,6 +155,10 @@ impl Local {
     /// The name of its first snapshot after `zxid`.
     pub(crate) fn snapshot_after(&self, zxid: Option<Zxid>) -> Option<Zxid> {
         self.listing().snapshots.iter().map(|file| file.zxid).find(|&name| Some(name) > zxid)
+    }
+
+    pub(crate) fn goes_on_after(&self, zxid: Zxid) -> Result<bool, Error> {
+        Ok(matches!(self.sequel(zxid)?, NextInLog::Txn(_)))
     }
 
     /// How far its logs lead from `zxid`.

@@ -6,7 +6,7 @@ use zkstore_format::{Op, Txn, TxnHeader, Zxid, path};
 use zkstore_fs::DataFile;
 use zkstore_inspect::{Subject, differences};
 use zkstore_restore::{
-    Certainty, ErrorKind, Note, Restored, Source, fast_forward, restorable, restore,
+    Certainty, ErrorKind, Note, Restored, SkipReason, Source, fast_forward, restorable, restore,
 };
 use zkstore_tree::View;
 
@@ -32,18 +32,21 @@ impl Local {
 
     /// Before 3.6 a snapshot does not say where it ends, so the states just after it may lack a node.
     fn first_proven(&self, zxid: Zxid) -> Option<Zxid> {
-        match self.state_at(zxid) {
-            Ok(state) if may_run_ahead(&state) => {
+        match self.state_at(zxid).ok().filter(|state| !defies_a_snapshot(state)) {
+            Some(state) if may_run_ahead(&state) => {
                 self.history.upper_bound(&state.report.base?.summary)
             }
-            Ok(_) => Some(zxid),
-            Err(_) => self.first_proven(self.snapshot_after(Some(zxid))?),
+            Some(_) => Some(zxid),
+            None => self.first_proven(self.snapshot_after(Some(zxid))?),
         }
     }
 
     /// The state at `zxid` as a base should hold it, if the directory can prove that state.
     pub(crate) fn base_at(&self, zxid: Zxid) -> Option<Restored> {
-        let mut state = self.state_at(zxid).ok().filter(|state| !may_run_ahead(state))?;
+        let mut state = self
+            .state_at(zxid)
+            .ok()
+            .filter(|state| !may_run_ahead(state) && !defies_a_snapshot(state))?;
         // A replay from no snapshot starts with the config node, which servers before 3.5 never had.
         let lacks_config = |latest: Restored| latest.tree.get(path::CONFIG).is_none();
         if state.report.base.is_none() && self.state_at(None).is_ok_and(lacks_config) {
@@ -154,6 +157,11 @@ pub(crate) fn may_be_election(error: &zkstore_restore::Error) -> bool {
 
 fn may_be_tail(note: &Note) -> bool {
     matches!(note, Note::Replaced { is_related: true, .. })
+}
+
+/// Either that snapshot or this state is wrong.
+fn defies_a_snapshot(state: &Restored) -> bool {
+    state.report.skipped.iter().any(|skipped| matches!(skipped.reason, SkipReason::Contradicted(_)))
 }
 
 fn may_run_ahead(state: &Restored) -> bool {

@@ -6,6 +6,9 @@ use zkstore_restore::lineage;
 use zkstore_tree::Tree;
 
 use super::join::{Joiner, Present};
+use super::kinship;
+
+use crate::key::RunStart;
 use crate::{Error, Position};
 
 /// One more than a tail can have, so that a longer one shows.
@@ -31,6 +34,42 @@ impl Joiner<'_> {
         let is_unbroken = tail.last().is_some_and(|last| last.zxid == tip.zxid)
             && tail.first().is_some_and(|first| first.zxid.follows(fork));
         Ok(is_unbroken && is_dropped_by(&tail, next))
+    }
+
+    /// Whether an election has dropped the archive's last start. A writer that can prove no earlier state
+    /// starts at the end of its member's log, and that may never be committed.
+    pub(super) fn drops_their_start(
+        &self,
+        Present { branch, tip, .. }: &Present,
+    ) -> Result<bool, Error> {
+        let start = branch.starts().next_back();
+        let is_outlived = |start: &&RunStart| {
+            start.zxid.counter() > 0
+                && start.zxid.epoch() == tip.zxid.epoch()
+                && self.local.latest().is_some_and(|latest| latest.epoch() > tip.zxid.epoch())
+        };
+        let Some(start) = start.filter(is_outlived) else { return Ok(false) };
+        let (theirs, ours) =
+            (self.archive.state_at(branch, tip.zxid)?.tree, self.local.state_at(None)?.tree);
+        let logged = self.local.last_logged_up_to(tip.zxid).filter(|&logged| logged < start.zxid);
+        let Some(agreed) = kinship::latest_shared_mark(&ours, &theirs)
+            .map(|shared| shared.max(logged.unwrap_or_default()))
+        else {
+            return Ok(false);
+        };
+        let mut tail = kinship::stamps_after(&theirs, agreed);
+        tail.retain(|stamp| stamp.zxid <= start.zxid);
+        tail.extend(self.archive.stamps_after(branch, start.zxid, TAIL_READ)?);
+        let dropped = tip.zxid.0.saturating_sub(agreed.max(Zxid::new(tip.zxid.epoch(), 0)).0);
+        // Its logs show that it went into a later epoch with no snapshot in between, or its tree shows a difference.
+        let is_other = (logged.is_some() && self.local.goes_on_after(agreed)?)
+            || lineage::check(&theirs, &ours).is_err();
+        let next = Position::untimed(ours.zxid());
+        Ok(agreed < start.zxid
+            && dropped < MOST_UNCOMMITTED
+            && is_other
+            && (tail.is_empty() || is_dropped_by(&tail, next))
+            && tip.zxid.epoch() > 0)
     }
 
     /// If an election has dropped what the directory has logged after `ours`, the last of those zxids.

@@ -127,13 +127,16 @@ impl Joiner<'_> {
         if is_at_tip && next.zxid.follows(tip.zxid) {
             return self.append(branch.timeline, *tip, common.ours);
         }
-        if let Some(passed) = self.passed_over(present, common)? {
+        let drops_start = branch.starts().any(|start| start.zxid > common.theirs)
+            && self.local.end_of_logs_after(common.ours)? > tip.zxid
+            && self.drops_their_start(present)?;
+        if !drops_start && let Some(passed) = self.passed_over(present, common)? {
             return match self.local.latest() > Some(passed) {
                 true => self.go_on_by_tree(present, Some(common), Some(passed)),
                 false => Ok(JoinOutcome::Level(None)),
             };
         }
-        let is_election = self.drops_their_tail(present, common.theirs, next)?;
+        let is_election = drops_start || self.drops_their_tail(present, common.theirs, next)?;
         if !is_election && !*self.may_force {
             return Err(Error::Disagrees(common.theirs));
         }
@@ -158,8 +161,7 @@ impl Joiner<'_> {
                 return Ok(None);
             }
         }
-        let mut starts = branch.steps.iter().filter_map(BranchStep::start);
-        let start = starts.find(|start| start.zxid > common.theirs);
+        let start = branch.starts().find(|start| start.zxid > common.theirs);
         if let Some(gap) = start.filter(|start| start.is_gap) {
             let end = self.local.end_of_logs_after(common.ours)?;
             // The directory cannot be compared with the other side, and only its later states can matter.
@@ -171,7 +173,9 @@ impl Joiner<'_> {
         let logged = logged.map(|next| Position { zxid: next.zxid, time: Some(next.time) });
         let next = logged.into_iter().chain(start.map(|start| Position::untimed(start.zxid)));
         let next = next.min_by_key(|next| next.zxid).unwrap_or(*tip);
-        let dropped = self.own_dropped_tail(common.ours, next)?.filter(|_| !*self.may_force);
+        // A user who has rolled back may give the permission on every member, and means it only once.
+        let is_overruled = *self.may_force && !self.began_as_this_copy(branch)?;
+        let dropped = self.own_dropped_tail(common.ours, next)?.filter(|_| !is_overruled);
         if dropped.is_some() {
             self.shipped.tell(Notice::Uncommitted(common.ours));
         }
@@ -192,10 +196,15 @@ impl Joiner<'_> {
         }
         let mut ranges = self.local.restorable();
         ranges.retain(|range| Some(*range.start()) > after);
+        if ranges.is_empty() {
+            // This also says what is damaged, if anything is.
+            let latest = self.local.state_at(None)?.tree.zxid();
+            ranges.extend((Some(latest) > after).then_some(latest..=latest));
+        }
         let Some(range) = ranges.iter().find(|range| *range.end() >= tip.zxid).or(ranges.last())
         else {
-            // Either a snapshot is still being written, or this says what is damaged.
-            return self.local.state_at(None).map(|_| JoinOutcome::Level(None));
+            // A snapshot is still being written.
+            return Ok(JoinOutcome::Level(None));
         };
         let (zxid, state) = (*range.start(), self.first_state_of(range)?);
         let ours = LocalState {
@@ -223,9 +232,13 @@ impl Joiner<'_> {
                 }
                 Relation::Diverged(shared) if zxid.epoch() > tip.zxid.epoch() => {
                     let fork = self.fork_before_tail(present, &state.tree, next)?;
-                    (fork.unwrap_or(shared), true, fork.is_some())
+                    (
+                        fork.unwrap_or(shared),
+                        true,
+                        fork.is_some() || self.drops_their_start(present)?,
+                    )
                 }
-                Relation::Diverged(shared) => (shared, true, false),
+                Relation::Diverged(shared) => (shared, true, self.drops_their_start(present)?),
                 Relation::Ancestor | Relation::Unrelated if *self.may_force => {
                     return self.start_afresh();
                 }
@@ -245,16 +258,32 @@ impl Joiner<'_> {
         common: Option<Common>,
     ) -> Result<Option<Zxid>, Error> {
         let has_gone_on = |copied: &Copied| self.local.latest() > Some(copied.at);
-        let Some(Copied { at: copied_at, written_as, .. }) = self.local.copied.filter(has_gone_on)
-        else {
+        let Some(Copied { at: copied_at, .. }) = self.local.copied.filter(has_gone_on) else {
             return Ok(None);
         };
-        let began_as_it =
-            |start: &RunStart| start.zxid == written_as && start.zxid > copied_at && !start.is_gap;
-        let is_proven = present.branch.steps.iter().filter_map(BranchStep::start).any(began_as_it)
+        let is_proven = self.began_as_this_copy(&present.branch)?
             || common.is_some_and(|common| common.theirs.min(common.ours) > copied_at)
             || (present.tip.zxid > copied_at && self.shared_mark(present)? > Some(copied_at));
         Ok((!is_proven).then_some(copied_at))
+    }
+
+    /// Whether a user has begun one of the branch's timelines with the state that the directory began with.
+    fn began_as_this_copy(&self, branch: &Branch) -> Result<bool, Error> {
+        let Some(copied) = self.local.copied.filter(|copied| copied.written_as > copied.at) else {
+            return Ok(false);
+        };
+        let is_first = |start: &&RunStart| {
+            let fork = branch
+                .lineage
+                .iter()
+                .find(|&&(number, _)| number == start.timeline)
+                .and_then(|&(_, fork)| fork);
+            start.zxid == copied.written_as && start.after <= fork.map(|fork| fork.zxid)
+        };
+        let start = branch.starts().find(is_first);
+        start.map_or(Ok(false), |start| {
+            Ok(!self.archive.began_by_election(self.catalog, start.timeline)?)
+        })
     }
 
     fn go_on_as_copy(

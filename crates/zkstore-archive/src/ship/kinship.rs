@@ -1,7 +1,9 @@
 //! What two trees say about each other, where no transactions join them.
 
+use std::collections::BTreeSet;
+
 use zkstore_format::{Txn, Zxid, path};
-use zkstore_history::MOST_UNCOMMITTED;
+use zkstore_history::{MOST_UNCOMMITTED, Stamp};
 use zkstore_restore::lineage;
 use zkstore_tree::{Node, Order, Tree};
 
@@ -68,11 +70,14 @@ pub(super) fn judge(
     {
         return Ok(Relation::Descendant);
     }
-    if ours.end < tip && shared.is_some() && lineage::check(state, &latest).is_ok() {
-        return Ok(Relation::Ancestor);
-    }
+    let mut is_ancestor = shared.is_some() && lineage::check(state, &latest).is_ok();
     if shared.is_none() && ours.end > zxid {
-        shared = latest_shared_mark(&ours.local.state_at(ours.end)?.tree, &latest);
+        let last = ours.local.state_at(ours.end)?.tree;
+        shared = latest_shared_mark(&last, &latest);
+        is_ancestor = shared.is_some() && lineage::check(&last, &latest).is_ok();
+    }
+    if is_ancestor && ours.end < tip {
+        return Ok(Relation::Ancestor);
     }
     Ok(shared.map_or(Relation::Unrelated, |shared| Relation::Diverged(shared.min(zxid))))
 }
@@ -136,12 +141,22 @@ pub(super) fn latest_shared_mark(one: &Tree, other: &Tree) -> Option<Zxid> {
     })
 }
 
+/// The transactions after `zxid` that have left their stamp on a node, oldest first.
+pub(super) fn stamps_after(tree: &Tree, zxid: Zxid) -> Vec<Stamp> {
+    let mut stamps = BTreeSet::new();
+    latest(tree, |_, node| {
+        stamps.extend(Stamp::of(&node.stat()).into_iter().filter(|stamp| stamp.zxid > zxid));
+        None
+    });
+    Vec::from_iter(stamps)
+}
+
 /// The last transaction that changed any node.
 fn latest_mark(tree: &Tree) -> Option<Zxid> {
     latest(tree, |_, node| Some(node.stat().mzxid.max(node.stat().pzxid)))
 }
 
-fn latest(tree: &Tree, mark: impl Fn(&[u8], Node<'_>) -> Option<Zxid>) -> Option<Zxid> {
+fn latest(tree: &Tree, mut mark: impl FnMut(&[u8], Node<'_>) -> Option<Zxid>) -> Option<Zxid> {
     let (mut walk, mut latest) = (tree.root().walk(Order::Any), None);
     while let Some((path, node)) = walk.next_node() {
         // The server changes its own nodes with no transaction.

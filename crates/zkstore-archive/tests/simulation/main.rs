@@ -1,6 +1,7 @@
 //! The real shipper, keeper and readers, overlapping on one bucket under a seeded scheduler.
 //!
-//! `ZKSTORE_SCHEDULES` sets how many schedules are played. `ZKSTORE_SCHEDULE` plays just that one, and
+//! `ZKSTORE_SCHEDULES` sets how many schedules are played, from `ZKSTORE_FIRST_SCHEDULE` on.
+//! `ZKSTORE_SCHEDULE` plays just that one, and
 //! prints all that happens in it.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
@@ -77,10 +78,11 @@ fn no_schedule_breaks_a_promise() {
     if let Some(seed) = setting("ZKSTORE_SCHEDULE") {
         return assert_eq!(play(seed, true, &tally), None);
     }
-    let (count, next) = (setting("ZKSTORE_SCHEDULES").unwrap_or(300), AtomicU64::new(0));
+    let first = setting("ZKSTORE_FIRST_SCHEDULE").unwrap_or(0);
+    let (count, next) = (setting("ZKSTORE_SCHEDULES").unwrap_or(300), AtomicU64::new(first));
     let work = || {
         for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&seed| seed < count)
+            .take_while(|&seed| seed < first + count)
         {
             let failure = play(seed, false, &tally);
             failures.lock().extend(failure.map(|failure| (seed, failure)));
