@@ -15,22 +15,42 @@ impl Branch {
         let positions = self.steps.iter().map(BranchStep::position);
         positions.filter_map(|position| Some((position.zxid, position.time?)))
     }
+}
 
-    /// Two zxids between which `time` falls. There is no second if nothing is known to be later.
-    ///
-    /// If the clock jumped, it may have passed that time more than once. They then span every such place.
-    pub(crate) fn around(&self, time: i64) -> (Zxid, Option<Zxid>) {
-        let stamps = Vec::from_iter(self.stamps());
-        let early = stamps.iter().take_while(|&&(_, stamp)| stamp <= time).count();
-        let late = stamps.iter().rev().take_while(|&&(_, stamp)| stamp > time).count();
-        // A stamp that is out of order says nothing of the transactions beside it.
-        let before = stamps[..early].iter().max_by_key(|&&(_, stamp)| stamp);
-        let after = stamps[stamps.len() - late..].iter().min_by_key(|&&(_, stamp)| stamp);
-        (before.map_or(Zxid::ZERO, |&(zxid, _)| zxid), after.map(|&(zxid, _)| zxid))
-    }
+/// The stamps on the two sides of `time`, as far apart as a clock that has jumped makes necessary.
+fn sides(stamps: &[(Zxid, i64)], time: i64) -> [Option<(Zxid, i64)>; 2] {
+    let early = stamps.iter().take_while(|&&(_, stamp)| stamp <= time).count();
+    let late = stamps.iter().rev().take_while(|&&(_, stamp)| stamp > time).count();
+    // A stamp that is out of order says nothing of the transactions beside it.
+    let before = stamps[..early].iter().max_by_key(|&&(_, stamp)| stamp);
+    let after = stamps[stamps.len() - late..].iter().min_by_key(|&&(_, stamp)| stamp);
+    [before.copied(), after.copied()]
 }
 
 impl Archive {
+    /// Two zxids between which `time` falls. There is no second if nothing is known to be later.
+    ///
+    /// If the clock jumped, it may have passed that time more than once. They then span every such place.
+    pub(crate) fn around(&self, branch: &Branch, time: i64) -> Result<(Zxid, Option<Zxid>), Error> {
+        let mut stamps = Vec::from_iter(branch.stamps());
+        let [before, after] = sides(&stamps, time);
+        let is_far = |side: Option<(Zxid, i64)>| {
+            side.is_some_and(|(_, stamp)| stamp.abs_diff(time) > CLEARLY_LATER_MS.unsigned_abs())
+        };
+        // A wrong clock may have stamped all keys on one side. The two ends of history are in no key.
+        if is_far(before) {
+            let first =
+                unless_bad(self.stamps_after(branch, branch.oldest, 1))?.unwrap_or_default();
+            stamps.splice(..0, first.iter().map(|first| (branch.oldest, first.time)));
+        }
+        if is_far(after) {
+            let tip = unless_bad(self.tip(branch))?;
+            stamps.extend(tip.and_then(|tip| Some((tip.zxid.next(), tip.time?))));
+        }
+        let [before, after] = sides(&stamps, time).map(|side| side.map(|(zxid, _)| zxid));
+        Ok((before.unwrap_or_default(), after))
+    }
+
     /// When the last transaction of a branch that ends at `tip` was made.
     ///
     /// A stamp counts only if the storage's clock and ours bear it out.
@@ -92,7 +112,7 @@ impl Archive {
         branch: &Branch,
         time: i64,
     ) -> Result<Vec<u32>, Error> {
-        let ((before, after), mut parents) = (branch.around(time), Vec::new());
+        let ((before, after), mut parents) = (self.around(branch, time)?, Vec::new());
         for &(number, fork) in branch.lineage.iter().rev() {
             let is_near = |zxid: Zxid| before <= zxid && after.is_none_or(|after| zxid <= after);
             let Some(fork) = fork.filter(|fork| is_near(fork.zxid)) else { continue };
@@ -107,4 +127,9 @@ impl Archive {
         }
         Ok(parents)
     }
+}
+
+/// A bad object far from the time that is wanted must not stop a restore.
+fn unless_bad<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    outcome.map(Some).or_else(|error| if error.is_bad_object() { Ok(None) } else { Err(error) })
 }

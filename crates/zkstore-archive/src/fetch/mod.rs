@@ -96,17 +96,17 @@ impl Archive {
         let fetch = |catalog: &Catalog| {
             let branch = self.chosen_branch(catalog)?;
             let zxids = |point: Point| match point {
-                Point::Start => (Zxid::ZERO, Zxid::ZERO),
-                Point::Zxid(zxid) => (zxid, zxid),
-                Point::Time(time) => {
-                    let (before, after) = branch.around(time);
-                    (before, after.map_or(END, Zxid::previous))
-                }
-                Point::End => (END, END),
+                Point::Start => Ok((Zxid::ZERO, Zxid::ZERO)),
+                Point::Zxid(zxid) => Ok((zxid, zxid)),
+                Point::Time(time) => self
+                    .around(&branch, time)
+                    .map(|(before, after)| (before, after.map_or(END, Zxid::previous))),
+                Point::End => Ok((END, END)),
             };
             let has_first = !has_states || matches!(from, Point::Time(_));
-            let stretch =
-                ZxidRange { from: zxids(from).0, until: zxids(until).1, has_states, has_first };
+            let first = zxids(from)?;
+            let last = if until == from { first } else { zxids(until)? };
+            let stretch = ZxidRange { from: first.0, until: last.1, has_states, has_first };
             if has_states && stretch.until < branch.oldest && until != Point::Start {
                 return Err(Error::NotThere(format!(
                     "that is before the archive's oldest state, which is {}",

@@ -65,6 +65,9 @@ impl Cluster {
             leader: 0,
             retired: Vec::new(),
         };
+        // Its epochs may be above all of production's, as after `restore --out`.
+        let highest = self.states.last_key_value().filter(|_| self.scheduler.one_in(2));
+        copy.states.extend(highest.map(|(&zxid, state)| (zxid, Arc::clone(state))));
         copy.install(1, is_marked, is_bumped);
         copy
     }

@@ -257,6 +257,7 @@ impl Story {
                 present,
                 reports.confirmed.iter().map(|state| state.zxid).min(),
             );
+            self.check_times(owner, present);
             self.check_metrics(owner);
         }
         for other in self.sites.iter().filter(|site| !std::ptr::eq(*site, owner)) {
@@ -268,28 +269,9 @@ impl Story {
     fn check_period(&self, owner: &Site, present: &Timeline, first_shipped: Option<Zxid>) {
         let committed = &owner.cluster.committed;
         for pair in committed.windows(2).filter(|pair| !pair[0].record.is_empty()) {
-            let (state, zxid) = (&pair[0], pair[0].zxid());
+            let zxid = pair[0].zxid();
             // An idle cluster's period ends with its last transaction.
-            if !self.is_in_period(&pair[1], owner.cluster.last().time) {
-                continue;
-            }
-            if has(present, zxid) {
-                let is_inside = !pair[1].record.is_empty()
-                    && has(present, pair[1].zxid())
-                    && has(present, state.previous);
-                if is_inside
-                    && !self.has_wrong_clock
-                    && !self.has_lost_objects
-                    && state.stamp < pair[1].stamp
-                    && self.scheduler.one_in(12)
-                {
-                    let found = restore(&self.archive(None), Point::Time(state.stamp));
-                    assert!(
-                        found.as_ref().ok() == Some(&state.model),
-                        "a time is not restored: {zxid}: {:?}",
-                        found.err()
-                    );
-                }
+            if has(present, zxid) || !self.is_in_period(&pair[1], owner.cluster.last().time) {
                 continue;
             }
             let Some(before) = present.runs.iter().rfind(|run| run.last.zxid < zxid) else {
@@ -300,6 +282,28 @@ impl Story {
             let can_fill = committed.iter().any(|state| state.zxid() == before.last.zxid)
                 && owner.cluster.members.iter().any(|member| member.whole_from < before.last.zxid);
             assert!(!can_fill, "a gap that a member can fill: {zxid}");
+        }
+    }
+
+    /// A time that was stamped rightly gives its state, whatever a clock did before or after.
+    fn check_times(&self, owner: &Site, present: &Timeline) {
+        if self.has_lost_objects || present.runs.len() > 1 {
+            return;
+        }
+        let logged =
+            Vec::from_iter(owner.cluster.committed.iter().filter(|state| !state.record.is_empty()));
+        let is_plain = |pair: &&[&Arc<State>]| {
+            pair.iter().all(|state| {
+                state.stamp == state.time
+                    && has(present, state.zxid())
+                    && has(present, state.previous)
+            }) && pair[0].time < pair[1].time
+        };
+        let pairs = self.scheduler.rng().choose_multiple(logged.windows(2).filter(is_plain), 3);
+        for state in pairs.into_iter().map(|pair| pair[0]) {
+            let found = restore(&self.archive(None), Point::Time(state.time));
+            let zxids = (state.zxid(), found.as_ref().map(|found| found.zxid));
+            assert!(found.as_ref().ok() == Some(&state.model), "a time is not restored: {zxids:?}");
         }
     }
 

@@ -190,8 +190,15 @@ impl Story {
         if scheduler.one_in(4) {
             return self.found("stranger", 1);
         }
-        let mut cluster = production.copy(count, true, scheduler.one_in(2));
-        scheduler.trace(format_args!("a copy starts at {}", cluster.last().zxid()));
+        // With no mark, only the time that production has gone on for tells a copy from an election.
+        let since = production.committed[count..].iter().filter(|state| !state.record.is_empty());
+        let times = Vec::from_iter(since.map(|state| state.time));
+        let is_old = times.len() > 3 && times[times.len() - 3] - times[0] > 2 * MINUTE;
+        let is_marked =
+            !is_old || self.has_wrong_clock || self.rollbacks > 0 || scheduler.one_in(3);
+        let mut cluster = production.copy(count, is_marked, scheduler.one_in(2));
+        scheduler
+            .trace(format_args!("a copy starts at {}, marked: {is_marked}", cluster.last().zxid()));
         scheduler.one_in(2).then(|| cluster.begin_epoch());
         let mut site = Site::new("copy", cluster, scheduler);
         site.start_writers(&self.bucket, self.options);
