@@ -1,21 +1,22 @@
 //! A real S3 server on loopback.
 
-use std::ffi::OsStr;
+mod endpoint;
+mod relay;
+
 use std::fs::{self, File};
-use std::net::SocketAddr;
+use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::binary::Zkstore;
-use crate::process::{self, Background, wait_until};
+use crate::process::{self, Background};
 use crate::project;
 use crate::zookeeper::free_address;
+pub(crate) use endpoint::{Endpoint, PASSWORD, USER};
+pub(crate) use relay::Relay;
 
-const USER: &str = "zkstore";
-const PASSWORD: &str = "only-on-loopback";
 const BUCKET: &str = "backups";
 /// A name, and 32 bytes in Base64.
 pub(crate) const KMS_KEY: (&str, &str) =
@@ -24,7 +25,7 @@ pub(crate) const KMS_KEY: (&str, &str) =
 /// Dropping it sends SIGKILL, and removes its data.
 pub(crate) struct Minio {
     process: Option<Background>,
-    pub(crate) address: SocketAddr,
+    endpoint: Endpoint,
     folder: TempDir,
 }
 
@@ -33,11 +34,11 @@ impl Minio {
     pub(crate) fn start(parent: &Path) -> Result<Minio> {
         let mut minio = Minio {
             process: None,
-            address: free_address()?,
+            endpoint: Endpoint { address: free_address()? },
             folder: tempfile::tempdir_in(parent)?,
         };
         minio.restart()?;
-        process::stdout_of(minio.curl("").args(["--request", "PUT"])).map(|_| minio)
+        minio.create_bucket().map(|()| minio)
     }
 
     pub(crate) fn kill(&mut self) {
@@ -68,8 +69,7 @@ impl Minio {
         command.env("MINIO_KMS_SECRET_KEY", format!("{}:{}", KMS_KEY.0, KMS_KEY.1));
         let output = File::create(&log)?;
         self.process = Some(Background::spawn(command.stdout(output.try_clone()?).stderr(output))?);
-        let serves = wait_until(|| Ok(self.request("").output()?.status.success()));
-        serves.with_context(|| {
+        self.wait_until_serving().with_context(|| {
             format!("MinIO did not start: {}", fs::read_to_string(&log).unwrap_or_default())
         })
     }
@@ -77,43 +77,12 @@ impl Minio {
     pub(crate) fn url(prefix: &str) -> String {
         format!("s3://{BUCKET}/{prefix}")
     }
+}
 
-    /// `zkstore` with these arguments, and with the settings for this server.
-    pub(crate) fn command(&self, zkstore: &Zkstore, arguments: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = Command::new(zkstore.path());
-        command.args(arguments).env_remove("AWS_SESSION_TOKEN").env_remove("AWS_ENDPOINT_URL_S3");
-        command.envs([
-            ("AWS_ACCESS_KEY_ID", USER),
-            ("AWS_SECRET_ACCESS_KEY", PASSWORD),
-            ("AWS_REGION", "us-east-1"),
-        ]);
-        command.env("AWS_ENDPOINT_URL", format!("http://{}", self.address));
-        command
-    }
+impl Deref for Minio {
+    type Target = Endpoint;
 
-    /// A request for this key of the bucket, by a client that is not ours.
-    pub(crate) fn curl(&self, key: &str) -> Command {
-        self.request(&format!("{BUCKET}/{key}"))
-    }
-
-    fn request(&self, path: &str) -> Command {
-        let mut command = Command::new("curl");
-        command.args([
-            "--silent",
-            "--show-error",
-            "--fail",
-            "--noproxy",
-            "*",
-            "--aws-sigv4",
-            "aws:amz:us-east-1:s3",
-        ]);
-        command.args([
-            "--header",
-            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
-            "--user",
-            &format!("{USER}:{PASSWORD}"),
-        ]);
-        command.arg(format!("http://{}/{path}", self.address));
-        command
+    fn deref(&self) -> &Endpoint {
+        &self.endpoint
     }
 }

@@ -72,6 +72,7 @@ const LIVE_CHECKS: &[(&str, On, LiveCheck)] = &[
     // In this scenario, ensembles of 3.8.0 have stopped answering their clients.
     ("archive", On::NewestRelease, archive::disaster),
     ("archive", On::FirstRelease, archive::s3),
+    ("archive", On::FirstRelease, archive::garage),
     ("monitoring", On::NewestRelease, monitoring::no_false_alarm),
     ("healthy", On::EveryRelease, monitoring::no_false_refusal),
     ("monitoring", On::FirstRelease, monitoring::metrics),

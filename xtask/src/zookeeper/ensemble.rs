@@ -1,7 +1,6 @@
 //! Three servers on loopback, which can be killed and started again one by one.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 
+use super::pending_write::PendingWrite;
 use super::server::{Server, Settings, free_address, zoo_cfg};
 use super::{Java, client};
 use crate::data_dir::{self, DataDir, Scratch};
@@ -131,6 +131,11 @@ impl Ensemble {
         self.java = java.clone();
     }
 
+    /// Members that start from now on have these settings.
+    pub(crate) fn switch_settings(&mut self, settings: Settings) {
+        self.settings = settings;
+    }
+
     pub(crate) fn is_running(&self, member: usize) -> bool {
         self.servers[member].is_some()
     }
@@ -192,25 +197,36 @@ impl Ensemble {
 
     /// Kills all three members once the leader has logged a write that no other has. Returns the leader.
     pub(crate) fn kill_all_during_a_write(&mut self) -> Result<usize> {
-        const VALUE: &str = "a value that only the leader logs";
         let leader = self.leader()?;
-        let address = self.servers[leader].as_ref().context("no leader runs")?.address();
-        let mut command = self.java.command("UncommittedWrite");
-        let (_client, mut input, output) =
-            Background::spawn_piped(command.args([&address.to_string(), VALUE]))?;
-        BufReader::new(output).lines().next().context("the client did not start")??;
-
+        let mut write = self.prepare_write(leader)?;
         let mut followers = Ensemble::ALL.into_iter().filter(|&member| member != leader);
         followers.try_for_each(|member| self.signal(member, Signal::STOP))?;
-        input.write_all(b"\n")?;
-        process::wait_until(|| {
-            // Under load, other writes may follow it and begin a new log.
-            let logs = self.dir(leader).logs()?;
-            let newest = logs.iter().rev().take(2).map(|log| fs::read(&log.path));
-            Ok(newest.flatten().any(|bytes| String::from_utf8_lossy(&bytes).contains(VALUE)))
-        })?;
+        write.send()?;
+        process::wait_until(|| write.is_logged(self.dir(leader)))?;
         Ensemble::ALL.into_iter().try_for_each(|member| self.kill(member))?;
         Ok(leader)
+    }
+
+    /// Suspends the leader for so long. When it wakes, it usually logs a write that waited for it before
+    /// it notices that it was deposed. It then stands still for a moment more, with that write in its log.
+    pub(crate) fn pause_during_a_write(&self, leader: usize, pause: Duration) -> Result<()> {
+        let mut write = self.prepare_write(leader)?;
+        self.signal(leader, Signal::STOP)?;
+        write.send()?;
+        thread::sleep(pause);
+        self.signal(leader, Signal::CONT)?;
+        let woke_at = Instant::now();
+        process::wait_until(|| {
+            Ok(write.is_logged(self.dir(leader))? || woke_at.elapsed().as_secs() > 0)
+        })?;
+        self.signal(leader, Signal::STOP)?;
+        thread::sleep(Duration::from_millis(2500));
+        self.signal(leader, Signal::CONT)
+    }
+
+    fn prepare_write(&self, member: usize) -> Result<PendingWrite> {
+        let server = self.servers[member].as_ref().context("that member is not running")?;
+        PendingWrite::prepare(&self.java, &server.address())
     }
 
     /// Kills all that run, the leader last so that no other is elected.

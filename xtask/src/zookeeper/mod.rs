@@ -9,6 +9,7 @@ mod loader;
 mod mismatches;
 pub(crate) mod observer;
 pub(crate) mod offline;
+mod pending_write;
 mod producer;
 mod server;
 pub(crate) mod subtrees;

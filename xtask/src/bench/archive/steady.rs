@@ -1,10 +1,6 @@
 //! Three members under a steady load feed one archive, through a relay that counts the bytes.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread::{self, sleep};
+use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -13,9 +9,9 @@ use zkstore_format::Zxid;
 
 use crate::bench::{Bench, table};
 use crate::data_dir::DataDir;
-use crate::minio::Minio;
+use crate::minio::{Minio, Relay};
 use crate::process::{self, Background};
-use crate::zookeeper::{Ensemble, Settings, free_address};
+use crate::zookeeper::{Ensemble, Settings};
 
 const NODES: u32 = 50_000;
 const RATE: u32 = 2000;
@@ -28,18 +24,18 @@ const SETTLING: Duration = Duration::from_secs(6);
 pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
     let Some(java) = bench.zookeepers.first() else { return Ok(()) };
     let (ensemble, url) = (Ensemble::found(java, Settings::DEFAULT)?, Minio::url("steady"));
-    let (relay, sent) = relay_to(minio.address)?;
+    let relay = Relay::to(**minio)?;
     let start = |member: usize| {
-        let mut command = minio.command(&bench.zkstore, &["archive", "--follow", "--to", &url]);
+        let arguments = ["archive", "--follow", "--to", &url];
         Background::spawn(
-            command.arg(ensemble.config(member)).env("AWS_ENDPOINT_URL", format!("http://{relay}")),
+            relay.endpoint.command(&bench.zkstore, &arguments).arg(ensemble.config(member)),
         )
     };
     ensemble.load_steadily(NODES, 0, 0, "noise")?;
     let archivers = [start(0)?, start(1)?, start(2)?];
     let totals = || {
         sleep(SETTLING);
-        anyhow::Ok((logged_bytes(ensemble.dir(0))?, sent.load(Ordering::Relaxed)))
+        anyhow::Ok((logged_bytes(ensemble.dir(0))?, relay.sent()))
     };
 
     let (mut before, mut rows) = (totals()?, Vec::new());
@@ -75,30 +71,4 @@ fn logged_bytes(dir: &DataDir) -> Result<u64> {
     let history =
         History::new(&zkstore::fs::Layout::new(&dir.data, None).list()?, Default::default());
     history.read_after(Zxid::ZERO).map(|stretch| Ok(stretch?.block.as_bytes().len() as u64)).sum()
-}
-
-/// Returns its address, and the count of all that clients have sent through it, headers too.
-fn relay_to(server: SocketAddr) -> Result<(SocketAddr, Arc<AtomicU64>)> {
-    let (address, sent) = (free_address()?, Arc::new(AtomicU64::new(0)));
-    let (listener, counter) = (TcpListener::bind(address)?, Arc::clone(&sent));
-    thread::spawn(move || -> io::Result<()> {
-        loop {
-            let (client, server, counter) =
-                (listener.accept()?.0, TcpStream::connect(server)?, Arc::clone(&counter));
-            let (to_client, from_server) = (client.try_clone()?, server.try_clone()?);
-            thread::spawn(move || pass_on(client, server, &counter));
-            thread::spawn(move || pass_on(from_server, to_client, &AtomicU64::new(0)));
-        }
-    });
-    Ok((address, sent))
-}
-
-fn pass_on(mut from: TcpStream, mut to: TcpStream, counter: &AtomicU64) -> io::Result<()> {
-    let mut buffer = vec![0; 256 << 10];
-    to.set_nodelay(true)?;
-    while let len @ 1.. = from.read(&mut buffer)? {
-        counter.fetch_add(len as u64, Ordering::Relaxed);
-        to.write_all(&buffer[..len])?;
-    }
-    to.shutdown(Shutdown::Write)
 }

@@ -1,8 +1,9 @@
 //! Three members feed one archive through every kind of trouble, and are then destroyed.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
@@ -11,15 +12,15 @@ use serde_json::Value;
 use tempfile::TempDir;
 use zkstore_format::Zxid;
 
+use super::committed::Committed;
+use super::troubles::{Cluster, SETTINGS};
 use crate::conformance::{Tally, Tools};
 use crate::data_dir::Scratch;
 use crate::minio::Minio;
-use crate::process::{self, Background, wait_until};
+use crate::process;
 use crate::state::State;
-use crate::zookeeper::{Ensemble, Settings, offline};
+use crate::zookeeper::{Ensemble, offline};
 
-/// ZooKeeper itself may restart wrongly from a snapshot that was taken under the random workload.
-const SETTINGS: Settings = Settings { snap_count: 1_000_000, prealloc_kib: 64, ..Settings::SMALL };
 const MOST_LOST_MILLIS: i64 = 2000;
 const MOMENTS: usize = 50;
 /// The member of the new ensemble that joins after the election, and so is sent the leader's tree.
@@ -27,74 +28,41 @@ const LATECOMER: usize = 0;
 
 pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     let (folder, url) = (TempDir::new()?, Minio::url("cluster"));
-    // A leader then sends transactions in place of its tree, so each member's logs can judge every moment.
-    let java = tools.java.with_options(["-Dzookeeper.snapshotSizeFactor=1000000"]);
-    let (mut minio, mut ensemble) =
-        (Minio::start(folder.path())?, Ensemble::found(&java, SETTINGS)?);
-    let (said, acknowledged) = (folder.path().join("said"), folder.path().join("acknowledged"));
-    let configs = Ensemble::ALL.map(|member| ensemble.config(member));
-    let start_archiver = |minio: &Minio, member: usize| {
-        let mut command = minio.command(&tools.zkstore, &["archive", "--follow", "--to", &url]);
-        Background::spawn(
-            command
-                .arg(&configs[member])
-                .stderr(File::options().create(true).append(true).open(&said)?),
-        )
-    };
-    let producer = Background::spawn(
-        tools
-            .java
-            .command("TimedWrites")
-            .arg(ensemble.addresses())
-            .stdout(File::create(&acknowledged)?),
-    )?;
-    let see_more_writes = || {
-        let before = acknowledged.metadata()?.len();
-        wait_until(|| Ok(acknowledged.metadata()?.len() > before + 5000))
-            .context("the writes have stalled")
-    };
-    let mut archivers =
-        [start_archiver(&minio, 0)?, start_archiver(&minio, 1)?, start_archiver(&minio, 2)?];
-
-    // ZooKeeper logs a wrong digest if the workload sets the root's value while the producer adds a child to it.
-    see_more_writes()?;
-    for (round, archiver) in archivers.iter_mut().enumerate() {
-        let workload = ensemble.keep_working(tools.seed.wrapping_add(round as u32))?;
-        see_more_writes()?;
-        let fallen = ensemble.kill_leader()?;
-        drop(workload);
-        ensure!(archiver.is_running()?, "an archiver has ended: {}", fs::read_to_string(&said)?);
-        *archiver = start_archiver(&minio, round)?;
-        ensemble.start(&[fallen])?;
-        if round == 1 {
-            minio.kill();
-            see_more_writes()?;
-            minio.restart()?;
-        }
-    }
-    see_more_writes()?;
+    let mut minio = Minio::start(folder.path())?;
+    let mut cluster = Cluster::start(tools, &minio, &url, folder.path())?;
+    cluster.kill_in_turns(&mut minio)?;
+    cluster.begin_snapshots()?;
+    cluster.pause_leader(tools.seed.wrapping_add(3), true)?;
+    cluster.delay_a_reply()?;
+    cluster.pause_leader(tools.seed.wrapping_add(4), false)?;
+    // The other archivers must stand in for one that is still waiting at the end.
+    cluster.delay_a_reply()?;
     // So the end falls anywhere between two shipments.
-    sleep(Duration::from_millis(3000 + u64::from(tools.seed % 1000)));
+    sleep(Duration::from_millis(5000 + u64::from(tools.seed % 1000)));
 
-    let leader = ensemble.leader()?;
-    ensure!(
-        archivers.iter_mut().all(|archiver| archiver.is_running().unwrap_or(false)),
-        "{}",
-        fs::read_to_string(&said)?
-    );
-    drop(archivers);
+    cluster.ensure_archivers_run()?;
+    cluster.archivers.clear();
     let destroyed_at = SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as i64;
-    Ensemble::ALL.into_iter().try_for_each(|member| ensemble.kill(member))?;
-    drop(producer);
-    // Only the judge below may see these files.
-    let evidence = Ensemble::ALL.map(|member| ensemble.dir((leader + member) % 3).scratch_copy());
-    let evidence = evidence.into_iter().collect::<Result<Vec<Scratch>>>()?;
-    drop(ensemble);
+    Ensemble::ALL.into_iter().try_for_each(|member| cluster.ensemble.kill(member))?;
+    tally.record("the archivers warn of nothing but the outage", cluster.archivers_were_quiet());
+    // Only the judges below may see these files.
+    let [a, b, c] = Ensemble::ALL.map(|member| cluster.ensemble.dir(member).scratch_copy());
+    let (members, said, acknowledged) =
+        ([a?, b?, c?], cluster.said()?, cluster.acknowledged.clone());
+    drop(cluster);
+    let committed = Committed::of(&members)?;
+    tally.record(
+        format!(
+            "diff blames no member for the {} transactions that elections dropped",
+            committed.dropped
+        ),
+        members_agree(tools, &members),
+    );
 
     let zkstore =
         |arguments: &[&str]| process::stdout_of(&mut minio.command(&tools.zkstore, arguments));
     let checked = zkstore(&["check", &url]).and_then(|report| {
-        ensure!(report.contains("0 errors, 0 warnings"), "{report}{}", fs::read_to_string(&said)?);
+        ensure!(report.contains("0 errors, 0 warnings"), "{report}{said}");
         Ok(())
     });
     tally.record("check proves the archive, and finds no gap", checked);
@@ -113,19 +81,27 @@ pub(in crate::conformance) fn check(tools: &Tools, tally: &mut Tally) -> Result<
     );
     tally.record(
         format!("{MOMENTS} past moments restore exactly"),
-        past_moments(tools, &zkstore, &url, &evidence),
+        past_moments(tools, &zkstore, &url, &committed.files),
     );
 
-    tally.record("the new ensemble feeds the same archive", feeds(&zkstore, &url, rebuilt));
+    tally.record("the new ensemble feeds the same archive", feeds(tools, &minio, &url, rebuilt));
+    Ok(())
+}
+
+fn members_agree(tools: &Tools, members: &[Scratch; 3]) -> Result<()> {
+    let mut diff = Command::new(tools.zkstore.path());
+    let output = diff.arg("diff").args(members.iter().map(|member| &member.dir.data)).output()?;
+    let [printed, said] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    let is_clear = printed.ends_with("The states are the same.\n") && !said.contains("warning");
+    ensure!(output.status.success() && is_clear, "{printed}{said}");
     Ok(())
 }
 
 /// The latecomer ships. Its snapshot has the new list of servers, which no transaction and so no archive has.
-fn feeds(
-    zkstore: &impl Fn(&[&str]) -> Result<String>,
-    url: &str,
-    mut ensemble: Ensemble,
-) -> Result<()> {
+fn feeds(tools: &Tools, minio: &Minio, url: &str, mut ensemble: Ensemble) -> Result<()> {
+    let command = |arguments: &[&str]| minio.command(&tools.zkstore, arguments);
+    let zkstore = |arguments: &[&str]| process::stdout_of(&mut command(arguments));
     ensemble.enqueue(20)?;
     let leader = ensemble.leader()?;
     ensemble.stop()?;
@@ -133,7 +109,14 @@ fn feeds(
     let [leader, latecomer] =
         [leader, LATECOMER].map(|member| ensemble.dir(member).data.to_string_lossy());
 
-    zkstore(&["archive", &latecomer, "--to", url])?;
+    // It could as well be a test cluster, so it must ask, but only once.
+    let ship = ["archive", &latecomer, "--to", url];
+    let unasked = command(&ship).output()?;
+    let said = String::from_utf8_lossy(&unasked.stderr);
+    let is_refused = unasked.status.code() == Some(1) && said.contains("--new-timeline");
+    ensure!(is_refused, "without --new-timeline, it ended with {}: {said}", unasked.status);
+    process::stdout_of(command(&ship).arg("--new-timeline"))?;
+    zkstore(&ship)?;
     zkstore(&["diff", &leader, url])?;
     let state_of = |source: &str| State::parse(zkstore(&["export", source])?);
     state_of(url)?.without_config().must_equal(&state_of(&latecomer)?.without_config())?;
@@ -153,12 +136,12 @@ fn lost_millis(acknowledged: &Path, tree: &State, destroyed_at: i64) -> Result<i
         .map_or(0, |time| (destroyed_at - time).max(0)))
 }
 
-/// Every other one is asked for by its time. The answers come from ZooKeeper's own code, on the members' files.
+/// Every other one is asked for by its time. The answers come from ZooKeeper's own code, on the members' logs.
 fn past_moments(
     tools: &Tools,
     zkstore: &impl Fn(&[&str]) -> Result<String>,
     url: &str,
-    evidence: &[Scratch],
+    committed: &Scratch,
 ) -> Result<()> {
     let log = zkstore(&["log", url, "--json"])?;
     let mark = |line: &str| {
@@ -178,10 +161,8 @@ fn past_moments(
             jiff::Timestamp::from_millisecond(time)?.to_string()
         };
         let ours = State::parse(zkstore(&["export", url, "--at", &at])?)?;
-        let theirs = evidence
-            .iter()
-            .find_map(|member| offline::replay_history(&tools.java, &member.dir, Some(zxid)).ok());
-        let theirs = theirs.with_context(|| format!("no member has {zxid}"))?;
+        let theirs = offline::replay_history(&tools.java, &committed.dir, Some(zxid))
+            .with_context(|| format!("the members' logs do not lead to {zxid}"))?;
         ours.without_config()
             .must_equal(&theirs.without_config())
             .with_context(|| format!("at {at}"))?;
