@@ -71,13 +71,17 @@ impl History {
             changes.prepend(self.changes_in(span, zxid, is_enough)?);
         }
         let follows_election = is_transaction(zxid) && zxid.epoch() > last.zxid.epoch();
-        let last_moments =
-            if follows_election { self.last_moments(span, &timeline) } else { Default::default() };
+        let last_moments = if follows_election {
+            self.last_moments(span, last.zxid, &timeline)
+        } else {
+            Default::default()
+        };
         Some(Recent { last, location: self.location(span.log, offset), changes, last_moments })
     }
 
-    /// The changes of more transactions, at the end of `span`, than an election can drop.
-    fn last_moments(&self, span: &Span, timeline: &Timeline) -> NodeChanges {
+    /// The changes of more transactions, up to `last` in `span`, than an election can drop.
+    /// A member that was not restarted goes on in the same log, so `span` may not end there.
+    fn last_moments(&self, span: &Span, last: Zxid, timeline: &Timeline) -> NodeChanges {
         let mut changes = NodeChanges::default();
         for span in spans_back_from(span, timeline) {
             let wanted =
@@ -88,7 +92,8 @@ impl History {
             let (place, add) =
                 ((self.log_path(span.log), span.bytes.clone()), NodeChanges::add_to_last_moments);
             let is_enough = |found: &NodeChanges| found.records >= wanted;
-            let found = visit_up_to(place, (span.last, false), &self.buffered(), add, is_enough);
+            let end = (span.last.min(last), false);
+            let found = visit_up_to(place, end, &self.buffered(), add, is_enough);
             changes.prepend(found.unwrap_or_default());
         }
         changes

@@ -22,6 +22,8 @@ struct Election {
     is_idle_until_sent: bool,
     /// The first transaction that the member logs afterwards, if that is of a still later epoch.
     resumes_at: Option<Zxid>,
+    /// Whether it goes on in the same log, as a member does that was not restarted.
+    keeps_its_log: bool,
     has_digests: bool,
 }
 
@@ -32,6 +34,7 @@ const ORDINARY: Election = Election {
     sent_at: Zxid(0x2_0000_0001),
     is_idle_until_sent: false,
     resumes_at: None,
+    keeps_its_log: false,
     has_digests: true,
 };
 
@@ -54,7 +57,6 @@ impl Election {
         let mut logged = Vec::from_iter((1..=COMMITTED).map(|counter| log(&mut state, counter)));
         let mut never_was = state.clone();
         logged.extend((1..=self.dropped).map(|extra| log(&mut never_was, COMMITTED + extra)));
-        fs::write(dir.file("log.100000001"), log_bytes(logged)).unwrap();
 
         match self.sent_at.counter() == 0 || self.is_idle_until_sent {
             true => state.zxid = self.sent_at,
@@ -64,7 +66,11 @@ impl Election {
         let version = state.nodes[&b"/new"[..]].stat.version + 1;
         let zxid = self.resumes_at.unwrap_or(self.sent_at.next());
         let next = self.apply(&mut state, zxid, set(b"/new", version));
-        fs::write(dir.file(&format!("log.{:x}", state.zxid.0)), log_bytes([next])).unwrap();
+        match self.keeps_its_log {
+            true => logged.push(next),
+            false => fs::write(dir.file(&format!("log.{:x}", zxid.0)), log_bytes([next])).unwrap(),
+        }
+        fs::write(dir.file("log.100000001"), log_bytes(logged)).unwrap();
         (dir, state)
     }
 
@@ -140,6 +146,16 @@ fn the_new_epoch_may_have_changed_no_node_before_the_snapshot_was_sent() {
 #[test]
 fn a_paused_leader_may_log_long_after_the_next_has_begun() {
     let (dir, state) = Election { dropped: 3, pause_ms: 3_600_000, ..ORDINARY }.directory();
+    is_healthy_for_every_command(&dir, &state);
+}
+
+#[test]
+fn a_paused_leader_goes_on_in_the_log_that_has_its_dropped_tail() {
+    let (dir, mut state) = Election { dropped: 3, keeps_its_log: true, ..ORDINARY }.directory();
+    // Only with a later log is this one judged by its first and last record alone.
+    let next = ORDINARY.apply(&mut state, Zxid::new(2, 3), set(b"/new", 3));
+    fs::write(dir.file(&format!("log.{:x}", state.zxid.0)), log_bytes([next])).unwrap();
+    zkstore!("log", dir.path()).exits(0).says("never committed");
     is_healthy_for_every_command(&dir, &state);
 }
 
