@@ -38,6 +38,8 @@ pub(crate) struct Memory {
     pub(crate) ends: BTreeMap<(u32, Zxid, u64), Zxid>,
     /// Whether a shipper has found it empty, so that no period deletes what it had kept before.
     pub(crate) was_empty: bool,
+    /// Whether a shipper has found its directory's history in it.
+    pub(crate) has_taken_directory: bool,
 }
 
 impl Archive {

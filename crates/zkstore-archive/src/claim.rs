@@ -157,7 +157,13 @@ impl Archive {
     }
 
     pub(crate) fn began_by_election(&self, catalog: &Catalog, number: u32) -> Result<bool, Error> {
-        Ok(catalog.timelines[&number].has_first && self.beginning_of(number)?.is_election)
+        let own = &catalog.timelines[&number];
+        if own.has_first {
+            return Ok(self.beginning_of(number)?.is_election);
+        }
+        // An archive may be older than claims. A rollback into a new epoch has a start at its fork.
+        let fork = self.fork_of(number)?.map(|fork| fork.zxid).filter(|fork| fork.epoch() > 0);
+        Ok(fork.is_some() && own.starts.iter().all(|start| start.after > fork))
     }
 
     pub(crate) fn fork_of(&self, number: u32) -> Result<Option<Fork>, Error> {

@@ -2,10 +2,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use zkstore_format::Zxid;
+use zkstore_format::{Zxid, roughly};
 use zkstore_restore::{ErrorKind, Note};
-
-use crate::notice::Length;
 
 /// Why an archive cannot be fed or read. An object is named by its key, which starts below the URL.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +32,7 @@ pub enum Error {
     /// The time that was asked for is clearly later than the archive is known to be complete.
     #[error(
         "the archive is complete only until {} before that time, and may lack later transactions",
-        Length(Duration::from_millis(asked.abs_diff(*until)))
+        roughly(Duration::from_millis(asked.abs_diff(*until)))
     )]
     #[non_exhaustive]
     Ended {
@@ -59,6 +57,11 @@ pub enum Error {
     /// cluster. Nothing was written.
     #[error("the directory was made from a copy of the state at {0}, and has a history of its own")]
     Copy(Zxid),
+    /// The directory's server has long stayed on the transactions after this one, which an election seemed to drop.
+    #[error(
+        "this member has stayed for over a minute on its transactions after {0}, which the archive has gone on without"
+    )]
+    LeftBehind(Zxid),
     /// The directory is of another cluster, or was emptied. Nothing was written.
     #[error("the directory shares no transaction with the archive")]
     Unrelated,

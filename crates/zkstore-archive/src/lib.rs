@@ -66,7 +66,7 @@ pub use archive::Archive;
 pub use error::Error;
 pub use fetch::{Fetched, Point};
 pub use keep::{Keeper, Tidied};
-pub use notice::{Length, Notice};
+pub use notice::Notice;
 pub use options::Options;
 pub use overview::{Object, Run, Timeline};
 pub use parcel::Position;

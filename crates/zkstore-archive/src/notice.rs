@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use zkstore_format::{Zxid, counted};
+use zkstore_format::{Zxid, counted, roughly};
 use zkstore_restore::Certainty;
 
 /// Something that a writer found or did, and that a person should know.
@@ -98,7 +98,7 @@ impl fmt::Display for Notice {
                 counted(count, "object")
             ),
             Notice::LongerPeriodHolds(period) => {
-                let kept = period.map_or("all history".into(), |period| Length(period).to_string());
+                let kept = period.map_or("all history".into(), roughly);
                 write!(
                     f,
                     "the archive keeps {kept}, and that still holds; to keep less, add --shorten once"
@@ -110,19 +110,5 @@ impl fmt::Display for Notice {
                 counted(minutes, "minute")
             ),
         }
-    }
-}
-
-/// A length of time in words, in the largest unit that loses less than a tenth of it.
-#[derive(Debug, Clone, Copy)]
-pub struct Length(pub Duration);
-
-impl fmt::Display for Length {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let seconds = self.0.as_secs();
-        let fits = |&(size, _): &(u64, &str)| seconds >= size && seconds % size * 10 < seconds;
-        let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
-        let (size, unit) = units.into_iter().find(fits).unwrap_or((1, "second"));
-        f.write_str(&counted(seconds / size, unit))
     }
 }

@@ -89,9 +89,13 @@ impl Archive {
                 let is_whole =
                     |last: &Segment| last.base.is_some() && branch.missing_end(last.last).is_none();
                 timeline.has_latest = segments.last().is_some_and(is_whole);
-                if let Some(run) = runs.last() {
-                    timeline.last_time = self.last_time(catalog, &branch, run.last);
-                    timeline.complete_until = self.complete_until(catalog, &branch, run.last);
+                if timeline.has_latest {
+                    let tip = self.dated_tip(&branch)?;
+                    timeline.last_time = self.last_time(catalog, &branch, tip);
+                    timeline.complete_until = self.complete_until(catalog, &branch, tip);
+                } else {
+                    timeline.last_time = runs.last().and_then(|run| run.last.time);
+                    timeline.complete_until = timeline.last_time;
                 }
                 (timeline.runs, timeline.faults) = (runs, branch.missing(&segments));
             }

@@ -9,7 +9,7 @@ use zkstore_format::{FileHeader, FileName, Limits, Reader, TxnHeader, Zxid};
 
 use crate::claim::Opening;
 use crate::key::Parcel;
-use crate::times::CLEARLY_LATER_MS;
+use crate::times::is_borne_out;
 use crate::{Archive, Error};
 
 /// A parcel is closed once it has this size, compressed.
@@ -72,7 +72,7 @@ impl Packer {
 
     pub(crate) fn add(&mut self, header: &TxnHeader, payload: &[u8]) {
         frame::encode_payload(payload, &mut self.buffer);
-        if self.end.time > Some(header.time.saturating_add(CLEARLY_LATER_MS)) {
+        if self.end.time.is_some_and(|before| !is_borne_out(before, header.time)) {
             self.clock_went_back.get_or_insert(header.zxid);
         }
         (self.end, self.count) = (Position::of(header), self.count + 1);
@@ -81,8 +81,9 @@ impl Packer {
         }
     }
 
+    /// It also ends just after the clock went back, so that the next key shows that.
     pub(crate) fn is_full(&self) -> bool {
-        self.encoder.get_ref().len() >= FULL_BYTES
+        self.clock_went_back.is_some() || self.encoder.get_ref().len() >= FULL_BYTES
     }
 
     pub(crate) fn finish(mut self) -> Vec<u8> {

@@ -14,6 +14,14 @@ impl Archive {
             .ok_or_else(|| Parcel::missing(branch.timeline, branch.oldest))
     }
 
+    /// The same, but a start has the time of the last transaction before it.
+    pub(crate) fn dated_tip(&self, branch: &Branch) -> Result<Position, Error> {
+        let tip = self.tip(branch)?;
+        let parcel = branch.steps.iter().rfind(|step| step.parcel().is_some());
+        let Some(parcel) = parcel.filter(|_| tip.time.is_none()) else { return Ok(tip) };
+        Ok(Position { time: self.end_of_step(parcel)?.time, ..tip })
+    }
+
     /// Where history stands after this step.
     pub(crate) fn end_of_step(&self, step: &BranchStep) -> Result<Position, Error> {
         let BranchStep::Parcel { parcel, until } = step else { return Ok(step.position()) };

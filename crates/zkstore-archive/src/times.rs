@@ -9,6 +9,11 @@ use crate::{Archive, Error, Position};
 /// A writer leaves signs of life more often than this, and sound clocks differ by less.
 pub(crate) const CLEARLY_LATER_MS: i64 = 600_000;
 
+/// Whether `time` is not clearly after what another clock showed at that moment or later.
+pub(crate) fn is_borne_out(time: i64, by: i64) -> bool {
+    time <= by.saturating_add(CLEARLY_LATER_MS)
+}
+
 impl Branch {
     /// The zxid and time of each transaction that a key names, oldest first.
     pub(crate) fn stamps(&self) -> impl DoubleEndedIterator<Item = (Zxid, i64)> {
@@ -63,7 +68,7 @@ impl Archive {
         let lineage = branch.lineage.iter().map(|(number, _)| catalog.timelines[number].written_at);
         let written_at = lineage.max().unwrap_or_default().min(self.now());
         let stamps = || branch.stamps().map(|(_, time)| time).chain(tip.time);
-        let possible = stamps().filter(|&time| time <= written_at.saturating_add(CLEARLY_LATER_MS));
+        let possible = stamps().filter(|&time| is_borne_out(time, written_at));
         possible.max().or(stamps().next().map(|_| written_at))
     }
 
@@ -76,9 +81,20 @@ impl Archive {
     ) -> Option<i64> {
         let signs = catalog.timelines[&branch.timeline].signs.iter();
         let signs = signs.filter(|(sign, _)| sign.zxid <= tip.zxid);
-        let latest = self.now().saturating_add(CLEARLY_LATER_MS);
+
         let signed = signs.map(|&(sign, stored_at)| sign.time.min(stored_at));
-        signed.filter(|&time| time <= latest).max().max(self.last_time(catalog, branch, tip))
+        signed
+            .filter(|&time| is_borne_out(time, self.now()))
+            .max()
+            .max(self.last_time(catalog, branch, tip))
+    }
+
+    /// Fails if the archive may lack transactions up to this time, in milliseconds since 1970.
+    pub fn check_complete(&self, time: i64) -> Result<(), Error> {
+        let check = |catalog: &Catalog| {
+            self.check_complete_at(catalog, &self.chosen_branch(catalog)?, time.min(self.now()))
+        };
+        self.despite_changes(check, |_| false)
     }
 
     /// Refuses a time of which the archive may lack transactions.
@@ -88,10 +104,9 @@ impl Archive {
         branch: &Branch,
         time: i64,
     ) -> Result<(), Error> {
-        let is_clearly_after =
-            |until: i64| time.min(self.now()) > until.saturating_add(CLEARLY_LATER_MS);
+        let is_clearly_after = |until: i64| !is_borne_out(time.min(self.now()), until);
         // A time in the future is wrong whatever the archive has, and a search for it says so.
-        if time > self.now().saturating_add(CLEARLY_LATER_MS) {
+        if !is_borne_out(time, self.now()) {
             return Ok(());
         }
         // Mostly the keys suffice to tell.
@@ -99,7 +114,7 @@ impl Archive {
         if by_keys.is_some_and(|until| !is_clearly_after(until)) {
             return Ok(());
         }
-        match self.complete_until(catalog, branch, self.tip(branch)?) {
+        match self.complete_until(catalog, branch, self.dated_tip(branch)?) {
             Some(until) if is_clearly_after(until) => Err(Error::Ended { until, asked: time }),
             _ => Ok(()),
         }

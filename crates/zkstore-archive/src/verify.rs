@@ -53,8 +53,7 @@ impl Archive {
                 .and_then(|branch| Ok((self.verify_branch(&branch, &mut faults)?, branch)))
             {
                 Ok((runs, branch)) if faults.is_empty() => {
-                    verified.last_time =
-                        runs.last().and_then(|run| self.last_time(catalog, &branch, run.last));
+                    verified.last_time = self.last_time(catalog, &branch, self.dated_tip(&branch)?);
                     verified.proven.push((number, runs));
                 }
                 Ok(_) => {}

@@ -30,7 +30,7 @@ use std::time::Duration;
 
 use zkstore_check::{Finding, check_epochs};
 use zkstore_format::Limits;
-use zkstore_fs::{Destination, Disk, Layout, NewDataDir, Ownership};
+use zkstore_fs::{Destination, Disk, Layout, NewDataDir, Origin, Ownership};
 use zkstore_restore::rewrite::{Epoch, Rewrite};
 use zkstore_restore::{
     Certainty, Loss, Note, Report, Restored, SaveOptions, Skipped, Source, restore, save,
@@ -205,6 +205,7 @@ fn attempt(
         tree = rewrite(disk, &new, tree, &like_source, &report, options)?;
     }
     new.copy_myid(source)?;
+    Origin::record_copy(disk, &new.layout(), tree.zxid())?;
     new.publish()?;
     describe(Copied { tree, is_rewritten: !suits_zookeeper }, report, time, destination)
 }

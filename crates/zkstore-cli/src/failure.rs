@@ -255,8 +255,8 @@ fn diagnose_fs(error: &fs::Error) -> (Exit, Option<String>) {
 
 pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>) {
     use archive::Error::{
-        Copy, Damaged, Disagrees, DoesNotRestore, Ended, Missing, NotAnArchive, NotThere,
-        Overwrites, Refused, Unavailable, Unrelated,
+        Copy, Damaged, Disagrees, DoesNotRestore, Ended, LeftBehind, Missing, NotAnArchive,
+        NotThere, Overwrites, Refused, Unavailable, Unrelated,
     };
     let (exit, advice) = match error {
         Refused(_) => (
@@ -283,6 +283,11 @@ pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>)
             "`zkstore files URL` shows until when it is complete. For its last state, give no time. \
              If the cluster still runs, make sure that `zkstore archive` does too",
         ),
+        LeftBehind(_) => (
+            Exit::BadData,
+            "if this member serves clients, another cluster has taken this URL: stop its writers, and \
+             add --new-timeline once. If it is only cut off, this ends when it rejoins",
+        ),
         Copy(_) => (
             Exit::BadData,
             "nothing was shipped. Give a test cluster its own URL. If this data replaces the old \
@@ -290,8 +295,8 @@ pub(crate) fn diagnose_archive(error: &archive::Error) -> (Exit, Option<String>)
         ),
         Missing(_) | Damaged(..) | DoesNotRestore(..) => (
             Exit::BadData,
-            "`zkstore check URL` names every bad object. Earlier states can still be restored. To \
-             ship again, run `zkstore archive --new-timeline` once",
+            "`zkstore check URL` names every bad object. A writer replaces a missing one if its member \
+             can. If the latest state stays lost, run `zkstore archive --new-timeline` once",
         ),
         Disagrees(_) => (
             Exit::BadData,

@@ -8,12 +8,14 @@ pub fn counted(count: impl fmt::Display, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
-/// A duration in the largest unit that fits, such as `3 hours`.
+/// A duration in the largest unit that fits twice or exactly, such as `3 days` or `36 hours`.
 #[doc(hidden)]
 pub fn roughly(duration: Duration) -> String {
     let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
     let millis = duration.as_millis();
-    let (size, unit) =
-        units.into_iter().find(|&(size, _)| millis >= size).unwrap_or((1, "millisecond"));
+    let (size, unit) = units
+        .into_iter()
+        .find(|&(size, _)| millis >= 2 * size || millis == size)
+        .unwrap_or((1, "millisecond"));
     counted(millis / size, unit)
 }

@@ -94,7 +94,7 @@ impl Origin {
             if Origin::read_in(folder) == Some(origin) {
                 return Ok(());
             }
-            origin.store(disk, folder, layout, line_in(folder, 1))
+            store(disk, folder, layout, [Some(origin.to_string()), line_in(folder, 1)])
         };
         if let Origin::Store { has_log_dir: true, .. } = self {
             // This tells a store's idle log folder from any other empty folder.
@@ -103,27 +103,13 @@ impl Origin {
         write_in(layout.snapshot_dir(), self)
     }
 
-    fn store(
-        self,
-        disk: &dyn Disk,
-        folder: &Path,
-        layout: &Layout,
-        second_line: Option<String>,
-    ) -> Result<(), Error> {
-        let mut file = AtomicFile::create(disk, &folder.join(Origin::FILE))?;
-        file.set_ownership(Ownership::of_layout(layout));
-        let lines = [self.to_string()].into_iter().chain(second_line);
-        file.append(String::from_iter(lines.map(|line| line + "\n")).as_bytes())?;
-        file.publish()
-    }
-
-    /// Like [`Origin::record_written`], for a copy of another directory's state at `zxid`. That mark
-    /// stays when a server uses the copy, whose own history may then differ from its source's.
+    /// Marks the directory as a copy of another's state at `zxid`. That mark stays when a server uses the
+    /// copy, whose own history may then differ from its source's.
     pub fn record_copy(disk: &dyn Disk, layout: &Layout, zxid: Zxid) -> Result<(), Error> {
-        let written_as = layout.list()?.snapshots.last().map_or(zxid, |snapshot| snapshot.zxid);
-        let mark = Some(format!("copy {zxid} {written_as}"));
-        Origin::of_lone_snapshot(layout)?
-            .map_or(Ok(()), |origin| origin.store(disk, layout.snapshot_dir(), layout, mark))
+        let (folder, newest) = (layout.snapshot_dir(), layout.list()?.snapshots.pop());
+        let mark =
+            format!("copy {zxid} {}", newest.map_or(zxid, |snapshot| snapshot.zxid.max(zxid)));
+        store(disk, folder, layout, [Some(line_in(folder, 0).unwrap_or_default()), Some(mark)])
     }
 
     /// What [`Origin::record_copy`] has recorded.
@@ -135,16 +121,12 @@ impl Origin {
 
     /// Records that the newest snapshot is the whole state, if the directory has no log.
     pub fn record_written(disk: &dyn Disk, layout: &Layout) -> Result<(), Error> {
-        Origin::of_lone_snapshot(layout)?.map_or(Ok(()), |origin| origin.write(disk, layout))
-    }
-
-    fn of_lone_snapshot(layout: &Layout) -> Result<Option<Origin>, Error> {
         let listing = layout.list()?;
         let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else {
-            return Ok(None);
+            return Ok(());
         };
         let epoch = current_epoch(layout).max(newest.zxid.epoch());
-        Ok(Some(Origin::Written { snapshot: checksum_at(newest.zxid, &listing)?, epoch }))
+        Origin::Written { snapshot: checksum_at(newest.zxid, &listing)?, epoch }.write(disk, layout)
     }
 
     /// Takes that record back, durably, before the snapshot that it names is replaced.
@@ -203,6 +185,18 @@ pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
         Some(false) => NoLogs::Elsewhere,
         None => NoLogs::Unexplained,
     };
+}
+
+fn store(
+    disk: &dyn Disk,
+    folder: &Path,
+    layout: &Layout,
+    lines: [Option<String>; 2],
+) -> Result<(), Error> {
+    let mut file = AtomicFile::create(disk, &folder.join(Origin::FILE))?;
+    file.set_ownership(Ownership::of_layout(layout));
+    file.append(String::from_iter(lines.into_iter().flatten().map(|line| line + "\n")).as_bytes())?;
+    file.publish()
 }
 
 fn line_in(folder: &Path, index: usize) -> Option<String> {

@@ -147,9 +147,9 @@ impl fmt::Display for Note {
                 "there are snapshots but no transaction logs, as when the dataLogDir was left out \
                  or is not mounted",
             ),
-            Note::PartialCopy => {
-                f.write_str("transactions are missing: some could not be copied from the archive")
-            }
+            Note::PartialCopy => f.write_str(
+                "transactions are missing: the archive lacks some, or they could not be read",
+            ),
             Note::UnprovenLatest(path) => write!(
                 f,
                 "this state is unproven: there are no transaction logs beside {}. If the server \

@@ -8,8 +8,8 @@ use super::horizon::Horizon;
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::{ALL_EXPIRED, Catalog, TimelineObjects};
 use crate::key::{Base, ObjectKey};
-use crate::times::CLEARLY_LATER_MS;
-use crate::{Archive, Error};
+
+use crate::{Archive, Error, Position};
 
 /// Returns how many objects it deleted.
 pub(super) fn run(
@@ -99,13 +99,11 @@ fn needs(
 
 /// A timeline may have been left because its last object is damaged. That must not keep it for ever.
 fn ended_at(archive: &Archive, catalog: &Catalog, branch: &Branch) -> Result<Option<i64>, Error> {
-    let last = match archive.tip(branch) {
-        Err(Error::Damaged(..)) => None,
-        tip => tip?.time,
+    let tip = match archive.dated_tip(branch) {
+        Err(Error::Damaged(..)) => Position::untimed(branch.oldest),
+        tip => tip?,
     };
-    // A stamp from the future must not either.
-    let stored_by = catalog.timelines[&branch.timeline].written_at.saturating_add(CLEARLY_LATER_MS);
-    Ok(branch.stamps().map(|(_, time)| time).chain(last).max().min(Some(stored_by)))
+    Ok(archive.last_time(catalog, branch, tip))
 }
 
 fn has_dropped_parent(

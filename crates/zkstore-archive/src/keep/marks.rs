@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::merge::LARGE_BYTES;
 use crate::catalog::{ALL_EXPIRED, Catalog};
 use crate::key::{ObjectKey, Parcel};
-use crate::times::CLEARLY_LATER_MS;
+use crate::times::is_borne_out;
 use crate::{Archive, Error};
 
 pub(super) fn run(archive: &Archive, catalog: &Catalog, now: i64) -> Result<(), Error> {
@@ -16,7 +16,7 @@ pub(super) fn run(archive: &Archive, catalog: &Catalog, now: i64) -> Result<(), 
         stale.extend(ends.map(|&(parcel, last)| ObjectKey::End(parcel, last)));
 
         let times = own.signs.iter().map(|&(sign, stored_at)| sign.time.min(stored_at));
-        let newest = times.filter(|&time| time <= now.saturating_add(CLEARLY_LATER_MS)).max();
+        let newest = times.filter(|&time| is_borne_out(time, now)).max();
         let is_over = own.floor() == Some(ALL_EXPIRED);
         let signs = own
             .signs

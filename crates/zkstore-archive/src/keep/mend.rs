@@ -13,18 +13,21 @@ use crate::local::Local;
 use crate::ship::shared_end;
 
 impl Keeper {
-    /// Returns whether it wrote any.
-    pub(super) fn mend_abouts(&self, catalog: &Catalog) -> Result<bool, Error> {
-        let mut has_written = false;
+    /// Returns how many it wrote.
+    pub(super) fn mend_abouts(&self, catalog: &Catalog) -> Result<usize, Error> {
+        let mut written = 0;
         for number in catalog.living().filter(|number| !catalog.timelines[number].has_about) {
             let remembered = self.archive.memory().forks.get(&number).copied();
             let fork = match remembered.or((number == 1).then_some(None)) {
                 Some(fork) => fork,
-                None => self.archive.beginning_of(number)?.fork,
+                None => match self.archive.beginning_of(number) {
+                    Err(error) if error.is_bad_object() => continue,
+                    claim => claim?.fork,
+                },
             };
-            has_written |= self.archive.put_about(number, fork)?;
+            written += usize::from(self.archive.put_about(number, fork)?);
         }
-        Ok(has_written)
+        Ok(written)
     }
 
     /// A listing can overlook an object that is written meanwhile, so it counts what a second one lacks too.

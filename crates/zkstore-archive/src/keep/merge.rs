@@ -9,6 +9,7 @@ use crate::branch::BranchStep;
 use crate::catalog::{Catalog, TimelineObjects};
 use crate::key::Parcel;
 use crate::parcel::Packer;
+use crate::times::is_borne_out;
 use crate::{Archive, Error};
 
 /// A shipper that is a little behind must still find the key that it wants taken.
@@ -68,9 +69,10 @@ fn groups(
         let (level, mut bytes) = (small(start).map(|parcel| parcel.level), 0);
         let time = |index: usize| steps[index].position().time;
         let is_brief = |&index: &usize| {
-            time(start)
-                .zip(time(index + 1))
-                .is_none_or(|(from, to)| from.abs_diff(to) <= longest_millis)
+            let until = time(index + 1);
+            // The keys on both sides of a jump back must stay, since a search for a time goes by them.
+            time(start).zip(until).is_none_or(|(from, to)| from.abs_diff(to) <= longest_millis)
+                && time(index).zip(until).is_none_or(|(from, to)| is_borne_out(from, to))
         };
         let alike = (start..settled).take(count).take_while(is_brief).map_while(small).take_while(
             |parcel| {

@@ -55,7 +55,6 @@ pub struct Tidied {
 
 #[derive(Clone, Copy)]
 enum Task {
-    MendAbouts,
     SettlePeriod,
     Fill,
     MendBases,
@@ -98,10 +97,11 @@ impl Keeper {
     pub fn tidy(&mut self, now: SystemTime) -> Result<Tidied, Error> {
         use Task::*;
         self.archive.storage().remove_half_written();
-        let mut round =
-            Round { now: millis_since_1970(now), period: None, missing: 0, has_mended: false };
         let (mut catalog, mut first_error) = (self.archive.catalog()?, None);
-        for task in [MendAbouts, SettlePeriod, Fill, MendBases, Snapshot, Merge, Expire, Marks] {
+        let missing = self.mend_abouts(&catalog)?;
+        let mut round =
+            Round { now: millis_since_1970(now), period: None, missing, has_mended: missing > 0 };
+        for task in [SettlePeriod, Fill, MendBases, Snapshot, Merge, Expire, Marks] {
             match self.carry_out(task, &catalog, &mut round) {
                 Ok(false) => continue,
                 // Another keeper may have merged it. If it is really lost, the last look will show that.
@@ -150,16 +150,11 @@ impl Keeper {
         round: &mut Round,
     ) -> Result<bool, Error> {
         let archive = self.archive.clone();
-        if let Task::MendAbouts = task {
-            let has_written = self.mend_abouts(catalog)?;
-            (round.missing, round.has_mended) = (usize::from(has_written), has_written);
-            return Ok(has_written);
-        }
+
         let Some(branch) = archive.present_branch(catalog)? else { return Ok(false) };
         Ok(match task {
-            Task::MendAbouts => false,
             Task::SettlePeriod => {
-                round.period = self.settle_period(catalog, &branch, round.now)?.map(millis);
+                round.period = self.settle_period(catalog, &branch)?.map(millis);
                 false
             }
             Task::Fill => {

@@ -20,7 +20,6 @@ impl Keeper {
         &mut self,
         catalog: &Catalog,
         branch: &Branch,
-        now: i64,
     ) -> Result<Option<Duration>, Error> {
         let stored = self.archive.stored_period(catalog)?;
         self.is_period_settled &= stored.is_some();
@@ -35,7 +34,7 @@ impl Keeper {
             // An archive that has kept this period all along can reach back almost twice as far.
             None => {
                 let was_empty = self.archive.memory().was_empty;
-                was_empty || self.horizon(branch, now, millis(wanted * 2))?.zxid.is_none()
+                was_empty || self.reach(catalog, branch)? <= millis(wanted.saturating_mul(2))
             }
         };
         if !is_allowed {
@@ -44,9 +43,9 @@ impl Keeper {
             return Ok(stored);
         }
         let longer = stored.map(|stored| stored.max(wanted));
-        let local = Local::read(&self.layout, &self.archive)?;
-        if find_common(&self.archive, branch, &local)?.common.is_none() {
-            return Ok(longer);
+        if longer != Some(wanted) && !self.shares_history(branch)? {
+            self.notices.push(Notice::LongerPeriodHolds(stored));
+            return Ok(stored);
         }
         match self.archive.store_period(catalog, wanted) {
             Ok(false) => return Ok(longer),
@@ -60,5 +59,23 @@ impl Keeper {
             self.notices.push(Notice::PeriodOfMinutes(minutes));
         }
         Ok(Some(wanted))
+    }
+
+    /// How many milliseconds lie between the branch's first transaction and its last.
+    fn reach(&self, catalog: &Catalog, branch: &Branch) -> Result<i64, Error> {
+        let first =
+            self.archive.stamps_after(branch, branch.oldest, 1)?.pop().map(|first| first.time);
+        let first = first.into_iter().chain(branch.stamps().map(|(_, time)| time)).min();
+        let last = self.archive.last_time(catalog, branch, self.archive.dated_tip(branch)?);
+        Ok(first.zip(last).map_or(0, |(first, last)| last.saturating_sub(first)))
+    }
+
+    /// Another cluster's writer must not make the archive keep less.
+    fn shares_history(&self, branch: &Branch) -> Result<bool, Error> {
+        if self.archive.memory().has_taken_directory {
+            return Ok(true);
+        }
+        let local = Local::read(&self.layout, &self.archive)?;
+        Ok(find_common(&self.archive, branch, &local)?.common.is_some())
     }
 }

@@ -105,7 +105,7 @@ impl ShipCursor {
             }
             if !self.send(archive, shipped)? {
                 lost_race_at = Some(self.agreed);
-            } else if !has_more {
+            } else if !has_more && self.unshipped.queue.is_empty() {
                 shipped.is_unconfirmed = true;
                 return Ok(true);
             }
@@ -161,11 +161,16 @@ impl ShipCursor {
     /// Returns false if another shipper was first.
     fn send(&mut self, archive: &Archive, shipped: &mut Shipped) -> Result<bool, Error> {
         let mut packer = Packer::new(self.head.timeline, self.agreed);
-        self.unshipped.queue.iter().for_each(|(header, payload)| packer.add(header, payload));
-        let end = packer.end;
+        for (header, payload) in &self.unshipped.queue {
+            packer.add(header, payload);
+            if packer.is_full() {
+                break;
+            }
+        }
+        let (end, count) = (packer.end, packer.count);
         let Some(parcel) = shipped.send(archive, packer)? else { return Ok(false) };
         (self.head, self.agreed, self.has_unconfirmed) = (parcel, end, true);
-        self.unshipped.queue.clear();
+        self.unshipped.queue.drain(..count as usize);
         Ok(true)
     }
 }

@@ -46,6 +46,8 @@ pub(super) struct Joiner<'a> {
 pub(super) enum JoinOutcome {
     /// The archive has all that the directory can give. A cursor can go on from this parcel.
     Level(Option<Parcel>),
+    /// All that the directory has after this zxid was dropped by an election.
+    Dropped(Zxid),
     /// The archive has changed, and must be listed again.
     Again,
     /// The directory cannot simply go on from this tip, and other members get some time to.
@@ -130,10 +132,10 @@ impl Joiner<'_> {
         let drops_start = branch.starts().any(|start| start.zxid > common.theirs)
             && self.local.end_of_logs_after(common.ours)? > tip.zxid
             && self.drops_their_start(present)?;
-        if !drops_start && let Some(passed) = self.passed_over(present, common)? {
+        if !drops_start && let Some((passed, otherwise)) = self.passed_over(present, common)? {
             return match self.local.latest() > Some(passed) {
                 true => self.go_on_by_tree(present, Some(common), Some(passed)),
-                false => Ok(JoinOutcome::Level(None)),
+                false => Ok(otherwise),
             };
         }
         let is_election = drops_start || self.drops_their_tail(present, common.theirs, next)?;
@@ -150,8 +152,13 @@ impl Joiner<'_> {
         }
     }
 
-    /// If the archive has no use for the transactions that the directory has next, the last of those.
-    fn passed_over(&mut self, present: &Present, common: Common) -> Result<Option<Zxid>, Error> {
+    /// If the archive has no use for the transactions that the directory has next, the last of those,
+    /// and the outcome if it has nothing later.
+    fn passed_over(
+        &mut self,
+        present: &Present,
+        common: Common,
+    ) -> Result<Option<(Zxid, JoinOutcome)>, Error> {
         let Present { branch, tip, .. } = present;
         for &(number, fork) in &branch.lineage {
             // The directory is of the side that a user has left.
@@ -166,7 +173,7 @@ impl Joiner<'_> {
             let end = self.local.end_of_logs_after(common.ours)?;
             // The directory cannot be compared with the other side, and only its later states can matter.
             if end < gap.zxid || self.local.state_at(gap.zxid).is_err() {
-                return Ok(Some(end.min(gap.zxid)));
+                return Ok(Some((end.min(gap.zxid).max(common.ours), JoinOutcome::Level(None))));
             }
         }
         let logged = self.archive.stamps_after(branch, common.theirs, 1)?.pop();
@@ -179,7 +186,7 @@ impl Joiner<'_> {
         if dropped.is_some() {
             self.shipped.tell(Notice::Uncommitted(common.ours));
         }
-        Ok(dropped)
+        Ok(dropped.map(|last| (last, JoinOutcome::Dropped(common.ours))))
     }
 
     /// No transactions lead from `common` to the directory's next state, which comes `after` this zxid.
@@ -301,10 +308,9 @@ impl Joiner<'_> {
             };
         }
         let is_related = common.is_some() || self.shared_mark(present)?.is_some();
-        let Some(range) = self.local.restorable().into_iter().next().filter(|_| is_related) else {
-            return self.start_afresh();
-        };
-        let state = self.first_state_of(&range)?;
+        let range = self.local.restorable().into_iter().find(|range| *range.end() >= copied_at);
+        let Some(range) = range.filter(|_| is_related) else { return self.start_afresh() };
+        let state = self.first_state_of(&(copied_at.max(*range.start())..=*range.end()))?;
         let is_gap = !kinship::is_as_copied(&state.tree, copied_at);
         self.fork_with_state(&present.branch, copied_at, state, is_gap, false)
     }

@@ -32,6 +32,7 @@ const MOST_ATTEMPTS: usize = 100;
 const PARCELS_BETWEEN_TIDIES: u64 = 32;
 /// While the server is idle, it makes sure this often that the archive still ends where it did.
 const LOOK_EVERY: Duration = Duration::from_secs(50);
+const LONGEST_ON_DROPPED_TAIL: Duration = Duration::from_secs(60);
 /// A shipper that has been seen may only be slow, and a gap is better avoided than filled.
 const PATIENCE_WITH_COMPANY: u32 = 10;
 
@@ -48,6 +49,8 @@ pub struct Shipper {
     looked_at: Duration,
     /// Where the archive ended when it began to wait for other shippers, and when that was.
     waiting_since: Option<(Zxid, Duration)>,
+    /// The zxid after which the directory has only dropped transactions, and since when.
+    on_dropped_tail: Option<(Zxid, Duration)>,
     has_company: bool,
     has_seen_history: bool,
     is_directory_judged: bool,
@@ -120,6 +123,7 @@ impl Shipper {
             signs: Signs::default(),
             looked_at: Duration::ZERO,
             waiting_since: None,
+            on_dropped_tail: None,
             has_company: false,
             has_seen_history: false,
             is_directory_judged: false,
@@ -144,6 +148,7 @@ impl Shipper {
             self.place = None;
             self.join()?;
         }
+        self.check_not_left_behind()?;
         self.signs.leave_if_due(&self.archive, &self.layout, &self.shipped, started)?;
 
         let mut shipped = std::mem::take(&mut self.shipped);
@@ -151,6 +156,17 @@ impl Shipper {
         shipped.is_tidy_due = self.untidy_parcels >= PARCELS_BETWEEN_TIDIES;
         self.untidy_parcels %= PARCELS_BETWEEN_TIDIES;
         Ok(shipped)
+    }
+
+    /// An old leader soon rejoins, and drops its tail. One that does not may belong to another cluster.
+    fn check_not_left_behind(&mut self) -> Result<(), Error> {
+        let Some((zxid, since)) = self.on_dropped_tail else { return Ok(()) };
+        let has_stayed =
+            self.archive.host().elapsed().saturating_sub(since) > LONGEST_ON_DROPPED_TAIL;
+        match has_stayed && self.signs.may_be_serving(&self.archive, &self.layout) {
+            true => Err(Error::LeftBehind(zxid)),
+            false => Ok(()),
+        }
     }
 
     fn judge_directory(&mut self) -> Result<(), Error> {
@@ -243,10 +259,18 @@ impl Shipper {
                 Ok(JoinOutcome::Wait(tip)) => {
                     self.waiting_since =
                         waiting_since.filter(|&(seen, _)| seen == tip).or(Some((tip, now)));
-                    self.shipped.is_waiting = true;
+                    (self.shipped.is_waiting, self.on_dropped_tail) = (true, None);
+                    return Ok(());
+                }
+                Ok(JoinOutcome::Dropped(zxid)) => {
+                    let known = self.on_dropped_tail.filter(|&(known, _)| known == zxid);
+                    self.on_dropped_tail = known.or(Some((zxid, now)));
+                    self.place = Some(Place::Resting { looks, at_end: None });
                     return Ok(());
                 }
                 Ok(JoinOutcome::Level(anchor)) => {
+                    self.on_dropped_tail = None;
+                    self.archive.memory().has_taken_directory |= self.shipped.confirmed.is_some();
                     let at_end = self.shipped.confirmed.filter(|_| self.shipped.has_seen_end);
                     // A copy that has no history of its own yet will need the permission later.
                     let is_bare_copy =

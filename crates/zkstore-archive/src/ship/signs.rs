@@ -36,16 +36,22 @@ impl Signs {
         let (Some(Confirmed { timeline, zxid }), Some(time), true) = (end, time, is_due) else {
             return Ok(());
         };
-        // The cluster may go on without a server that has stopped. But from another container a server
-        // cannot always be seen, so a shipper that follows and has never seen one trusts its directory.
-        let has_server = archive.host().has_server(layout);
-        self.has_seen_server |= has_server;
-        if has_server || (previous.is_some() && !self.has_seen_server) {
-            archive.put(ObjectKey::Alive(SignOfLife { timeline, zxid, time }), Vec::new())?;
-        } else if previous.is_none() {
+        // One shipment from a directory with no server says nothing of the cluster, which may have gone on.
+        let may_be_serving = self.may_be_serving(archive, layout);
+        if previous.is_none() && !self.has_seen_server {
             return Ok(());
+        }
+        if may_be_serving {
+            archive.put(ObjectKey::Alive(SignOfLife { timeline, zxid, time }), Vec::new())?;
         }
         self.considered_at = Some(now);
         Ok(())
+    }
+
+    /// From another container a server cannot always be seen. So it counts as stopped only if it once was.
+    pub(super) fn may_be_serving(&mut self, archive: &Archive, layout: &Layout) -> bool {
+        let has_server = archive.host().has_server(layout);
+        self.has_seen_server |= has_server;
+        has_server || !self.has_seen_server
     }
 }

@@ -1,8 +1,13 @@
-use zkstore_archive::{Error, Notice, Point};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+
+use zkstore_archive::{Archive, Error, Host, Notice, Point, Settings, open_storage};
 use zkstore_format::Zxid;
+use zkstore_fs::Layout;
 use zkstore_testkit::{History, Style};
 
-use crate::world::{ENSEMBLE, Member, OLD, World, restores, state};
+use crate::world::{ENSEMBLE, Member, OLD, World, restores, state, url_of};
 
 const LATER: i64 = History::START_TIME + 1_000_000;
 
@@ -205,4 +210,38 @@ fn an_old_backup_is_no_rollback() {
         assert_eq!(world.ship(&member.dir).unwrap().transactions, 0);
     }
     assert_eq!(world.objects(), before);
+}
+
+/// Its time passes only when the test says so.
+#[derive(Debug, Default)]
+struct StillHost(AtomicU64);
+
+impl Host for StillHost {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn elapsed(&self) -> Duration {
+        Duration::from_secs(self.0.load(Ordering::Relaxed))
+    }
+
+    fn has_server(&self, _: &Layout) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_server_that_stays_on_its_dropped_tail_for_a_minute_fails_until_it_rejoins() {
+    let ((tail, committed), mut world) = (with_uncommitted_tail(ENSEMBLE), World::new());
+    world.ship(&Member::with(&committed, 50).dir).unwrap();
+    let (host, settings) = (Arc::new(StillHost::default()), Settings::default());
+    let storage = open_storage(&url_of(world.folder.path()), &settings, true).unwrap();
+    world.archive = Archive::on(storage, Some(host.clone()), &settings, None);
+    let mut member = Member::with(&tail, 45);
+    let mut shipper = world.shipper(&member.dir);
+    shipper.ship().unwrap();
+    host.0.store(61, Ordering::Relaxed);
+    assert!(matches!(shipper.ship(), Err(Error::LeftBehind(_))));
+    member.log(&committed, 70);
+    assert_eq!(shipper.ship().unwrap().transactions, 20);
 }

@@ -191,6 +191,7 @@ impl Member {
         zkstore_restore::save(&zkstore_fs::RealDisk, &dir.file(""), &tree, &Default::default())
             .unwrap();
         let layout = zkstore_fs::Layout::new(dir.path(), None);
+        zkstore_fs::Origin::record_written(&zkstore_fs::RealDisk, &layout).unwrap();
         let copied_at = history.states[count].zxid;
         zkstore_fs::Origin::record_copy(&zkstore_fs::RealDisk, &layout, copied_at).unwrap();
         Member { dir, count, log_start: count }

@@ -88,9 +88,9 @@ impl Cluster {
         self.retired.append(&mut self.members);
         for _ in 0..size {
             let member = Member::new(self.last(), self.committed.len(), self.has_digests);
-            match is_marked {
-                true => Origin::record_copy(&RealDisk, &member.layout(), copied_at).unwrap(),
-                false => Origin::record_written(&RealDisk, &member.layout()).unwrap(),
+            Origin::record_written(&RealDisk, &member.layout()).unwrap();
+            if is_marked {
+                Origin::record_copy(&RealDisk, &member.layout(), copied_at).unwrap();
             }
             self.members.push(member);
         }

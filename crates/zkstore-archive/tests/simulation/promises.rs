@@ -14,7 +14,7 @@ use crate::bucket::Link;
 use crate::member::State;
 use crate::scheduler::{MINUTE, SECOND};
 use crate::story::{PERIOD, Site, Story};
-use crate::writer::Machine;
+use crate::writer::{Machine, is_refused};
 
 /// Restores the latest state now and then, while everything else goes on.
 pub(crate) struct Reader(Arc<Mutex<Vec<Result<Model, Error>>>>);
@@ -76,6 +76,11 @@ impl Story {
 
     fn is_in_period(&self, state: &State, now: i64) -> bool {
         self.options.keep_for.is_none() || state.time >= now - PERIOD
+    }
+
+    fn is_lone_writer_refused(&self) -> bool {
+        self.left_alone
+            .is_some_and(|member| is_refused(&self.sites[0].cluster.members[member].layout()))
     }
 
     /// These hold at any instant.
@@ -227,9 +232,12 @@ impl Story {
         let timelines = archive.timelines().unwrap();
         let (present, last) = (timelines.last().unwrap(), owner.cluster.last());
         let is_at_end = present.has_latest && has(present, last.zxid());
+
         // If nothing but a lost base ties a directory to the archive, its writers rightly ask for help.
         assert!(
-            is_at_end || (self.has_lost_objects && !reports.errors.is_empty()),
+            is_at_end
+                || self.is_lone_writer_refused()
+                || (self.has_lost_objects && !reports.errors.is_empty()),
             "the archive stays behind: {:?}",
             present.runs
         );
@@ -280,7 +288,10 @@ impl Story {
                 continue;
             };
             let can_fill = committed.iter().any(|state| state.zxid() == before.last.zxid)
-                && owner.cluster.members.iter().any(|member| member.whole_from < before.last.zxid);
+                && owner.cluster.members.iter().enumerate().any(|(index, member)| {
+                    member.whole_from < before.last.zxid
+                        && self.left_alone.is_none_or(|alone| alone == index)
+                });
             assert!(!can_fill, "a gap that a member can fill: {zxid}");
         }
     }
@@ -327,9 +338,13 @@ impl Story {
         let drill =
             |story: &Story| restore(&story.archive(None), Point::Time(story.scheduler.now())).err();
         let has_ended = |error: &Option<Error>| matches!(error, Some(Error::Ended { .. }));
-        let is_lone_clock_wrong = self.has_wrong_clock && self.sites.len() > 1;
+        let is_lone_clock_wrong =
+            self.has_wrong_clock && (self.sites.len() > 1 || self.left_alone.is_some());
         assert!(
-            !has_ended(&drill(self)) || self.has_lost_objects || is_lone_clock_wrong,
+            !has_ended(&drill(self))
+                || self.has_lost_objects
+                || is_lone_clock_wrong
+                || self.is_lone_writer_refused(),
             "a living archive counts as dead"
         );
         self.stop_writers();

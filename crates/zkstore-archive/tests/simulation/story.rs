@@ -35,6 +35,8 @@ pub(crate) struct Story {
     pub(crate) rollbacks: usize,
     pub(crate) has_wrong_clock: bool,
     pub(crate) has_lost_objects: bool,
+    /// The member of production whose writer is the only one at the end, if any is.
+    pub(crate) left_alone: Option<usize>,
 }
 
 impl Story {
@@ -52,6 +54,7 @@ impl Story {
             rollbacks: 0,
             has_wrong_clock: false,
             has_lost_objects: false,
+            left_alone: None,
         };
         story.found("production", 3);
         if scheduler.one_in(8) {
@@ -94,6 +97,16 @@ impl Story {
         self.scheduler.trace(format_args!("all calms down"));
         self.bucket.contents().trouble = 0;
         self.rejoin();
+        // Any one writer must be enough.
+        let Site { writers, .. } = &self.sites[0];
+        if writers.iter().all(|writer| !writer.options.lock().new_timeline)
+            && self.scheduler.one_in(2)
+        {
+            self.left_alone = Some(self.scheduler.below(3));
+            let others =
+                writers.iter().enumerate().filter(|&(member, _)| Some(member) != self.left_alone);
+            others.for_each(|(_, writer)| writer.link.cut());
+        }
         self.sites.iter_mut().for_each(Site::write);
         (0..3).for_each(|member| self.sites[0].cluster.catch_up(member));
         self.sites.iter().for_each(|site| site.reports.lock().pause = 2 * MINUTE);

@@ -139,14 +139,20 @@ impl Process {
                 self.reports.lock().notices.extend(notices);
             }
             Err(error) if error.may_pass() || self.link.is_cut() => {}
-            // What a restore of the directory refuses, a writer must refuse too.
-            Err(Error::Local(_))
-                if Source::Directory(self.layout.clone()).restore(&Default::default()).is_err() => {
-            }
+            // An old leader may stay away for that long.
+            Err(Error::LeftBehind(_)) => {}
+            Err(Error::Local(cause)) if is_refused(&self.layout) => self
+                .scheduler
+                .trace(format_args!("  {} is refused its directory: {cause}", self.name)),
             Err(error) => {
                 self.scheduler.trace(format_args!("  {} fails: {error}", self.name));
                 self.reports.lock().errors.push(error.to_string());
             }
         }
     }
+}
+
+/// What a restore of the directory refuses, a writer must refuse too.
+pub(crate) fn is_refused(layout: &Layout) -> bool {
+    Source::Directory(layout.clone()).restore(&Default::default()).is_err()
 }

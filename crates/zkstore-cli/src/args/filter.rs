@@ -53,12 +53,14 @@ impl FilterArgs {
     /// What must be fetched of an archive for these transactions.
     pub(crate) fn need(&self, zone: &ZoneArgs, limits: Limits) -> Result<Need> {
         let (since, until) = zone.period(self.since, self.until)?.into_inner();
+        let complete_until = self.until.map(|_| until);
         let since = self.since.map(|_| Point::Time(since.saturating_sub(1)));
         let from = self.from.map(Point::Zxid).or(since).unwrap_or(Point::Start);
         let until = self.to.map(Point::Zxid).or(self.until.map(|_| Point::Time(until)));
         Ok(Need {
             from,
             until: until.unwrap_or(Point::End),
+            complete_until,
             has_states: false,
             ..Need::everything(limits)
         })

@@ -105,6 +105,37 @@ fn a_prune_of_the_archives_last_state_leaves_no_gap() {
     zkstore!("archive", new, "--to", url, "--new-timeline").exits(0);
     zkstore!("check", url).exits(0).prints("0 errors, 0 warnings");
     zkstore!("diff", url, new).exits(0);
+    zkstore!("restore", url, "--at", "now").exits(1).says("complete only until");
+}
+
+#[test]
+fn a_cluster_that_starts_from_a_backup_needs_permission() {
+    let (history, dir) = (History::random(4, 60, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&dir, 0, 0);
+    history.write_log(&dir, 0..40);
+    let ((_folder, url), copy) = (archive_of(dir.path()), Scratch::empty());
+    fs::remove_dir(copy.file("")).unwrap();
+    zkstore!("backup", dir.path(), "--out", copy.path()).exits(0);
+    zkstore!("archive", copy.path(), "--to", url).exits(0);
+    history.write_log(&copy, 40..60);
+    zkstore!("archive", copy.path(), "--to", url).exits(1).says("--new-timeline");
+    zkstore!("archive", copy.path(), "--to", url, "--new-timeline").exits(0);
+    zkstore!("check", url).exits(0).prints("Timeline 2 restores every state from 0x0 to 0x3c.");
+}
+
+#[test]
+fn a_first_period_that_is_far_too_short_needs_shorten() {
+    let (history, dir) = (History::random(5, 1000, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&dir, 0, 0);
+    history.write_log(&dir, 0..1000);
+    let (_folder, url) = archive_of(dir.path());
+    let period = || zkstore!("files", url, "--json").json()[0]["keep_for"].as_i64();
+    zkstore!("archive", dir.path(), "--to", url, "--keep-for", "6m").exits(0).says("--shorten");
+    assert_eq!(period(), None);
+    zkstore!("archive", dir.path(), "--to", url, "--keep-for", "6m", "--shorten")
+        .exits(0)
+        .says("6mo");
+    assert_eq!(period(), Some(360_000));
 }
 
 #[test]
@@ -120,6 +151,8 @@ fn a_time_after_a_dead_archives_end_is_refused() {
         .exits(1)
         .says("complete only until 4 days before");
     zkstore!("log", url, "--since", after(3_600_000)).exits(1).says("complete only until");
+    zkstore!("log", url, "--until", "now").exits(1).says("complete only until");
+    zkstore!("history", url, "/app", "--since", "1h").exits(1).says("complete only until");
     let kept = zkstore!("restore", url, "--at", "now", "--best-effort", "--json").exits(0);
     assert_eq!(kept.column("certainty"), ["incomplete"]);
 }

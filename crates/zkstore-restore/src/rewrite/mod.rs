@@ -154,6 +154,7 @@ impl<'a> Rewrite<'a> {
             EpochFile::Current.write(disk, &layout, current)?;
             new.copy_myid(origin)?;
         }
+        Origin::record_written(disk, &layout)?;
         Origin::record_copy(disk, &layout, self.restored_at)?;
         new.publish()?;
         let name = snapshot.file_name().unwrap_or_default();

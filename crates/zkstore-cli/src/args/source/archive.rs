@@ -13,6 +13,8 @@ use crate::scratch;
 pub(crate) struct Need {
     pub(crate) from: Point,
     pub(crate) until: Point,
+    /// The last time that the user has named, up to which the archive must be complete.
+    pub(crate) complete_until: Option<i64>,
     /// Whether it needs snapshots too, and not just the transactions.
     pub(crate) has_states: bool,
     /// Whether a damaged or missing object is only a warning.
@@ -22,7 +24,14 @@ pub(crate) struct Need {
 
 impl Need {
     pub(crate) fn state(at: Point, limits: Limits) -> Need {
-        Need { from: at, until: at, has_states: true, is_best_effort: false, limits }
+        Need {
+            from: at,
+            until: at,
+            complete_until: None,
+            has_states: true,
+            is_best_effort: false,
+            limits,
+        }
     }
 
     pub(crate) fn everything(limits: Limits) -> Need {
@@ -32,6 +41,7 @@ impl Need {
     /// Downloads it into a temporary directory.
     pub(crate) fn fetch(&self, url: &str) -> Result<Layout> {
         let (archive, folder) = (open_archive(url, self.limits)?, scratch::new_folder()?);
+        self.complete_until.map_or(Ok(()), |time| archive.check_complete(time))?;
         let fetched = match self.has_states {
             true => archive.fetch(self.from, self.until, &folder)?,
             false => archive.fetch_logs(self.from, self.until, &folder)?,

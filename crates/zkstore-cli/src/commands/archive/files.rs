@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use zkstore::archive::{Length, Position, Run, Timeline};
-use zkstore::format::Limits;
+use zkstore::archive::{Position, Run, Timeline};
+use zkstore::format::{Limits, roughly};
 
 use crate::args::open_archive;
 use crate::failure::Exit;
@@ -23,7 +23,7 @@ pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) 
         }
     }
     if let Some(period) = period.filter(|_| !out.json) {
-        out.line(format_args!("\nThe archive keeps {}.", Length(period)))?;
+        out.line(format_args!("\nThe archive keeps {}.", roughly(period)))?;
     }
     if !out.json && timelines.len() > 1 {
         out.line(format_args!(

@@ -97,7 +97,11 @@ impl Follower {
             }
             match outcome {
                 Ok(shipped) => {
-                    let is_due = shipped.is_tidy_due || !has_worked || !shipped.notices.is_empty();
+                    let may_have_mended = shipped.objects > 0 && !self.lag.is_whole();
+                    let is_due = shipped.is_tidy_due
+                        || may_have_mended
+                        || !has_worked
+                        || !shipped.notices.is_empty();
                     if !shipped.is_waiting {
                         failures.tell_of_success();
                         has_worked = true;

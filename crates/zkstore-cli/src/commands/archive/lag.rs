@@ -43,6 +43,10 @@ impl ShipperLag {
         }
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        self.lock().is_whole
+    }
+
     pub(super) fn note_upkeep(&self, is_whole: bool) {
         self.lock().is_whole = is_whole;
     }

@@ -53,8 +53,10 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let times = self.zone.period(self.since, self.until)?;
-        let (source, clock) =
-            (open_logs(&self.source, Need::everything(self.limits.get()))?, self.zone.clock());
+        let complete_until =
+            self.until.map(|_| *times.end()).or(self.since.map(|_| *times.start()));
+        let need = Need { complete_until, ..Need::everything(self.limits.get()) };
+        let (source, clock) = (open_logs(&self.source, need)?, self.zone.clock());
         let mut period = Period::find(&source, times, &self.options())?;
         let decoder = ValueDecoder::new(self.limits.get());
         let style = self.values.style(&decoder);

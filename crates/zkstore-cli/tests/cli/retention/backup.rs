@@ -34,7 +34,8 @@ fn it_has_the_epoch_files_and_no_padding_or_strays() {
     }
     let before = scratch.contents();
     zkstore!("backup", scratch.path(), "--out", new.path()).exits(0).prints("Backed up zxid");
-    let names = "acceptedEpoch currentEpoch currentEpoch.tmp log.122 log.14b snapshot.149";
+    let names =
+        "acceptedEpoch currentEpoch currentEpoch.tmp log.122 log.14b snapshot.149 zkstore-origin";
     assert_eq!(names_in(new.path()), names);
     assert_eq!(fs::read(new.path().join("myid")).unwrap(), b"4");
 
