@@ -69,8 +69,14 @@ impl TimelineObjects {
                 Some(last) => last <= covered,
                 // Its name does not say where it ends. That is no later than where the next one begins.
                 None => {
+                    let next = parcels.get(index + 1).map(|next| next.after.zxid);
+                    let last_start = self
+                        .starts
+                        .last()
+                        .map(|start| start.zxid)
+                        .filter(|&zxid| zxid > parcel.after.zxid);
                     parcel.after.zxid < covered
-                        && parcels.get(index + 1).is_none_or(|next| next.after.zxid <= covered)
+                        && next.or(last_start).is_some_and(|next| next <= covered)
                 }
             };
             if !is_replaced {

@@ -70,6 +70,25 @@ impl Archive {
                 }),
             }
         }
+        // The state at a floor is there even if the parcels after it are not.
+        if let Some(first) = segments.first_mut().filter(|first| first.first > branch.oldest) {
+            let zxid = branch.oldest;
+            let start = RunStart { timeline: branch.root(), zxid, after: None, is_gap: false };
+            first.after = Some(zxid);
+            let last_step = BranchStep::Start(start);
+            segments.insert(
+                0,
+                Segment {
+                    first: zxid,
+                    last: zxid,
+                    index: 0,
+                    last_step,
+                    start: None,
+                    after: None,
+                    base: None,
+                },
+            );
+        }
         for segment in &mut segments {
             let own = segment.start.map_or(0, |start| start.timeline);
             let is_inside = |base: &&Base| {

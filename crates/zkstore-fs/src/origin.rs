@@ -174,7 +174,11 @@ pub(crate) fn explain(listing: &mut Listing, layout: &Layout) {
     };
     // A server that was given its tree, by a leader or by zkstore, logs nothing until a client comes.
     let is_idle = || {
-        let is_member = newest.zxid.epoch() > 0 && current_epoch(layout) > 0;
+        let is_member = match newest.zxid {
+            // No ensemble has logged anything before its first election.
+            Zxid::ZERO => current_epoch(layout) == 1,
+            zxid => zxid.epoch() > 0 && current_epoch(layout) > 0,
+        };
         let is_as_written = matches!(origin, Some(Origin::Written { .. }))
             && listing.snapshots[0].zxid == newest.zxid;
         (is_member || is_as_written) && is_log_dir_of_running_server(layout)

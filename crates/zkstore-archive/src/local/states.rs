@@ -47,9 +47,18 @@ impl Local {
             .state_at(zxid)
             .ok()
             .filter(|state| !may_run_ahead(state) && !defies_a_snapshot(state))?;
+        if state.report.base.is_some() {
+            return Some(state);
+        }
+        // A purge may have left the first log, but not the snapshot that shows a resync in it.
+        let latest = self.state_at(None).ok()?.tree;
+        let has_met_election =
+            self.history.first_logged().is_some_and(|first| first.zxid.epoch() < zxid.epoch());
+        if has_met_election && !self.replays_through(zxid, latest.zxid()) {
+            return None;
+        }
         // A replay from no snapshot starts with the config node, which servers before 3.5 never had.
-        let lacks_config = |latest: Restored| latest.tree.get(path::CONFIG).is_none();
-        if state.report.base.is_none() && self.state_at(None).is_ok_and(lacks_config) {
+        if latest.get(path::CONFIG).is_none() {
             let parent = state.tree.get(path::SYSTEM)?.stat();
             let header = TxnHeader { zxid: state.tree.zxid(), ..TxnHeader::default() };
             state.tree.apply(&Txn::new(header, Op::Delete { path: path::CONFIG })).ok()?;

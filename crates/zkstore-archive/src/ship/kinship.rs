@@ -70,13 +70,10 @@ pub(super) fn judge(
     {
         return Ok(Relation::Descendant);
     }
-    let mut is_ancestor = shared.is_some() && lineage::check(state, &latest).is_ok();
-    if shared.is_none() && ours.end > zxid {
-        let last = ours.local.state_at(ours.end)?.tree;
-        shared = latest_shared_mark(&last, &latest);
-        is_ancestor = shared.is_some() && lineage::check(&last, &latest).is_ok();
-    }
-    if is_ancestor && ours.end < tip {
+    let last = (ours.end > zxid).then(|| ours.local.state_at(ours.end)).transpose()?;
+    let last = last.as_ref().map_or(state, |last| &last.tree);
+    shared = shared.or_else(|| latest_shared_mark(last, &latest));
+    if ours.end < tip && shared.is_some() && lineage::check(last, &latest).is_ok() {
         return Ok(Relation::Ancestor);
     }
     Ok(shared.map_or(Relation::Unrelated, |shared| Relation::Diverged(shared.min(zxid))))

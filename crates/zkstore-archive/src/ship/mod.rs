@@ -298,6 +298,9 @@ impl Shipper {
                 Err(
                     error @ (Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..)),
                 ) => failed_on = Some((catalog, error)),
+                // Another writer may have settled it meanwhile, by a new timeline.
+                Err(Error::Disagrees(_))
+                    if self.archive.catalog()?.present() != catalog.present() => {}
                 Err(error) => return Err(error),
             }
         }

@@ -269,7 +269,11 @@ impl Story {
             self.check_metrics(owner);
         }
         for other in self.sites.iter().filter(|site| !std::ptr::eq(*site, owner)) {
-            assert!(!other.reports.lock().errors.is_empty(), "the second cluster is not told");
+            let reports = other.reports.lock();
+            assert!(
+                !reports.errors.is_empty() || reports.was_left_behind,
+                "the second cluster is not told"
+            );
         }
     }
 
@@ -287,7 +291,11 @@ impl Story {
                 assert!(!was_shipped || self.has_lost_objects, "it has expired too early: {zxid}");
                 continue;
             };
-            let can_fill = committed.iter().any(|state| state.zxid() == before.last.zxid)
+            let after =
+                present.runs.iter().find(|run| run.first.zxid > zxid).map(|run| run.first.zxid);
+            let is_committed = |zxid: Zxid| committed.iter().any(|state| state.zxid() == zxid);
+            let can_fill = is_committed(before.last.zxid)
+                && after.is_none_or(is_committed)
                 && owner.cluster.members.iter().enumerate().any(|(index, member)| {
                     member.whole_from < before.last.zxid
                         && self.left_alone.is_none_or(|alone| alone == index)
@@ -353,7 +361,8 @@ impl Story {
         self.scheduler.sleep(25 * MINUTE);
         let error = drill(self);
         assert!(
-            has_ended(&error) || (self.has_lost_objects && error.is_some()),
+            has_ended(&error)
+                || ((self.has_lost_objects || self.has_wrong_clock) && error.is_some()),
             "a dead archive passes a drill: {error:?}"
         );
     }

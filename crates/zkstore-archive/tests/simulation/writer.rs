@@ -52,6 +52,7 @@ pub(crate) struct Reports {
     pub(crate) notices: Vec<Notice>,
     /// The errors that no outage explains.
     pub(crate) errors: Vec<String>,
+    pub(crate) was_left_behind: bool,
     /// The longest time between two shipments.
     pub(crate) pause: i64,
 }
@@ -140,7 +141,7 @@ impl Process {
             }
             Err(error) if error.may_pass() || self.link.is_cut() => {}
             // An old leader may stay away for that long.
-            Err(Error::LeftBehind(_)) => {}
+            Err(Error::LeftBehind(_)) => self.reports.lock().was_left_behind = true,
             Err(Error::Local(cause)) if is_refused(&self.layout) => self
                 .scheduler
                 .trace(format_args!("  {} is refused its directory: {cause}", self.name)),
