@@ -69,14 +69,8 @@ impl TimelineObjects {
                 Some(last) => last <= covered,
                 // Its name does not say where it ends. That is no later than where the next one begins.
                 None => {
-                    let next = parcels.get(index + 1).map(|next| next.after.zxid);
-                    let last_start = self
-                        .starts
-                        .last()
-                        .map(|start| start.zxid)
-                        .filter(|&zxid| zxid > parcel.after.zxid);
                     parcel.after.zxid < covered
-                        && next.or(last_start).is_some_and(|next| next <= covered)
+                        && parcels.get(index + 1).is_none_or(|next| next.after.zxid <= covered)
                 }
             };
             if !is_replaced {

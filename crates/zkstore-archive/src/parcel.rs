@@ -72,7 +72,7 @@ impl Packer {
 
     pub(crate) fn add(&mut self, header: &TxnHeader, payload: &[u8]) {
         frame::encode_payload(payload, &mut self.buffer);
-        if self.end.time.is_some_and(|before| !is_borne_out(before, header.time)) {
+        if self.goes_back_at(header) {
             self.clock_went_back.get_or_insert(header.zxid);
         }
         (self.end, self.count) = (Position::of(header), self.count + 1);
@@ -81,9 +81,15 @@ impl Packer {
         }
     }
 
-    /// It also ends just after the clock went back, so that the next key shows that.
-    pub(crate) fn is_full(&self) -> bool {
-        self.clock_went_back.is_some() || self.encoder.get_ref().len() >= FULL_BYTES
+    /// Whether this transaction must go into the next parcel. One at which the clock goes back stands
+    /// alone, so that the keys show both sides of the jump.
+    pub(crate) fn ends_before(&self, next: &TxnHeader) -> bool {
+        let is_at_jump = self.clock_went_back.is_some() || self.goes_back_at(next);
+        self.count > 0 && (is_at_jump || self.encoder.get_ref().len() >= FULL_BYTES)
+    }
+
+    fn goes_back_at(&self, next: &TxnHeader) -> bool {
+        self.end.time.is_some_and(|before| !is_borne_out(before, next.time))
     }
 
     pub(crate) fn finish(mut self) -> Vec<u8> {

@@ -97,7 +97,9 @@ impl Archive {
             let first = run.first.zxid.max(from);
             let snapshots = listing.snapshots.iter().filter(|file| file.zxid <= first).cloned();
             // With no later snapshot to start from, every transaction must be replayed.
-            let files = Listing::new(snapshots.collect(), listing.logs.clone());
+            let mut files = Listing::new(snapshots.collect(), listing.logs.clone());
+            files.installed =
+                Some(first).filter(|&first| branch.starts().any(|start| start.zxid == first));
             let start = restore(&files, &self.restoring().at(first), &mut ());
             let mut state = start.map_err(|error| failed(error.to_string()))?;
             let replay_to = |state: &mut Restored, zxid: Zxid| match zxid.counter() {

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{FileHeader, FileName, Zxid, frame};
-use zkstore_fs::Layout;
+use zkstore_fs::{Layout, Origin, RealDisk};
 
 use super::{Fetched, ZxidRange};
 use crate::branch::{Branch, BranchStep};
@@ -54,6 +54,15 @@ impl Archive {
             }
         }
         filling.end_log()?;
+        // The logs before a rollback lead to another tree, and a restore must know that this is meant.
+        let is_fetched =
+            |zxid: &Zxid| stretch.has_states && (from..=stretch.until.max(from)).contains(zxid);
+        let mut resumed =
+            branch.starts().filter(|start| start.after.is_some()).map(|start| start.zxid);
+        if let Some(zxid) = resumed.rfind(is_fetched) {
+            let origin = Origin::Store { has_log_dir: false, installed: Some(zxid) };
+            origin.write(&RealDisk, &filling.fetched.layout)?;
+        }
         Ok(filling.fetched)
     }
 }

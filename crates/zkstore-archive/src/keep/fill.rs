@@ -104,8 +104,9 @@ impl Archive {
             }
             let owner = branch.owner_of(record.zxid());
             let end = packer.as_ref().map_or(after, |packer| packer.end);
-            let is_done =
-                |packer: &mut Packer| packer.is_full() || packer.parcel().timeline != owner;
+            let is_done = |packer: &mut Packer| {
+                packer.ends_before(&record.header) || packer.parcel().timeline != owner
+            };
             packer.take_if(is_done).map(|done| send(done, end.zxid)).transpose()?;
             let packer = packer.get_or_insert_with(|| Packer::new(owner, end));
             packer.add(&record.header, record.frame.payload);

@@ -30,23 +30,30 @@ impl Keeper {
         Ok(written)
     }
 
-    /// A listing can overlook an object that is written meanwhile, so it counts what a second one lacks too.
-    pub(super) fn count_missing(&self, branch: &Branch) -> Result<usize, Error> {
-        let count =
-            |branch: &Branch| Ok::<_, Error>(branch.missing(&self.archive.segments(branch)?).len());
-        match count(branch)? {
-            0 => Ok(0),
-            first => {
-                Ok(first
-                    .min(count(&self.archive.branch(&self.archive.catalog()?, branch.timeline)?)?))
-            }
+    /// The segments of the branch, and how many objects it lacks.
+    ///
+    /// A listing can overlook an object that is written meanwhile. So a hole counts only if a second one has it too.
+    pub(super) fn survey(&self, branch: &Branch) -> Result<(Vec<Segment>, usize), Error> {
+        let mut segments = self.archive.segments(branch)?;
+        let missing = branch.missing(&segments).len();
+        if missing == 0 {
+            return Ok((segments, 0));
         }
+        let again = self.archive.branch(&self.archive.catalog()?, branch.timeline)?;
+        let later = self.archive.segments(&again)?;
+        segments.retain(|segment| {
+            later.iter().any(|later| (later.after, later.first) == (segment.after, segment.first))
+        });
+        Ok((segments, missing.min(again.missing(&later).len())))
     }
 
     /// Returns how many transactions it added.
-    pub(super) fn fill(&mut self, branch: &Branch) -> Result<u64, Error> {
+    pub(super) fn fill(
+        &mut self,
+        branch: &Branch,
+        mut segments: Vec<Segment>,
+    ) -> Result<u64, Error> {
         let place = |segment: &Segment| (branch.timeline, segment.after, segment.first);
-        let mut segments = self.archive.segments(branch)?;
         segments.retain(|segment| {
             branch.wants_more_before(segment) && !self.unfillable.contains(&place(segment))
         });

@@ -158,9 +158,9 @@ impl Keeper {
                 false
             }
             Task::Fill => {
-                let missing = self.count_missing(&branch)?;
+                let (segments, missing) = self.survey(&branch)?;
                 round.missing += missing;
-                let filled = self.fill(&branch)?;
+                let filled = self.fill(&branch, segments)?;
                 round.has_mended |= filled > 0;
                 self.tidied.filled += filled;
                 filled > 0

@@ -51,7 +51,7 @@ impl Local {
             return Some(state);
         }
         // A purge may have left the first log, but not the snapshot that shows a resync in it.
-        let latest = self.state_at(None).ok()?.tree;
+        let latest = self.state_at(None).ok().filter(|latest| !defies_a_snapshot(latest))?.tree;
         let has_met_election =
             self.history.first_logged().is_some_and(|first| first.zxid.epoch() < zxid.epoch());
         if has_met_election && !self.replays_through(zxid, latest.zxid()) {

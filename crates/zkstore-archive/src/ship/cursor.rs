@@ -162,10 +162,10 @@ impl ShipCursor {
     fn send(&mut self, archive: &Archive, shipped: &mut Shipped) -> Result<bool, Error> {
         let mut packer = Packer::new(self.head.timeline, self.agreed);
         for (header, payload) in &self.unshipped.queue {
-            packer.add(header, payload);
-            if packer.is_full() {
+            if packer.ends_before(header) {
                 break;
             }
+            packer.add(header, payload);
         }
         let (end, count) = (packer.end, packer.count);
         let Some(parcel) = shipped.send(archive, packer)? else { return Ok(false) };

@@ -51,7 +51,7 @@ impl Joiner<'_> {
         let Some(start) = start.filter(is_outlived) else { return Ok(false) };
         let (theirs, ours) =
             (self.archive.state_at(branch, tip.zxid)?.tree, self.local.state_at(None)?.tree);
-        let logged = self.local.last_logged_up_to(tip.zxid).filter(|&logged| logged < start.zxid);
+        let logged = self.local.latest_up_to(tip.zxid).filter(|&logged| logged < start.zxid);
         let Some(agreed) = kinship::latest_shared_mark(&ours, &theirs)
             .map(|shared| shared.max(logged.unwrap_or_default()))
         else {

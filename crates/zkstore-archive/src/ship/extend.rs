@@ -91,13 +91,15 @@ impl Joiner<'_> {
         };
         let mut reached = ours;
         self.local.read_after(ours, |record| {
+            if packer.ends_before(&record.header) {
+                let next = Packer::new(timeline, packer.end);
+                if !send(std::mem::replace(&mut packer, next))? {
+                    return Ok(false);
+                }
+            }
             packer.add(&record.header, record.frame.payload);
             reached = record.zxid();
-            if !packer.is_full() {
-                return Ok(true);
-            }
-            let next = Packer::new(timeline, packer.end);
-            send(std::mem::replace(&mut packer, next))
+            Ok(true)
         })?;
         let end = packer.end.zxid;
         if packer.count > 0 {

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use zkstore_archive::{Archive, Error, Keeper, Notice, Point, Settings, Timeline};
+use zkstore_archive::{Archive, Error, Keeper, Notice, Object, Point, Settings, Timeline};
 use zkstore_format::Zxid;
 use zkstore_inspect::moment_at;
 use zkstore_restore::{Options, Source};
@@ -194,7 +194,11 @@ impl Story {
         }
         for _ in 0..3 {
             let state = &committed[self.scheduler.below(committed.len())];
-            if !state.record.is_empty() {
+            // `files` lists a snapshot whose logs are lost, but not as a run.
+            let is_snapshot = |object: &Object| object.is_snapshot && object.zxid == state.zxid();
+            let is_lone = self.has_lost_objects
+                && timelines.iter().flat_map(|timeline| &timeline.objects).any(is_snapshot);
+            if !state.record.is_empty() && !is_lone {
                 let (zxid, found) = (state.zxid(), restore(&archive, Point::Zxid(state.zxid())));
                 assert_eq!(
                     found.is_ok(),
@@ -271,7 +275,9 @@ impl Story {
         for other in self.sites.iter().filter(|site| !std::ptr::eq(*site, owner)) {
             let reports = other.reports.lock();
             assert!(
-                !reports.errors.is_empty() || reports.was_left_behind,
+                !reports.errors.is_empty()
+                    || reports.was_left_behind
+                    || reports.notices.iter().any(|notice| matches!(notice, Notice::Older(_))),
                 "the second cluster is not told"
             );
         }

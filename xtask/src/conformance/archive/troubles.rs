@@ -60,12 +60,11 @@ impl<'a> Cluster<'a> {
             said: folder.join("said"),
             outage: 0..0,
         };
-        // Until a client has written, a member has no log, and an archiver warns of that.
-        // Also, ZooKeeper logs a wrong digest if the workload sets the root's value while the producer adds a child to it.
-        cluster.see_more_writes()?;
         for member in Ensemble::ALL {
             cluster.archivers.push(cluster.start_archiver(member)?);
         }
+        // ZooKeeper logs a wrong digest if the workload sets the root's value while the producer adds a child to it.
+        cluster.see_more_writes()?;
         Ok(cluster)
     }
 
