@@ -25,12 +25,19 @@ pub(crate) struct Opening {
     pub(crate) base: Base,
 }
 
+/// Why a timeline begins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Election,
+    /// A user has allowed it, or the archive was empty.
+    Asked,
+}
+
 /// The claim of a timeline.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Beginning {
     pub(crate) fork: Option<Fork>,
-    /// Whether an election made it, and not a user.
-    pub(crate) is_election: bool,
+    pub(crate) cause: Cause,
     pub(crate) opening: Option<Opening>,
     /// Its first transaction, as a parcel. Without it, the side that was left could go on here.
     pub(crate) parcel: Option<(Parcel, Vec<u8>)>,
@@ -69,7 +76,7 @@ impl Opening {
 
 impl Beginning {
     fn encode(&self) -> Vec<u8> {
-        let cause = if self.is_election { "election" } else { "asked" };
+        let cause = if self.cause == Cause::Election { "election" } else { "asked" };
         let opening = self.opening.as_ref().map(Opening::line).unwrap_or_default();
         let key = self.parcel.as_ref().map(|(key, _)| key.to_string()).unwrap_or_default();
         let lines = format!("{}\n{cause}\n{opening}\n{key}\n", fork_line(self.fork));
@@ -87,8 +94,8 @@ impl Beginning {
         let opening = Opening::parse(opening);
         let named = opening.map(|opening| opening.start.timeline);
         let is_own = named.or(parcel.as_ref().map(|(parcel, _)| parcel.timeline)) == Some(timeline);
-        let (fork, is_election) = (parse_fork(fork, timeline)?, cause == "election");
-        is_own.then_some(Beginning { fork, is_election, opening, parcel })
+        let cause = if cause == "election" { Cause::Election } else { Cause::Asked };
+        is_own.then_some(Beginning { fork: parse_fork(fork, timeline)?, cause, opening, parcel })
     }
 }
 
@@ -159,7 +166,7 @@ impl Archive {
     pub(crate) fn began_by_election(&self, catalog: &Catalog, number: u32) -> Result<bool, Error> {
         let own = &catalog.timelines[&number];
         if own.has_first {
-            return Ok(self.beginning_of(number)?.is_election);
+            return Ok(self.beginning_of(number)?.cause == Cause::Election);
         }
         // An archive may be older than claims. A rollback into a new epoch has a start at its fork.
         let fork = self.fork_of(number)?.map(|fork| fork.zxid).filter(|fork| fork.epoch() > 0);

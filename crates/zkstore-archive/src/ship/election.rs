@@ -7,7 +7,6 @@ use zkstore_tree::Tree;
 
 use super::join::{Joiner, Present};
 use super::kinship;
-
 use crate::key::RunStart;
 use crate::{Error, Position};
 

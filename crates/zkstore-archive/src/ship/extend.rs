@@ -6,7 +6,7 @@ use zkstore_restore::Restored;
 use super::join::{JoinOutcome, Joiner};
 use super::{Confirmed, Shipped};
 use crate::base::NewBase;
-use crate::claim::{Beginning, Fork, Opening};
+use crate::claim::{Beginning, Cause, Fork, Opening};
 use crate::key::{FORMAT, ObjectKey, Parcel, RunStart};
 use crate::local::NextInLog;
 use crate::parcel::Packer;
@@ -145,7 +145,7 @@ impl Joiner<'_> {
     pub(super) fn begin_timeline(
         &mut self,
         fork: Option<Fork>,
-        is_election: bool,
+        cause: Cause,
         onset: Onset,
     ) -> Result<JoinOutcome, Error> {
         let timeline = self.catalog.next_timeline()?;
@@ -169,14 +169,16 @@ impl Joiner<'_> {
             Ok(false)
         })?;
         let parcel = (first.count > 0).then(|| (first.parcel(), first.finish()));
-        let claim = Beginning { fork, is_election, opening, parcel };
+        let claim = Beginning { fork, cause, opening, parcel };
         let is_empty = claim.opening.is_none() && claim.parcel.is_none();
         if is_empty || !self.archive.claim_timeline(timeline, &claim)? {
             return Ok(JoinOutcome::Again);
         }
         *self.may_force = false;
         match fork.map(|fork| fork.zxid) {
-            Some(zxid) if is_election => self.shipped.tell(Notice::Election(timeline, zxid)),
+            Some(zxid) if cause == Cause::Election => {
+                self.shipped.tell(Notice::Election(timeline, zxid))
+            }
             _ if self.catalog.present().is_none() => {}
             zxid => self.shipped.tell(Notice::NewTimeline(timeline, zxid)),
         }

@@ -15,7 +15,6 @@
 use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;
-use zkstore_fs::Copied;
 use zkstore_restore::Restored;
 
 use super::common::{self, Common, Comparison};
@@ -24,7 +23,8 @@ use super::kinship::{self, LocalState, Relation};
 use super::{Confirmed, Shipped};
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
-use crate::key::{Parcel, RunStart};
+use crate::claim::Cause;
+use crate::key::Parcel;
 use crate::local::{Local, NextInLog};
 use crate::{Archive, Error, Notice, Position};
 
@@ -139,13 +139,11 @@ impl Joiner<'_> {
             };
         }
         let is_election = drops_start || self.drops_their_tail(present, common.theirs, next)?;
-        if !is_election && !*self.may_force {
-            return Err(Error::Disagrees(common.theirs));
-        }
+        let cause = self.cause_to_fork_at(common.theirs, is_election)?;
         match self.archive.position_up_to(branch, common.theirs)? {
             Some(after) if after.zxid >= branch.oldest && next.zxid.follows(after.zxid) => {
                 let onset = Onset::Log { after, ours: common.ours };
-                self.begin_timeline(Some(branch.fork_at(after.zxid)), is_election, onset)
+                self.begin_timeline(Some(branch.fork_at(after.zxid)), cause, onset)
             }
             _ if *self.may_force => self.start_afresh(),
             _ => Err(Error::Disagrees(common.theirs)),
@@ -252,76 +250,26 @@ impl Joiner<'_> {
                 Relation::Ancestor => return Err(Error::Disagrees(zxid)),
                 Relation::Unrelated => return Err(Error::Unrelated),
             };
-        if !is_election && !*self.may_force {
-            return Err(Error::Disagrees(fork));
+        let cause = self.cause_to_fork_at(fork, is_election)?;
+        self.fork_with_state(branch, fork, state, is_gap, cause)
+    }
+
+    /// Only an election forks the archive unasked.
+    fn cause_to_fork_at(&self, zxid: Zxid, is_election: bool) -> Result<Cause, Error> {
+        match (is_election, *self.may_force) {
+            (true, _) => Ok(Cause::Election),
+            (false, true) => Ok(Cause::Asked),
+            (false, false) => Err(Error::Disagrees(zxid)),
         }
-        self.fork_with_state(branch, fork, state, is_gap, is_election)
     }
 
-    /// The zxid at which the directory was copied, if it has gone on and nothing shows that the archive's cluster did so.
-    fn unproven_copy(
-        &self,
-        present: &Present,
-        common: Option<Common>,
-    ) -> Result<Option<Zxid>, Error> {
-        let has_gone_on = |copied: &Copied| self.local.latest() > Some(copied.at);
-        let Some(Copied { at: copied_at, .. }) = self.local.copied.filter(has_gone_on) else {
-            return Ok(None);
-        };
-        let is_proven = self.began_as_this_copy(&present.branch)?
-            || common.is_some_and(|common| common.theirs.min(common.ours) > copied_at)
-            || (present.tip.zxid > copied_at && self.shared_mark(present)? > Some(copied_at));
-        Ok((!is_proven).then_some(copied_at))
-    }
-
-    /// Whether a user has begun one of the branch's timelines with the state that the directory began with.
-    fn began_as_this_copy(&self, branch: &Branch) -> Result<bool, Error> {
-        let Some(copied) = self.local.copied.filter(|copied| copied.written_as > copied.at) else {
-            return Ok(false);
-        };
-        let is_first = |start: &&RunStart| {
-            let fork = branch
-                .lineage
-                .iter()
-                .find(|&&(number, _)| number == start.timeline)
-                .and_then(|&(_, fork)| fork);
-            start.zxid == copied.written_as && start.after <= fork.map(|fork| fork.zxid)
-        };
-        let start = branch.starts().find(is_first);
-        start.map_or(Ok(false), |start| {
-            Ok(!self.archive.began_by_election(self.catalog, start.timeline)?)
-        })
-    }
-
-    fn go_on_as_copy(
-        &mut self,
-        present: &Present,
-        copied_at: Zxid,
-        common: Option<Common>,
-    ) -> Result<JoinOutcome, Error> {
-        if !*self.may_force {
-            // If it is a member that was repaired, the others will ship the same transactions.
-            let may_yet_be_proven = present.tip.zxid <= copied_at;
-            return match may_yet_be_proven && !(self.has_waited)(present.tip.zxid) {
-                true => Ok(JoinOutcome::Wait(present.tip.zxid)),
-                false => Err(Error::Copy(copied_at)),
-            };
-        }
-        let is_related = common.is_some() || self.shared_mark(present)?.is_some();
-        let range = self.local.restorable().into_iter().find(|range| *range.end() >= copied_at);
-        let Some(range) = range.filter(|_| is_related) else { return self.start_afresh() };
-        let state = self.first_state_of(&(copied_at.max(*range.start())..=*range.end()))?;
-        let is_gap = !kinship::is_as_copied(&state.tree, copied_at);
-        self.fork_with_state(&present.branch, copied_at, state, is_gap, false)
-    }
-
-    fn fork_with_state(
+    pub(super) fn fork_with_state(
         &mut self,
         branch: &Branch,
         zxid: Zxid,
         state: Restored,
         is_gap: bool,
-        is_election: bool,
+        cause: Cause,
     ) -> Result<JoinOutcome, Error> {
         // The branch may lack that zxid: in a gap, after its end, or because it has expired.
         let fork = self.archive.position_up_to(branch, zxid)?.map(|position| position.zxid);
@@ -330,7 +278,7 @@ impl Joiner<'_> {
             state: Box::new(state),
             is_gap: fork.is_some_and(|fork| is_gap || fork != zxid),
         };
-        self.begin_timeline(fork.map(|fork| branch.fork_at(fork)), is_election, onset)
+        self.begin_timeline(fork.map(|fork| branch.fork_at(fork)), cause, onset)
     }
 
     /// Begins a timeline with no parent, at the directory's oldest proven state.
@@ -345,15 +293,14 @@ impl Joiner<'_> {
             Some(range) if is_replayable(&range) => self.first_state_of(&range)?,
             range => self.local.state_at(range.map(|range| *range.end()))?,
         };
-        self.begin_timeline(None, false, Onset::State { state: Box::new(state), is_gap: false })
+        self.begin_timeline(
+            None,
+            Cause::Asked,
+            Onset::State { state: Box::new(state), is_gap: false },
+        )
     }
 
-    fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
+    pub(super) fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
         self.local.base_at(*range.start()).map_or_else(|| self.local.state_at(*range.start()), Ok)
-    }
-
-    fn shared_mark(&self, Present { branch, tip, .. }: &Present) -> Result<Option<Zxid>, Error> {
-        let theirs = self.archive.state_at(branch, tip.zxid)?;
-        Ok(kinship::latest_shared_mark(&self.local.state_at(None)?.tree, &theirs.tree))
     }
 }

@@ -1,15 +1,17 @@
 //! Sending an archive what it lacks.
 //!
 //! `common` finds the last point that a directory and the archive share. `join` decides what follows from
-//! that, with the help of `kinship` where only trees can tell, and `extend` writes it. After that, a
-//! `cursor` keeps up cheaply.
+//! that, with the help of `election`, `copy` and `kinship`, and `extend` writes it. `rejoin` repeats
+//! that until it holds. Then a `cursor` keeps up cheaply.
 
 mod common;
+mod copy;
 mod cursor;
 mod election;
 mod extend;
 mod join;
 mod kinship;
+mod rejoin;
 mod signs;
 
 use std::time::Duration;
@@ -18,23 +20,18 @@ use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout};
 use zkstore_restore::{Certainty, Source};
 
-use crate::catalog::Catalog;
 use crate::local::{Local, may_be_election};
 use crate::{Archive, Error, Notice, Options};
 pub(crate) use common::{find as find_common, has_first_of, shared_end};
 use cursor::ShipCursor;
-use join::{JoinOutcome, Joiner};
+use rejoin::looks_of;
 use signs::Signs;
 
-/// How often in a row other shippers may get in first, before it gives up for now.
-const MOST_ATTEMPTS: usize = 100;
 /// A keeper has work after about this many new objects.
 const PARCELS_BETWEEN_TIDIES: u64 = 32;
 /// While the server is idle, it makes sure this often that the archive still ends where it did.
 const LOOK_EVERY: Duration = Duration::from_secs(50);
 const LONGEST_ON_DROPPED_TAIL: Duration = Duration::from_secs(60);
-/// A shipper that has been seen may only be slow, and a gap is better avoided than filled.
-const PATIENCE_WITH_COMPANY: u32 = 10;
 
 /// Feeds an archive from one directory, which may be in use. It never changes that directory.
 #[derive(Debug)]
@@ -220,125 +217,4 @@ impl Shipper {
         }
         Ok(keeps_up)
     }
-
-    fn join(&mut self) -> Result<(), Error> {
-        let (mut goal, mut failed_on) = (None, None::<(Catalog, Error)>);
-        for _ in 0..MOST_ATTEMPTS {
-            let looks = looks_of(&self.layout, &self.archive);
-            // The archive is listed first. So all that it has from this directory is in the files too.
-            let catalog = self.list()?;
-            let local = Local::read(&self.layout, &self.archive)?;
-            let (waiting_since, patience) = (self.waiting_since, self.patience());
-            let now = self.archive.host().elapsed();
-            let has_waited = |tip: Zxid| {
-                let since =
-                    waiting_since.filter(|&(seen, _)| seen == tip).map_or(now, |(_, at)| at);
-                now.saturating_sub(since) >= patience
-            };
-            let mut joiner = Joiner {
-                archive: &self.archive,
-                catalog: &catalog,
-                local: &local,
-                shipped: &mut self.shipped,
-                may_force: &mut self.options.new_timeline,
-                has_waited: &has_waited,
-                may_have_replaced_tree: self.may_have_replaced_tree,
-                goal: *goal.get_or_insert(local.latest()),
-            };
-            // A keeper may have merged a missing object since the listing, or the listing overlooked it.
-            let is_unchanged = |(before, _): &(Catalog, Error)| {
-                !before.has_more_than(&catalog) && !catalog.has_more_than(before)
-            };
-            let outcome = match failed_on.take().filter(is_unchanged) {
-                Some(_) if *joiner.may_force => joiner.start_afresh(),
-                Some((_, error)) => Err(error),
-                None => joiner.run(),
-            };
-            match outcome {
-                Ok(JoinOutcome::Again) => {}
-                Ok(JoinOutcome::Wait(tip)) => {
-                    self.waiting_since =
-                        waiting_since.filter(|&(seen, _)| seen == tip).or(Some((tip, now)));
-                    (self.shipped.is_waiting, self.on_dropped_tail) = (true, None);
-                    return Ok(());
-                }
-                Ok(JoinOutcome::Dropped(zxid)) => {
-                    let known = self.on_dropped_tail.filter(|&(known, _)| known == zxid);
-                    self.on_dropped_tail = known.or(Some((zxid, now)));
-                    self.place = Some(Place::Resting { looks, at_end: None });
-                    return Ok(());
-                }
-                Ok(JoinOutcome::Level(anchor)) => {
-                    self.on_dropped_tail = None;
-                    self.archive.memory().has_taken_directory |= self.shipped.confirmed.is_some();
-                    let at_end = self.shipped.confirmed.filter(|_| self.shipped.has_seen_end);
-                    // A copy that has no history of its own yet will need the permission later.
-                    let is_bare_copy =
-                        local.copied.is_some_and(|copied| local.latest() <= Some(copied.at));
-                    self.options.new_timeline &= is_bare_copy;
-                    let epoch = self.shipped.confirmed.map(|state| state.zxid.epoch());
-                    self.place = Some(match anchor.zip(epoch).filter(|_| !is_bare_copy) {
-                        Some((anchor, epoch)) => Place::Following(Box::new(ShipCursor::new(
-                            &self.archive,
-                            &self.layout,
-                            anchor,
-                            epoch,
-                        ))),
-                        None => Place::Resting { looks, at_end },
-                    });
-                    self.has_seen_history |= self.shipped.confirmed.is_some();
-                    (self.waiting_since, self.looked_at) = (None, now);
-                    return Ok(());
-                }
-                // The cause may be that the server has purged or truncated its files meanwhile.
-                Err(error)
-                    if !error.may_pass()
-                        && (error.is_file_gone()
-                            || has_changed_past(&looks, &self.layout, &self.archive)) => {}
-                Err(
-                    error @ (Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..)),
-                ) => failed_on = Some((catalog, error)),
-                // Another writer may have settled it meanwhile, by a new timeline.
-                Err(Error::Disagrees(_))
-                    if self.archive.catalog()?.present() != catalog.present() => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Err(failed_on.map_or_else(Error::keeps_changing, |(_, error)| error))
-    }
-
-    fn list(&mut self) -> Result<Catalog, Error> {
-        let catalog = self.archive.catalog()?;
-        if !self.is_storage_proven || !catalog.has_format {
-            self.archive.prove_storage()?;
-            self.is_storage_proven = true;
-        }
-        if self.has_seen_history && catalog.present().is_none() {
-            self.shipped.tell(Notice::Vanished);
-        }
-        self.has_seen_history = catalog.present().is_some();
-        Ok(catalog)
-    }
-
-    fn patience(&self) -> Duration {
-        self.options.gap_delay * if self.has_company { PATIENCE_WITH_COMPANY } else { 1 }
-    }
-}
-
-fn looks_of(layout: &Layout, archive: &Archive) -> Option<Looks> {
-    let listing = layout.list().ok()?;
-    let last = zkstore_log::last_logged_zxid(&listing.logs, &archive.restoring().read_options());
-    Some((listing.snapshots, last.ok()?))
-}
-
-/// Whether the directory has done more than to log further transactions, since it had these looks.
-fn has_changed_past(looks: &Option<Looks>, layout: &Layout, archive: &Archive) -> bool {
-    let (Some((snapshots, last)), Some((snapshots_now, last_now))) =
-        (looks, looks_of(layout, archive))
-    else {
-        return false;
-    };
-    *snapshots != snapshots_now
-        || last_now < *last
-        || last_now.map(Zxid::epoch) != last.map(Zxid::epoch)
 }

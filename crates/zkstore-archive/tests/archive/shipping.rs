@@ -9,7 +9,7 @@ use zkstore_fs::Layout;
 use zkstore_restore::Source;
 use zkstore_testkit::{History, Model, Scratch, Style, fixture, flip_bit, log_bytes, sample};
 
-use crate::world::{ENSEMBLE, Member, OLD, World, restores, state, url_of};
+use crate::world::{ENSEMBLE, Member, OLD, World, files_below, restores, state, url_of};
 
 fn state_of(dir: &Path, at: Option<Zxid>) -> Model {
     let restored =
@@ -212,6 +212,42 @@ fn an_archive_of_format_1_opens_whole() {
     assert!(state(&open("#1"), Point::End).map(without_config) == Ok(state_of(&sample(), None)));
     let rolled_back = state(&open(""), Point::End).map(without_config).unwrap();
     assert!(rolled_back.nodes == state_of(&sample(), Some(Zxid(0xb5))).nodes);
+}
+
+#[test]
+fn an_archive_of_format_1_takes_more_history() {
+    let (world, dir) = (World::new(), tempfile::tempdir().unwrap());
+    let old = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1");
+    for path in files_below(&old) {
+        let copy = world.folder.path().join(path.strip_prefix(&old).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(path, copy).unwrap();
+    }
+    let layout = world.archive.fetch(Point::End, Point::End, dir.path()).unwrap().whole().unwrap();
+    let store = Store::open(zkstore_db::Options::new(dir.path())).unwrap();
+    store.begin_epoch(2).unwrap();
+    store.create(NodeSpec::new("/later", "work")).unwrap();
+    Shipper::new(&world.archive, layout, world.options).ship().unwrap();
+    assert!(
+        state(&world.archive, Point::End).map(without_config)
+            == Ok(without_config(Model::of(&store.freeze())))
+    );
+    assert_eq!(world.archive.verify().unwrap().proven.len(), 2);
+}
+
+#[test]
+fn it_falls_quiet_if_its_member_dies_just_after_an_upload() {
+    let (world, history) = (World::new(), History::random(4, 50, Style::STANDALONE));
+    let mut member = Member::with(&history, 10);
+    let mut shipper = world.shipper(&member.dir);
+    shipper.ship().unwrap();
+    member.log(&history, 20);
+    assert!(shipper.ship().unwrap().is_unconfirmed);
+    world.ship(&Member::with(&history, 50).dir).unwrap();
+    assert_eq!(shipper.ship().unwrap().confirmed.map(|state| state.zxid), Some(Zxid(20)));
+    world.requests.lock().clear();
+    (0..3).for_each(|_| drop(shipper.ship().unwrap()));
+    assert_eq!(*world.requests.lock(), [""; 0]);
 }
 
 #[test]

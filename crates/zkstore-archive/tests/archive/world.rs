@@ -93,14 +93,7 @@ impl World {
     }
 
     pub(crate) fn objects(&self) -> Vec<PathBuf> {
-        let (mut files, mut folders) = (Vec::new(), vec![self.folder.path().to_owned()]);
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                if path.is_dir() { folders.push(path) } else { files.push(path) }
-            }
-        }
-        files.sort();
-        files
+        files_below(self.folder.path())
     }
 
     #[track_caller]
@@ -108,6 +101,17 @@ impl World {
         let faults = self.timeline(None).verify().unwrap().faults;
         assert!(faults.is_empty(), "{faults:?} in {:#?}", self.objects());
     }
+}
+
+pub(crate) fn files_below(top: &Path) -> Vec<PathBuf> {
+    let (mut files, mut folders) = (Vec::new(), vec![top.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() { folders.push(path) } else { files.push(path) }
+        }
+    }
+    files.sort();
+    files
 }
 
 pub(crate) fn url_of(folder: &Path) -> String {
