@@ -97,7 +97,8 @@ impl Archive {
             let first = run.first.zxid.max(from);
             let snapshots = listing.snapshots.iter().filter(|file| file.zxid <= first).cloned();
             // With no later snapshot to start from, every transaction must be replayed.
-            let mut files = Listing::new(snapshots.collect(), listing.logs.clone());
+            let logs = listing.logs.iter().filter(|file| file.zxid <= run.last.zxid).cloned();
+            let mut files = Listing::new(snapshots.collect(), logs.collect());
             files.installed =
                 Some(first).filter(|&first| branch.starts().any(|start| start.zxid == first));
             let start = restore(&files, &self.restoring().at(first), &mut ());

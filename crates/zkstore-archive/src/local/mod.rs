@@ -118,10 +118,9 @@ impl Local {
             let mut zxids = stretch.block.records().map(|record| record.zxid());
             let Some(first) = zxids.next() else { continue };
             let last = zxids.last().unwrap_or(first);
-            // Before the oldest snapshot, a purge may have removed the one that showed a resync.
-            let is_unproven = matches!(stretch.boundary, Some(Boundary::Unproven(_)))
-                || (first.epoch() > previous.epoch() && self.snapshot_after(None) > Some(previous));
-            if self.resyncs(previous, first).next().is_some()
+            let is_unproven = matches!(stretch.boundary, Some(Boundary::Unproven(_)));
+            if self.may_hide_resync(previous, first)
+                || self.resyncs(previous, first).next().is_some()
                 || (is_unproven && !self.replays_through(previous, last))
             {
                 break;
@@ -145,7 +144,13 @@ impl Local {
             reached = record.zxid();
             Ok(reached < last)
         });
-        let leads_into_epoch = || self.resyncs(last, end).next().is_none();
+        let leads_into_epoch = || match self.history.last_logged_up_to(Zxid(u64::MAX)) {
+            Some(newest) if newest.zxid > last => self.goes_on_after(last).unwrap_or(false),
+            _ => {
+                self.snapshot_after(Some(last)).is_none_or(|name| name >= end)
+                    && self.resyncs(last, end).next().is_none()
+            }
+        };
         read.is_ok()
             && zxid < last
             && reached == last

@@ -19,6 +19,12 @@ impl Local {
         let mut ranges = Vec::new();
         for range in restorable(self.listing(), &self.options) {
             let (mut first, last) = range.into_inner();
+            if let Some(oldest) = self
+                .snapshot_after(None)
+                .filter(|&oldest| self.may_hide_resync(first, oldest.min(last)))
+            {
+                first = oldest;
+            }
             for sent in self.resyncs(first, last) {
                 ranges.extend(self.latest_up_to(sent.zxid.previous()).map(|end| (first, end)));
                 first = sent.zxid;
@@ -50,11 +56,8 @@ impl Local {
         if state.report.base.is_some() {
             return Some(state);
         }
-        // A purge may have left the first log, but not the snapshot that shows a resync in it.
         let latest = self.state_at(None).ok().filter(|latest| !defies_a_snapshot(latest))?.tree;
-        let has_met_election =
-            self.history.first_logged().is_some_and(|first| first.zxid.epoch() < zxid.epoch());
-        if has_met_election && !self.replays_through(zxid, latest.zxid()) {
+        if self.history.first_logged().is_some_and(|first| self.may_hide_resync(first.zxid, zxid)) {
             return None;
         }
         // A replay from no snapshot starts with the config node, which servers before 3.5 never had.
@@ -131,6 +134,11 @@ impl Local {
             self.is_resync.borrow_mut().insert(file.zxid, is_resync);
             is_resync
         })
+    }
+
+    /// Whether an epoch begins between these two, where a purge may have removed the snapshot of a resync.
+    pub(super) fn may_hide_resync(&self, earlier: Zxid, later: Zxid) -> bool {
+        (1..later.epoch()).contains(&earlier.epoch()) && self.snapshot_after(None) > Some(earlier)
     }
 
     fn leads_to(&self, snapshot: &DataFile) -> bool {

@@ -22,8 +22,12 @@ impl Joiner<'_> {
         let Some(Copied { at: copied_at, .. }) = self.local.copied.filter(has_gone_on) else {
             return Ok(None);
         };
+        // An election can open the same epoch with the same state, so only a transaction proves anything.
+        let is_own_transaction = |common: Common| {
+            common.theirs > copied_at && common.theirs.counter() > 0 && common.ours == common.theirs
+        };
         let is_proven = self.began_as_this_copy(&present.branch)?
-            || common.is_some_and(|common| common.theirs.min(common.ours) > copied_at)
+            || common.is_some_and(is_own_transaction)
             || (present.tip.zxid > copied_at && self.shared_mark(present)? > Some(copied_at));
         Ok((!is_proven).then_some(copied_at))
     }

@@ -7,6 +7,7 @@ use zkstore_tree::Tree;
 
 use super::join::{Joiner, Present};
 use super::kinship;
+use crate::branch::Branch;
 use crate::key::RunStart;
 use crate::{Error, Position};
 
@@ -33,6 +34,19 @@ impl Joiner<'_> {
         let is_unbroken = tail.last().is_some_and(|last| last.zxid == tip.zxid)
             && tail.first().is_some_and(|first| first.zxid.follows(fork));
         Ok(is_unbroken && is_dropped_by(&tail, next))
+    }
+
+    /// Whether the archive has nothing between `shared` and this gap, but for a tail that `next` has dropped.
+    pub(super) fn leads_into_gap(
+        &self,
+        branch: &Branch,
+        shared: Zxid,
+        next: Position,
+        gap: &RunStart,
+    ) -> Result<bool, Error> {
+        let mut between = self.archive.stamps_after(branch, shared, TAIL_READ)?;
+        between.retain(|stamp| stamp.zxid <= gap.zxid);
+        Ok(between.is_empty() || is_dropped_by(&between, next))
     }
 
     /// Whether an election has dropped the archive's last start. A writer that can prove no earlier state

@@ -132,7 +132,9 @@ impl Joiner<'_> {
         let drops_start = branch.starts().any(|start| start.zxid > common.theirs)
             && self.local.end_of_logs_after(common.ours)? > tip.zxid
             && self.drops_their_start(present)?;
-        if !drops_start && let Some((passed, otherwise)) = self.passed_over(present, common)? {
+        if !drops_start
+            && let Some((passed, otherwise)) = self.passed_over(present, common, next)?
+        {
             return match self.local.latest() > Some(passed) {
                 true => self.go_on_by_tree(present, Some(common), Some(passed)),
                 false => Ok(otherwise),
@@ -156,6 +158,7 @@ impl Joiner<'_> {
         &mut self,
         present: &Present,
         common: Common,
+        ours: Position,
     ) -> Result<Option<(Zxid, JoinOutcome)>, Error> {
         let Present { branch, tip, .. } = present;
         for &(number, fork) in &branch.lineage {
@@ -167,7 +170,9 @@ impl Joiner<'_> {
             }
         }
         let start = branch.starts().find(|start| start.zxid > common.theirs);
-        if let Some(gap) = start.filter(|start| start.is_gap) {
+        if let Some(gap) = start.filter(|start| start.is_gap)
+            && self.leads_into_gap(branch, common.theirs, ours, gap)?
+        {
             let end = self.local.end_of_logs_after(common.ours)?;
             // The directory cannot be compared with the other side, and only its later states can matter.
             if end < gap.zxid || self.local.state_at(gap.zxid).is_err() {

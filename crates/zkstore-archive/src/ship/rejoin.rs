@@ -21,6 +21,7 @@ const PATIENCE_WITH_COMPANY: u32 = 10;
 impl Shipper {
     pub(super) fn join(&mut self) -> Result<(), Error> {
         let (mut goal, mut failed_on) = (None, None::<(Catalog, Error)>);
+        let mut was_refused = false;
         for _ in 0..MOST_ATTEMPTS {
             let looks = looks_of(&self.layout, &self.archive);
             // The archive is listed first. So all that it has from this directory is in the files too.
@@ -79,6 +80,10 @@ impl Shipper {
                 Err(
                     error @ (Error::Missing(_) | Error::Damaged(..) | Error::DoesNotRestore(..)),
                 ) => failed_on = Some((catalog, error)),
+                // The directory may have come to the archive's end just while the two were compared.
+                Err(Error::Disagrees(_))
+                    if !std::mem::replace(&mut was_refused, true)
+                        && looks != looks_of(&self.layout, &self.archive) => {}
                 // Another writer may have settled it meanwhile, by a new timeline.
                 Err(Error::Disagrees(_))
                     if self.archive.catalog()?.present() != catalog.present() => {}

@@ -245,6 +245,8 @@ fn it_falls_quiet_if_its_member_dies_just_after_an_upload() {
     assert!(shipper.ship().unwrap().is_unconfirmed);
     world.ship(&Member::with(&history, 50).dir).unwrap();
     assert_eq!(shipper.ship().unwrap().confirmed.map(|state| state.zxid), Some(Zxid(20)));
+    // It compares once more after a join.
+    shipper.ship().unwrap();
     world.requests.lock().clear();
     (0..3).for_each(|_| drop(shipper.ship().unwrap()));
     assert_eq!(*world.requests.lock(), [""; 0]);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use zkstore_archive::Options;
+use zkstore_format::Zxid;
 
 use crate::bucket::Bucket;
 use crate::cluster::Cluster;
@@ -37,6 +38,7 @@ pub(crate) struct Story {
     pub(crate) has_lost_objects: bool,
     /// The member of production whose writer is the only one at the end, if any is.
     pub(crate) left_alone: Option<usize>,
+    last_copied: Option<Zxid>,
 }
 
 impl Story {
@@ -55,6 +57,7 @@ impl Story {
             has_wrong_clock: false,
             has_lost_objects: false,
             left_alone: None,
+            last_copied: None,
         };
         story.found("production", 3);
         if scheduler.one_in(8) {
@@ -183,10 +186,22 @@ impl Story {
         site.writers[member] = site.start_writer(member, &self.bucket, options);
     }
 
+    /// How many states a rollback or a copy keeps. Two that began with the very same files could not be told apart.
+    fn state_to_copy(&mut self) -> Option<usize> {
+        let committed = &self.sites[0].cluster.committed;
+        let count = 3 + self.scheduler.below(committed.len() - 2);
+        let last = committed[..count]
+            .iter()
+            .rfind(|state| !state.record.is_empty())
+            .map(|state| state.zxid());
+        (std::mem::replace(&mut self.last_copied, last) != last).then_some(count)
+    }
+
     fn roll_back(&mut self) {
+        let Some(count) = self.state_to_copy() else { return };
         let site = &mut self.sites[0];
         site.writers.iter().for_each(|writer| writer.link.cut());
-        site.cluster.roll_back(3 + self.scheduler.below(site.cluster.committed.len() - 2));
+        site.cluster.roll_back(count);
         self.scheduler
             .trace(format_args!("production is rolled back, as {}", site.cluster.last().zxid()));
         self.scheduler.sleep_up_to(PAUSE);
@@ -198,8 +213,8 @@ impl Story {
     }
 
     fn add_second_cluster(&mut self) {
+        let Some(count) = self.state_to_copy() else { return };
         let (scheduler, production) = (&self.scheduler, &self.sites[0].cluster);
-        let count = 3 + scheduler.below(production.committed.len() - 2);
         if scheduler.one_in(4) {
             return self.found("stranger", 1);
         }
