@@ -42,11 +42,14 @@ impl Archive {
         let is_far = |side: Option<(Zxid, i64)>| {
             side.is_some_and(|(_, stamp)| stamp.abs_diff(time) > CLEARLY_LATER_MS.unsigned_abs())
         };
-        // A wrong clock may have stamped all keys on one side. The two ends of history are in no key.
-        if is_far(before) {
-            let first =
-                unless_bad(self.stamps_after(branch, branch.oldest, 1))?.unwrap_or_default();
-            stamps.splice(..0, first.iter().map(|first| (branch.oldest, first.time)));
+        // A wrong clock may have stamped all keys on one side. No key has the time at a start, or at the end.
+        if is_far(before) || is_far(after) {
+            for start in branch.starts() {
+                let first =
+                    unless_bad(self.stamps_after(branch, start.zxid, 1))?.unwrap_or_default();
+                stamps.extend(first.iter().map(|first| (first.zxid, first.time)));
+            }
+            stamps.sort_by_key(|&(zxid, _)| zxid);
         }
         if is_far(after) {
             let tip = unless_bad(self.tip(branch))?;

@@ -79,7 +79,7 @@ fn needs(
             true => horizon.zxid,
             false => horizon.on_other_branch(branch.stamps()),
         };
-        let base = branch.base_for(zxid.unwrap_or(branch.oldest)).copied();
+        let base = zxid.and_then(|zxid| branch.base_for(zxid)).copied();
         needs.bases.extend(base.filter(|base| !needs.bases.contains(base)));
         for &(timeline, _) in &branch.lineage {
             let needed_from = base.filter(|base| base.timeline == timeline);

@@ -46,7 +46,15 @@ impl Archive {
             // Within an epoch, the far side vouches for it. Across one, the archive may end in a dropped tail.
             Some(after) if local.latest_up_to(after).unwrap_or_default() == after => true,
             Some(after) if after.epoch() == segment.first.epoch() && after.counter() > 0 => true,
-            Some(_) => shared_end(self, branch, &branch.steps[..segment.index], local)?.is_some(),
+            Some(after) => {
+                let is_claim = |step: &BranchStep| {
+                    step.parcel().is_some_and(|parcel| parcel.after.zxid == after)
+                };
+                let before = &branch.steps[..segment.index];
+                let end =
+                    before.iter().rposition(|step| !is_claim(step)).map_or(0, |last| last + 1);
+                shared_end(self, branch, &before[..end], local)?.is_some()
+            }
             None => (local.last_logged_up_to(segment.first))
                 .is_some_and(|last| local.replays_through(near, last)),
         };

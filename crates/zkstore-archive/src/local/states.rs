@@ -74,13 +74,23 @@ impl Local {
     pub(crate) fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
         let target = zxid.into();
         let restored = self.restore(target);
-        let base = restored.as_ref().ok().and_then(|state| state.report.base.as_ref());
-        let base = base.map_or(Zxid::ZERO, |base| base.summary.zxid);
-        // A replay from before such a snapshot goes through transactions that were never committed.
-        let Some(sent) = self.resyncs(base, target.unwrap_or(Zxid(u64::MAX))).next_back() else {
-            return restored;
+        let base = restored
+            .as_ref()
+            .ok()
+            .map(|state| state.report.base.as_ref().map(|base| base.summary.zxid));
+        let until = target.unwrap_or(Zxid(u64::MAX));
+        // A replay from before a resync goes through transactions that were never committed.
+        let may_be_hidden = |_: &&DataFile| {
+            base == Some(None)
+                && self.history.first_logged().is_some_and(|first| {
+                    self.may_hide_resync(first.zxid, self.latest_up_to(until).unwrap_or_default())
+                })
         };
-        self.replay_from(sent, target)
+        let newest = self.listing().snapshots.iter().rfind(|file| file.zxid <= until);
+        let safe = newest
+            .filter(may_be_hidden)
+            .or_else(|| self.resyncs(base.flatten().unwrap_or_default(), until).next_back());
+        safe.map_or(restored, |snapshot| self.replay_from(snapshot, target))
     }
 
     fn restore(&self, target: Option<Zxid>) -> Result<Restored, Error> {

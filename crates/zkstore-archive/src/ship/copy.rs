@@ -43,7 +43,12 @@ impl Joiner<'_> {
                 .iter()
                 .find(|&&(number, _)| number == start.timeline)
                 .and_then(|&(_, fork)| fork);
-            start.zxid == copied.written_as && start.after <= fork.map(|fork| fork.zxid)
+            let is_from_it = start
+                .after
+                .is_none_or(|after| after == copied.at || (start.is_gap && after < copied.at));
+            is_from_it
+                && start.zxid == copied.written_as
+                && start.after <= fork.map(|fork| fork.zxid)
         };
         let start = branch.starts().find(is_first);
         start.map_or(Ok(false), |start| {

@@ -3,7 +3,7 @@
 //! `ZKSTORE_SCHEDULES` sets how many schedules are played, from `ZKSTORE_FIRST_SCHEDULE` on.
 //! `ZKSTORE_SCHEDULE` plays just that one, and
 //! prints all that happens in it.
-#![allow(clippy::unwrap_used, clippy::expect_used)]
+#![allow(clippy::unwrap_used)]
 
 mod bucket;
 mod cluster;

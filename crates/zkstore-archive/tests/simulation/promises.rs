@@ -216,7 +216,9 @@ impl Story {
 
     /// These hold once the trouble has been over for a while.
     pub(crate) fn check_progress(&self, reader: &Reader) {
-        let owner = self.owner().expect("no cluster was accepted");
+        let Some(owner) = self.owner() else {
+            return assert!(self.is_lone_writer_refused(), "no cluster was accepted");
+        };
         for found in reader.0.lock().iter() {
             match found {
                 Ok(model) => assert!(
@@ -368,7 +370,8 @@ impl Story {
         let error = drill(self);
         assert!(
             has_ended(&error)
-                || ((self.has_lost_objects || self.has_wrong_clock) && error.is_some()),
+                || ((self.has_lost_objects || self.has_wrong_clock || self.owner().is_none())
+                    && error.is_some()),
             "a dead archive passes a drill: {error:?}"
         );
     }
