@@ -1,3 +1,4 @@
+use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
@@ -5,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use zkstore_archive::{Archive, Error, Host, Notice, Point, Settings, open_storage};
 use zkstore_format::Zxid;
 use zkstore_fs::Layout;
-use zkstore_testkit::{History, Style};
+use zkstore_testkit::{History, Style, log_bytes};
 
 use crate::world::{ENSEMBLE, Member, OLD, World, restores, state, url_of};
 
@@ -210,6 +211,40 @@ fn an_old_backup_is_no_rollback() {
         assert_eq!(world.ship(&member.dir).unwrap().transactions, 0);
     }
     assert_eq!(world.objects(), before);
+}
+
+#[test]
+fn a_tail_is_never_joined_to_the_next_epoch_in_the_same_log() {
+    let ((tail, committed), world) = (with_uncommitted_tail(ENSEMBLE), World::new());
+    let next = committed.txn(40).header;
+    let (committed, member) = (tail.fork(40, 100, next.zxid, next.time), Member::with(&tail, 45));
+    let mut shipper = world.shipper(&member.dir);
+    (0..2).for_each(|_| drop(shipper.ship().unwrap()));
+
+    // The leader's snapshot has been purged since, with all before it.
+    let (log, oldest) = (member.dir.logs().remove(0), member.dir.snapshots().remove(0));
+    fs::write(log, log_bytes(tail.txns().chain(committed.txns().skip(40)))).unwrap();
+    committed.write_snapshot(&member.dir, 140, 140);
+    fs::remove_file(oldest).unwrap();
+    shipper.ship().unwrap();
+    assert!(state(&world.archive, Point::End) == Ok(committed.last().clone()));
+    world.is_sound();
+}
+
+#[test]
+fn an_election_may_drop_the_state_at_which_the_archive_resumed() {
+    let ((tail, committed), world) = (with_uncommitted_tail(OLD), World::new());
+    world.ship(&Member::with(&tail, 34).dir).unwrap();
+    let mut leader = Member::at(&tail, 38);
+    leader.log(&tail, 45);
+    assert_eq!(
+        world.ship(&leader.dir).unwrap().notices,
+        [Notice::Gap(tail.states[34].zxid, tail.last().zxid)]
+    );
+
+    let notices = world.ship(&Member::with(&committed, 70).dir).unwrap().notices;
+    assert_eq!(notices, [Notice::Election(2, tail.states[34].zxid)]);
+    restores(&world.archive, &committed, 30..=70);
 }
 
 /// Its time passes only when the test says so.
