@@ -10,7 +10,7 @@ use crate::claim::Fork;
 use crate::host::{Host, ThisHost, millis_since_1970};
 use crate::key::FORMAT;
 use crate::storage::{Storage, open_storage};
-use crate::{Error, Settings};
+use crate::{Error, Position, Settings};
 
 /// No parcel is larger than its last record and a few megabytes.
 const READ_ALLOWANCE: usize = 64 << 20;
@@ -36,6 +36,10 @@ pub(crate) struct Memory {
     pub(crate) forks: BTreeMap<u32, Option<Fork>>,
     /// Where unmerged parcels end, by their identity.
     pub(crate) ends: BTreeMap<(u32, Zxid, u64), Zxid>,
+    /// Where each step that was asked about ends, by its parcel's key and size, and its fork.
+    pub(crate) step_ends: BTreeMap<(String, u64, Zxid), Position>,
+    /// The time at which a run begins, by its timeline and zxid.
+    pub(crate) run_starts: BTreeMap<(u32, Zxid), Option<i64>>,
     /// Whether a shipper has found it empty, so that no period deletes what it had kept before.
     pub(crate) was_empty: bool,
     /// Whether a shipper has found its directory's history in it.

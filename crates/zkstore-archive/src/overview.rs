@@ -128,10 +128,13 @@ impl Archive {
         if zxid == last.zxid {
             return Ok(last);
         }
-        let time = match branch.stamps().find(|&(named, _)| named == zxid) {
-            Some((_, time)) => Some(time),
+        let known = self.memory().run_starts.get(&(branch.timeline, zxid)).copied();
+        let named = branch.stamps().find(|&(named, _)| named == zxid).map(|(_, time)| time);
+        let time = match named.map(Some).or(known) {
+            Some(time) => time,
             None => self.stamps_after(branch, zxid.previous(), 1)?.pop().map(|next| next.time),
         };
+        self.memory().run_starts.insert((branch.timeline, zxid), time);
         Ok(Position { zxid, time: time.filter(|&time| time > 0) })
     }
 }

@@ -7,6 +7,9 @@ use crate::branch::{Branch, BranchStep};
 use crate::key::Parcel;
 use crate::{Archive, Error, Position};
 
+/// A keeper asks about the same few each time, and about a new last one.
+const MOST_STEPS_REMEMBERED: usize = 1024;
+
 impl Archive {
     /// Where the branch ends. Every writer finds the same, and so names the next parcel alike.
     pub(crate) fn tip(&self, branch: &Branch) -> Result<Position, Error> {
@@ -25,12 +28,22 @@ impl Archive {
     /// Where history stands after this step.
     pub(crate) fn end_of_step(&self, step: &BranchStep) -> Result<Position, Error> {
         let BranchStep::Parcel { parcel, until } = step else { return Ok(step.position()) };
+        let key = (parcel.to_string(), parcel.size, *until);
+        if let Some(&known) = self.memory().step_ends.get(&key) {
+            return Ok(known);
+        }
         let mut counted = parcel.after;
         let end = self.unpack(parcel, |header, _| {
             counted = if header.zxid <= *until { Position::of(header) } else { counted };
             Ok(())
         })?;
-        Ok(if end.zxid <= *until { end } else { counted })
+        let (end, known) =
+            (if end.zxid <= *until { end } else { counted }, &mut self.memory().step_ends);
+        if known.len() >= MOST_STEPS_REMEMBERED {
+            known.clear();
+        }
+        known.insert(key, end);
+        Ok(end)
     }
 
     /// Where history stands after these steps. A start may lie inside the parcel before it.

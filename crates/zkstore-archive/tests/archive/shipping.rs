@@ -236,6 +236,16 @@ fn an_archive_of_format_1_takes_more_history() {
 }
 
 #[test]
+fn a_keeper_downloads_no_log_again_while_the_server_is_idle() {
+    let (world, history) = (World::new(), History::random(4, 50, Style::STANDALONE));
+    let member = Member::with(&history, 50);
+    world.ship(&member.dir).unwrap();
+    world.requests.lock().clear();
+    world.keeper(&member.dir).tidy(std::time::SystemTime::now()).unwrap();
+    assert_eq!(*world.requests.lock(), ["list "]);
+}
+
+#[test]
 fn it_falls_quiet_if_its_member_dies_just_after_an_upload() {
     let (world, history) = (World::new(), History::random(4, 50, Style::STANDALONE));
     let mut member = Member::with(&history, 10);
