@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use zkstore_format::Zxid;
+use zkstore_log::millis_since_1970;
 
 use crate::claim::Fork;
-use crate::host::{Host, ThisHost, millis_since_1970};
+use crate::host::{Host, ThisHost};
 use crate::key::FORMAT;
 use crate::storage::{Storage, open_storage};
 use crate::{Error, Position, Settings};

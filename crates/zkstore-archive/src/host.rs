@@ -36,7 +36,3 @@ impl Host for ThisHost {
 pub(crate) fn millis(length: Duration) -> i64 {
     i64::try_from(length.as_millis()).unwrap_or(i64::MAX)
 }
-
-pub(crate) fn millis_since_1970(time: SystemTime) -> i64 {
-    millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
-}

@@ -14,9 +14,10 @@ use std::time::SystemTime;
 
 use zkstore_format::Zxid;
 use zkstore_fs::Layout;
+use zkstore_log::millis_since_1970;
 
 use crate::catalog::Catalog;
-use crate::host::{millis, millis_since_1970};
+use crate::host::millis;
 use crate::{Archive, Error, Notice, Options, Shipped, Shipper, Timeline};
 
 /// Keeps an archive whole, quick to restore, and no larger than it must be. Any number may work on one
@@ -33,7 +34,6 @@ pub struct Keeper {
     unfillable: Vec<(u32, Option<Zxid>, Zxid)>,
     /// What it has done, and not yet returned.
     tidied: Tidied,
-    notices: Vec<Notice>,
     present: Option<Timeline>,
 }
 
@@ -84,7 +84,6 @@ impl Keeper {
             spurned_size: 0,
             unfillable: Vec::new(),
             tidied: Tidied::default(),
-            notices: Vec::new(),
             present: None,
         }
     }
@@ -113,10 +112,7 @@ impl Keeper {
         }
         self.look_at_present(&catalog, if round.has_mended { round.missing } else { 0 })?;
         first_error.map_or(Ok(()), Err)?;
-        Ok(Tidied {
-            notices: std::mem::take(&mut self.notices),
-            ..std::mem::take(&mut self.tidied)
-        })
+        Ok(std::mem::take(&mut self.tidied))
     }
 
     /// Like [`Shipper::ship`]. But if that fails as it would on a full storage or at a missing object, it
@@ -125,12 +121,11 @@ impl Keeper {
         match shipper.ship() {
             Err(error @ (Error::Unavailable(_) | Error::Missing(_))) => {
                 let (now, expired) = (self.archive.host().now(), self.tidied.expired);
-                if let Ok(mut tidied) = self.tidy(now) {
-                    self.notices = std::mem::take(&mut tidied.notices);
+                if let Ok(tidied) = self.tidy(now) {
                     self.tidied = tidied;
                 }
                 let is_mended =
-                    self.notices.iter().any(|notice| matches!(notice, Notice::Mended(_)));
+                    self.tidied.notices.iter().any(|notice| matches!(notice, Notice::Mended(_)));
                 if is_mended || self.tidied.expired > expired { shipper.ship() } else { Err(error) }
             }
             outcome => outcome,
@@ -206,13 +201,15 @@ impl Keeper {
         self.present = present?;
         let Some(present) = &self.present else { return Ok(()) };
         let lost = present.faults.len();
-        self.notices.retain(|notice| !matches!(notice, Notice::Lost(_)));
-        self.notices.extend((were_missing > lost).then(|| Notice::Mended(were_missing - lost)));
+        self.tidied.notices.retain(|notice| !matches!(notice, Notice::Lost(_)));
+        self.tidied
+            .notices
+            .extend((were_missing > lost).then(|| Notice::Mended(were_missing - lost)));
         match present.faults.last() {
             Some(Error::Missing(key)) if !present.has_latest => Err(Error::Missing(key.clone())),
             Some(Error::Damaged(key, why)) => Err(Error::Damaged(key.clone(), why.clone())),
             _ => {
-                self.notices.extend((lost > 0).then_some(Notice::Lost(lost)));
+                self.tidied.notices.extend((lost > 0).then_some(Notice::Lost(lost)));
                 Ok(())
             }
         }

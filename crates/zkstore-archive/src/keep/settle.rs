@@ -38,13 +38,13 @@ impl Keeper {
             }
         };
         if !is_allowed {
-            self.notices.push(Notice::LongerPeriodHolds(stored));
+            self.tidied.notices.push(Notice::LongerPeriodHolds(stored));
             self.options.keep_for = None;
             return Ok(stored);
         }
         let longer = stored.map(|stored| stored.max(wanted));
         if longer != Some(wanted) && !self.shares_history(branch)? {
-            self.notices.push(Notice::LongerPeriodHolds(stored));
+            self.tidied.notices.push(Notice::LongerPeriodHolds(stored));
             return Ok(stored);
         }
         match self.archive.store_period(catalog, wanted) {
@@ -56,7 +56,7 @@ impl Keeper {
         }
         let minutes = wanted.as_secs() / 60;
         if Duration::from_secs(minutes * 60) == wanted && minutes <= MOST_MONTHS {
-            self.notices.push(Notice::PeriodOfMinutes(minutes));
+            self.tidied.notices.push(Notice::PeriodOfMinutes(minutes));
         }
         Ok(Some(wanted))
     }

@@ -56,10 +56,11 @@ impl Local {
         if state.report.base.is_some() {
             return Some(state);
         }
-        let latest = self.state_at(None).ok().filter(|latest| !defies_a_snapshot(latest))?.tree;
+
         if self.history.first_logged().is_some_and(|first| self.may_hide_resync(first.zxid, zxid)) {
             return None;
         }
+        let latest = self.state_at(None).ok().filter(|latest| !defies_a_snapshot(latest))?.tree;
         // A replay from no snapshot starts with the config node, which servers before 3.5 never had.
         if latest.get(path::CONFIG).is_none() {
             let parent = state.tree.get(path::SYSTEM)?.stat();
