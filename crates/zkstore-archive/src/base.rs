@@ -1,8 +1,7 @@
 //! A base is an exact snapshot in gzip, with the checksum of its bytes in its key.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use zkstore_format::Compression;
 use zkstore_fs::{Ownership, RealDisk, TempFolder};
@@ -26,7 +25,9 @@ impl NewBase {
         (format.compression, format.last_zxid, format.ownership) =
             (Compression::Gzip, true, Ownership::default());
         let path = save(&RealDisk, folder.path(), &state.tree, &format)?;
-        let (checksum, size) = checksum_and_size(&path).map_err(Error::io("read", &path))?;
+        let mut file = flate2::CrcReader::new(zkstore_fs::open_regular(&path)?);
+        let size = io::copy(&mut file, &mut io::sink()).map_err(Error::io("read", &path))?;
+        let checksum = file.crc().sum();
         Ok(NewBase {
             base: Base { timeline, zxid: state.tree.zxid(), checksum, size },
             path,
@@ -49,16 +50,4 @@ impl NewBase {
         archive.count_upload(self.base.size);
         archive.storage().upload(&self.base.to_string(), &self.path)
     }
-}
-
-fn checksum_and_size(path: &Path) -> std::io::Result<(u32, u64)> {
-    let (mut input, mut hasher, mut size) =
-        (BufReader::new(File::open(path)?), crc32fast::Hasher::new(), 0);
-    while let part @ [_, ..] = input.fill_buf()? {
-        let len = part.len();
-        hasher.update(part);
-        input.consume(len);
-        size += len as u64;
-    }
-    Ok((hasher.finalize(), size))
 }

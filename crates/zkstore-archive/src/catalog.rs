@@ -153,10 +153,7 @@ impl Archive {
         let mut catalog = self.catalog()?;
         for attempt in 0..RETRIES {
             let outcome = read(&catalog);
-            if !outcome
-                .as_ref()
-                .map_or_else(|error| matches!(error, Error::Missing(_)), &has_missed)
-            {
+            if !outcome.as_ref().map_or_else(Error::is_missing, &has_missed) {
                 return outcome;
             }
             let before = std::mem::replace(&mut catalog, self.catalog()?);

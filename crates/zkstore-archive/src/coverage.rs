@@ -76,18 +76,8 @@ impl Archive {
             let start = RunStart { timeline: branch.root(), zxid, after: None, is_gap: false };
             first.after = Some(zxid);
             let last_step = BranchStep::Start(start);
-            coverage.insert(
-                0,
-                CoveredRange {
-                    first: zxid,
-                    last: zxid,
-                    index: 0,
-                    last_step,
-                    start: None,
-                    after: None,
-                    base: None,
-                },
-            );
+            let floor = CoveredRange { first: zxid, last: zxid, index: 0, last_step, ..*first };
+            coverage.insert(0, CoveredRange { start: None, after: None, ..floor });
         }
         for covered in &mut coverage {
             let own = covered.start.map_or(0, |start| start.timeline);

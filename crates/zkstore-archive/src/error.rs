@@ -123,20 +123,20 @@ impl Error {
     }
 }
 
-impl From<zkstore_restore::Error> for Error {
-    fn from(error: zkstore_restore::Error) -> Error {
-        Error::Local(Box::new(error))
+impl<E: Into<zkstore_restore::Error>> From<E> for Error {
+    fn from(error: E) -> Error {
+        Error::Local(Box::new(error.into()))
     }
 }
 
-impl From<zkstore_fs::Error> for Error {
-    fn from(error: zkstore_fs::Error) -> Error {
-        zkstore_restore::Error::from(error).into()
+/// Takes an object that is missing or damaged for a fault to note, and fails at any other error.
+pub(crate) fn unless_bad<T>(
+    outcome: Result<T, Error>,
+    faults: &mut Vec<Error>,
+) -> Result<Option<T>, Error> {
+    match outcome {
+        Err(error) if error.is_bad_object() => faults.push(error),
+        outcome => return outcome.map(Some),
     }
-}
-
-impl From<zkstore_log::Error> for Error {
-    fn from(error: zkstore_log::Error) -> Error {
-        zkstore_restore::Error::from(error).into()
-    }
+    Ok(None)
 }

@@ -8,7 +8,6 @@
 //! ```
 //! use zkstore_archive::{Archive, Options, Point, Settings, Shipper};
 //! use zkstore_fs::Layout;
-
 //!
 //! # let data_dir = zkstore_testkit::fixture("plain");
 //! # let folder = tempfile::tempdir()?;

@@ -60,7 +60,8 @@ impl Packer {
         }
         (self.end, self.count) = (Position::of(header), self.count + 1);
         if self.buffer.len() >= 64 << 10 {
-            self.compress();
+            let _ = self.encoder.write_all(&self.buffer);
+            self.buffer.clear();
         }
     }
 
@@ -76,14 +77,11 @@ impl Packer {
     }
 
     pub(crate) fn finish(mut self) -> Vec<u8> {
-        self.compress();
-        self.encoder.finish().unwrap_or_default()
-    }
-
-    fn compress(&mut self) {
         // Writing to memory cannot fail.
-        let _ = self.encoder.write_all(&self.buffer);
-        self.buffer.clear();
+        self.encoder
+            .write_all(&self.buffer)
+            .and_then(|()| self.encoder.finish())
+            .unwrap_or_default()
     }
 }
 

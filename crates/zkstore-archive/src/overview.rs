@@ -5,6 +5,7 @@ use zkstore_format::Zxid;
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
 use crate::coverage::CoveredRange;
+use crate::error::unless_bad;
 use crate::{Archive, Error, Position};
 
 /// One course of history.
@@ -84,25 +85,22 @@ impl Archive {
             complete_until: None,
             objects: branch.own_objects(),
         };
-        match self.coverage(&branch).and_then(|all| Ok((self.runs(&branch, &all)?, all))) {
-            Ok((runs, coverage)) => {
-                let is_whole = |last: &CoveredRange| {
-                    last.base.is_some() && branch.missing_end(last.last).is_none()
-                };
-                timeline.has_latest = coverage.last().is_some_and(is_whole);
-                if timeline.has_latest {
-                    let tip = self.dated_tip(&branch)?;
-                    timeline.last_time = self.last_time(catalog, &branch, tip);
-                    timeline.complete_until = self.complete_until(catalog, &branch, tip);
-                } else {
-                    timeline.last_time = runs.last().and_then(|run| run.last.time);
-                    timeline.complete_until = timeline.last_time;
-                }
-                (timeline.runs, timeline.faults) = (runs, branch.missing(&coverage));
-            }
-            Err(error) if error.is_bad_object() => timeline.faults.push(error),
-            Err(error) => return Err(error),
+        let read = self.coverage(&branch).and_then(|all| Ok((self.runs(&branch, &all)?, all)));
+        let Some((runs, coverage)) = unless_bad(read, &mut timeline.faults)? else {
+            return Ok(timeline);
+        };
+        let is_whole =
+            |last: &CoveredRange| last.base.is_some() && branch.missing_end(last.last).is_none();
+        timeline.has_latest = coverage.last().is_some_and(is_whole);
+        if timeline.has_latest {
+            let tip = self.dated_tip(&branch)?;
+            timeline.last_time = self.last_time(catalog, &branch, tip);
+            timeline.complete_until = self.complete_until(catalog, &branch, tip);
+        } else {
+            timeline.last_time = runs.last().and_then(|run| run.last.time);
+            timeline.complete_until = timeline.last_time;
         }
+        (timeline.runs, timeline.faults) = (runs, branch.missing(&coverage));
         Ok(timeline)
     }
 
@@ -146,26 +144,21 @@ impl Archive {
 
 impl Timeline {
     pub(crate) fn has_missed(&self) -> bool {
-        self.faults.iter().any(|fault| matches!(fault, Error::Missing(_)))
+        self.faults.iter().any(Error::is_missing)
     }
 }
 
 impl Branch {
     fn own_objects(&self) -> Vec<Object> {
         let bases = self.bases.iter().filter(|base| base.timeline == self.timeline);
-        let bases = bases.map(|base| Object {
-            key: base.to_string(),
-            is_snapshot: true,
-            zxid: base.zxid,
-            size: base.size,
-        });
-        let logs = self.steps.iter().filter_map(BranchStep::log);
-        let logs = logs.filter(|log| log.timeline == self.timeline).map(|log| Object {
-            key: log.to_string(),
-            is_snapshot: false,
-            zxid: log.after.zxid,
-            size: log.size,
-        });
+        let logs = self
+            .steps
+            .iter()
+            .filter_map(BranchStep::log)
+            .filter(|log| log.timeline == self.timeline);
+        let object = |key: String, is_snapshot, zxid, size| Object { key, is_snapshot, zxid, size };
+        let bases = bases.map(|base| object(base.to_string(), true, base.zxid, base.size));
+        let logs = logs.map(|log| object(log.to_string(), false, log.after.zxid, log.size));
         let mut objects: Vec<Object> = bases.chain(logs).collect();
         objects.sort_by_key(|object| object.zxid);
         objects

@@ -4,6 +4,7 @@ use zkstore_format::Zxid;
 
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
+use crate::error::unless_bad;
 use crate::{Archive, Error, Position};
 
 /// A writer leaves signs of life more often than this, and sound clocks differ by less.
@@ -37,7 +38,8 @@ impl Archive {
     ///
     /// If the clock jumped, it may have passed that time more than once. They then span every such place.
     pub(crate) fn around(&self, branch: &Branch, time: i64) -> Result<(Zxid, Option<Zxid>), Error> {
-        let mut times = Vec::from_iter(branch.times());
+        // A bad object far from the time that is wanted must not stop a restore.
+        let (mut times, ignored) = (Vec::from_iter(branch.times()), &mut Vec::new());
         let [before, after] = sides(&times, time);
         let is_far = |side: Option<(Zxid, i64)>| {
             side.is_some_and(|(_, timestamp)| {
@@ -47,13 +49,14 @@ impl Archive {
         // A wrong clock may have stamped all keys on one side. No key has the time at a start, or at the end.
         if is_far(before) || is_far(after) {
             for start in branch.starts() {
-                let first = unless_bad(self.txns_after(branch, start.zxid, 1))?.unwrap_or_default();
+                let first = unless_bad(self.txns_after(branch, start.zxid, 1), ignored)?
+                    .unwrap_or_default();
                 times.extend(first.iter().map(|first| (first.zxid, first.time)));
             }
             times.sort_by_key(|&(zxid, _)| zxid);
         }
         if is_far(after) {
-            let tip = unless_bad(self.tip(branch))?;
+            let tip = unless_bad(self.tip(branch), ignored)?;
             times.extend(tip.and_then(|tip| Some((tip.zxid.next(), tip.time?))));
         }
         let [before, after] = sides(&times, time).map(|side| side.map(|(zxid, _)| zxid));
@@ -85,7 +88,6 @@ impl Archive {
     ) -> Option<i64> {
         let signs = catalog.timelines[&branch.timeline].signs.iter();
         let signs = signs.filter(|(sign, _)| sign.zxid <= tip.zxid);
-
         let signed = signs.map(|&(sign, stored_at)| sign.time.min(stored_at));
         signed
             .filter(|&time| is_borne_out(time, self.now()))
@@ -146,9 +148,4 @@ impl Archive {
         }
         Ok(parents)
     }
-}
-
-/// A bad object far from the time that is wanted must not stop a restore.
-fn unless_bad<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
-    outcome.map(Some).or_else(|error| if error.is_bad_object() { Ok(None) } else { Err(error) })
 }

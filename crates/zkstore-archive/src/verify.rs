@@ -6,8 +6,8 @@ use zkstore_restore::{Restored, fast_forward, restore};
 
 use crate::branch::Branch;
 use crate::catalog::Catalog;
+use crate::error::unless_bad;
 use crate::fetch::{Plan, ZxidRange};
-
 use crate::{Archive, Error, Run};
 
 /// What was found by reading all of an archive.
@@ -37,14 +37,14 @@ impl Archive {
         {
             return Err(error);
         }
-        note_if_bad(self.stored_period(catalog), &mut verified.faults)?;
+        unless_bad(self.stored_period(catalog), &mut verified.faults)?;
         for number in catalog
             .living()
             .filter(|&number| self.named_timeline().is_none_or(|named| named == number))
         {
             let mut faults = Vec::new();
             if catalog.timelines[&number].has_first {
-                note_if_bad(self.beginning_of(number), &mut faults)?;
+                unless_bad(self.beginning_of(number), &mut faults)?;
             }
             match self
                 .branch(catalog, number)
@@ -125,28 +125,19 @@ impl Archive {
                 base.zxid > first && base.zxid.is_transaction() && base.zxid <= run.last.zxid
             }) {
                 replay_to(&mut state, base.zxid)?;
-                match self.prove(base) {
-                    Ok(other) if state.tree.has_same_data(&other.tree) => {}
-                    Ok(_) => faults.push(failed(format!(
+                if unless_bad(self.prove(base), faults)?
+                    .is_some_and(|other| !state.tree.has_same_data(&other.tree))
+                {
+                    faults.push(failed(format!(
                         "{base} is not the state that the transactions give"
-                    ))),
-                    Err(error) if error.is_bad_object() => faults.push(error),
-                    Err(error) => return Err(error),
+                    )));
                 }
             }
             replay_to(&mut state, run.last.zxid)?;
         }
         for base in unproven {
-            note_if_bad(self.prove(base), faults)?;
+            unless_bad(self.prove(base), faults)?;
         }
         Ok(runs)
     }
-}
-
-fn note_if_bad<T>(outcome: Result<T, Error>, faults: &mut Vec<Error>) -> Result<(), Error> {
-    match outcome {
-        Err(error) if error.is_bad_object() => faults.push(error),
-        outcome => drop(outcome?),
-    }
-    Ok(())
 }

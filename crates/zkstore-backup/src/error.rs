@@ -47,9 +47,3 @@ impl From<zkstore_restore::Error> for Error {
         }
     }
 }
-
-impl From<zkstore_log::Error> for Error {
-    fn from(error: zkstore_log::Error) -> Error {
-        zkstore_restore::Error::from(error).into()
-    }
-}

@@ -28,7 +28,6 @@ impl History {
             return if failure.is_not_found() { Age::Older } else { Age::Unknown };
         }
         // A log that is rightly named ends where the next begins, whatever its last bytes were.
-
         let is_rightly_named = log.runs.first().is_some_and(|run| run.first == log.zxid);
         if log.final_damage().is_some() && !is_rightly_named { Age::Unknown } else { Age::Older }
     }

@@ -71,6 +71,16 @@ impl History {
         !zxid.is_transaction() && !self.snapshots_within(zxid..zxid.next()).is_empty()
     }
 
+    /// Whether the logs break off at `end` as they do after an ordinary sync: a later, sound snapshot is
+    /// there, and they go on from just that one, if at all.
+    pub fn was_sent_snapshot_after(&self, end: Zxid) -> bool {
+        let next = self.merged().range_after(end).map(|range| range.first);
+        let mut later =
+            self.snapshots_within(end.next()..Zxid(u64::MAX)).map(|at| self.snapshot(at));
+        later
+            .any(|file| file.summary().is_some() && next.is_none_or(|next| next.follows(file.zxid)))
+    }
+
     /// Whether the member went on from a snapshot of a later epoch, and not from the end of this one.
     pub fn may_have_dropped_tail_of(&self, epoch: u32) -> bool {
         let mut names = self.listing().snapshots.iter().map(|snapshot| snapshot.zxid);

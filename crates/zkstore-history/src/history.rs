@@ -1,8 +1,9 @@
 //! The facts of one directory, gathered as questions need them.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use zkstore_format::Limits;
 use zkstore_fs::{Listing, ReadMode};
 use zkstore_log::{Location, ReadOptions};
@@ -107,7 +108,7 @@ impl History {
 
     /// The merged logs, as far as they are known.
     pub(crate) fn merged(&self) -> Arc<MergedLogs> {
-        let mut cached = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = self.merged.lock();
         if let Some((_, merged)) = cached.as_ref().filter(|(read, _)| *read == self.logs_read()) {
             return Arc::clone(merged);
         }
@@ -119,7 +120,7 @@ impl History {
     /// Reads a log whole, unless that was done before. The merged logs then know what it holds.
     pub(crate) fn log(&self, index: usize) -> &LogFile {
         self.facts.logs[index].whole.get_or_init(|| {
-            *self.facts.logs_read.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+            *self.facts.logs_read.lock() += 1;
             LogFile::read(&self.listing().logs[index], self.limits())
         })
     }
@@ -180,6 +181,6 @@ impl History {
     }
 
     pub(crate) fn logs_read(&self) -> usize {
-        *self.facts.logs_read.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.facts.logs_read.lock()
     }
 }

@@ -47,7 +47,6 @@ mod history;
 mod left_out;
 mod lookup;
 mod merge;
-mod parallel;
 mod reader;
 mod rules;
 mod sample;

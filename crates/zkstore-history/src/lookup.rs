@@ -25,26 +25,17 @@ impl History {
             found.node_changes() >= ENOUGH_CHANGES
                 || (logs_reach_it && found.records >= ENOUGH_RECORDS)
         };
-        let mut changes = self.changes_in(range, zxid, is_enough)?;
-        let (last, offset) = changes.last?;
+        let mut recent = self.changes_in(range, zxid, is_enough)?;
         for range in ranges_back_from(range, &merged).take(MOST_RANGES).skip(1) {
-            if is_enough(&changes) || (logs_reach_it && changes.leaves_ids()) {
+            if is_enough(&recent.changes) || (logs_reach_it && recent.changes.leaves_ids()) {
                 break;
             }
-            changes.prepend(self.changes_in(range, zxid, is_enough)?);
+            recent.changes.prepend(self.changes_in(range, zxid, is_enough)?.changes);
         }
-        let follows_election = zxid.is_transaction() && zxid.epoch() > last.zxid.epoch();
-        let last_moments = if follows_election {
-            self.last_moments(range, last.zxid, &merged)
-        } else {
-            Default::default()
-        };
-        Some(LastChanges {
-            last,
-            location: self.location(range.log, offset),
-            changes,
-            last_moments,
-        })
+        if zxid.is_transaction() && zxid.epoch() > recent.last.zxid.epoch() {
+            recent.last_moments = self.last_moments(range, recent.last.zxid, &merged);
+        }
+        Some(recent)
     }
 
     /// The changes of more transactions, up to `last` in `range`, than an election can drop.
@@ -93,14 +84,9 @@ impl History {
 
     /// Like [`History::last_changes`], for the last transaction and its digest alone.
     pub(crate) fn last_up_to(&self, zxid: Zxid) -> Option<LastChanges> {
-        let merged = self.merged();
-        let range = merged.range_up_to(zxid)?;
-        let changes = self.changes_in(range, zxid, |found| {
-            found.node_changes() > 0 || found.records >= ENOUGH_CHANGES
-        })?;
-        let (last, offset) = changes.last?;
-        let location = self.location(range.log, offset);
-        Some(LastChanges { last, location, changes, last_moments: NodeChanges::default() })
+        let is_enough =
+            |found: &NodeChanges| found.node_changes() > 0 || found.records >= ENOUGH_CHANGES;
+        self.changes_in(self.merged().range_up_to(zxid)?, zxid, is_enough)
     }
 
     fn changes_in(
@@ -108,11 +94,15 @@ impl History {
         range: &LogRange,
         zxid: Zxid,
         is_enough: impl Fn(&NodeChanges) -> bool,
-    ) -> Option<NodeChanges> {
+    ) -> Option<LastChanges> {
         let zxid = zxid.min(range.last);
         let from_start = zxid.0 - range.first.0 < range.last.0 - zxid.0;
         let place = (&self.listing().logs[range.log], range.bytes.clone());
-        visit_up_to(place, (zxid, from_start), &self.buffered(), NodeChanges::add, is_enough).ok()
+        let read =
+            visit_up_to(place, (zxid, from_start), &self.buffered(), NodeChanges::add, is_enough);
+        let ((last, offset), changes) = read.ok().and_then(|found| Some((found.last?, found)))?;
+        let location = self.location(range.log, offset);
+        Some(LastChanges { last, location, changes, last_moments: NodeChanges::default() })
     }
 }
 

@@ -1,15 +1,14 @@
 //! All the facts of one directory at once.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 
 use zkstore_format::{Limits, Zxid};
-use zkstore_fs::{Error, Layout, Listing};
+use zkstore_fs::{DataFile, Error, Layout, Listing, cores_for, pipeline};
 use zkstore_log::ReadOptions;
 
-use crate::{
-    Choices, Gap, History, LogFile, MergedLogs, Seam, SnapshotFile, Stray, covers_gap, parallel,
-};
+use crate::{Choices, Gap, History, LogFile, MergedLogs, Seam, SnapshotFile, Stray, covers_gap};
 
 /// What the files of a directory hold, with all of them read. It never changes, and it has no tree.
 ///
@@ -60,11 +59,10 @@ impl Survey {
     /// Reads every file, in parallel. One that is purged meanwhile is left out.
     pub fn read(layout: &Layout, limits: Limits) -> Result<Survey, Error> {
         let snapshots =
-            parallel::map(&layout.list()?.snapshots, |file| SnapshotFile::read(file, limits));
+            read_each(&layout.list()?.snapshots, |file| SnapshotFile::read(file, limits));
         // Listing again keeps the logs of a live server from being behind its snapshots.
         let listing = layout.list()?;
-        let logs = parallel::map(&listing.logs, |file| LogFile::read(file, limits));
-
+        let logs = read_each(&listing.logs, |file| LogFile::read(file, limits));
         let strays = listing.strays.iter().filter_map(|path| Stray::read(path, limits)).collect();
         let mut files = Files { snapshots, logs, strays, listing, limits };
         files.retain(|path| path.symlink_metadata().is_ok());
@@ -123,15 +121,6 @@ impl Survey {
         self.files.snapshots.iter().filter(|snapshot| snapshot.summary().is_some())
     }
 
-    /// Whether the logs break off at `end` as they do after an ordinary sync: a later snapshot is there, and
-    /// they go on from just that one, if at all.
-    pub fn was_sent_snapshot_after(&self, end: Zxid) -> bool {
-        let runs = self.logs().iter().flat_map(|log| &log.runs);
-        let next = runs.map(|run| run.first).filter(|&first| first > end).min();
-        let mut later = self.sound_snapshots().filter(|snapshot| snapshot.zxid > end);
-        later.any(|snapshot| next.is_none_or(|next| next.follows(snapshot.zxid)))
-    }
-
     /// The zxid up to which no log is needed.
     pub fn covered(&self) -> Zxid {
         self.sound_snapshots().next_back().map_or(Zxid::ZERO, |snapshot| snapshot.zxid)
@@ -176,4 +165,15 @@ impl Survey {
         let gap = |seam| if let Seam::Gap(gap) = seam { Some(gap) } else { None };
         self.seams().into_iter().filter_map(gap).collect()
     }
+}
+
+fn read_each<T: Send>(files: &[DataFile], read: impl Fn(&DataFile) -> T + Sync) -> Vec<T> {
+    let (cores, mut results) = (cores_for(files.iter().map(DataFile::size).sum()), Vec::new());
+    // This thread only collects, so it counts for no core.
+    let cores = if cores.min(files.len()) > 1 { cores + 1 } else { 1 };
+    let Ok(()) = pipeline(cores, files.iter(), read, |result| {
+        results.push(result);
+        Ok::<_, Infallible>(())
+    });
+    results
 }

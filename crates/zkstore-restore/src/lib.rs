@@ -35,6 +35,7 @@
 mod anomalies;
 mod base;
 mod certainty;
+mod committed;
 mod digests;
 mod doubts;
 mod epoch_end;
@@ -53,7 +54,6 @@ mod load;
 mod mismatch;
 mod note;
 mod options;
-mod pipeline;
 mod prepared;
 mod proof;
 mod redact;
@@ -74,6 +74,7 @@ mod verdict;
 mod zoo_cfg;
 
 pub use certainty::Certainty;
+pub use committed::Committed;
 pub use epoch_end::{is_epoch_end_proven, replay_to_digest};
 pub use error::{Error, ErrorKind, SkipReason, Skipped};
 pub use extent::restorable;

@@ -3,13 +3,11 @@
 use std::iter;
 
 use crossbeam_utils::CachePadded;
-use zkstore_fs::{DataFile, ReadMode};
+use zkstore_fs::{DataFile, ReadMode, pipeline};
 use zkstore_snapshot::{NodeBlock, SnapshotReader, Tables};
 use zkstore_tree::{Hint, TreeBuilder};
 
-use crate::{
-    Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored, pipeline,
-};
+use crate::{Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored};
 
 /// Few blocks have more.
 const USUAL_NODES: usize = 2048;
@@ -42,7 +40,7 @@ fn load_once(
         |cause| Error::from(ErrorKind::NotATree { snapshot: snapshot.path.clone(), cause });
     let total = snapshot.size();
     let (mut reader, hinter) = (CachePadded::new(reader), CachePadded::new(builder.hinter()));
-    pipeline::run(
+    pipeline(
         options.cores_for(total),
         iter::from_fn(|| Some((reader.next_block().transpose()?, reader.position()))),
         |(block, position)| {

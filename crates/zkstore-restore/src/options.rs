@@ -36,6 +36,8 @@ pub struct Options {
     pub(crate) trust_empty: bool,
     /// Goes on past a digest mismatch, and past changes that do not fit the tree, as ZooKeeper does.
     pub(crate) ignore_digests: bool,
+    /// Accepts a snapshot that [may only lack a dropped tail](crate::Note::may_be_dropped_tail).
+    pub(crate) accept_dropped_tail: bool,
     #[setters(skip)]
     pub(crate) read: ReadOptions,
     /// Sets how many cores to keep busy. By default that is those available, for all but small files.
@@ -51,6 +53,7 @@ impl Default for Options {
             target: None,
             trust_empty: false,
             ignore_digests: false,
+            accept_dropped_tail: false,
             read: ReadOptions::default().mode(ReadMode::Auto),
             threads: None,
         }
@@ -81,9 +84,6 @@ impl Options {
     }
 
     pub(crate) fn cores_for(&self, input_bytes: u64) -> usize {
-        const WORTH_A_THREAD: u64 = 1 << 20;
-        let available =
-            || std::thread::available_parallelism().ok().filter(|_| input_bytes > WORTH_A_THREAD);
-        self.threads.or_else(available).map_or(1, NonZeroUsize::get)
+        self.threads.map_or_else(|| zkstore_fs::cores_for(input_bytes), NonZeroUsize::get)
     }
 }

@@ -1,10 +1,8 @@
 //! The part of replay that needs no tree: from a block of records to a batch.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use parking_lot::Mutex;
 use zkstore_format::{Limits, Txn};
-use zkstore_log::Block;
-use zkstore_log::Record;
+use zkstore_log::{Block, Record};
 use zkstore_tree::{Batch, Tree};
 
 use crate::ErrorKind;
@@ -33,9 +31,9 @@ impl Preparer {
 
     #[inline(never)]
     pub(crate) fn prepare(&self, block: Block) -> Prepared {
-        let spent = std::mem::take(&mut *lock(&self.spent));
+        let spent = std::mem::take(&mut *self.spent.lock());
         drop(spent);
-        let spare = lock(&self.spares).pop();
+        let spare = self.spares.lock().pop();
         let (mut batch, home) = (spare.unwrap_or_else(|| self.empty.another()), block.as_bytes());
         let mut fault = None;
         for record in block.records() {
@@ -53,8 +51,8 @@ impl Preparer {
     /// Keeps its memory for a later block.
     pub(crate) fn give_back(&self, Prepared { block, mut batch, .. }: Prepared) {
         batch.clear();
-        lock(&self.spares).push(batch);
-        lock(&self.spent).push(block);
+        self.spares.lock().push(batch);
+        self.spent.lock().push(block);
     }
 
     #[inline(always)]
@@ -93,8 +91,4 @@ impl RecordFault {
             }
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

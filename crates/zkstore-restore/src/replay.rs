@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
-use zkstore_fs::Listing;
+use zkstore_fs::{Listing, pipeline};
 use zkstore_history::{Event, History, Seam};
 use zkstore_log::{Record, logs_after};
 use zkstore_tree::{Batch, Tree};
@@ -14,9 +14,7 @@ use crate::anomalies::Anomalies;
 use crate::digests::Digests;
 use crate::prepared::{Prepared, Preparer};
 use crate::proof::Proof;
-use crate::{
-    Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, doubts, pipeline,
-};
+use crate::{Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, doubts};
 
 /// Brings a tree that holds a true state up to date with the logs, or up to the options' zxid.
 ///
@@ -82,7 +80,7 @@ pub(crate) fn replay(
         listener,
     };
     let mut log_changed_in_use = false;
-    let replayed = pipeline::run(
+    let replayed = pipeline(
         options.cores_for(total),
         &mut *reader,
         |event| {

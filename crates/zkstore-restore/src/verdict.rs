@@ -5,6 +5,12 @@ use zkstore_format::Zxid;
 use crate::{Certainty, Error, ErrorKind, Note, Options, Recovery, Report};
 
 impl Note {
+    /// Whether a snapshot lacks some of what the logs before it built. One member's files cannot always
+    /// tell an election's dropped tail from a replaced tree, but a comparison with another copy can.
+    pub fn may_be_dropped_tail(&self) -> bool {
+        matches!(self, Note::Replaced { is_related: true, .. })
+    }
+
     /// The most that a state with this note can be.
     pub fn certainty(&self) -> Certainty {
         match self {
@@ -84,7 +90,7 @@ impl Options {
             _ if self.recovery == Recovery::BestEffort => true,
             Note::DigestMismatch(_) | Note::Anomalies { .. } => self.ignore_digests || lacks_start,
             Note::MissingStart(_) => self.trust_empty,
-            _ => false,
+            note => self.accept_dropped_tail && note.may_be_dropped_tail(),
         };
         let objections =
             report.doubts().filter(|note| note.certainty() < self.least && !is_waived(note));

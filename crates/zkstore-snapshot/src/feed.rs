@@ -93,7 +93,7 @@ fn decompress(file: Counted, compression: Compression) -> Result<Box<dyn Read + 
     let file = io::BufReader::with_capacity(128 << 10, file);
     match compression {
         #[cfg(feature = "gzip")]
-        Compression::Gzip => Ok(Box::new(crate::gzip::Decoder::new(file))),
+        Compression::Gzip => Ok(Box::new(zkstore_fs::Gunzip::new(file, true))),
         #[cfg(feature = "snappy")]
         Compression::Snappy => Ok(Box::new(crate::snappy::Decoder::new(file))),
         _ => Err(ErrorKind::Unsupported(compression)),

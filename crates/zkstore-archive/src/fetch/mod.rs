@@ -11,6 +11,7 @@ use zkstore_restore::{RemoteFiles, Restored, Source, restore};
 
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
+use crate::error::unless_bad;
 use crate::key::Base;
 use crate::{Archive, Error};
 pub(crate) use plan::{Plan, ZxidRange};
@@ -159,12 +160,8 @@ impl Archive {
     pub(crate) fn prove(&self, base: &Base) -> Result<Restored, Error> {
         let mut plan = Plan::of_base(self, *base);
         let outcome = restore(&plan.listing, &self.restoring().at(base.zxid), &mut ());
-        if let Some(failure) = plan.take_failure().map_or_else(
-            || Ok(plan.bad_objects()?.pop()),
-            |failure| Ok::<_, Error>(Some(failure)),
-        )? {
-            return Err(failure);
-        }
+        plan.take_failure().map_or(Ok(()), Err)?;
+        plan.bad_objects()?.pop().map_or(Ok(()), Err)?;
         outcome.map_err(|error| {
             let cause = error.skipped.first().map_or(error.to_string(), ToString::to_string);
             Error::Damaged { key: base.to_string(), why: cause }
@@ -190,9 +187,7 @@ impl Archive {
             let steps = catalog.timelines[&timeline].steps(END);
             // Only the present can have an epoch that began inside its last log and is the highest.
             let end = match Some(timeline) == catalog.present() {
-                true => self
-                    .end_of_steps(&steps)
-                    .or_else(|error| if error.is_bad_object() { Ok(None) } else { Err(error) })?,
+                true => unless_bad(self.end_of_steps(&steps), &mut Vec::new())?.flatten(),
                 false => None,
             };
             accepted = accepted.max(

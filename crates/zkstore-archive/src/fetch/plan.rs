@@ -9,6 +9,7 @@ use zkstore_fs::{DataFile, Listing, NoLogs};
 
 use super::remote::{Content, Downloads, RemoteObject};
 use crate::branch::{Branch, BranchStep};
+use crate::error::unless_bad;
 use crate::key::{Base, LogObject, RunStart};
 use crate::log_object::{LARGE_BYTES, Unpacker};
 use crate::{Archive, Error};
@@ -77,10 +78,7 @@ impl Plan {
     /// Reads each object that nobody has read yet, and returns all that are damaged or missing.
     pub(crate) fn bad_objects(&mut self) -> Result<Vec<Error>, Error> {
         for object in &self.objects {
-            match object.verify() {
-                Err(error) if error.is_bad_object() => self.faults.push(error),
-                outcome => outcome?,
-            }
+            unless_bad(object.verify(), &mut self.faults)?;
         }
         Ok(std::mem::take(&mut self.faults))
     }
@@ -146,13 +144,13 @@ impl Planner<'_> {
             small_bytes -= small(step).unwrap_or(0);
             match *step {
                 BranchStep::Start(start) => self.start_again(&start),
-                BranchStep::Log { log, until } => match self.add_log(log, until, is_held) {
-                    Err(error) if error.is_bad_object() => {
-                        self.plan.faults.push(error);
+                BranchStep::Log { log, until } => {
+                    if unless_bad(self.add_log(log, until, is_held), &mut self.plan.faults)?
+                        .is_none()
+                    {
                         (self.reached, self.logged) = (None, None);
                     }
-                    outcome => outcome?,
-                },
+                }
             }
         }
         // If it has ended early, only the next step can tell whether an object is missing.

@@ -7,7 +7,6 @@ use zkstore_format::Zxid;
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::{ALL_EXPIRED, Catalog, TimelineObjects};
 use crate::key::{Base, ObjectKey};
-
 use crate::{Archive, Error, Position};
 
 /// Returns how many objects it deleted.

@@ -145,7 +145,6 @@ impl Keeper {
         round: &mut Round,
     ) -> Result<bool, Error> {
         let archive = self.archive.clone();
-
         let Some(branch) = archive.present_branch(catalog)? else { return Ok(false) };
         Ok(match task {
             Task::SettlePeriod => {
@@ -206,10 +205,7 @@ impl Keeper {
             .notices
             .extend((were_missing > lost).then(|| Notice::Mended(were_missing - lost)));
         match present.faults.last() {
-            Some(Error::Missing(key)) if !present.has_latest => Err(Error::Missing(key.clone())),
-            Some(Error::Damaged { key, why }) => {
-                Err(Error::Damaged { key: key.clone(), why: why.clone() })
-            }
+            Some(fault) if !(fault.is_missing() && present.has_latest) => Err(fault.clone()),
             _ => {
                 self.tidied.notices.extend((lost > 0).then_some(Notice::Lost(lost)));
                 Ok(())

@@ -84,12 +84,23 @@ pub(crate) fn has_first_of(
     log: &LogObject,
     local: &Local,
 ) -> Result<bool, Error> {
-    let (mut first, mut scratch) = (None, Vec::new());
+    let theirs = fingerprints(archive, log, Zxid(u64::MAX))?;
+    Ok(theirs.first().is_some_and(|&first| local.fingerprints(log.after.zxid, first.0) == [first]))
+}
+
+fn fingerprints(
+    archive: &Archive,
+    log: &LogObject,
+    until: Zxid,
+) -> Result<Vec<(Zxid, u64)>, Error> {
+    let (mut found, mut scratch) = (Vec::new(), Vec::new());
     archive.unpack(log, |header, payload| {
-        first.get_or_insert_with(|| (header.zxid, fingerprint(payload, &mut scratch)));
+        found.extend(
+            (header.zxid <= until).then(|| (header.zxid, fingerprint(payload, &mut scratch))),
+        );
         Ok(())
     })?;
-    Ok(first.is_some_and(|first| local.fingerprints(log.after.zxid, first.0) == [first]))
+    Ok(found)
 }
 
 /// Returns the last of its transactions that counts.
@@ -99,13 +110,7 @@ fn compare_log(
     local: &Local,
     comparison: &mut Comparison,
 ) -> Result<Zxid, Error> {
-    let (mut theirs, mut scratch) = (Vec::new(), Vec::new());
-    archive.unpack(log, |header, payload| {
-        theirs.extend(
-            (header.zxid <= until).then(|| (header.zxid, fingerprint(payload, &mut scratch))),
-        );
-        Ok(())
-    })?;
+    let theirs = fingerprints(archive, log, until)?;
     let last = theirs.last().map_or(log.after.zxid, |&(zxid, _)| zxid);
     let mut first_difference = None;
     for (zxid, ours) in local.fingerprints(log.after.zxid, last) {

@@ -7,7 +7,7 @@
 //! | The archive has nothing | The directory's transactions are appended |
 //! | An election dropped what the archive has | A timeline begins |
 //! | An election dropped what the directory has, or that lies in a gap | It is passed over |
-//! | The directory has a later state, but no transactions lead to it | [`kinship`] compares the trees |
+//! | The directory has a later state, but no transactions lead to it | [`ancestry`] compares the trees |
 //! | Anything else | It is refused |
 //!
 //! With the user's permission, a timeline begins in place of each refusal.
@@ -304,7 +304,10 @@ impl Joiner<'_> {
     }
 
     pub(super) fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
-        self.local.base_at(*range.start()).map_or_else(|| self.local.state_at(*range.start()), Ok)
+        Ok(self
+            .local
+            .base_at(*range.start())
+            .map_or_else(|| self.local.state_at(*range.start()), Ok)?)
     }
 }
 

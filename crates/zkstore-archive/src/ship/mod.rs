@@ -1,7 +1,7 @@
 //! Sending an archive what it lacks.
 //!
 //! `common` finds the last point that a directory and the archive share. `join` decides what follows from
-//! that, with the help of `election`, `copy` and `kinship`, and `extend` writes it. `rejoin` repeats
+//! that, with the help of `election`, `copy` and `ancestry`, and `extend` writes it. `rejoin` repeats
 //! that until it holds. Then a `cursor` keeps up cheaply.
 
 mod ancestry;
@@ -19,9 +19,9 @@ use std::time::Duration;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout};
-use zkstore_restore::{Certainty, Source};
+use zkstore_restore::{Certainty, Note, Source};
 
-use crate::local::{Local, may_be_election};
+use crate::local::Local;
 use crate::{Archive, Error, Notice, Options};
 pub(crate) use common::{find as find_common, has_first_of, shared_end};
 use cursor::ShipCursor;
@@ -133,16 +133,19 @@ impl Shipper {
         if self.is_directory_judged || self.layout.list()?.is_empty() {
             return Ok(());
         }
-        let restored = Source::Directory(self.layout.clone()).restore(&self.archive.restoring());
-        let certainty = match restored {
-            Ok(restored) => Some(restored.report.certainty()),
+        let (options, best_effort) =
+            (self.archive.restoring(), self.archive.settings().best_effort);
+        let restored =
+            Source::Directory(self.layout.clone()).restore(&options.accept_dropped_tail(true));
+        let certainty = match restored.map(|restored| restored.report) {
             // The join decides this, since it also has the archive to compare with.
-            Err(error) if may_be_election(&error) && !self.archive.settings().best_effort => {
+            Ok(report) if !best_effort && report.notes.iter().any(Note::may_be_dropped_tail) => {
                 Local::read(&self.layout, &self.archive)?.state_at(None)?;
                 self.may_have_replaced_tree = true;
                 None
             }
-            Err(error) if self.archive.settings().best_effort => Some(error.certainty()),
+            Ok(report) => Some(report.certainty()),
+            Err(error) if best_effort => Some(error.certainty()),
             Err(error) => return Err(error.into()),
         };
         if let Some(certainty) = certainty.filter(|&certainty| certainty < Certainty::Exact) {

@@ -57,7 +57,8 @@ pub(super) fn find(
                 && survey.history().missing_between(end, newest.next()).is_some()
             {
                 let message = format!("the logs after this older snapshot lead only to {end}");
-                let severity = if survey.was_sent_snapshot_after(end) { Note } else { Warning };
+                let severity =
+                    if survey.history().was_sent_snapshot_after(end) { Note } else { Warning };
                 add(Finding::new(severity, Code::SnapshotStranded, message), None);
             }
         } else if summary.trailer.digest.is_none() && summary.trailer.last_zxid.is_some() {

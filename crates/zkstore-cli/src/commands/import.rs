@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-
 use zkstore::fs::{self, Ownership};
 use zkstore::restore::rewrite::Rewrite;
 use zkstore::restore::{self, SaveOptions};
@@ -13,7 +12,6 @@ use zkstore::restore::{self, SaveOptions};
 use super::rewrite::{EpochArgs, NEW_EPOCH_ADVICE, print_written, write_directory};
 use crate::args::{CompressArg, ForServerArgs, LimitArgs, TrailerArg, new_dir};
 use crate::failure::Exit;
-
 use crate::output::{Output, say, shapes};
 
 /// Write what `export` printed as a new data directory

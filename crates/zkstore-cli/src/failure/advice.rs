@@ -66,12 +66,12 @@ fn diagnose(error: &anyhow::Error) -> Advice {
 }
 
 fn restore_cause(error: &anyhow::Error) -> Option<&restore::Error> {
-    match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
-        (Some(archive::Error::Local(cause)), ..) => Some(cause),
+    match () {
+        _ if let Some(archive::Error::Local(cause)) = error.downcast_ref() => Some(cause),
         _ if let Some(repair::Error::Restore(cause)) = error.downcast_ref() => Some(cause),
-        (_, Some(undo::Error::Restore(cause)), ..)
-        | (.., Some(backup::Error::Restore(cause)), _)
-        | (.., Some(check::Error::Source(cause))) => Some(cause),
+        _ if let Some(undo::Error::Restore(cause)) = error.downcast_ref() => Some(cause),
+        _ if let Some(backup::Error::Restore(cause)) = error.downcast_ref() => Some(cause),
+        _ if let Some(check::Error::Source(cause)) = error.downcast_ref() => Some(cause),
         _ => error.downcast_ref(),
     }
 }
@@ -123,7 +123,6 @@ fn of_restore(error: &restore::Error) -> Advice {
             "look for the missing log in a backup, or take it from another member with `zkstore \
              repair --peer`. To stop at the gap, add --best-effort"
         }
-
         Log(log::Error { kind: log::ErrorKind::Compressed(_), .. }) => {
             "in a copy of the directory, rename the log to log.ZXID.gz and run gunzip on it"
         }
@@ -300,7 +299,6 @@ fn of_retention(error: &retention::Error) -> Advice {
     use retention::Error::*;
     match error {
         Fs(cause) => of_fs(cause),
-
         Changed(_) => trouble("run it again"),
         _ => (Exit::Trouble, None),
     }

@@ -5,9 +5,8 @@ use std::fmt;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use zkstore::inspect::Mark;
-
 use zkstore::format::text::{Push, to_string};
+use zkstore::inspect::Mark;
 
 /// Shows times in one zone, in a form that `--at` takes back. Get one from `ZoneArgs::clock`.
 #[derive(Debug)]

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;

@@ -1,7 +1,8 @@
+use strum::VariantArray;
 use zkstore_tree::Node;
 
 /// A way in which nodes or sessions can differ.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Field {
@@ -35,19 +36,9 @@ pub enum Field {
 
 impl Field {
     pub(super) const CONTENT: &[Field] = &[Field::Data, Field::Acl];
-    pub(super) const OF_NODES: &[Field] = &[
-        Field::Data,
-        Field::Acl,
-        Field::Czxid,
-        Field::Mzxid,
-        Field::Pzxid,
-        Field::Ctime,
-        Field::Mtime,
-        Field::Version,
-        Field::Cversion,
-        Field::Aversion,
-        Field::EphemeralOwner,
-    ];
+    /// All but the first and the last.
+    pub(super) const OF_NODES: &[Field] =
+        Field::VARIANTS.split_at(Field::Timeout as usize).0.split_at(1).1;
 
     /// Its name in snake case.
     pub fn name(self) -> &'static str {

@@ -5,9 +5,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use flate2::bufread::GzDecoder;
 use zkstore_format::Compression;
-use zkstore_fs::open_regular;
+use zkstore_fs::{Gunzip, open_regular};
 
 pub(super) const BLOCK: usize = 512;
 const VOLUME_LABEL: u8 = b'V';
@@ -39,38 +38,9 @@ pub(super) fn entries(file: File) -> io::Result<Box<dyn Read>> {
 fn decompressed(file: File) -> io::Result<Box<dyn Read>> {
     let mut file = BufReader::with_capacity(READ_BYTES, file);
     Ok(match Compression::sniff(file.fill_buf()?) {
-        Compression::Gzip => Box::new(PaddedGzip(Some(GzDecoder::new(file)))),
+        Compression::Gzip => Box::new(Gunzip::new(file, false)),
         _ => Box::new(file),
     })
-}
-
-/// Gzip's members, one after the other. A tar that writes to a pipe pads the last with zeros.
-struct PaddedGzip(Option<GzDecoder<BufReader<File>>>);
-
-impl Read for PaddedGzip {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.0 {
-            let len = member.read(buffer)?;
-            if len > 0 || buffer.is_empty() {
-                return Ok(len);
-            }
-            let has_more = skip_zeros(member.get_mut())?;
-            self.0 =
-                self.0.take().filter(|_| has_more).map(|last| GzDecoder::new(last.into_inner()));
-        }
-        Ok(0)
-    }
-}
-
-/// Returns whether anything else follows.
-fn skip_zeros(input: &mut impl BufRead) -> io::Result<bool> {
-    loop {
-        let bytes = input.fill_buf()?;
-        match bytes.iter().take_while(|&&byte| byte == 0).count() {
-            0 => return Ok(!bytes.is_empty()),
-            zeros => input.consume(zeros),
-        }
-    }
 }
 
 /// The tar reader keeps a long name in memory whatever its length, and takes a file that is cut short

@@ -3,11 +3,12 @@
 mod status;
 mod worker;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use zkstore_fs::{Disk, Layout};
 
 use crate::clock::SystemClock;
@@ -48,7 +49,7 @@ impl Cleaner {
     pub fn new(layout: Layout, disk: Arc<dyn Disk>, policy: Policy, interval: Duration) -> Cleaner {
         let shared = Arc::new(Shared::default());
         if interval.is_zero() {
-            shared.status().state = CleanerState::Off;
+            shared.status.lock().state = CleanerState::Off;
             return Cleaner { shared, worker: None, thread: None };
         }
         let clock = Arc::new(SystemClock(Instant::now()));
@@ -96,7 +97,7 @@ impl Cleaner {
         let shared = Arc::clone(&self.shared);
         let builder = thread::Builder::new().name("zkstore-cleaner".to_owned());
         // Held, so that no run is seen to end before the cleaner is seen to start.
-        let mut status = self.shared.status();
+        let mut status = self.shared.status.lock();
         status.state = CleanerState::Stopped;
         self.thread = Some(
             builder
@@ -109,14 +110,14 @@ impl Cleaner {
 
     /// How it is doing.
     pub fn status(&self) -> CleanerStatus {
-        self.shared.status().clone()
+        self.shared.status.lock().clone()
     }
 
     /// Waits for any run to end, and keeps the next from beginning until the guard is dropped.
     /// Hold it while taking history back, which can make an old snapshot the newest.
     #[must_use]
     pub fn pause(&self) -> impl Sized + '_ {
-        self.shared.running.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.running.lock()
     }
 
     /// Stops it for good, and waits for its thread. A run that is still reading is given up, and
@@ -129,7 +130,7 @@ impl Cleaner {
             // A panic can come only from the caller's own code, and was reported when it came.
             let _ = thread.join();
         }
-        let mut status = self.shared.status();
+        let mut status = self.shared.status.lock();
         if status.state != CleanerState::Off {
             status.state = CleanerState::Stopped;
         }

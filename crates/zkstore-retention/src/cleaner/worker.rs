@@ -1,10 +1,11 @@
 //! The cleaner's thread.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use zkstore_fs::{Disk, Layout};
 
 use crate::{CleanerStatus, Clock, Error, Outcome, Plan, Policy};
@@ -14,13 +15,7 @@ pub(super) struct Shared {
     pub(super) stop: AtomicBool,
     /// Held for the length of a run.
     pub(super) running: Mutex<()>,
-    status: Mutex<CleanerStatus>,
-}
-
-impl Shared {
-    pub(super) fn status(&self) -> MutexGuard<'_, CleanerStatus> {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    pub(super) status: Mutex<CleanerStatus>,
 }
 
 #[derive(derive_more::Debug)]
@@ -64,8 +59,8 @@ impl Worker {
     }
 
     fn purge(&mut self, shared: &Shared) -> Option<Result<Outcome, Error>> {
-        let _running = shared.running.lock().unwrap_or_else(PoisonError::into_inner);
-        let adapt = self.before_run.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let _running = shared.running.lock();
+        let adapt = self.before_run.get_mut();
         let policy = adapt(self.policy)?;
         let plan = Plan::unless_stopped(&self.layout, &policy, self.clock.now(), &shared.stop);
         Some(plan.and_then(|plan| plan.carry_out(&*self.disk)))
@@ -73,14 +68,14 @@ impl Worker {
 
     fn report(&mut self, run: Result<Outcome, Error>, shared: &Shared) {
         let now = self.clock.now();
-        let mut status = shared.status();
+        let mut status = shared.status.lock();
         status.record(&run, now);
         let complaints = [&status.last_warnings[..], status.last_failure.as_slice()].concat();
         drop(status);
         complaints.iter().for_each(|complaint| tracing::warn!("purge: {complaint}"));
-        let tell = self.on_run.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let tell = self.on_run.get_mut();
         if catch_unwind(AssertUnwindSafe(|| tell(run))).is_err() {
-            shared.status().fail_last_run(&Error::Panicked);
+            shared.status.lock().fail_last_run(&Error::Panicked);
         }
     }
 }

@@ -68,8 +68,7 @@ impl Tree {
 
     fn add_usage(&mut self, subtree: &[u8], change: QuotaUsage) {
         if let Some(usage) = self.quotas.by_subtree.get_mut(subtree) {
-            *usage =
-                QuotaUsage { nodes: usage.nodes + change.nodes, bytes: usage.bytes + change.bytes };
+            *usage += change;
             let usage = *usage;
             self.publish(subtree, usage);
         }

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, derive_more::AddAssign)]
 pub(super) struct QuotaUsage {
     pub(super) nodes: i64,
     pub(super) bytes: i64,

@@ -1,21 +1,19 @@
-//! The states of the directory that is shipped.
+//! The states that committed transactions lead to.
 
 use std::ops::RangeInclusive;
 
 use zkstore_format::{Op, Txn, TxnHeader, Zxid, path};
 use zkstore_fs::DataFile;
 
-use zkstore_restore::{
-    Certainty, ErrorKind, Note, Restored, SkipReason, Source, fast_forward, is_epoch_end_proven,
+use super::Committed;
+use crate::{
+    Certainty, Error, Note, Restored, SkipReason, Source, fast_forward, is_epoch_end_proven,
     restorable, restore,
 };
 
-use super::Local;
-use crate::Error;
-
-impl Local {
+impl Committed {
     /// The ranges of proven states. It replays all of the history, and compares every digest.
-    pub(crate) fn restorable(&self) -> Vec<RangeInclusive<Zxid>> {
+    pub fn restorable(&self) -> Vec<RangeInclusive<Zxid>> {
         let mut ranges = Vec::new();
         for range in restorable(self.listing(), &self.options) {
             let (mut first, last) = range.into_inner();
@@ -47,8 +45,8 @@ impl Local {
         }
     }
 
-    /// The state at `zxid` as a base should hold it, if the directory can prove that state.
-    pub(crate) fn base_at(&self, zxid: Zxid) -> Option<Restored> {
+    /// The state at `zxid` as a snapshot should hold it, if the files can prove that state.
+    pub fn base_at(&self, zxid: Zxid) -> Option<Restored> {
         let mut state = self
             .state_at(zxid)
             .ok()
@@ -56,7 +54,6 @@ impl Local {
         if state.report.base.is_some() {
             return Some(state);
         }
-
         if self.history.first_logged().is_some_and(|first| self.may_hide_resync(first.zxid, zxid)) {
             return None;
         }
@@ -71,10 +68,10 @@ impl Local {
         Some(state)
     }
 
-    /// With `None`, the latest.
-    pub(crate) fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
+    /// The state at `zxid`, or with `None` the latest.
+    pub fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
         let target = zxid.into();
-        let restored = self.restore(target);
+        let restored = restore(self.listing(), &self.options.at(target), &mut ());
         let base = restored
             .as_ref()
             .ok()
@@ -94,21 +91,6 @@ impl Local {
         safe.map_or(restored, |snapshot| self.replay_from(snapshot, target))
     }
 
-    fn restore(&self, target: Option<Zxid>) -> Result<Restored, Error> {
-        let options = self.options.at(target);
-        match restore(self.listing(), &options, &mut ()) {
-            Err(error) if may_be_election(&error) => {
-                let state =
-                    restore(self.listing(), &options.accept(Certainty::Contradicted), &mut ())?;
-                let is_passable = |note: &Note| note.certainty().is_sound() || may_be_tail(note);
-                let is_only_doubt =
-                    state.report.loss.is_none() && state.report.notes.iter().all(is_passable);
-                if is_only_doubt { Ok(state) } else { Err(error.into()) }
-            }
-            state => Ok(state?),
-        }
-    }
-
     fn replay_from(&self, snapshot: &DataFile, target: Option<Zxid>) -> Result<Restored, Error> {
         let mut state = self.load(snapshot)?;
         if target != Some(snapshot.zxid) {
@@ -124,7 +106,7 @@ impl Local {
 
     fn load(&self, snapshot: &DataFile) -> Result<Restored, Error> {
         let options = self.options.accept(Certainty::Contradicted);
-        Ok(Source::Snapshot(snapshot.path.clone()).restore(&options)?)
+        Source::Snapshot(snapshot.path.clone()).restore(&options)
     }
 
     /// The snapshots after `after` and up to `last` that open an epoch, and to which the logs do not lead.
@@ -167,14 +149,14 @@ impl Local {
         }
     }
 
-    /// Refuses what any restore refuses. That is for a directory which no archive vouches for.
-    pub(crate) fn check_alone(&self) -> Result<(), Error> {
-        Ok(restore(self.listing(), &self.options, &mut ()).map(drop)?)
+    /// Refuses what any restore refuses. That is for files which nothing else vouches for.
+    pub fn check_alone(&self) -> Result<(), Error> {
+        restore(self.listing(), &self.options.accept_dropped_tail(false), &mut ()).map(drop)
     }
 
     /// Whether a replay from `earlier` gives the state that a restore gives. It does not if an epoch has lost
     /// its end, or if a server of 3.3 has counted children in its own way.
-    pub(crate) fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
+    pub fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
         let Ok(mut replayed) = self.state_at(earlier) else { return false };
         let has_snapshot_between =
             self.snapshot_after(Some(earlier)).is_some_and(|name| name <= later);
@@ -182,16 +164,6 @@ impl Local {
             && (!has_snapshot_between
                 || self.state_at(later).is_ok_and(|state| state.tree.has_same_data(&replayed.tree)))
     }
-}
-
-/// Whether a snapshot lacks some of what the logs before it built. The directory alone cannot always tell an
-/// election's dropped tail from a replaced tree, but a join can, since it compares with the archive.
-pub(crate) fn may_be_election(error: &zkstore_restore::Error) -> bool {
-    matches!(&error.kind, ErrorKind::Refused { doubt, .. } if may_be_tail(doubt))
-}
-
-fn may_be_tail(note: &Note) -> bool {
-    matches!(note, Note::Replaced { is_related: true, .. })
 }
 
 /// Either that snapshot or this state is wrong.

@@ -1,11 +1,11 @@
-//! Reading and hashing on other threads while this one builds the tree.
+//! Reading and preparing on other threads, while this one uses the results in order.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::{iter, thread};
 
-/// The one thread that builds the tree cannot keep up with more.
+/// The one thread that consumes cannot keep up with more.
 const MOST_WORKERS: usize = 4;
 /// How many items may be queued for it. It takes as many at once, so twice that may be in flight.
 const BACKLOG: usize = 8;
@@ -17,12 +17,19 @@ enum Work<T, U> {
     Prepared(U),
 }
 
+/// How many cores are worth using for this many bytes of input.
+pub fn cores_for(input_bytes: u64) -> usize {
+    const WORTH_A_THREAD: u64 = 1 << 20;
+    let available = (input_bytes > WORTH_A_THREAD).then(thread::available_parallelism);
+    available.and_then(Result::ok).map_or(1, usize::from)
+}
+
 /// Passes each item of `source` through `prepare`, on any thread, and then in order to `consume`,
 /// on this one. It stops at the first error.
 ///
 /// Pad whatever `source` and `prepare` borrow from the stack. If it shares a cache line with what
 /// `consume` uses, the threads can be slower than one alone.
-pub(crate) fn run<T: Send, U: Send, E>(
+pub fn pipeline<T: Send, U: Send, E>(
     cores: usize,
     source: impl Iterator<Item = T> + Send,
     prepare: impl Fn(T) -> U + Sync,
