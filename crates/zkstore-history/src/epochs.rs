@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, EpochFile, Readable};
-use zkstore_log::Location;
+use zkstore_log::{Block, Location};
 
 use crate::rules::Break;
 use crate::{EpochChange, Fit, Gap, History, LogRange, Replacement, Seam};
@@ -96,6 +96,14 @@ impl History {
     /// only sign that the member's logs do not lead into the next epoch.
     pub fn may_lack_snapshot_after(&self, zxid: Zxid) -> bool {
         self.listing().snapshots.first().is_some_and(|oldest| oldest.zxid > zxid)
+    }
+
+    /// Whether a follower may be sent this change of epoch. If the files do not show that the old epoch is
+    /// whole, the follower must be able to tell by the digests in the `next` records.
+    pub fn can_be_passed_on(&self, change: &EpochChange, next: &Block) -> bool {
+        let has_digest =
+            || next.records().any(|record| record.txn().is_ok_and(|txn| txn.digest.is_some()));
+        change.is_whole || (has_digest() && !self.may_lack_snapshot_after(change.last))
     }
 
     /// All that lies between the logged transaction `last` and the next one, or the end of the logs.

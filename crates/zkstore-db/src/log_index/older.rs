@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use zkstore_format::Zxid;
-use zkstore_history::{Block, EpochChange, Event, History, Seam};
+use zkstore_history::{Event, History, Seam};
 use zkstore_log::{Error, ErrorKind};
 
 use super::runs::Runs;
@@ -47,7 +47,7 @@ fn read_between(history: &History, start: Zxid, end: Zxid) -> Result<Option<Runs
             }
             Event::Seam(_) => continue,
         };
-        if change.take().is_some_and(|change| !can_be_passed_on(history, &change, &block)) {
+        if change.take().is_some_and(|change| !history.can_be_passed_on(&change, &block)) {
             return Ok(None);
         }
         let path = &*block.location().file;
@@ -58,12 +58,4 @@ fn read_between(history: &History, start: Zxid, end: Zxid) -> Result<Option<Runs
         runs.extend(log, records.map(|record| (record.zxid(), record.offset..record.end_offset())));
     }
     Ok((reader.last_zxid() == target).then_some(runs))
-}
-
-/// If the files do not show that an epoch is whole, a follower must be able to tell by the digests in the
-/// `next` records.
-fn can_be_passed_on(history: &History, change: &EpochChange, next: &Block) -> bool {
-    let has_digest =
-        || next.records().any(|record| record.txn().is_ok_and(|txn| txn.digest.is_some()));
-    change.is_whole || (has_digest() && !history.may_lack_snapshot_after(change.last))
 }
