@@ -101,37 +101,26 @@ impl<'a> Reader<'a> {
 }
 
 /// Appends jute's values to a `Vec<u8>`. A [`Reader`] reads them back.
-pub trait Put {
+pub trait Put: AsMut<Vec<u8>> {
     /// Appends Java's `int`.
-    fn put_i32(&mut self, value: i32);
-    /// Appends Java's `long`.
-    fn put_i64(&mut self, value: i64);
-    /// Appends a `long` with these bits.
-    fn put_u64(&mut self, value: u64);
-    /// Appends a buffer or a string, which may be null.
-    fn put_buffer(&mut self, bytes: Option<&[u8]>);
-    /// Appends a buffer or a string that is not null.
-    fn put_string(&mut self, bytes: &[u8]);
-    /// Writes a buffer whose length is known only once `fill` has run.
-    fn put_sized(&mut self, fill: impl FnOnce(&mut Self));
-}
-
-impl Put for Vec<u8> {
     #[inline]
     fn put_i32(&mut self, value: i32) {
-        self.extend_from_slice(&value.to_be_bytes());
+        self.as_mut().extend_from_slice(&value.to_be_bytes());
     }
 
+    /// Appends Java's `long`.
     #[inline]
     fn put_i64(&mut self, value: i64) {
-        self.extend_from_slice(&value.to_be_bytes());
+        self.as_mut().extend_from_slice(&value.to_be_bytes());
     }
 
+    /// Appends a `long` with these bits.
     #[inline]
     fn put_u64(&mut self, value: u64) {
-        self.extend_from_slice(&value.to_be_bytes());
+        self.as_mut().extend_from_slice(&value.to_be_bytes());
     }
 
+    /// Appends a buffer or a string, which may be null.
     #[inline]
     fn put_buffer(&mut self, bytes: Option<&[u8]>) {
         match bytes {
@@ -140,21 +129,25 @@ impl Put for Vec<u8> {
         }
     }
 
+    /// Appends a buffer or a string that is not null.
     #[inline]
     fn put_string(&mut self, bytes: &[u8]) {
         self.put_i32(encoded_length(bytes.len()));
-        self.extend_from_slice(bytes);
+        self.as_mut().extend_from_slice(bytes);
     }
 
+    /// Writes a buffer whose length is known only once `fill` has run.
     #[inline]
     fn put_sized(&mut self, fill: impl FnOnce(&mut Self)) {
         self.put_i32(0);
-        let start = self.len();
+        let start = self.as_mut().len();
         fill(self);
-        let length = encoded_length(self.len() - start);
-        self[start - 4..start].copy_from_slice(&length.to_be_bytes());
+        let length = encoded_length(self.as_mut().len() - start);
+        self.as_mut()[start - 4..start].copy_from_slice(&length.to_be_bytes());
     }
 }
+
+impl Put for Vec<u8> {}
 
 /// A length that jute cannot hold becomes one that every reader refuses, never a wrong one.
 #[inline]

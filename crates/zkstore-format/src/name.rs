@@ -66,12 +66,9 @@ impl FileName {
     /// Accepts only names as ZooKeeper writes them, so `log.1.bak` and `log.01` are not data.
     pub fn parse(name: &str) -> Option<FileName> {
         let zxid: Zxid = name.split('.').nth(1)?.parse().ok()?;
-        let candidates = [
-            FileName::Log(zxid),
-            FileName::Snapshot { zxid, compression: Compression::None },
-            FileName::Snapshot { zxid, compression: Compression::Gzip },
-            FileName::Snapshot { zxid, compression: Compression::Snappy },
-        ];
-        candidates.into_iter().find(|candidate| candidate.to_string() == name)
+        let snapshots = [Compression::None, Compression::Gzip, Compression::Snappy]
+            .map(|compression| FileName::Snapshot { zxid, compression });
+        let mut candidates = [FileName::Log(zxid)].into_iter().chain(snapshots);
+        candidates.find(|candidate| candidate.to_string() == name)
     }
 }

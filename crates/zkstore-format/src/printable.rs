@@ -1,4 +1,4 @@
-use std::fmt::{self, Write};
+use std::fmt;
 use std::path::Path;
 
 /// Shows bytes from a file so that they cannot steer a terminal or pass for another line.
@@ -34,21 +34,14 @@ impl fmt::Display for Printable<'_> {
                 text.char_indices().find(|&(_, c)| c == '\\' || Self::is_unsafe(c))
             {
                 f.write_str(&text[..at])?;
-                f.write_char('\\')?;
                 match c {
-                    '\\' => f.write_char('\\')?,
-                    '\n' => f.write_char('n')?,
-                    '\r' => f.write_char('r')?,
-                    '\t' => f.write_char('t')?,
-                    ..='\x7f' => write!(f, "x{:02x}", c as u32)?,
-                    _ => write!(f, "u{{{:x}}}", c as u32)?,
+                    ..='\x7f' => write!(f, "{}", (c as u8).escape_ascii())?,
+                    _ => write!(f, "{}", c.escape_unicode())?,
                 }
                 text = &text[at + c.len_utf8()..];
             }
             f.write_str(text)?;
-            for byte in chunk.invalid() {
-                write!(f, "\\x{byte:02x}")?;
-            }
+            write!(f, "{}", chunk.invalid().escape_ascii())?;
         }
         Ok(())
     }

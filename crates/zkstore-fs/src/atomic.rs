@@ -22,7 +22,6 @@ pub struct AtomicFile<'d> {
     path: PathBuf,
     temporary: PathBuf,
     len: u64,
-    written_back: u64,
     renamed: bool,
 }
 
@@ -47,15 +46,7 @@ impl<'d> AtomicFile<'d> {
         }
         let file = disk.create(&temporary).map_err(Error::io("create", path))?;
         ownership.give_file(&temporary);
-        Ok(AtomicFile {
-            disk,
-            file,
-            path: path.to_owned(),
-            temporary,
-            len: 0,
-            written_back: 0,
-            renamed: false,
-        })
+        Ok(AtomicFile { disk, file, path: path.to_owned(), temporary, len: 0, renamed: false })
     }
 
     /// Whether `path` is a temporary of ours: still being written, or left by a crash.
@@ -108,11 +99,11 @@ impl<'d> AtomicFile<'d> {
 impl Write for AtomicFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_at(self.len, bytes)?;
+        let written_back = self.len - self.len % WRITEBACK_STEP;
         self.len += bytes.len() as u64;
         let whole_steps = self.len - self.len % WRITEBACK_STEP;
-        if whole_steps > self.written_back {
-            self.file.start_sync(self.written_back, whole_steps - self.written_back)?;
-            self.written_back = whole_steps;
+        if whole_steps > written_back {
+            self.file.start_sync(written_back, whole_steps - written_back)?;
         }
         Ok(bytes.len())
     }

@@ -47,7 +47,7 @@ impl Destination {
             let way_to_other = other.and_then(|other| {
                 Some(resolved(other).strip_prefix(resolved(path)).ok()?.iter().next()?.to_owned())
             });
-            OutFolder::new(path, way_to_other)
+            OutFolder { path: path.to_owned(), way_to_other }
         };
         let logs = self.log_dir.as_deref();
         (folder(&self.data_dir, logs), logs.map(|logs| folder(logs, Some(&self.data_dir))))

@@ -46,6 +46,15 @@ impl dyn Disk + '_ {
         self.sync_dir(dir).map_err(Error::io("sync", dir))
     }
 
+    /// Syncs a file that a killed writer may have left in the page cache. One that may not be written
+    /// was put there by hand, and is passed over.
+    pub fn sync_file(&self, path: &Path) -> Result<(), Error> {
+        match self.open(path).and_then(|mut file| file.sync()) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+            synced => synced.map_err(Error::io("sync", path)),
+        }
+    }
+
     /// Sets a file aside by renaming it. Its new name is durable before its old one is gone for good.
     pub fn move_durably(&self, from: &Path, to: &Path) -> Result<(), Error> {
         self.rename(from, to).map_err(Error::io("set aside", from))?;

@@ -8,13 +8,15 @@ use zkstore_format::{FileName, Zxid};
 use crate::{Error, Readable, Remote};
 
 /// A snapshot or a log.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::PartialEq, derive_more::Eq)]
 pub struct DataFile {
     /// The zxid in its name.
     pub zxid: Zxid,
     /// Where it is, or its name in messages if it is remote.
     pub path: PathBuf,
+    #[partial_eq(skip)]
     remote: Option<Arc<dyn Remote>>,
+    #[partial_eq(skip)]
     staged: Option<PathBuf>,
 }
 
@@ -66,14 +68,6 @@ impl PartialOrd for DataFile {
         Some(self.cmp(other))
     }
 }
-
-impl PartialEq for DataFile {
-    fn eq(&self, other: &DataFile) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for DataFile {}
 
 /// What it means if a [`Listing`] has no log.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -110,7 +110,5 @@ impl Mapping {
                 range.len(),
             )
         };
-        #[cfg(not(target_os = "linux"))]
-        let _ = range;
     }
 }

@@ -27,7 +27,7 @@ impl<'d> NewDataDir<'d> {
     ) -> Result<Self, Error> {
         destination.check_vacant()?;
         let (data, logs) = destination.folders();
-        let ownership = of_source.for_server_in(data.path());
+        let ownership = of_source.for_server_in(&data.path);
         let targets = Vec::from_iter([data].into_iter().chain(logs));
         let (outer, others): (Vec<_>, Vec<_>) =
             targets.iter().partition(|folder| folder.holds_other());

@@ -3,26 +3,26 @@
 //! Snapshots with no log beside them usually mean that the `dataLogDir` was forgotten, or is not
 //! mounted. But zkstore itself writes such directories, and only this file tells the two apart.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use zkstore_format::{Adler32, Zxid};
 
 use crate::server::is_log_dir_of_running_server;
 use crate::{
-    AtomicFile, DataFile, Disk, EpochFile, Error, Input, Layout, Listing, NoLogs, Ownership,
-    ReadMode, read_start,
+    AtomicFile, Disk, EpochFile, Error, Input, Layout, Listing, NoLogs, Ownership, ReadMode,
+    read_start,
 };
 
 /// A snapshot's last bytes hold a checksum of all the rest.
 const SEALED_BYTES: usize = 64;
 
 /// What zkstore has done to a directory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Origin {
     /// It wrote the whole state as one snapshot, which needs no log.
     #[non_exhaustive]
+    #[display("written {snapshot} {epoch}")]
     Written {
         /// A checksum of that snapshot. A server that starts writes it anew, in any compression, or
         /// writes a later one.
@@ -31,8 +31,14 @@ pub enum Origin {
         epoch: u32,
     },
     /// It copied a history here, but could not read all of it.
+    #[display("partial")]
     Partial,
     /// A store has opened it.
+    #[display(
+        "store {}{}",
+        if *has_log_dir { "apart" } else { "together" },
+        installed.map(|zxid| format!(" {zxid}")).unwrap_or_default()
+    )]
     Store {
         /// Whether that store keeps its logs in a folder of their own.
         has_log_dir: bool,
@@ -123,31 +129,15 @@ impl Origin {
             _ => Ok(()),
         }
     }
-
-    /// The snapshot that a store was last given in place of its tree.
-    pub fn installed(self) -> Option<Zxid> {
-        if let Origin::Store { installed, .. } = self { installed } else { None }
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Origin::Written { snapshot, epoch } => write!(f, "written {snapshot} {epoch}"),
-            Origin::Partial => f.write_str("partial"),
-            Origin::Store { has_log_dir, installed } => {
-                f.write_str(if has_log_dir { "store apart" } else { "store together" })?;
-                installed.map_or(Ok(()), |zxid| write!(f, " {zxid}"))
-            }
-        }
-    }
 }
 
 impl Layout {
     /// Adds to a listing of `self` what the file says of it.
     pub(crate) fn explain(&self, listing: &mut Listing) {
         let origin = listing.strays.contains(&path_in(self)).then(|| Origin::read(self)).flatten();
-        listing.installed = origin.and_then(Origin::installed);
+        if let Some(Origin::Store { installed, .. }) = origin {
+            listing.installed = installed;
+        }
         listing.is_partial = origin == Some(Origin::Partial);
         let (Some(newest), []) = (listing.snapshots.last(), &listing.logs[..]) else { return };
         let is_expected = |origin| match origin {
@@ -209,11 +199,9 @@ fn current_epoch(layout: &Layout) -> u32 {
 
 fn checksum_at(zxid: Zxid, listing: &Listing) -> Result<u32, Error> {
     let mut snapshots = listing.snapshots.iter().filter(|file| file.zxid == zxid);
-    snapshots.try_fold(0, |sum: u32, file| Ok(sum.wrapping_add(checksum_of(file)?)))
-}
-
-fn checksum_of(snapshot: &DataFile) -> Result<u32, Error> {
-    let input = Input::open(&snapshot.path, ReadMode::Buffered)?;
-    let start = input.size()?.saturating_sub(SEALED_BYTES as u64);
-    Ok(Adler32::of(input.read_at(start, &mut [0; SEALED_BYTES])?))
+    snapshots.try_fold(0, |sum: u32, file| {
+        let input = Input::open(&file.path, ReadMode::Buffered)?;
+        let start = input.size()?.saturating_sub(SEALED_BYTES as u64);
+        Ok(sum.wrapping_add(Adler32::of(input.read_at(start, &mut [0; SEALED_BYTES])?)))
+    })
 }

@@ -19,26 +19,15 @@ const LARGEST_RECEIPT: u64 = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct OutFolder {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// The entry that leads to the server's other directory, if that lies inside this one.
-    way_to_other: Option<OsString>,
+    pub(crate) way_to_other: Option<OsString>,
 }
 
 impl OutFolder {
-    pub(crate) fn new(path: &Path, way_to_other: Option<OsString>) -> OutFolder {
-        OutFolder { path: path.to_owned(), way_to_other }
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub(crate) fn check_vacant(&self) -> Result<(), Error> {
-        if self
-            .way_to_other
-            .as_ref()
-            .is_some_and(|name| name == Layout::VERSION_DIR || name == MYID)
-        {
+        let is_servers = |name: &OsString| name == Layout::VERSION_DIR || name == MYID;
+        if self.way_to_other.as_ref().is_some_and(is_servers) {
             let why = "the server's other directory would take the place of its version-2 or myid";
             return Err(Error::io("use", &self.path)(std::io::Error::other(why)));
         }
@@ -52,7 +41,7 @@ impl OutFolder {
             name == "lost+found"
                 || AtomicFile::is_temporary(&entry.path())
                 || self.way_to_other.as_ref() == Some(&name)
-                || (is_unfinished && (name == Layout::VERSION_DIR || name == MYID))
+                || (is_unfinished && is_servers(&name))
         };
         match entries.into_iter().all(|entry| entry.is_ok_and(is_nothing)) {
             true => Ok(()),

@@ -1,12 +1,7 @@
-//! How much room there is on a disk, and how much a file takes.
+//! How much room a file takes, and where it can move without taking more.
 
 use std::fs::Metadata;
 use std::path::Path;
-
-/// The bytes that an ordinary user can still write in the file system of `path`, if that is known.
-pub fn free_space(path: &Path) -> Option<u64> {
-    crate::sys::free_space(path)
-}
 
 /// The bytes that deleting a file frees. Sparse padding takes none, and nor does a file that has
 /// another hard link.

@@ -39,7 +39,7 @@ impl Staging {
         Ok(staging)
     }
 
-    fn lock(path: PathBuf) -> Result<Staging, Error> {
+    pub(crate) fn lock(path: PathBuf) -> Result<Staging, Error> {
         let lock = Lock::of_folder_if_supported(&path)?;
         Ok(Staging { path, is_renamed: false, _lock: lock })
     }
@@ -55,9 +55,13 @@ impl Staging {
                 && fs::read_dir(entry.path()).is_ok_and(|mut entries| entries.next().is_some())
         };
         for entry in fs::read_dir(dir).into_iter().flatten().flatten().filter(is_abandoned) {
-            if let Ok(Some(_lock)) = Lock::of_folder_if_supported(&entry.path()) {
-                let _ = fs::remove_dir_all(entry.path());
-            }
+            Staging::remove_unless_in_use(&entry.path());
+        }
+    }
+
+    pub(crate) fn remove_unless_in_use(path: &Path) {
+        if let Ok(Some(_lock)) = Lock::of_folder_if_supported(path) {
+            let _ = fs::remove_dir_all(path);
         }
     }
 

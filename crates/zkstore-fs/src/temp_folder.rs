@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
-use crate::{Disk, Error, Lock, RealDisk};
+use crate::{Disk, Error, RealDisk, Staging};
 
 /// No folder of a user's may be taken for one of these.
 const PREFIX: &str = ".zkstore-temporary.";
@@ -20,10 +20,7 @@ static SERIAL: AtomicU64 = AtomicU64::new(0);
 ///
 /// It is locked while it is in use, so any later run can tell that a killed one left it behind.
 #[derive(Debug)]
-pub struct TempFolder {
-    path: PathBuf,
-    _lock: Option<Lock>,
-}
+pub struct TempFolder(Staging);
 
 impl TempFolder {
     /// Makes one in [`env::temp_dir`], and first removes those that were abandoned there.
@@ -38,17 +35,15 @@ impl TempFolder {
                 made => made.map_err(Error::io("create a folder in", &parent))?,
             }
             // Until it is locked, another run may take it for an abandoned one.
-            if let Ok(lock) = Lock::of_folder_if_supported(&path)
-                && path.exists()
-            {
-                return Ok(TempFolder { path, _lock: lock });
+            if let Some(folder) = Staging::lock(path).ok().filter(|it| it.path().exists()) {
+                return Ok(TempFolder(folder));
             }
         }
     }
 
     /// Where it is.
     pub fn path(&self) -> &Path {
-        &self.path
+        self.0.path()
     }
 
     /// Whether `path` lies in one, as the files of an archive or a tar file do.
@@ -58,11 +53,7 @@ impl TempFolder {
 
     /// Removes the folders that no process is using any more. Only Unix can tell which those are.
     pub fn remove_abandoned() {
-        for path in folders_named(PREFIX) {
-            if let Ok(Some(_lock)) = Lock::of_folder_if_supported(&path) {
-                let _ = fs::remove_dir_all(&path);
-            }
-        }
+        folders_named(PREFIX).iter().for_each(|path| Staging::remove_unless_in_use(path));
     }
 
     /// Removes all the folders of this process, which is about to exit without dropping them.
@@ -78,12 +69,6 @@ impl TempFolder {
                 let _ = fs::remove_dir_all(fs::rename(&path, &hidden).map_or(path, |()| hidden));
             }
         }
-    }
-}
-
-impl Drop for TempFolder {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.path);
     }
 }
 

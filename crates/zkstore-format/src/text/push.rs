@@ -6,12 +6,19 @@ use std::io::Write;
 use crate::Printable;
 
 /// Appends to a line.
-pub trait Push {
+pub trait Push: AsMut<Vec<u8>> {
     /// Text that is known to be safe.
-    fn text(&mut self, text: &str) -> &mut Self;
+    #[inline]
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.as_mut().extend_from_slice(text.as_bytes());
+        self
+    }
 
     /// For all that is rare enough to be slow.
-    fn display(&mut self, value: impl Display) -> &mut Self;
+    fn display(&mut self, value: impl Display) -> &mut Self {
+        let _ = write!(self.as_mut(), "{value}");
+        self
+    }
 
     /// In decimal.
     fn number(&mut self, value: impl itoa::Integer) -> &mut Self {
@@ -19,41 +26,24 @@ pub trait Push {
     }
 
     /// Such as `0x1a`.
-    fn hex(&mut self, value: u64) -> &mut Self;
-
-    /// Bytes from the data, as [`Printable`] shows them.
-    fn safe(&mut self, bytes: &[u8]) -> &mut Self;
-}
-
-impl Push for Vec<u8> {
-    #[inline]
-    fn text(&mut self, text: &str) -> &mut Self {
-        self.extend_from_slice(text.as_bytes());
-        self
-    }
-
-    fn display(&mut self, value: impl Display) -> &mut Self {
-        let _ = write!(self, "{value}");
-        self
-    }
-
     #[inline]
     fn hex(&mut self, value: u64) -> &mut Self {
         let digits: [u8; 16] =
             std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
         let zeros = (value.leading_zeros() as usize / 4).min(15);
-        self.text("0x").extend_from_slice(&digits[zeros..]);
+        self.text("0x").as_mut().extend_from_slice(&digits[zeros..]);
         self
     }
 
+    /// Bytes from the data, as [`Printable`] shows them.
     #[inline]
     fn safe(&mut self, bytes: &[u8]) -> &mut Self {
         let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'\\');
         if all_bytes(bytes, is_plain) {
-            self.extend_from_slice(bytes);
+            self.as_mut().extend_from_slice(bytes);
         } else if all_bytes(bytes, |byte| is_plain(byte) | (byte == b'\n')) {
             for (index, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
-                self.text(if index == 0 { "" } else { "\\n" }).extend_from_slice(line);
+                self.text(if index == 0 { "" } else { "\\n" }).as_mut().extend_from_slice(line);
             }
         } else {
             self.display(Printable(bytes));
@@ -61,6 +51,8 @@ impl Push for Vec<u8> {
         self
     }
 }
+
+impl Push for Vec<u8> {}
 
 /// Whether every byte passes `test`.
 ///

@@ -1,5 +1,5 @@
 use crate::{
-    Create, CreateKind, Error, List, Op, OpCode, Part, Reader, SessionId, SetData, Txn, TxnDigest,
+    Create, CreateKind, Error, List, Op, OpCode, Reader, SessionId, SetData, Txn, TxnDigest,
     TxnHeader, digest,
 };
 
@@ -38,15 +38,9 @@ impl TxnHeader {
     }
 }
 
-pub(super) fn part<'a>(input: &mut Reader<'a>) -> Result<Part<'a>, Error> {
-    let code = OpCode(input.i32()?);
-    let mut body = Reader::new(input.string()?);
-    Ok(Part { op: node_op(code, &mut body)?, spare: body.rest() })
-}
-
 /// The operations that can be part of a multi. A multi cannot, so decoding never recurses.
 #[inline(always)]
-fn node_op<'a>(code: OpCode, input: &mut Reader<'a>) -> Result<Op<'a>, Error> {
+pub(super) fn node_op<'a>(code: OpCode, input: &mut Reader<'a>) -> Result<Op<'a>, Error> {
     Ok(match code {
         OpCode::CREATE | OpCode::CREATE2 | OpCode::CREATE_CONTAINER | OpCode::CREATE_TTL => {
             Op::Create(create(code, input)?)

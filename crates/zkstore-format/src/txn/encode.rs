@@ -1,5 +1,5 @@
 use crate::jute::Put;
-use crate::{Create, CreateKind, Element, Error, Op, Part, Reader, Txn};
+use crate::{Create, CreateKind, Element, Error, Op, OpCode, Part, Reader, Txn};
 
 impl Txn<'_> {
     /// Appends the transaction as a record's payload.
@@ -20,7 +20,8 @@ impl Txn<'_> {
 
 impl<'a> Element<'a> for Part<'a> {
     fn decode(input: &mut Reader<'a>) -> Result<Self, Error> {
-        super::decode::part(input)
+        let (code, mut body) = (OpCode(input.i32()?), Reader::new(input.string()?));
+        Ok(Part { op: super::decode::node_op(code, &mut body)?, spare: body.rest() })
     }
 
     fn encode(&self, out: &mut Vec<u8>) {

@@ -38,6 +38,11 @@ impl<'a> Txn<'a> {
         self.identity() == other.identity() && digests_agree
     }
 
+    /// The same for two payloads. One that does not decode is like no other.
+    pub fn are_same(one: &[u8], other: &[u8]) -> bool {
+        matches!((Txn::decode(one), Txn::decode(other)), (Ok(one), Ok(other)) if one.is_same_as(&other))
+    }
+
     /// The part of it that every member logs alike: no digest, and no detail of a failure.
     pub fn identity(&self) -> Txn<'a> {
         Txn::new(self.header, if self.op.failed() { Op::Error { code: 0 } } else { self.op })

@@ -1,7 +1,7 @@
 use crate::{Error, Layout};
 
 /// Whether a server is using a directory.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::IsVariant)]
 #[non_exhaustive]
 pub enum Activity {
     /// A server is using it.
@@ -19,11 +19,6 @@ pub enum Activity {
 }
 
 impl Activity {
-    /// Whether there is proof of a server.
-    pub fn is_running(&self) -> bool {
-        matches!(self, Activity::Running { .. })
-    }
-
     /// The user's word that the server is stopped settles a doubt, but never outweighs a proof.
     pub(super) fn allow(self, layout: &Layout, server_stopped: bool) -> Result<(), Error> {
         let dir = layout.snapshot_dir().to_owned();

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use zkstore_format::Printable;
 
+pub(crate) use super::processes::is_log_dir_of_running_server;
 use super::{Activity, processes};
-use crate::sys::{Writers, is_shared_with_other_hosts, writers_of};
+use crate::sys::{has_writer, is_shared_with_other_hosts};
 use crate::{Layout, Listing, open_regular};
 
 /// A copy writes its files one right after another. A server takes longer than this to start.
@@ -41,22 +42,17 @@ pub(super) fn look(layout: &Layout, files: &Listing) -> Activity {
 pub(super) fn look_at_files(files: &[&Path]) -> Activity {
     let mut untold = Vec::new();
     for &path in files {
-        let writers = match open_regular(path) {
-            Ok(file) if !is_shared_with_other_hosts(path) => writers_of(&file),
-            Err(error) if error.is_not_found() || path.metadata().is_ok_and(|it| !it.is_file()) => {
-                Writers::None
-            }
-            _ => Writers::Untold,
+        let is_no_file = || path.metadata().is_ok_and(|it| !it.is_file());
+        let is_open = match open_regular(path) {
+            Ok(file) if !is_shared_with_other_hosts(path) => has_writer(&file),
+            Err(error) if error.is_not_found() || is_no_file() => Some(false),
+            _ => None,
         };
-        match writers {
-            Writers::None => {}
-            Writers::Untold => untold.push(path),
-            Writers::Some => {
-                return Activity::Running {
-                    proof: format!("{} is open for writing", Printable::path(path)),
-                };
-            }
+        if is_open == Some(true) {
+            let proof = format!("{} is open for writing", Printable::path(path));
+            return Activity::Running { proof };
         }
+        untold.extend(is_open.is_none().then_some(path));
     }
     let Some(first) = untold.first() else { return Activity::Stopped };
     match processes::writer_of(&untold) {
@@ -80,11 +76,6 @@ pub fn has_running_server(layout: &Layout) -> bool {
     let files = layout.list().unwrap_or_default();
     processes::server_of(layout).is_running()
         || processes::writer_of(&may_be_open(&files)).is_running()
-}
-
-/// Whether a ZooKeeper is seen whose own settings put its logs where `layout` has them.
-pub(crate) fn is_log_dir_of_running_server(layout: &Layout) -> bool {
-    processes::logger_in(layout.log_dir()).is_running()
 }
 
 /// Newest first. Between two logs, a server is writing a snapshot.

@@ -33,7 +33,10 @@ pub fn activity(layout: &Layout) -> Activity {
         thread::sleep(SECOND_LOOK);
     }
     // A busy server may have closed one log and begun another meanwhile.
-    match (has_new_file(&before, &layout.list().unwrap_or_default()), is_running) {
+    let Listing { logs, snapshots, .. } = layout.list().unwrap_or_default();
+    let has_new_file =
+        logs.last() > before.logs.last() || snapshots.last() > before.snapshots.last();
+    match (has_new_file, is_running) {
         (true, false) => Activity::Running { proof: "it has just made a new file".into() },
         (false, true) => platform::look(layout, &before),
         _ => first,
@@ -49,8 +52,4 @@ pub fn require_stopped(layout: &Layout) -> Result<(), Error> {
 /// Whether some process is known to have the newest log open for writing.
 pub fn has_open_log(files: &Listing) -> bool {
     files.logs.last().is_some_and(|log| platform::look_at_files(&[&log.path]).is_running())
-}
-
-fn has_new_file(before: &Listing, after: &Listing) -> bool {
-    after.logs.last() > before.logs.last() || after.snapshots.last() > before.snapshots.last()
 }

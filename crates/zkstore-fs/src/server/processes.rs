@@ -38,12 +38,13 @@ pub(super) fn server_of(layout: &Layout) -> Activity {
     })
 }
 
-/// Looks for a ZooKeeper that logs in `folder`.
-pub(super) fn logger_in(folder: &Path) -> Activity {
+/// Whether a ZooKeeper is seen whose own settings put its logs where `layout` has them.
+pub(crate) fn is_log_dir_of_running_server(layout: &Layout) -> bool {
     search(|process| {
         let [_, logs] = folders_of(process)?;
-        Ok((logs.is_some() && logs == identity(folder)).then(|| "logs there".to_owned()))
+        Ok((logs.is_some() && logs == identity(layout.log_dir())).then(|| "logs there".to_owned()))
     })
+    .is_running()
 }
 
 pub(super) fn live_pid_file(layout: &Layout) -> Option<String> {

@@ -10,7 +10,13 @@ const MOST_MAPPINGS: usize = 64;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 /// A signal handler can take no lock, so this is a plain table.
-static PLACES: [WatchedRange; MOST_MAPPINGS] = [const { WatchedRange::vacant() }; MOST_MAPPINGS];
+static PLACES: [WatchedRange; MOST_MAPPINGS] = [const {
+    WatchedRange {
+        start: AtomicUsize::new(0),
+        len: AtomicUsize::new(0),
+        has_faulted: AtomicBool::new(false),
+    }
+}; MOST_MAPPINGS];
 
 #[derive(Debug)]
 struct WatchedRange {
@@ -19,16 +25,6 @@ struct WatchedRange {
     /// Set last and cleared first.
     len: AtomicUsize,
     has_faulted: AtomicBool,
-}
-
-impl WatchedRange {
-    const fn vacant() -> WatchedRange {
-        WatchedRange {
-            start: AtomicUsize::new(0),
-            len: AtomicUsize::new(0),
-            has_faulted: AtomicBool::new(false),
-        }
-    }
 }
 
 /// While it lives, a fault in a mapping turns all its bytes into zeros, and is remembered.

@@ -63,25 +63,17 @@ impl Drop for Lease {
     }
 }
 
-/// Whether a file is open for writing, in any process of any container.
-#[derive(Debug)]
-pub(crate) enum Writers {
-    None,
-    Some,
-    Untold,
-}
-
-/// Asks for a lease, and gives it back at once. Asking does nothing to a writer.
-pub(crate) fn writers_of(file: &File) -> Writers {
+/// Whether a file is open for writing, in any process of any container, if the kernel tells.
+/// It asks for a lease, and gives it back at once. Asking does nothing to a writer.
+pub(crate) fn has_writer(file: &File) -> Option<bool> {
     let ask = || Lease::ask(file).map(drop);
     let answer = match ask() {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => as_owner_of(file, ask),
         answer => answer,
     };
     match answer {
-        Ok(()) => Writers::None,
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Writers::Some,
-        Err(_) => Writers::Untold,
+        Ok(()) => Some(false),
+        Err(error) => (error.kind() == io::ErrorKind::WouldBlock).then_some(true),
     }
 }
 
@@ -146,7 +138,8 @@ pub(crate) fn start_writeback(file: &File, offset: u64, len: u64) {
     };
 }
 
-pub(crate) fn free_space(path: &Path) -> Option<u64> {
+/// The bytes that an ordinary user can still write in the file system of `path`, if that is known.
+pub fn free_space(path: &Path) -> Option<u64> {
     let system = rustix::fs::statvfs(path).ok()?;
     Some(system.f_bavail.saturating_mul(system.f_frsize))
 }

@@ -9,4 +9,5 @@ mod guard;
 
 #[cfg(target_os = "linux")]
 pub(crate) use guard::Guard;
+pub use platform::free_space;
 pub(crate) use platform::*;

@@ -56,7 +56,8 @@ pub(crate) fn suits_mapping(_: &File) -> bool {
     false
 }
 
-pub(crate) fn free_space(_: &std::path::Path) -> Option<u64> {
+/// The bytes that can still be written in the file system of a path. Only Linux tells.
+pub fn free_space(_: &std::path::Path) -> Option<u64> {
     None
 }
 

@@ -13,7 +13,7 @@ pub struct Reply<'a> {
     pub(super) zxid: Zxid,
     /// An [error code](code), which is 0 if all is well.
     pub code: i32,
-    body: Reader<'a>,
+    pub(super) body: Reader<'a>,
 }
 
 /// Why a multi changed nothing.
@@ -60,10 +60,6 @@ impl<'a> Reply<'a> {
     /// The ACL that was read, and its version.
     pub fn acl(mut self) -> Result<(Acl<'a>, i32), Error> {
         Ok((List::decode(&mut self.body)?, decode_stat(&mut self.body)?.0.aversion))
-    }
-
-    pub(super) fn token(mut self) -> Result<Option<&'a [u8]>, Error> {
-        self.body.buffer()
     }
 
     /// Why a multi of writes failed, if it did.

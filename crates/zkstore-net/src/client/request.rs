@@ -120,16 +120,9 @@ impl Write<'_> {
 
     /// How many bytes [`Write::add_to_multi`] appends.
     pub fn len_in_multi(&self) -> usize {
-        let sized = |bytes: Option<&[u8]>| 4 + bytes.map_or(0, <[u8]>::len);
-        let fields = match *self {
-            Write::Create { path, data, acl, lifetime } => {
-                let ttl = if matches!(lifetime, Lifetime::Ttl { .. }) { 8 } else { 0 };
-                sized(Some(path)) + sized(data) + acl.as_bytes().len() + 4 + ttl
-            }
-            Write::Delete(path) => sized(Some(path)) + 4,
-            Write::SetData { path, data, .. } => sized(Some(path)) + sized(data) + 4,
-        };
-        MULTI_HEADER_LEN + fields
+        let mut writes = Vec::new();
+        self.add_to_multi(&mut writes);
+        writes.len()
     }
 
     fn encode(&self, out: &mut Vec<u8>) {

@@ -3,7 +3,7 @@
 use md5::{Digest, Md5};
 
 /// What ZooKeeper calls itself in this exchange.
-const URI: &str = "zookeeper/zk-sasl-md5";
+pub(super) const URI: &str = "zookeeper/zk-sasl-md5";
 
 /// Our answer to a challenge, and the proof that only a server which knows the password can give.
 pub(super) struct Answer {
@@ -13,16 +13,13 @@ pub(super) struct Answer {
 
 impl Answer {
     /// `None` if the challenge is not one of DIGEST-MD5.
-    pub(super) fn new(challenge: &[u8], login: &(String, String), random: u128) -> Option<Answer> {
-        Answer::for_uri(str::from_utf8(challenge).ok()?, login, &format!("{random:x}"), URI)
-    }
-
-    fn for_uri(
-        challenge: &str,
+    pub(super) fn new(
+        challenge: &[u8],
         (user, password): &(String, String),
         our_nonce: &str,
         uri: &str,
     ) -> Option<Answer> {
+        let challenge = str::from_utf8(challenge).ok()?;
         let field = |name: &str| {
             let mut fields = challenge.split(',').filter_map(|field| field.split_once('='));
             fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim_matches('"'))
@@ -59,7 +56,7 @@ mod tests {
     fn it_gives_the_values_of_the_example_in_the_rfc() {
         let challenge = r#"realm="elwood.innosoft.com",nonce="OA6MG9tEQGm2hh",qop="auth""#;
         let (login, uri) = (("chris".into(), "secret".into()), "imap/elwood.innosoft.com");
-        let answer = Answer::for_uri(challenge, &login, "OA6MHXh6VqTrRk", uri).unwrap();
+        let answer = Answer::new(challenge.as_bytes(), &login, "OA6MHXh6VqTrRk", uri).unwrap();
         assert!(answer.token.contains("response=d388dad90d4bbd760a152321f2143af7"));
         assert_eq!(answer.proof, "rspauth=ea40f60335c427b5527b84dbabcdfffd");
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use zkstore_format::error_code as code;
 use zkstore_format::{OpCode, Put, Reader, Zxid};
 
-use super::sasl::Answer;
+use super::sasl::{Answer, URI};
 use super::{Access, Reply, Request};
 use crate::{Connection, Host, describe, is_hang_up};
 
@@ -23,11 +23,12 @@ const AUTH: i32 = 100;
 const SASL: i32 = 102;
 
 /// Why a session is of no further use.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, derive_more::From, thiserror::Error)]
 #[non_exhaustive]
 pub enum SessionError {
     /// The connection failed.
     #[error("{}", describe(.0))]
+    #[from(io::Error)]
     Io(Arc<io::Error>),
     /// A reply does not decode, or answers another request.
     #[error("its reply is not one of a ZooKeeper client port")]
@@ -62,12 +63,6 @@ pub enum LoginError {
     /// It rejects the login by SASL, or cannot prove that it knows the password.
     #[error("the server rejects the login for SASL")]
     SaslRejected,
-}
-
-impl From<io::Error> for SessionError {
-    fn from(error: io::Error) -> SessionError {
-        SessionError::Io(Arc::new(error))
-    }
 }
 
 impl From<zkstore_format::Error> for SessionError {
@@ -192,11 +187,6 @@ impl Session {
         });
     }
 
-    fn exchange_token(&mut self, token: &[u8]) -> Result<Reply<'_>, SessionError> {
-        self.enqueue(SASL, |out| out.put_string(token));
-        self.receive()
-    }
-
     fn greet(&mut self) -> Result<(), SessionError> {
         let seen = self.zxid;
         self.unsent.put_sized(|out| {
@@ -217,12 +207,13 @@ impl Session {
     fn log_in_by_sasl(&mut self, login: &(String, String)) -> Result<(), SessionError> {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let challenge = self.exchange_token(b"")?.token()?;
-        let answer = challenge
-            .and_then(|challenge| Answer::new(challenge, login, u128::from_ne_bytes(random)))
-            .ok_or(LoginError::NoSasl)?;
-        let is_accepted = match self.exchange_token(answer.token.as_bytes()) {
-            Ok(reply) => reply.token().ok().flatten() == Some(answer.proof.as_bytes()),
+        self.enqueue(SASL, |out| out.put_string(b""));
+        let challenge = self.receive()?.body.buffer()?.ok_or(LoginError::NoSasl)?;
+        let nonce = format!("{:x}", u128::from_ne_bytes(random));
+        let answer = Answer::new(challenge, login, &nonce, URI).ok_or(LoginError::NoSasl)?;
+        self.enqueue(SASL, |out| out.put_string(answer.token.as_bytes()));
+        let is_accepted = match self.receive() {
+            Ok(mut reply) => reply.body.buffer().ok().flatten() == Some(answer.proof.as_bytes()),
             // Before 3.6 a server hangs up without a word.
             Err(fault) if fault.is_hang_up() || matches!(fault, SessionError::Login(_)) => false,
             Err(fault) => return Err(fault),
