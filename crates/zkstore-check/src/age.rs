@@ -25,8 +25,7 @@ pub(crate) fn last_believable(survey: &Survey) -> Option<TxnId> {
 }
 
 fn last_believable_in(log: &LogFile, options: ReadOptions) -> Option<TxnId> {
-    let now = millis_since_1970(SystemTime::now());
-    let is_believable = |txn: &TxnId| ClockJump::ahead(txn.zxid, txn.time, now).is_none();
+    let is_believable = |txn: &TxnId| ahead(*txn).is_none();
     let last_in = |block: Block| {
         block.records().map(|record| TxnId::from(&record.header)).filter(is_believable).max()
     };

@@ -1,12 +1,10 @@
-use std::fmt;
-
 macro_rules! codes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $advice:literal;)*) => {
         /// The kinds of [`Finding`](crate::Finding).
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
         #[non_exhaustive]
         pub enum Code {
-            $($(#[$doc])* $variant,)*
+            $($(#[$doc])* #[strum(to_string = $name)] $variant,)*
         }
 
         impl Code {
@@ -15,9 +13,7 @@ macro_rules! codes {
 
             /// Its name, such as `log-gap`, on which scripts may depend.
             pub fn name(self) -> &'static str {
-                match self {
-                    $(Code::$variant => $name,)*
-                }
+                self.into()
             }
 
             /// What to do about it.
@@ -224,10 +220,4 @@ codes! {
     ClockAhead = "clock-ahead",
         "set the clocks of this host and of every member right. The age of the data is that of \
          the last transaction that is not stamped in the future";
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
 }

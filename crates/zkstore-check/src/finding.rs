@@ -72,6 +72,10 @@ impl Finding {
         Finding { file: Some(file.to_owned()), offset: offset.into(), ..self }
     }
 
+    pub(crate) fn in_file(self, file: Option<impl Into<PathBuf>>) -> Finding {
+        Finding { file: file.map(Into::into), ..self }
+    }
+
     pub(crate) fn about(self, zxids: impl Into<Option<RangeInclusive<Zxid>>>) -> Finding {
         Finding { zxids: zxids.into(), ..self }
     }

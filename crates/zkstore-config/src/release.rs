@@ -62,11 +62,6 @@ impl Release {
         Release(self.0, self.1, self.2.saturating_add(1))
     }
 
-    /// Whether it reads compressed snapshots.
-    pub fn reads_compression(self) -> bool {
-        self.reads_suffixed_names()
-    }
-
     /// The turning points from 3.8.0 on.
     pub fn recent() -> impl Iterator<Item = Release> {
         Self::TURNING_POINTS.into_iter().filter(|&release| release >= v3(8, 0))
@@ -141,7 +136,7 @@ impl Release {
         }
     }
 
-    /// Whether it takes `snapshot.5.gz` for data, and `log.1.bak` likewise.
+    /// Whether it reads compressed snapshots: it takes `snapshot.5.gz` for data, and `log.1.bak` too.
     pub fn reads_suffixed_names(self) -> bool {
         self >= v3(6, 0)
     }
@@ -177,14 +172,19 @@ impl Release {
     }
 }
 
-/// The kinds of node that not every release knows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// The kinds of node that not every release knows. Each prints as what such nodes are called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub enum NodeKind {
     /// A container.
+    #[display("containers")]
     Container,
     /// A node with a time to live.
+    #[display("nodes with a time to live")]
     Ttl,
     /// A node with a time to live, as only 3.5.3 marked it.
+    #[display(
+        "the nodes that 3.5.3 gave a time to live (unless zookeeper.emulate353TTLNodes is on)"
+    )]
     TtlOf353,
 }
 
@@ -198,21 +198,10 @@ impl NodeKind {
             _ => None,
         }
     }
-
-    /// What such nodes are called in a message.
-    pub fn plural(self) -> &'static str {
-        match self {
-            NodeKind::Container => "containers",
-            NodeKind::Ttl => "nodes with a time to live",
-            NodeKind::TtlOf353 => {
-                "the nodes that 3.5.3 gave a time to live (unless zookeeper.emulate353TTLNodes is on)"
-            }
-        }
-    }
 }
 
 /// The ways in which releases differ when they replay.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Habits {
     /// It forgets an ACL once it has counted no more users.
     pub counts_acl_users: bool,

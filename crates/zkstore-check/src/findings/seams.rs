@@ -59,17 +59,15 @@ pub(super) fn finding(
 }
 
 fn gap(Gap { zxids, location, is_covered, .. }: &Gap, outcome: Outcome<'_>) -> Finding {
-    let lack = format!("the logs lack {}", zxid_range(zxids));
-    let finding = match is_covered {
-        true if outcome.stops_at_gap(location) => Finding::new(
-            Error,
-            Code::LogGap,
-            format!("{lack}, and the snapshot that covers them cannot be used"),
-        ),
-        true => Finding::new(Note, Code::LogGapCovered, format!("{lack}, which a snapshot covers")),
-        false => Finding::new(Error, Code::LogGap, format!("{lack}, which no snapshot covers")),
+    let (severity, code, cover) = match is_covered {
+        true if outcome.stops_at_gap(location) => {
+            (Error, Code::LogGap, "and the snapshot that covers them cannot be used")
+        }
+        true => (Note, Code::LogGapCovered, "which a snapshot covers"),
+        false => (Error, Code::LogGap, "which no snapshot covers"),
     };
-    finding.about(zxids.clone())
+    let message = format!("the logs lack {}, {cover}", zxid_range(zxids));
+    Finding::new(severity, code, message).about(zxids.clone())
 }
 
 fn overlap(Overlap { zxids, earlier, is_servers_own, .. }: &Overlap) -> Finding {
@@ -129,18 +127,17 @@ fn damaged(
     let zxids = (first <= last).then_some(first..=last);
     let next_run = next_log.and_then(|next| next.runs.first());
     let is_logged = next_run.is_some_and(|run| run.first <= first && last <= run.last);
+    let held = |zxids, which| format!("it held {}, which {which}", zxid_range(zxids));
     let meaning = match &zxids {
         None => "no transaction is missing there".to_owned(),
         Some(zxids) if resumes_at.is_some() && covers_gap(covered, last.next()) => {
-            format!("it held {}, which a snapshot covers", zxid_range(zxids))
+            held(zxids, "a snapshot covers")
         }
         Some(_) if resumes_at.is_none() && !damage.is_one_record => {
             format!("it may have held {first} and more")
         }
-        Some(zxids) if is_logged => {
-            format!("it held {}, which the next log also has", zxid_range(zxids))
-        }
-        Some(zxids) => format!("it held {}, which no snapshot covers", zxid_range(zxids)),
+        Some(zxids) if is_logged => held(zxids, "the next log also has"),
+        Some(zxids) => held(zxids, "no snapshot covers"),
     };
     let rest = after.map_or("no valid record follows in this log".to_owned(), |run| {
         let records = counted(log.records - run.records_before, "valid record");

@@ -8,7 +8,6 @@ use zkstore_restore::Restored;
 use zkstore_tree::Order;
 
 use crate::Severity::{Error, Note, Warning};
-
 use crate::{Code, Finding, Measures, Options};
 
 pub(super) const ACL_MISSING: &str = "ERROR: ACL not available for long";
@@ -96,9 +95,8 @@ pub(crate) fn in_tree(
         found.push(finding.server_says(crate::server::too_long(bytes)));
     }
     if let Some(message) = without_acl.describe("no file has the ACL of", "node") {
-        let file = restored.report.base.as_ref().map(|base| base.path.clone());
-        let finding = Finding::new(Error, Code::AclMissing, message);
-        found.push(Finding { file, ..finding }.server_says(ACL_MISSING));
+        let finding = Finding::new(Error, Code::AclMissing, message).server_says(ACL_MISSING);
+        found.push(finding.in_file(restored.report.base.as_ref().map(|base| &base.path)));
     }
     let orphans = orphans.describe("no open session owns", "ephemeral");
     found.extend(orphans.map(|message| Finding::new(Warning, Code::OrphanEphemerals, message)));

@@ -14,9 +14,15 @@ use zkstore_fs::Layout;
 use crate::{Code, Epochs, Error, Finding, Options, Report, Severity, Start, Verdict, check};
 
 /// A server as its `zoo.cfg` describes it.
-#[derive(Debug)]
+#[derive(Debug, derive_setters::Setters)]
 pub struct Preflight {
+    #[setters(skip)]
     config: ZooCfg,
+    /// Names the user that the server runs as, or gives that user's number. With `None` it is the
+    /// first owner of the server's folders and files who is not root.
+    ///
+    /// Permissions are judged only on Unix. Elsewhere, naming a user makes the check fail.
+    #[setters(into)]
     user: Option<String>,
 }
 
@@ -24,15 +30,6 @@ impl Preflight {
     /// Reads the settings that decide whether a server starts. It keeps no password.
     pub fn read(zoo_cfg: &Path) -> Result<Preflight, zkstore_config::Error> {
         Ok(Preflight { config: ZooCfg::read(zoo_cfg)?, user: None })
-    }
-
-    /// Names the user that the server runs as, or gives that user's number. With `None` it is the
-    /// first owner of the server's folders and files who is not root.
-    ///
-    /// Permissions are judged only on Unix. Elsewhere, naming a user makes the check fail.
-    #[must_use]
-    pub fn user(self, user: impl Into<Option<String>>) -> Preflight {
-        Preflight { user: user.into(), ..self }
     }
 
     /// Does a [`check`] of `layout`, which holds this server's data, and adds all else that would stop

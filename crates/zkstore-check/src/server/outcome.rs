@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 
 use zkstore_config::NodeKind;
 use zkstore_format::{Printable, Zxid};
-
 use zkstore_history::{Choices, Survey};
 use zkstore_restore::{Note, Restored, restore};
 
 use super::leftovers;
 use super::reading::ServerReading;
-use super::replay::{Divergence, ServerReplay};
-
+use super::replay::ServerReplay;
+use super::tree::Divergence;
 use crate::{
     Code, Condition, Directory, Finding, Options, Release, Severity, SnapshotFile, Start, State,
 };
@@ -157,10 +156,7 @@ impl<'a> Model<'a> {
     ) -> Result<(), Finding> {
         let wrong = |code, file: Option<&Path>, what: &str| {
             let message = format!("ZooKeeper {release} starts, but {what}");
-            Err(Finding {
-                file: file.map(Path::to_owned),
-                ..Finding::new(Severity::Error, code, message)
-            })
+            Err(Finding::new(Severity::Error, code, message).in_file(file))
         };
         let base = reading.base.map(|base| self.original_of(base));
         let base_path = base.map(|base| &*base.path);
@@ -210,16 +206,12 @@ impl<'a> Model<'a> {
             }
             None => {}
         }
-        match goal.kinds.iter().find(|(kind, _)| !release.keeps(**kind)) {
-            Some((kind, count)) => {
-                let what = format!(
-                    "takes {} for ephemerals with no session, and deletes them ({count} in all)",
-                    kind.plural()
-                );
-                wrong(Code::NodesUnsupported, None, &what)
-            }
-            None => Ok(()),
-        }
+        let unknown = goal.kinds.iter().find(|(kind, _)| !release.keeps(**kind));
+        let Some((kind, count)) = unknown else { return Ok(()) };
+        let what = format!(
+            "takes {kind} for ephemerals with no session, and deletes them ({count} in all)"
+        );
+        wrong(Code::NodesUnsupported, None, &what)
     }
 
     fn leaves_harm(&self, rejected: &SnapshotFile, base: Option<&SnapshotFile>) -> bool {
@@ -290,8 +282,8 @@ impl<'a> Model<'a> {
                 self.survey.history().left_out().iter().all(|records| records.log != index)
             })
         };
-        let (mut reached, mut is_regular) =
-            (reading.base.map_or(Zxid::ZERO, |base| base.zxid), true);
+        let start = reading.base.map_or(Zxid::ZERO, |base| base.zxid);
+        let (mut reached, mut is_regular) = (start, true);
         for (index, (log, run)) in reading.replayed.iter().enumerate() {
             if run.first > reached && merged.next_after(reached) != Some(run.first) {
                 return None;
@@ -299,13 +291,7 @@ impl<'a> Model<'a> {
             is_regular &= (index == 0 || run.first > reached) && is_ours(&log.path);
             reached = reached.max(run.last);
         }
-        Some(is_regular).filter(|_| {
-            reached
-                <= merged
-                    .last()
-                    .unwrap_or_default()
-                    .max(reading.base.map_or(Zxid::ZERO, |base| base.zxid))
-        })
+        (reached <= merged.last().unwrap_or_default().max(start)).then_some(is_regular)
     }
 
     /// Over an exact snapshot, every release replays an orderly history rightly.
@@ -350,6 +336,6 @@ fn missing_acl(id: i64, base: Option<&SnapshotFile>, release: Release) -> Findin
          so ZooKeeper {release} does not start"
     );
     let finding = Finding::new(Severity::Error, Code::ServerReplay, message);
-    let finding = finding.server_says(format!("Failed to fetch acls for {id}"));
-    Finding { file: base.map(|base| base.path.clone()), ..finding }
+    let finding = finding.in_file(base.map(|base| &base.path));
+    finding.server_says(format!("Failed to fetch acls for {id}"))
 }

@@ -13,7 +13,7 @@ use zkstore_snapshot::{SnapshotReader, Tables};
 use zkstore_tree::{Order, Tree, TreeBuilder};
 
 use super::acl_cache::AclCache;
-use super::tree::{MissingAcl, ServerTree};
+use super::tree::{Divergence, ServerTree};
 use crate::{LogFile, Run, SnapshotFile};
 
 /// How far past a snapshot's reach the comparison goes. A later change may put a wrong node right.
@@ -21,16 +21,8 @@ const TRANSACTIONS_PAST_REACH: usize = 20_000;
 /// With more nodes than this in play, the outcome is left unknown.
 const MOST_NODES: usize = 2_000_000;
 
-/// How a server's replay goes wrong.
-#[derive(Debug, Clone)]
-pub(super) enum Divergence {
-    /// It dies for want of the ACL with this id.
-    MissingAcl(i64),
-    /// It gets this wrong.
-    Differs(String),
-}
-
 /// One base and one sequence of records, which each release may replay in its own way.
+#[derive(Default)]
 pub(super) struct ServerReplay<'a> {
     base: Option<&'a SnapshotFile>,
     /// What a server replays, or nothing if that is the history itself.
@@ -64,12 +56,7 @@ impl<'a> ServerReplay<'a> {
         base: Option<&'a SnapshotFile>,
         runs: &[(&'a LogFile, &'a Run)],
     ) -> ServerReplay<'a> {
-        let mut replay = ServerReplay {
-            base,
-            runs: runs.to_vec(),
-            prepared: None,
-            outcomes: HashMap::default(),
-        };
+        let mut replay = ServerReplay { base, runs: runs.to_vec(), ..ServerReplay::default() };
         replay.prepared = replay.load(history);
         replay
     }
@@ -139,24 +126,19 @@ impl<'a> ServerReplay<'a> {
         habits: Habits,
     ) -> Result<(), Divergence> {
         let acls = AclCache::load(&sample.tables.acls, &sample.acl_users, habits.counts_acl_users);
-        let mut tree = ServerTree::new(
-            acls,
-            sample.tables.sessions.iter().map(|session| session.id).collect(),
-            habits,
-        );
+        let sessions = sample.tables.sessions.iter().map(|session| session.id).collect();
+        let mut tree = ServerTree { acls, sessions, habits, ..ServerTree::default() };
         sample.nodes.iter().for_each(|(path, stat, acl)| tree.insert(path, *stat, *acl));
-        let mut death = None;
+        let mut outcome = Ok(());
         let mut apply = |txn: &Txn<'_>| {
-            death = tree.apply(txn).err();
-            death.is_none()
+            outcome = tree.apply(txn);
+            outcome.is_ok()
         };
         match self.runs.is_empty() {
             true => visit_history(history, self.start(), *until, apply),
             false => self.visit_runs(history, &mut apply).unwrap_or_default(),
         }
-        if let Some(MissingAcl(id)) = death {
-            return Err(Divergence::MissingAcl(id));
-        }
+        outcome?;
         compare_nodes(&tree, truth)
             .and_then(|()| compare_acls(&tree, sample, until.is_some()))
             .map_err(Divergence::Differs)

@@ -8,8 +8,14 @@ use zkstore_format::{Create, Op, OpCode, SessionId, Stat, Txn, TxnHeader, Zxid, 
 
 use super::acl_cache::AclCache;
 
-/// The id of an ACL that a server looks up and does not find.
-pub(super) struct MissingAcl(pub(super) i64);
+/// How a server's replay goes wrong.
+#[derive(Debug, Clone)]
+pub(super) enum Divergence {
+    /// It dies for want of the ACL with this id.
+    MissingAcl(i64),
+    /// It gets this wrong.
+    Differs(String),
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct ServerNode {
@@ -19,26 +25,17 @@ pub(super) struct ServerNode {
 }
 
 /// The nodes that some transactions touch, without their values.
+#[derive(Default)]
 pub(super) struct ServerTree {
     /// By stored path. A node can be in here though its parent does not list it.
     pub(super) nodes: HashMap<Vec<u8>, ServerNode>,
     pub(super) acls: AclCache,
     pub(super) sessions: HashSet<SessionId>,
-    ephemerals: HashMap<i64, BTreeSet<Vec<u8>>>,
-    habits: Habits,
+    pub(super) ephemerals: HashMap<i64, BTreeSet<Vec<u8>>>,
+    pub(super) habits: Habits,
 }
 
 impl ServerTree {
-    pub(super) fn new(acls: AclCache, sessions: HashSet<SessionId>, habits: Habits) -> ServerTree {
-        ServerTree {
-            nodes: HashMap::default(),
-            acls,
-            sessions,
-            ephemerals: HashMap::default(),
-            habits,
-        }
-    }
-
     pub(super) fn insert(&mut self, path: &[u8], stat: Stat, acl: i64) {
         if let Some((parent, name)) = self.parent_of(path) {
             parent.children.insert(name.to_vec());
@@ -56,7 +53,7 @@ impl ServerTree {
         path::split(path).is_none_or(lists)
     }
 
-    pub(super) fn apply(&mut self, txn: &Txn<'_>) -> Result<(), MissingAcl> {
+    pub(super) fn apply(&mut self, txn: &Txn<'_>) -> Result<(), Divergence> {
         let mut outcome = Ok(());
         txn.op.for_each_effect(|op| {
             if outcome.is_ok() {
@@ -66,7 +63,7 @@ impl ServerTree {
         outcome
     }
 
-    fn apply_op(&mut self, header: &TxnHeader, op: &Op<'_>) -> Result<(), MissingAcl> {
+    fn apply_op(&mut self, header: &TxnHeader, op: &Op<'_>) -> Result<(), Divergence> {
         let path = path::stored(op.path().unwrap_or_default());
         match op {
             Op::Create(create) => self.create(header, create, op.code())?,
@@ -103,7 +100,7 @@ impl ServerTree {
         header: &TxnHeader,
         create: &Create<'_>,
         code: OpCode,
-    ) -> Result<(), MissingAcl> {
+    ) -> Result<(), Divergence> {
         let (habits, path) = (self.habits, create.path);
         let Some((parent_path, _)) =
             path::split(path).filter(|(parent, _)| self.nodes.contains_key(*parent))
@@ -143,7 +140,7 @@ impl ServerTree {
         Ok(())
     }
 
-    fn delete(&mut self, path: &[u8], zxid: Zxid) -> Result<(), MissingAcl> {
+    fn delete(&mut self, path: &[u8], zxid: Zxid) -> Result<(), Divergence> {
         let (marks_always, exists) =
             (self.habits.marks_parent_on_any_delete, self.nodes.contains_key(path));
         match self.parent_of(path) {
@@ -166,10 +163,10 @@ impl ServerTree {
         Some((self.nodes.get_mut(parent)?, name))
     }
 
-    fn fetch_acl(&self, path: &[u8]) -> Result<(), MissingAcl> {
+    fn fetch_acl(&self, path: &[u8]) -> Result<(), Divergence> {
         match self.nodes.get(path) {
             Some(node) if self.habits.fetches_acls && self.acls.get(node.acl).is_none() => {
-                Err(MissingAcl(node.acl))
+                Err(Divergence::MissingAcl(node.acl))
             }
             _ => Ok(()),
         }

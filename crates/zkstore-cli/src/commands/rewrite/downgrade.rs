@@ -25,7 +25,9 @@ pub(super) struct DowngradeArgs {
 impl DowngradeArgs {
     pub(super) fn check(&self, compression: Compression) -> Result<(), Failure> {
         match self.server_version {
-            Some(release) if compression != Compression::None && !release.reads_compression() => {
+            Some(release)
+                if compression != Compression::None && !release.reads_suffixed_names() =>
+            {
                 let message = format!("ZooKeeper {release} reads no compressed snapshot");
                 Err(Failure::usage(message).advise("leave out --compress"))
             }
