@@ -59,7 +59,7 @@ impl Engine {
         });
         if let Some(zxid) = applied {
             self.index.set_applied(zxid);
-            self.feeds.wake();
+            self.health.feeds.wake();
         }
         outcome
     }

@@ -27,15 +27,15 @@ pub(crate) struct Backlog {
 /// Encoded transactions that entered the history together.
 #[derive(Debug, Default)]
 pub(crate) struct Bundle {
-    bytes: Vec<u8>,
-    txns: Vec<(Zxid, Range<usize>)>,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) txns: Vec<(Zxid, Range<usize>)>,
 }
 
 /// A queue of encoded transactions.
 #[derive(Debug, Default)]
 pub(crate) struct Payloads {
     parts: VecDeque<BundlePart>,
-    bytes: usize,
+    pub(crate) bytes: usize,
 }
 
 /// Some transactions of a bundle, and at least one.
@@ -59,23 +59,11 @@ impl Bundle {
         self.txns.push((zxid, self.bytes.len()..self.bytes.len() + payload.len()));
         self.bytes.extend_from_slice(payload);
     }
-
-    pub(crate) fn count(&self) -> usize {
-        self.txns.len()
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes.len()
-    }
 }
 
 impl Payloads {
     pub(crate) fn push(&mut self, bundle: Arc<Bundle>, origin: TxnSource) {
-        self.push_part(BundlePart { indices: 0..bundle.count(), bundle, origin });
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes
+        self.push_part(BundlePart { indices: 0..bundle.txns.len(), bundle, origin });
     }
 
     pub(crate) fn last(&self) -> Option<(Zxid, TxnSource)> {
@@ -95,13 +83,9 @@ impl Payloads {
         while let Some(part) = self.parts.pop_front_if(|part| is_wanted(part.origin)) {
             let middle =
                 part.indices.start + part.txns().partition_point(|(zxid, _)| *zxid <= last);
-            let is_whole = middle == part.indices.end;
-            if !is_whole {
-                self.parts
-                    .push_front(BundlePart { indices: middle..part.indices.end, ..part.clone() });
-            }
-            taken.push_part(BundlePart { indices: part.indices.start..middle, ..part });
-            if !is_whole {
+            taken.push_part(BundlePart { indices: part.indices.start..middle, ..part.clone() });
+            if middle < part.indices.end {
+                self.parts.push_front(BundlePart { indices: middle..part.indices.end, ..part });
                 break;
             }
         }

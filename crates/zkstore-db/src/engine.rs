@@ -12,12 +12,10 @@ use zkstore_tree::{DigestForm, PausedDraft, Tree};
 
 use crate::backlog::{Backlog, Bundle, TxnSource};
 use crate::countdown::{Countdown, WakeUp};
-use crate::feed::Feeds;
 use crate::health::Health;
 use crate::log_index::LogIndex;
 use crate::open_report::Recovered;
 use crate::queue::Queue;
-use crate::schedule::Schedule;
 use crate::ticket::Tickets;
 use crate::{Error, Metrics, OpenReport, Options, folders};
 
@@ -38,7 +36,6 @@ pub(crate) struct Engine {
     pub(crate) metrics: Mutex<Metrics>,
     pub(crate) queue: Queue,
     pub(crate) index: LogIndex,
-    pub(crate) feeds: Arc<Feeds>,
     pub(crate) tickets: Arc<Tickets>,
     pub(crate) health: Arc<Health>,
     pub(crate) has_database: AtomicBool,
@@ -81,8 +78,7 @@ impl Engine {
         tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
         let last = uncommitted.last().map_or(tree.zxid(), |(zxid, _)| zxid);
         let (wake_snapshots, wake_ups) = crossbeam_channel::bounded(1);
-        let feeds = Arc::new(Feeds::default());
-        let health = Arc::new(Health::new(Arc::clone(&feeds)));
+        let tickets = Arc::<Tickets>::default();
         let engine = Engine {
             saving: Mutex::default(),
             planner: Mutex::new(Planner::new(last)),
@@ -93,10 +89,9 @@ impl Engine {
             backlog: Mutex::new(Backlog { unapplied: uncommitted, ..Backlog::default() }),
             countdown: Mutex::new(Countdown::new(&options)),
             metrics: Mutex::default(),
-            queue: Queue::new(Schedule::new(options.max_batch)),
-            feeds,
-            tickets: Tickets::new(Arc::clone(&health)),
-            health,
+            queue: Queue::new(options.max_batch),
+            health: Arc::clone(&tickets.health),
+            tickets,
             has_database: AtomicBool::new(report.has_database),
             is_replica: AtomicBool::new(
                 options.commit_point.is_some() || folders::is_members(&options.layout(), last),
@@ -119,7 +114,7 @@ impl Engine {
 
     /// Adds transactions to the history. Only the planner may.
     pub(crate) fn append(&self, bundle: Bundle, origin: TxnSource) {
-        self.metrics.lock().count_transactions(bundle.count(), bundle.bytes());
+        self.metrics.lock().count_transactions(bundle.txns.len(), bundle.bytes.len());
         let (bundle, mut backlog) = (Arc::new(bundle), self.backlog.lock());
         backlog.unwritten.push(Arc::clone(&bundle), origin);
         backlog.unapplied.push(bundle, origin);

@@ -6,19 +6,15 @@ use std::sync::{Arc, OnceLock};
 use crate::Error;
 use crate::feed::Feeds;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Health {
     /// The first failure after which disk and memory may disagree.
     failure: OnceLock<Arc<Error>>,
     /// Subscribers are waiters too.
-    feeds: Arc<Feeds>,
+    pub(crate) feeds: Feeds,
 }
 
 impl Health {
-    pub(crate) fn new(feeds: Arc<Feeds>) -> Health {
-        Health { failure: OnceLock::new(), feeds }
-    }
-
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.failure.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
     }

@@ -6,8 +6,7 @@ use zkstore_format::Zxid;
 use zkstore_fs::EpochFile;
 use zkstore_tree::{Request, View};
 
-use crate::LogRecords;
-use crate::{Error, Proposal, Store};
+use crate::{Error, LogRecords, Proposal, Store};
 
 /// How to bring a peer level with this store. The peer first takes the step, and then appends the records.
 #[derive(Debug)]

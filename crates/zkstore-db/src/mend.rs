@@ -35,11 +35,7 @@ pub(crate) fn make_durable(options: &Options, report: &Report) -> Result<(), Err
     let newest_logs =
         report.logs.last().into_iter().chain(listing.logs.last().map(|log| &log.path));
     for path in report.base.iter().map(|base| &base.path).chain(newest_logs) {
-        match disk.open(path).and_then(|mut file| file.sync()) {
-            // What may not be written was put there by hand, not left by a crash.
-            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {}
-            synced => synced.map_err(zkstore_fs::Error::io("sync", path))?,
-        }
+        disk.sync_file(path)?;
     }
     for folder in [layout.snapshot_dir(), layout.log_dir()] {
         disk.sync_dir(folder).map_err(zkstore_fs::Error::io("sync", folder))?;

@@ -13,7 +13,6 @@ use crate::commit_point::UpTo;
 use crate::engine::Engine;
 use crate::mend::{hole_left_by_power_cut, make_durable, tidy};
 use crate::open_report::Recovered;
-
 use crate::{Error, OpenReport, Options, commit_point, folders, snapshots};
 
 /// The file by which an operator allows a fresh tree when `db.autocreate` is off.

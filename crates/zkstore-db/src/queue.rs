@@ -20,11 +20,9 @@ struct State {
 }
 
 impl Queue {
-    pub(crate) fn new(schedule: Schedule) -> Queue {
-        Queue {
-            state: Mutex::new(State { schedule, is_asleep: [false; 2] }),
-            has_task: Default::default(),
-        }
+    pub(crate) fn new(max_batch: usize) -> Queue {
+        let state = State { schedule: Schedule::new(max_batch), is_asleep: [false; 2] };
+        Queue { state: Mutex::new(state), has_task: Default::default() }
     }
 
     pub(crate) fn change(&self, change: impl FnOnce(&mut Schedule)) {

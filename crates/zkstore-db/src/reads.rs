@@ -29,26 +29,27 @@ pub struct NodeData {
 impl Store {
     /// A copy of the node at `path`.
     pub fn get(&self, path: impl AsRef<[u8]>) -> Option<NodeData> {
-        self.read_node(path.as_ref(), |node| NodeData {
+        let copy = |node: Node<'_>| NodeData {
             data: node.data().map(Vec::from),
             stat: node.client_stat(),
             acl: node.acl().map(AclBuf::from),
             lifetime: node.lifetime(),
-        })
+        };
+        self.read(|tree| tree.get(path).map(copy))
     }
 
     /// The sorted names of the children of the node at `path`, or `None` if there is no such node.
     pub fn children(&self, path: impl AsRef<[u8]>) -> Option<Vec<String>> {
         let name = |child: Node<'_>| String::from_utf8_lossy(child.name()).into_owned();
-        let mut names: Vec<String> =
-            self.read_node(path.as_ref(), |node| node.children().map(name).collect())?;
+        let mut names =
+            self.read(|tree| Some(Vec::from_iter(tree.get(path)?.children().map(name))))?;
         names.sort_unstable();
         Some(names)
     }
 
     /// Whether there is a node at `path`.
     pub fn exists(&self, path: impl AsRef<[u8]>) -> bool {
-        self.read_node(path.as_ref(), |_| ()).is_some()
+        self.read(|tree| tree.get(path).is_some())
     }
 
     /// The present state, which later changes neither reach nor wait for.
@@ -66,9 +67,5 @@ impl Store {
         let tree = &self.engine.tree;
         let tree = if *was_reading { tree.read_recursive() } else { tree.read() };
         read(&tree)
-    }
-
-    fn read_node<T>(&self, path: &[u8], read: impl FnOnce(Node<'_>) -> T) -> Option<T> {
-        self.read(|tree| tree.get(path).map(read))
     }
 }

@@ -9,9 +9,8 @@ use zkstore_log::MAX_UNSYNCED_BYTES;
 use zkstore_restore::Listener;
 use zkstore_tree::Tree;
 
-use crate::LogRecords;
 use crate::engine::Planner;
-use crate::{Error, Store, rewind};
+use crate::{Error, LogRecords, Store, rewind};
 
 /// With this much appended and not yet written, appending waits for the disk after all.
 const MOST_UNWRITTEN_BYTES: usize = 64 << 20;
@@ -165,7 +164,7 @@ impl Store {
 
     /// A caller who applies and never syncs must not fill the memory.
     pub(crate) fn limit_unwritten(&self, last: Zxid) -> Result<(), Error> {
-        let unwritten = self.engine.backlog.lock().unwritten.bytes();
+        let unwritten = self.engine.backlog.lock().unwritten.bytes;
         if unwritten >= MOST_UNWRITTEN_BYTES {
             self.sync()?;
         } else if unwritten as u64 >= MAX_UNSYNCED_BYTES {

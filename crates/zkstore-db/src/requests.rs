@@ -92,7 +92,8 @@ impl Store {
 
     /// To refuse one request would lose it unseen, since this caller may drop the ticket too.
     fn wait_for_room(&self) {
-        let is_full = || self.engine.tickets.abandoned_bytes() >= MOST_ABANDONED_BYTES;
+        let abandoned_bytes = &self.engine.tickets.abandoned_bytes;
+        let is_full = || abandoned_bytes.load(Ordering::Relaxed) >= MOST_ABANDONED_BYTES;
         if !is_full() {
             return;
         }

@@ -50,7 +50,7 @@ impl<'e> Standstill<'e> {
         })?;
         engine.has_database.store(true, Ordering::Release);
         (*self.planner, *self.log) = (Planner::new(last), engine.options.log_writer(last));
-        engine.feeds.wake();
+        engine.health.feeds.wake();
         Ok(())
     }
 }
@@ -145,17 +145,13 @@ fn retire_snapshots(engine: &Engine, last: Zxid, skipped: &[Skipped]) -> Result<
     };
     for snapshot in engine.layout.list()?.snapshots.iter().rev().filter(reaches_past) {
         // One that a leader sent bridges a gap, so the logs after it must go before it does.
-        if snapshot.zxid > last && is_exact(engine, snapshot) {
+        let verify = || zkstore_snapshot::verify(&snapshot.path, engine.options.limits);
+        if snapshot.zxid > last && verify().is_ok_and(|summary| !summary.is_fuzzy()) {
             cut_logs(engine, snapshot.zxid)?;
         }
         SetAside::move_file(engine.disk(), &snapshot.path)?;
     }
     Ok(())
-}
-
-fn is_exact(engine: &Engine, snapshot: &DataFile) -> bool {
-    zkstore_snapshot::verify(&snapshot.path, engine.options.limits)
-        .is_ok_and(|summary| !summary.is_fuzzy())
 }
 
 fn cut_logs(engine: &Engine, zxid: Zxid) -> Result<(), Error> {

@@ -160,7 +160,7 @@ impl Store {
             let _ = engine.wake_snapshots.send(WakeUp::Stop);
             threads.into_iter().for_each(|thread| drop(thread.join()));
             let rolled = engine.roll(&mut engine.log.lock());
-            engine.feeds.close();
+            engine.health.feeds.close();
             // A store that fails soon after each start would cut every run of its cleaner short.
             if let Err(error) = engine.health.check() {
                 room::purge_after(&error, &engine.options);

@@ -38,7 +38,7 @@ impl Engine {
         let durable = log.commit()?;
         self.metrics.lock().count_sync(started.elapsed());
         self.index.add_durable(name, places);
-        self.feeds.wake();
+        self.health.feeds.wake();
         Ok(durable)
     }
 }

@@ -37,12 +37,12 @@ pub(crate) struct Replier {
 
 /// What all tickets of a store share. It is aligned so that reading it does not wait for the count of
 /// its `Arc`, which each caller changes.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[repr(align(64))]
 pub(crate) struct Tickets {
-    health: Arc<Health>,
+    pub(crate) health: Arc<Health>,
     /// The size of the requests whose tickets were dropped before their answer.
-    abandoned_bytes: AtomicUsize,
+    pub(crate) abandoned_bytes: AtomicUsize,
     pub(crate) relay: Relay,
 }
 
@@ -65,10 +65,6 @@ struct State {
 }
 
 impl Tickets {
-    pub(crate) fn new(health: Arc<Health>) -> Arc<Tickets> {
-        Arc::new(Tickets { health, abandoned_bytes: AtomicUsize::new(0), relay: Relay::default() })
-    }
-
     pub(crate) fn issue(self: &Arc<Self>, request: Request) -> (Ticket, Replier) {
         let (bytes, tickets) = (request.size() + BYTES_IN_FLIGHT, Arc::clone(self));
         let slot = Arc::new(TicketSlot { request, bytes, state: Mutex::default(), tickets });
@@ -77,10 +73,6 @@ impl Tickets {
 
     pub(crate) fn wake(&self, wakers: impl IntoIterator<Item = Waker>) {
         wakers.into_iter().for_each(|waker| drop(self.health.poison_on_panic(|| waker.wake())));
-    }
-
-    pub(crate) fn abandoned_bytes(&self) -> usize {
-        self.abandoned_bytes.load(Ordering::Relaxed)
     }
 }
 

@@ -25,26 +25,14 @@ const CLOSING_TICKS: usize = 6;
 const HEAD_LEN: usize = 12;
 
 pub(crate) struct Approach {
-    id: ObserverId,
+    pub(crate) id: ObserverId,
     /// Whether the ensemble has shown a release that counts only members.
     pub(crate) is_safe: bool,
     /// The ports that have been open at each look, and may still be the leader that they were.
-    steady: HashSet<Host>,
+    pub(crate) steady: HashSet<Host>,
 }
 
 impl Approach {
-    pub(crate) fn new(id: ObserverId, hosts: &[Host]) -> Approach {
-        Approach { id, is_safe: false, steady: hosts.iter().cloned().collect() }
-    }
-
-    pub(crate) fn note_closed(&mut self, host: &Host) {
-        self.steady.remove(host);
-    }
-
-    pub(crate) fn note_leader(&mut self, host: &Host) {
-        self.steady = HashSet::from([host.clone()]);
-    }
-
     /// Waits as long as is needed, and returns what is left to send of the greeting.
     pub(crate) fn prepare(
         &mut self,
@@ -54,7 +42,7 @@ impl Approach {
     ) -> io::Result<Vec<u8>> {
         let mut hello = Reply::Hello { id: self.id, padding: 0 }.encode();
         let (client_port, is_steady) =
-            (options.ensemble.client_port(host), self.steady.contains(host));
+            (options.ensemble.client_ports.get(host), self.steady.contains(host));
         if self.is_safe || (client_port.is_none() && is_steady) {
             return Ok(hello);
         }
@@ -67,13 +55,24 @@ impl Approach {
         let longest = options.timeout.clamp(LONGEST_WAIT.0, LONGEST_WAIT.1);
         let padding = longest.div_duration_f64(TICK) as usize + CLOSING_TICKS;
         let padded = Reply::Hello { id: self.id, padding }.encode();
-        let mut held = HeldGreeting { connection, unsent: &padded[HEAD_LEN..], shared };
+        let mut unsent = &padded[HEAD_LEN..];
+        // The greeting goes out a byte at a time, so that the leader neither acts on it nor gives it up.
+        let mut tick = || -> io::Result<()> {
+            if let [next, rest @ ..] = unsent
+                && !rest.is_empty()
+            {
+                connection.send(&[*next])?;
+                unsent = rest;
+            }
+            shared.wait(TICK, |_| false);
+            if shared.is_stopping() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+        };
         let deadline = Instant::now() + longest;
         let tell = |why| shared.update(|status| status.trouble = Some(format!("{host}: {why}")));
         if let Some(port) = client_port.filter(|_| answer.is_some()) {
             tell("it does not serve yet");
             while Instant::now() < deadline && self.ask(port) != Some(true) {
-                held.tick()?;
+                tick()?;
             }
         } else {
             tell(
@@ -86,11 +85,11 @@ impl Approach {
             silent.send(&hello[..HEAD_LEN])?;
             silent.socket.set_read_timeout(Some(Duration::from_millis(1)))?;
             while Instant::now() < deadline && is_waiting(&mut silent) {
-                held.tick()?;
+                tick()?;
             }
-            (0..CLOSING_TICKS).try_for_each(|_| held.tick())?;
+            (0..CLOSING_TICKS).try_for_each(|_| tick())?;
         }
-        Ok(held.unsent.to_vec())
+        Ok(unsent.to_vec())
     }
 
     /// Whether the server has a leader with an epoch, if it says.
@@ -100,26 +99,6 @@ impl Approach {
             self.is_safe |= release >= [3, 5, 4] || ([3, 4, 13]..[3, 5, 0]).contains(&release);
         }
         Some(state != ServerState::NotServing)
-    }
-}
-
-/// A greeting that goes out a byte at a time, so that the leader neither acts on it nor gives it up.
-struct HeldGreeting<'a> {
-    connection: &'a mut Connection,
-    unsent: &'a [u8],
-    shared: &'a Shared,
-}
-
-impl HeldGreeting<'_> {
-    fn tick(&mut self) -> io::Result<()> {
-        if let [next, rest @ ..] = self.unsent
-            && !rest.is_empty()
-        {
-            self.connection.send(&[*next])?;
-            self.unsent = rest;
-        }
-        self.shared.wait(TICK, |_| false);
-        if self.shared.is_stopping() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
     }
 }
 

@@ -13,11 +13,10 @@ use zkstore_restore::{restore, save};
 use zkstore_tree::View;
 
 use crate::follow::ReceivedEnd;
-use crate::identity::ObserverId;
 use crate::{Error, Options};
 
 /// It keeps a mirror out of a server's own directory.
-const MARKER: &str = "zkstore-mirror";
+pub(crate) const MARKER: &str = "zkstore-mirror";
 const MARKER_TEXT: &str =
     "zkstore mirror writes this directory. It is an ordinary dataDir of ZooKeeper.\n";
 const BEFORE_GAP: &str = "before-gap";
@@ -34,12 +33,6 @@ pub(crate) fn claim(options: &Options) -> Result<(), Error> {
     }
     Ownership::default().create_dirs(disk, dir)?;
     Ok(AtomicFile::put(disk, &dir.join(MARKER), Ownership::of_owner(dir), MARKER_TEXT.as_bytes())?)
-}
-
-pub(crate) fn observer_id(options: &Options) -> Result<ObserverId, Error> {
-    let marker = options.store.data_dir.join(MARKER);
-    let metadata = marker.metadata().map_err(zkstore_fs::Error::io("read", &marker))?;
-    Ok(ObserverId::of_marker(&metadata))
 }
 
 pub(crate) fn position(store: &Store, options: &Options) -> ReceivedEnd {
@@ -94,7 +87,7 @@ pub(crate) fn keep_state(view: &View, options: &Options) -> Result<PathBuf, Erro
     let mut format = store.snapshot;
     format.ownership = Ownership::of_owner(&store.data_dir);
     let new = NewDataDir::create(disk, &Destination::new(&folder), format.ownership)?;
-    save(disk, new.layout().snapshot_dir(), view, &format).map_err(zkstore_db::Error::from)?;
+    save(disk, new.layout().snapshot_dir(), view, &format)?;
     Origin::record_written(disk, &new.layout())?;
     new.publish()?;
     Ok(folder)

@@ -10,15 +10,19 @@ use zkstore_net::{Dialer, Host, Hosts};
 use crate::Error;
 
 /// The quorum ports of an ensemble's members, or the `observerMasterPort` of some followers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_setters::Setters)]
+#[setters(generate = false)]
 pub struct Ensemble {
     hosts: Vec<Host>,
     /// By quorum port, as far as a `zoo.cfg` has them.
-    client_ports: HashMap<Host, Host>,
+    pub(crate) client_ports: HashMap<Host, Host>,
     /// It is read again, since a reconfiguration changes it.
     zoo_cfg: Option<PathBuf>,
     /// Its `zoo.cfg` has `sslQuorum`, and no TLS was given.
     pub(crate) needs_tls: bool,
+    /// Also connects to the members that the ensemble itself names, as after a reconfiguration.
+    /// By default it connects only to the addresses that it was given.
+    #[setters(generate, rename = "discover")]
     pub(crate) discovers: bool,
     pub(crate) dialer: Dialer,
 }
@@ -67,13 +71,6 @@ impl Ensemble {
         })
     }
 
-    /// Also connects to the members that the ensemble itself names, as after a reconfiguration.
-    /// By default it connects only to the addresses that it was given.
-    #[must_use]
-    pub fn discover(self, discovers: bool) -> Ensemble {
-        Ensemble { discovers, ..self }
-    }
-
     /// Uses TLS, as an ensemble with `sslQuorum` does.
     #[cfg(feature = "tls")]
     #[must_use]
@@ -103,10 +100,6 @@ impl Ensemble {
             (self.hosts, self.client_ports) = (anew.hosts, anew.client_ports);
         }
         &self.hosts
-    }
-
-    pub(crate) fn client_port(&self, quorum_port: &Host) -> Option<&Host> {
-        self.client_ports.get(quorum_port)
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use zkstore_format::{Printable, Zxid};
 
 /// Why a mirror cannot start, or has stopped.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, derive_more::From, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The list of addresses, or the `zoo.cfg`, cannot be used.
@@ -44,7 +44,8 @@ pub enum Error {
     NoTree,
     /// The directory cannot be read or written.
     #[error(transparent)]
-    Store(#[from] zkstore_db::Error),
+    #[from(zkstore_db::Error, zkstore_fs::Error, zkstore_restore::Error)]
+    Store(zkstore_db::Error),
 }
 
 impl Error {
@@ -60,11 +61,5 @@ impl Error {
             self,
             Error::Store(zkstore_db::Error::Fs(ServerRunning { .. } | ServerUnknown { .. }))
         )
-    }
-}
-
-impl From<zkstore_fs::Error> for Error {
-    fn from(error: zkstore_fs::Error) -> Error {
-        zkstore_db::Error::from(error).into()
     }
 }

@@ -9,7 +9,7 @@ use zkstore_format::{Op, Txn, Zxid, path};
 use zkstore_net::{Connection, Host};
 
 use crate::backlog::{BacklogItem, weight};
-use crate::observer::{Committed, Message, Observer, Opening};
+use crate::observer::{Committed, Message, Observer};
 use crate::packet::ConnectionFault;
 use crate::status::Shared;
 use crate::{Error, Options};
@@ -91,17 +91,16 @@ impl LeaderSession<'_> {
         self.observer.set_timeout(self.options.timeout.max(LEAST_SYNC_TIMEOUT))?;
         // The leader is to send our last transaction again. If that is the same, so is all before it.
         let witness = self.position.payload.clone().filter(|_| !wants_snapshot);
-        match (self.observer.ask(witness.as_ref().map(|_| last.previous()))?, witness) {
-            (Opening::Snapshot(zxid), _) if zxid < last => Err(Disconnect::Behind(format!(
+        let tree_zxid = self.observer.ask(witness.as_ref().map(|_| last.previous()))?;
+        match (tree_zxid, witness) {
+            (Some(zxid), _) if zxid < last => Err(Disconnect::Behind(format!(
                 "the leader is at {zxid}, but the mirror is at {last}"
             ))),
-            (Opening::Snapshot(zxid), _) => self.take_snapshot(zxid),
-            (Opening::Transactions, Some(witness)) => {
+            (Some(zxid), _) => self.take_snapshot(zxid),
+            (None, Some(witness)) => {
                 self.find_witness(last, &witness).and_then(|()| self.take_transactions(last))
             }
-            (Opening::Transactions, None) => {
-                Err(ConnectionFault::Garbled("it did not send its tree".into()).into())
-            }
+            (None, None) => Err(ConnectionFault::Garbled("it did not send its tree".into()).into()),
         }?;
         Ok(self.observer.set_timeout(self.options.timeout)?)
     }
@@ -166,7 +165,7 @@ impl LeaderSession<'_> {
                 }
                 // Its log may only have a gap, from a time when it was sent a tree. So its tree must tell.
                 Message::Txn(txn) if txn.zxid > last => return Err(Disconnect::NeedsSnapshot),
-                Message::Txn(txn) if txn.zxid == last && is_same(&txn.payload, witness) => {
+                Message::Txn(txn) if txn.zxid == last && Txn::are_same(&txn.payload, witness) => {
                     return Ok(());
                 }
                 Message::Txn(txn) if txn.zxid == last => {
@@ -263,10 +262,6 @@ fn decode<'t>(txn: &'t Committed, options: &Options) -> Result<Txn<'t>, Disconne
     decoded.map_err(|cause| {
         Disconnect::Fatal(Error::Unusable { zxid: txn.zxid, why: cause.to_string() })
     })
-}
-
-fn is_same(one: &[u8], other: &[u8]) -> bool {
-    matches!((Txn::decode(one), Txn::decode(other)), (Ok(one), Ok(other)) if one.is_same_as(&other))
 }
 
 fn new_config(payload: &[u8]) -> Option<&[u8]> {

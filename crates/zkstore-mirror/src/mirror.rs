@@ -7,6 +7,7 @@ use zkstore_db::{Metrics, Store, Subscription};
 use zkstore_format::Zxid;
 use zkstore_tree::{Tree, View};
 
+use crate::identity::ObserverId;
 use crate::search::LeaderSearch;
 use crate::status::Shared;
 use crate::{Error, Options, Status, directory, writer};
@@ -30,7 +31,7 @@ impl Mirror {
             return Err(Error::NeedsTls);
         }
         directory::claim(&options)?;
-        let id = directory::observer_id(&options)?;
+        let id = ObserverId::of_marker(&options.store.data_dir.join(directory::MARKER))?;
         // All that a mirror logs is committed, and an empty directory is no empty tree.
         let store =
             Arc::new(Store::open(options.store.clone().db_autocreate(false).commit_point(None))?);

@@ -18,13 +18,6 @@ pub(crate) struct Observer<S> {
     proposal: Option<Packet>,
 }
 
-/// How the leader begins.
-pub(crate) enum Opening {
-    Transactions,
-    /// Its tree at this zxid or later comes next, for [`Observer::read_snapshot`].
-    Snapshot(Zxid),
-}
-
 pub(crate) enum Message {
     /// It is committed, unless it comes before [`Message::UpToDate`]. Then it is once that has come.
     Txn(Committed),
@@ -51,20 +44,26 @@ impl<S: Read + Write> Observer<S> {
         let stream = BufReader::with_capacity(256 << 10, stream);
         let mut observer = Observer { stream, limits, epoch: 0, proposal: None };
         observer.send_bytes(hello)?;
-        match observer.receive()? {
-            Packet { kind: packet::LEADER_INFO, zxid, .. } => observer.epoch = zxid.epoch(),
-            other => return Err(unexpected(&other)),
+        match observer.receive() {
+            Ok(Packet { kind: packet::LEADER_INFO, zxid, .. }) => {
+                Ok(Observer { epoch: zxid.epoch(), ..observer })
+            }
+            // Before the greeting, nothing shows that these bytes are a packet at all.
+            Err(ConnectionFault::TooLarge { .. }) => {
+                Err(ConnectionFault::Garbled("its first packet is too large".into()))
+            }
+            other => Err(unexpected(&other?)),
         }
-        Ok(observer)
     }
 
     /// Asks for the transactions after `zxid`. The leader may send its tree instead, and does so for `None`.
-    pub(crate) fn ask(&mut self, zxid: Option<Zxid>) -> Result<Opening, ConnectionFault> {
+    /// It then returns the least zxid of that tree, which comes next, for [`Observer::read_snapshot`].
+    pub(crate) fn ask(&mut self, zxid: Option<Zxid>) -> Result<Option<Zxid>, ConnectionFault> {
         self.send(Reply::Position(zxid))?;
         match self.receive()? {
             // Nothing is ever truncated. The transactions that follow show whether the histories differ.
-            Packet { kind: packet::DIFF | packet::TRUNC, .. } => Ok(Opening::Transactions),
-            Packet { kind: packet::SNAP, zxid, .. } => Ok(Opening::Snapshot(zxid)),
+            Packet { kind: packet::DIFF | packet::TRUNC, .. } => Ok(None),
+            Packet { kind: packet::SNAP, zxid, .. } => Ok(Some(zxid)),
             other => Err(unexpected(&other)),
         }
     }
@@ -153,10 +152,7 @@ pub fn read_as_observer(bytes: &[u8], limits: Limits) -> usize {
     let mut count = 0;
     let mut read = || -> Result<(), ConnectionFault> {
         let mut observer = Observer::greet(Recording(bytes), &[], limits)?;
-        let mut fuzzy = match observer.ask(None)? {
-            Opening::Snapshot(zxid) => Some(observer.read_snapshot(zxid)?),
-            Opening::Transactions => None,
-        };
+        let mut fuzzy = observer.ask(None)?.map(|zxid| observer.read_snapshot(zxid)).transpose()?;
         loop {
             match (observer.next_message()?, &mut fuzzy) {
                 (Message::Txn(committed), fuzzy) => {

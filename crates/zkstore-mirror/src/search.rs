@@ -55,8 +55,9 @@ impl<'a> LeaderSearch<'a> {
         shared: &'a Shared,
         position: ReceivedEnd,
     ) -> LeaderSearch<'a> {
+        let steady = options.ensemble.given_hosts().iter().cloned().collect();
         LeaderSearch {
-            approach: Approach::new(id, options.ensemble.given_hosts()),
+            approach: Approach { id, is_safe: false, steady },
             options,
             backlog,
             shared,
@@ -114,19 +115,13 @@ impl<'a> LeaderSearch<'a> {
 
     fn greet(&mut self, host: &Host) -> Result<Observer<Connection>, ConnectionFault> {
         let dialled = self.options.ensemble.dialer.dial(host, CONNECT_TIMEOUT);
-        let mut connection = dialled.inspect_err(|_| self.approach.note_closed(host))?;
+        let mut connection = dialled.inspect_err(|_| _ = self.approach.steady.remove(host))?;
         connection.socket.set_read_timeout(Some(self.options.timeout))?;
         self.shared.watch_socket(Some(connection.socket.try_clone()?));
         self.approach.is_safe |= self.position.has_seen_digest;
         let hello = self.approach.prepare((&mut connection, host), &self.options, self.shared)?;
         let greeted = Observer::greet(connection, &hello, self.options.store.limits);
-        greeted.inspect(|_| self.approach.note_leader(host)).map_err(|fault| match fault {
-            // Before the greeting, nothing shows that these bytes are a packet at all.
-            ConnectionFault::TooLarge { .. } => {
-                ConnectionFault::Garbled("its first packet is too large".into())
-            }
-            other => other,
-        })
+        greeted.inspect(|_| self.approach.steady = HashSet::from([host.clone()]))
     }
 
     /// A mistake in the addresses stops the mirror only if it has never worked with them.
@@ -145,9 +140,8 @@ impl<'a> LeaderSearch<'a> {
         let (position, shared, options) = (&mut self.position, self.shared, &self.options);
         let mut visit =
             LeaderSession { observer, position, backlog: &self.backlog, shared, options };
-        let caught_up = visit.catch_up(self.wants_snapshot).map(|()| Instant::now());
-        let (since, end) = match caught_up {
-            Ok(since) => (Some(since), visit.follow(host)),
+        let (since, end) = match visit.catch_up(self.wants_snapshot) {
+            Ok(()) => (Some(Instant::now()), visit.follow(host)),
             Err(end) => (None, end),
         };
         drop(visit);

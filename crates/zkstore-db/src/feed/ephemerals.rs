@@ -7,7 +7,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use zkstore_format::{Lifetime, Op, SessionId, Txn};
 use zkstore_restore::ErrorKind;
-use zkstore_tree::Tree;
 
 use crate::Error;
 use crate::engine::Engine;
@@ -50,19 +49,14 @@ impl Ephemerals {
                 }
                 restored => restored?,
             };
-            self.owners = Some(Owners::of(&before.tree));
+            let owners = self.owners.insert(Owners::default());
+            before.tree.mortal_nodes().for_each(|(node, life)| owners.add(&node.path(), life));
         }
         Ok(self.owners.as_mut().map(|owners| owners.follow(txn)).unwrap_or_default())
     }
 }
 
 impl Owners {
-    fn of(tree: &Tree) -> Owners {
-        let mut owners = Owners::default();
-        tree.mortal_nodes().for_each(|(node, lifetime)| owners.add(&node.path(), lifetime));
-        owners
-    }
-
     fn follow(&mut self, txn: &Txn<'_>) -> Vec<Vec<u8>> {
         let (session, mut taken) = (txn.header.session, Vec::new());
         txn.op.for_each_effect(|op| match op {

@@ -11,7 +11,7 @@ use crate::{Change, Error, Event};
 /// No more is read for a subscriber that has this many bytes of events waiting.
 pub(super) const CAPACITY: usize = 1 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Mailbox(Mutex<State>);
 
 #[derive(Debug, Default)]
@@ -32,11 +32,7 @@ pub(super) type Taken = (Result<Option<Event>, Error>, bool);
 
 impl Mailbox {
     pub(super) fn new(position: Zxid) -> Mailbox {
-        Mailbox(Mutex::new(State {
-            read_through: position,
-            taken_through: position,
-            ..State::default()
-        }))
+        Mailbox(Mutex::new(State { read_through: position, ..State::default() }))
     }
 
     pub(super) fn is_full(&self) -> bool {

@@ -48,7 +48,7 @@ impl Store {
         let pump = Pump::new(after, subtree, rewinds_seen);
         let mailbox = Arc::clone(&pump.mailbox);
         // Held from before the thread starts, so that it misses no wake-up.
-        let mut threads = engine.feeds.threads.lock();
+        let mut threads = engine.health.feeds.threads.lock();
         threads.retain(|thread| !thread.is_finished());
         let thread = self.spawn("zkstore-feed", |engine| pump.run(engine))?;
         let subscription = Subscription { mailbox, pump: thread.thread().clone() };

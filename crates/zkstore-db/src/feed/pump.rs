@@ -11,12 +11,11 @@ use zkstore_log::Record;
 
 use super::ephemerals::Ephemerals;
 use super::mailbox::{CAPACITY, Mailbox};
-use crate::LogRecords;
 use crate::engine::Engine;
 use crate::log_index::Rewind;
-use crate::{Change, Commit, Error, Event};
+use crate::{Change, Commit, Error, Event, LogRecords};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Pump {
     pub(super) mailbox: Arc<Mailbox>,
     subtree: Option<String>,
@@ -36,15 +35,8 @@ enum Next {
 
 impl Pump {
     pub(super) fn new(position: Zxid, subtree: Option<String>, rewinds_seen: usize) -> Pump {
-        Pump {
-            mailbox: Arc::new(Mailbox::new(position)),
-            subtree,
-            position,
-            rewinds_seen,
-            reader: None,
-            ephemerals: Ephemerals::default(),
-            bytes_since_close: 0,
-        }
+        let mailbox = Arc::new(Mailbox::new(position));
+        Pump { mailbox, subtree, position, rewinds_seen, ..Pump::default() }
     }
 
     pub(super) fn run(mut self, engine: &Engine) {
@@ -61,13 +53,13 @@ impl Pump {
 
     fn step(&mut self, engine: &Engine) -> Result<Next, Error> {
         // Looked at first, so that the news has all that came before them.
-        let (is_closed, health) = (engine.feeds.is_closed(), engine.health.check());
-        let news = engine.index.news(self.rewinds_seen);
-        news.rewinds.into_iter().try_for_each(|rewind| self.rewind(rewind))?;
+        let (is_closed, health) = (engine.health.feeds.is_closed(), engine.health.check());
+        let (visible, rewinds) = engine.index.news(self.rewinds_seen);
+        rewinds.into_iter().try_for_each(|rewind| self.rewind(rewind))?;
         if self.mailbox.has_ended() {
             return Ok(Next::End);
         }
-        if self.position >= news.visible {
+        if self.position >= visible {
             return health.map(|()| if is_closed { Next::End } else { Next::Sleep });
         }
         if is_closed && self.bytes_since_close >= CAPACITY {
@@ -79,9 +71,9 @@ impl Pump {
             return Ok(Next::Sleep);
         }
 
-        let read = self.read_block(engine, news.visible, is_closed);
+        let read = self.read_block(engine, visible, is_closed);
         // What was read while history was being taken back may be anything.
-        if engine.index.news(self.rewinds_seen).rewinds.is_empty() {
+        if engine.index.news(self.rewinds_seen).1.is_empty() {
             let (events, last) =
                 read.map_err(|error| engine.health.check().err().unwrap_or(error))?;
             self.mailbox.put(events, last);

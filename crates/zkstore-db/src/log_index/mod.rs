@@ -34,7 +34,7 @@ pub(crate) struct LogIndex {
     state: Mutex<State>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct State {
     /// They end at the last durable transaction.
     runs: Runs,
@@ -53,25 +53,10 @@ pub(crate) enum Rewind {
     Installed(Zxid),
 }
 
-/// What a subscriber must know before it reads, and again before it trusts what it has read.
-#[derive(Debug)]
-pub(crate) struct IndexStatus {
-    /// All up to here is durable and applied.
-    pub(crate) visible: Zxid,
-    /// Those that it has not seen.
-    pub(crate) rewinds: Vec<Rewind>,
-}
-
 impl LogIndex {
     pub(crate) fn new(options: &Options, durable: Zxid, applied: Zxid) -> LogIndex {
         let runs = Runs::new(durable);
-        let state = State {
-            runs,
-            may_go_back: true,
-            applied,
-            rewinds: Vec::new(),
-            is_taken_back: Arc::default(),
-        };
+        let state = State { runs, may_go_back: true, applied, ..State::default() };
         LogIndex {
             layout: options.layout(),
             options: options.for_reading(),
@@ -98,14 +83,14 @@ impl LogIndex {
         self.state.lock().rewinds.len()
     }
 
+    /// What a subscriber must know before it reads, and again before it trusts what it has read: the zxid
+    /// up to which all is durable and applied, and the rewinds that it has not seen.
+    ///
     /// It waits for a rewind that is under way.
-    pub(crate) fn news(&self, rewinds_seen: usize) -> IndexStatus {
+    pub(crate) fn news(&self, rewinds_seen: usize) -> (Zxid, Vec<Rewind>) {
         let _files = self.files.read();
         let state = self.state.lock();
-        IndexStatus {
-            visible: state.applied.min(state.runs.last()),
-            rewinds: state.rewinds[rewinds_seen..].to_vec(),
-        }
+        (state.applied.min(state.runs.last()), state.rewinds[rewinds_seen..].to_vec())
     }
 
     /// Takes history back, with `change_files`. No reader sees the files in between.

@@ -12,7 +12,7 @@ const MARK_SPACING: u64 = 16 << 10;
 const RECENT_RUNS: usize = 8;
 const OLD_MARK_SPACING: u64 = 1 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Runs {
     /// The state that the first run goes on from.
     pub(super) start: Zxid,
