@@ -2,7 +2,7 @@
 
 use zkstore_check::Directory;
 use zkstore_format::frame::{Frame, FrameHead};
-use zkstore_format::{Limits, Txn, TxnHeader, Zxid};
+use zkstore_format::{Limits, TxnHeader, Zxid};
 use zkstore_fs::{Input, ReadMode};
 use zkstore_history::{Junction, LogFile};
 use zkstore_log::Record;
@@ -52,10 +52,6 @@ pub(crate) fn payload_at(log: &LogFile, offset: u64) -> Result<Vec<u8>, Error> {
         FrameHead::decode(&input.chunk(offset, FrameHead::LEN)?).and_then(|head| head.record_len());
     let record = input.chunk(offset, len.map_err(|_| Error::Changed)?)?;
     Ok(Frame::decode(&record).map_err(|_| Error::Changed)?.payload.to_vec())
-}
-
-pub(crate) fn is_same(theirs: &Record<'_>, ours: &[u8]) -> bool {
-    matches!((theirs.txn(), Txn::decode(ours)), (Ok(theirs), Ok(ours)) if theirs.is_same_as(&ours))
 }
 
 /// Whether our damaged record has their length, and still their checksum or their header.

@@ -97,7 +97,7 @@ impl Plan {
         for (index, change) in self.rehearsal.changes.iter().enumerate() {
             let path = &change.path;
             takeover.check_before_changing(path)?;
-            match (&change.content, originals.moved_to(index)) {
+            match (&change.content, originals.moves.get(&index)) {
                 (Some(content), _) => copy(disk, content, path, ownership(path, usual))?,
                 (None, Some(kept)) => disk.move_durably(path, kept)?,
                 (None, None) => disk.remove_durably(path)?,

@@ -63,18 +63,12 @@ pub(crate) fn around(
 fn snapshots(rehearsal: &mut Rehearsal, report: &Report) -> Result<(), Error> {
     for snapshot in rehearsal.survey().clone().snapshots() {
         let skipped = report.skipped.iter().find(|skipped| skipped.path == snapshot.path);
-        match (skipped.map(|skipped| &skipped.reason), snapshot.summary()) {
+        let why = match (skipped.map(|skipped| &skipped.reason), snapshot.summary()) {
             (Some(SkipReason::Contradicted(_)), _) => {
-                rehearsal.set_aside(
-                    &snapshot.path,
-                    "the logs contradict it, and give the state without it",
-                );
+                "the logs contradict it, and give the state without it".to_owned()
             }
             (Some(SkipReason::Unusable(_)), _) | (_, None) => {
-                rehearsal.set_aside(
-                    &snapshot.path,
-                    "it is unusable, and the state is restored without it",
-                );
+                "it is unusable, and the state is restored without it".to_owned()
             }
             (_, Some(summary)) if summary.compression != Compression::by_suffix(&snapshot.path) => {
                 let name =
@@ -82,19 +76,17 @@ fn snapshots(rehearsal: &mut Rehearsal, report: &Report) -> Result<(), Error> {
                 let path = snapshot.path.with_file_name(name.to_string());
                 let is_base = report.base.as_ref().is_some_and(|base| base.path == snapshot.path);
                 let is_taken = rehearsal.survey().sound_snapshots().any(|other| other.path == path);
-                if is_taken && !is_base {
-                    rehearsal.set_aside(
-                        &snapshot.path,
-                        format!("a server cannot read it, and {name} is there"),
-                    );
-                } else {
+                if is_base || !is_taken {
                     rehearsal.rename_snapshot(snapshot, &path)?;
                     let why = format!("call it {name}, because a server relies on the suffix");
                     rehearsal.steps.push(Step::new(Action::Rename, &snapshot.path, why));
+                    continue;
                 }
+                format!("a server cannot read it, and {name} is there")
             }
-            _ => {}
-        }
+            _ => continue,
+        };
+        rehearsal.set_aside(&snapshot.path, why);
     }
     Ok(())
 }

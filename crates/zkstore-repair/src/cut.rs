@@ -3,7 +3,6 @@
 use std::ops::{Range, RangeInclusive};
 
 use zkstore_format::{Op, OpCode, Zxid};
-
 use zkstore_history::Survey;
 use zkstore_log::{Record, Segment};
 use zkstore_restore::{Note, Restored};
@@ -13,7 +12,7 @@ use crate::rehearsal::{Rehearsal, shortfalls};
 use crate::rewrite_logs::rewrite_logs;
 
 /// What a repair gives up.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Loss {
     /// Why the latest state cannot be had.
@@ -54,16 +53,8 @@ pub struct LostTxn {
 impl Loss {
     /// The loss of a reason for doubt: no transaction goes, but no file will show the doubt any more.
     pub(crate) fn of_doubt(doubt: &Note, present: Zxid, is_member: bool) -> Loss {
-        Loss {
-            cause: doubt.to_string(),
-            kept: present,
-            last_known: present,
-            transactions: Vec::new(),
-            unreadable: Vec::new(),
-            is_extent_known: false,
-            is_true_state: false,
-            is_member,
-        }
+        let cause = doubt.to_string();
+        Loss { cause, kept: present, last_known: present, is_member, ..Loss::default() }
     }
 }
 

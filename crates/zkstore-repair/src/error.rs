@@ -5,7 +5,7 @@ use zkstore_format::{Printable, Zxid};
 use zkstore_restore::Note;
 
 /// Why a repair or a compaction could not be done.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, derive_more::From, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file or directory could not be used.
@@ -13,7 +13,8 @@ pub enum Error {
     Fs(#[from] zkstore_fs::Error),
     /// A file could not be read back or written while a repair was rehearsed.
     #[error(transparent)]
-    Restore(#[from] zkstore_restore::Error),
+    #[from(zkstore_restore::Error, zkstore_log::Error)]
+    Restore(zkstore_restore::Error),
     /// A file cannot be read, or is past a limit. It may be sound, so nothing is planned around it.
     #[error("cannot make a plan without reading {}", place_and_message(finding))]
     Unreadable {
@@ -106,11 +107,5 @@ impl Error {
             Error::Interrupted { cause, .. } => cause.fs_cause(),
             _ => None,
         }
-    }
-}
-
-impl From<zkstore_log::Error> for Error {
-    fn from(error: zkstore_log::Error) -> Error {
-        Error::Restore(error.into())
     }
 }

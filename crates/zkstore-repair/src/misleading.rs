@@ -1,7 +1,6 @@
 //! Files that lead a restore astray, though nothing is lost.
 
-use zkstore_format::{FileHeader, FileName, Zxid};
-use zkstore_fs::Readable;
+use zkstore_format::{FileName, Zxid};
 use zkstore_history::{Exclusion, LogFile};
 use zkstore_restore::Restored;
 
@@ -73,7 +72,7 @@ fn renamed(rehearsal: &Rehearsal, log: &LogFile) -> Result<Option<(Rehearsal, Zx
     let is_free = |name: &Zxid| rehearsal.survey().logs().iter().all(|other| other.zxid != *name);
     let Some(name) = log.runs.first().map(|run| run.first).filter(is_free) else { return Ok(None) };
     let mut trial = rehearsal.clone();
-    trial.put_log(name, &[(log.file.content().to_owned(), FileHeader::LEN as u64..log.size)])?;
+    trial.copy_log(log, name)?;
     trial.remove(&log.path);
     let why = format!("call it {}, after its first transaction", FileName::Log(name));
     trial.steps.push(Step::new(Action::Rename, &log.path, why));

@@ -48,7 +48,7 @@ impl Undo {
 pub(crate) struct Originals {
     pub(crate) undo: Undo,
     /// The new paths, by the index of the change that moves a file.
-    moves: BTreeMap<usize, PathBuf>,
+    pub(crate) moves: BTreeMap<usize, PathBuf>,
 }
 
 impl Originals {
@@ -70,10 +70,6 @@ impl Originals {
             }
             made => made.map(|()| originals),
         }
-    }
-
-    pub(crate) fn moved_to(&self, change: usize) -> Option<&Path> {
-        self.moves.get(&change).map(PathBuf::as_path)
     }
 
     fn arrange(changes: &[FileChange], folder: &Path, has_folder: bool) -> Originals {

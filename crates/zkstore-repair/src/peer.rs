@@ -6,13 +6,11 @@
 use std::collections::BTreeSet;
 
 use zkstore_format::frame::FrameHead;
-use zkstore_format::{FileHeader, Printable, Zxid, zxid_range};
-use zkstore_fs::Readable;
+use zkstore_format::{Printable, Txn, Zxid, zxid_range};
 use zkstore_history::{History, Junction, LogRange};
-use zkstore_restore::Source;
-use zkstore_restore::{ErrorKind, Mismatch};
+use zkstore_restore::{ErrorKind, Mismatch, Source};
 
-use crate::anchor::{Anchor, anchor, is_same, payload_at, resembles};
+use crate::anchor::{Anchor, anchor, payload_at, resembles};
 use crate::proof::{DigestProof, prove};
 use crate::rehearsal::Rehearsal;
 use crate::splice::{Patch, splice};
@@ -27,12 +25,10 @@ pub(crate) fn fill(rehearsal: &mut Rehearsal, peers: &[Source]) -> Result<Vec<St
         (BTreeSet::new(), rehearsal.directory().restore_options().read_options());
     for peer in peers {
         let history = History::new(&peer.list()?, reading);
-        let mut tried = BTreeSet::new();
+        let mut filler = Filler { peer, history, tried: BTreeSet::new(), refusals: &mut refusals };
         loop {
             let restored = rehearsal.restore();
             let (is_whole, failure) = (rehearsal.is_whole(&restored), restored.err());
-            let mut filler =
-                Filler { peer, history: &history, tried: &mut tried, refusals: &mut refusals };
             let mut filled = filler.any_hole(rehearsal, !is_whole)?;
             if let (None, Some(ErrorKind::DigestMismatch(at))) =
                 (&filled, failure.map(|error| error.kind))
@@ -48,9 +44,9 @@ pub(crate) fn fill(rehearsal: &mut Rehearsal, peers: &[Source]) -> Result<Vec<St
 
 struct Filler<'a> {
     peer: &'a Source,
-    history: &'a History,
+    history: History,
     /// The zxids on each side of every hole that this peer was asked for.
-    tried: &'a mut BTreeSet<(Zxid, Option<Zxid>)>,
+    tried: BTreeSet<(Zxid, Option<Zxid>)>,
     refusals: &'a mut BTreeSet<String>,
 }
 
@@ -61,8 +57,7 @@ impl Filler<'_> {
         falls_short: bool,
     ) -> Result<Option<Rehearsal>, Error> {
         let covered = rehearsal.survey().covered();
-        let survey = rehearsal.survey();
-        for junction in survey.merged().junctions() {
+        for junction in rehearsal.survey().merged().junctions() {
             let start = junction.before.map_or(covered, |range| range.last);
             // The end of an epoch, or of the logs, may hide a hole too.
             let is_open = junction.after.is_none_or(|range| range.first > start.next());
@@ -94,10 +89,7 @@ impl Filler<'_> {
         // With its end marker gone it is a damaged record like any other.
         let marker = offset + (FrameHead::LEN + payload_at(log, offset)?.len()) as u64;
         let mut trial = rehearsal.clone();
-        trial.put_log(
-            log.zxid,
-            &[(log.file.content().to_owned(), FileHeader::LEN as u64..log.size)],
-        )?;
+        trial.copy_log(log, log.zxid)?;
         trial.patch(&log.path, marker, &[0xff])?;
         trial.keep_patches(&log.path);
         // That state is for the search alone, and must never reach the directory.
@@ -170,15 +162,14 @@ impl Filler<'_> {
             for record in block.map_err(|error| error.to_string())?.records() {
                 let zxid = record.zxid();
                 theirs = record.txn().ok().and_then(|txn| txn.digest_after(theirs));
+                let is_same = |ours| Txn::are_same(record.frame.payload, ours);
                 if let Some(ours) = left.take() {
-                    is_same(&record, ours).then_some(()).ok_or_else(|| differs(start))?;
+                    is_same(ours).then_some(()).ok_or_else(|| differs(start))?;
                     continue;
                 }
                 let agrees = match anchor {
                     Anchor::Record(end, ours) if zxid >= *end => {
-                        return is_same(&record, ours)
-                            .then_some(patch)
-                            .ok_or_else(|| differs(*end));
+                        return is_same(ours).then_some(patch).ok_or_else(|| differs(*end));
                     }
                     Anchor::Digest { at, digest, reach } if zxid >= *at => {
                         has_matched |= zxid == *at && theirs == Some(*digest);

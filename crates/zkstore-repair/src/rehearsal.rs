@@ -152,7 +152,7 @@ impl Rehearsal {
     }
 
     pub(crate) fn remove(&mut self, path: &Path) {
-        self.forget(path);
+        self.files_mut().retain(|other| other != path);
         self.changes.push(FileChange { path: path.to_owned(), content: None });
     }
 
@@ -164,6 +164,11 @@ impl Rehearsal {
         let content = self.stage(&path, &header, records)?;
         self.add_log(&path, zxid, content);
         Ok(path)
+    }
+
+    /// Makes the log named after `zxid` from all that follows the header of `log`.
+    pub(crate) fn copy_log(&mut self, log: &LogFile, zxid: Zxid) -> Result<PathBuf, Error> {
+        self.put_log(zxid, &[(log.file.content().to_owned(), FileHeader::LEN as u64..log.size)])
     }
 
     /// Unpacks every compressed log. Returns whether all were read to their end: one is read only as far
@@ -184,7 +189,8 @@ impl Rehearsal {
     /// Puts what a compressed log holds in its place, under the name that a server gave it.
     fn unpack(&mut self, log: &LogFile) -> Result<(), Error> {
         const CHUNK: usize = 1 << 20;
-        let path = log.path.with_file_name(FileName::Log(log.zxid).to_string());
+        let name = FileName::Log(log.zxid).to_string();
+        let path = log.path.with_file_name(&name);
         let content = self.stage(&path, &[], &[])?;
         let mut file = File::create(&content).map_err(FsError::io("create", &content))?;
         let mut input = unpacked(Input::open(&log.file, ReadMode::Buffered)?, self.files.limits)?;
@@ -203,10 +209,7 @@ impl Rehearsal {
         if path != log.path {
             self.remove(&log.path);
         }
-        let why = format!(
-            "unpack it as {}, since no server reads a compressed log",
-            FileName::Log(log.zxid)
-        );
+        let why = format!("unpack it as {name}, since no server reads a compressed log");
         self.steps.push(Step::new(Action::Unpack, &log.path, why));
         Ok(())
     }
@@ -261,14 +264,11 @@ impl Rehearsal {
         let content = save(&RealDisk, &self.new_folder()?, view, &options)?;
         let name = FileName::Snapshot { zxid, compression: Compression::None }.to_string();
         let path = self.layout.snapshot_dir().join(name);
-        self.put(&path, &content);
-        let rivals = self.files.snapshots.iter().filter(|snapshot| snapshot.zxid == zxid);
+        let rivals = self.files.snapshots.iter().filter(|it| it.zxid == zxid && it.path != path);
         let rivals: Vec<_> = rivals.map(|snapshot| snapshot.path.clone()).collect();
         self.add_snapshot(&path, zxid, content);
-        self.steps.push(Step {
-            zxids: Some(zxid..=zxid),
-            ..Step::new(Action::WriteSnapshot, &path, why)
-        });
+        let step = Step::new(Action::WriteSnapshot, &path, why);
+        self.steps.push(Step { zxids: Some(zxid..=zxid), ..step });
         rivals.iter().for_each(|rival| self.set_aside(rival, "the new snapshot takes its place"));
         Ok(())
     }
@@ -281,7 +281,6 @@ impl Rehearsal {
     ) -> Result<(), Error> {
         let content =
             self.stage(path, &[], &[(snapshot.file.content().to_owned(), 0..snapshot.size)])?;
-        self.put(path, &content);
         self.add_snapshot(path, snapshot.zxid, content);
         self.remove(&snapshot.path);
         Ok(())
@@ -291,7 +290,6 @@ impl Rehearsal {
         let path = file.path(&self.layout);
         let content = self.stage(&path, epoch.to_string().as_bytes(), &[])?;
         self.put(&path, &content);
-        self.surveyed.take();
         self.epochs.set(file, epoch);
         let why = format!("set it to {epoch}, the lowest value with which a member starts");
         self.steps.push(Step::new(Action::WriteEpoch, &path, why));
@@ -299,10 +297,9 @@ impl Rehearsal {
     }
 
     fn add_snapshot(&mut self, path: &Path, zxid: Zxid, content: PathBuf) {
-        let files = self.files_mut();
-        files
-            .snapshots
-            .push(SnapshotFile::read(&DataFile::staged(path, zxid, content), files.limits));
+        self.put(path, &content);
+        let (file, files) = (DataFile::staged(path, zxid, content), self.files_mut());
+        files.snapshots.push(SnapshotFile::read(&file, files.limits));
         files.snapshots.sort_by_key(|snapshot| snapshot.zxid);
     }
 
@@ -314,15 +311,11 @@ impl Rehearsal {
     }
 
     fn put(&mut self, path: &Path, content: &Path) {
-        self.forget(path);
+        self.files_mut().retain(|other| other != path);
         if !self.changes.iter().any(|change| change.content.as_deref() == Some(content)) {
             self.changes
                 .push(FileChange { path: path.to_owned(), content: Some(content.to_owned()) });
         }
-    }
-
-    fn forget(&mut self, path: &Path) {
-        self.files_mut().retain(|other| other != path);
     }
 
     fn new_folder(&mut self) -> Result<PathBuf, FsError> {

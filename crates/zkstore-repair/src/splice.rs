@@ -40,8 +40,6 @@ pub(crate) fn splice(
     let logs = rehearsal.survey().logs().to_vec();
     let bytes =
         |log: &LogFile, start: u64, end: u64| vec![(log.file.content().to_owned(), start..end)];
-    let with_patch =
-        |before: Vec<Extent>, after: Vec<Extent>| [before, patch.extents.clone(), after].concat();
     // Our records that follow the damage, if the log has any.
     let rest = |log: &LogFile, offset: u64| {
         log.around(offset).1.map_or(Vec::new(), |run| bytes(log, run.bytes.start, log.size))
@@ -56,16 +54,11 @@ pub(crate) fn splice(
                 && (log.stops.iter().any(|stop| stop.offset == *end)
                     || log.around(*end).1.is_some())
         });
-    let file = match broken_off {
-        Some((log, end)) => rehearsal.put_log(
-            log.zxid,
-            &with_patch(bytes(log, FileHeader::LEN as u64, end), rest(log, end)),
-        )?,
-        None => rehearsal.put_log(
-            first,
-            &with_patch(Vec::new(), namesake.map_or(Vec::new(), |log| rest(log, 0))),
-        )?,
+    let (name, before, after) = match broken_off {
+        Some((log, end)) => (log.zxid, bytes(log, FileHeader::LEN as u64, end), rest(log, end)),
+        None => (first, Vec::new(), namesake.map_or(Vec::new(), |log| rest(log, 0))),
     };
+    let file = rehearsal.put_log(name, &[before, patch.extents.clone(), after].concat())?;
     let is_empty = |log: &&LogFile| log.records == 0 && (first.next()..=last).contains(&log.zxid);
     for empty in logs.iter().filter(is_empty) {
         rehearsal.set_aside(&empty.path, "it has no valid record, and the peer's take its place");

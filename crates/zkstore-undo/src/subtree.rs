@@ -70,8 +70,13 @@ impl Subtree {
         copier.add_ancestors(then, top, to)?;
         let top_index = copier.nodes.len();
         copier.add_subtree(top, from, to)?;
+        let mut nodes = copier.nodes;
+        for index in (1..nodes.len()).rev() {
+            let OldNode { parent, end, .. } = nodes[index];
+            nodes[parent].end = nodes[parent].end.max(end);
+        }
         Ok(Subtree {
-            nodes: copier.finish(),
+            nodes,
             top: top_index,
             is_moved: from != to,
             witnesses,
@@ -159,7 +164,7 @@ impl Copier<'_> {
                     self.nodes.push(OldNode {
                         path: path.into(),
                         parent,
-                        end: 0,
+                        end: self.nodes.len() + 1,
                         data: Some(Box::default()),
                         acl,
                         lifetime: Lifetime::Persistent,
@@ -201,7 +206,7 @@ impl Copier<'_> {
         self.nodes.push(OldNode {
             path: path::shown(new_path).into(),
             parent,
-            end: 0,
+            end: self.nodes.len() + 1,
             data: old.data().map(Box::from),
             acl,
             lifetime: old.lifetime(),
@@ -216,15 +221,5 @@ impl Copier<'_> {
         let shared = self.acls.get(acl.as_bytes()).cloned().unwrap_or_else(|| acl.into());
         self.acls.insert(shared.clone());
         Ok(shared)
-    }
-
-    fn finish(self) -> Vec<OldNode> {
-        let mut nodes = self.nodes;
-        for index in (0..nodes.len()).rev() {
-            let (end, parent) = (nodes[index].end.max(index + 1), nodes[index].parent);
-            nodes[index].end = end;
-            nodes[parent].end = nodes[parent].end.max(end);
-        }
-        nodes
     }
 }

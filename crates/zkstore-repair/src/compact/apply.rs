@@ -49,10 +49,15 @@ impl Compaction {
             return Err(Error::Changed);
         }
         // A server that was killed may have left them in the page cache alone.
-        needed.iter().try_for_each(|file| make_durable(disk, file))?;
+        for SizedFile { path, .. } in &needed {
+            disk.sync_file(path).and_then(|()| disk.sync_parent(path))?;
+        }
         let before = layout.list()?;
-        let record_origin = || match before.no_logs {
-            NoLogs::Expected => Origin::record_written(disk, &layout).or_else(unless_disk_full),
+        let expects_no_logs = before.no_logs == NoLogs::Expected;
+        let record_origin = || match expects_no_logs.then(|| Origin::record_written(disk, &layout))
+        {
+            // A lone snapshot whose origin is not recorded restores too, with a warning.
+            Some(Err(error)) if !error.is_disk_full() => Err(error),
             _ => Ok(()),
         };
         if !before.logs.is_empty() || self.snapshot.is_some() {
@@ -82,20 +87,6 @@ impl Compaction {
         done.deleted.extend(needed);
         Ok(Compacted { written: Some(SizedFile::of(snapshot.path)), ..done })
     }
-}
-
-/// A lone snapshot whose origin is not recorded restores too, with a warning.
-fn unless_disk_full(error: FsError) -> Result<(), FsError> {
-    if error.is_disk_full() { Ok(()) } else { Err(error) }
-}
-
-fn make_durable(disk: &dyn Disk, SizedFile { path, .. }: &SizedFile) -> Result<(), FsError> {
-    match disk.open(path).and_then(|mut file| file.sync()).map_err(FsError::io("sync", path)) {
-        // No server has been writing to a file that is read-only.
-        Err(error) if error.is_denied() => {}
-        synced => synced?,
-    }
-    disk.sync_parent(path)
 }
 
 /// Each is gone for good before the next, so that a power cut leaves no gap between logs.

@@ -9,9 +9,8 @@ use zkstore_restore::{Certainty, Note, Recovery, Restored, SaveOptions, restore,
 use zkstore_tree::Tree;
 
 use super::needs;
-use crate::rehearsal::read_all;
-
 use crate::Error;
+use crate::rehearsal::read_all;
 
 /// How a directory is compacted.
 #[derive(Debug, Clone, Copy, Default, Setters)]

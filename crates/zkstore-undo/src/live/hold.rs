@@ -27,8 +27,9 @@ pub(super) struct OwnLogin {
     pub(super) login: String,
     /// `user:`, which starts its id in an ACL.
     user: String,
-    /// Its whole id, unless the servers hash it in a way of their own.
-    id: Option<String>,
+    /// Its whole id. With `None` the server does the hashing, since it has a way of its own. The entry
+    /// then stands for the user's own logins as well.
+    pub(super) id: Option<String>,
 }
 
 /// Why a node is held.
@@ -55,11 +56,6 @@ impl OwnLogin {
         let login = format!("{user}{password}");
         let id = format!("{user}{}", BASE64_STANDARD.encode(Sha1::digest(&login)));
         OwnLogin { login, user, id: Some(id) }
-    }
-
-    /// Leaves the hashing to the server. The entry then stands for the user's own logins as well.
-    pub(super) fn without_id(self) -> OwnLogin {
-        OwnLogin { id: None, ..self }
     }
 
     pub(super) fn entry(&self) -> AclEntry<'_> {

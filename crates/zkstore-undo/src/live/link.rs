@@ -20,22 +20,17 @@ pub(super) const MOST_OPEN_REQUESTS: usize = 200;
 pub(super) const MOST_OPEN_BYTES: usize = 4 << 20;
 
 /// Why an attempt ended early.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, derive_more::From, thiserror::Error)]
 pub(super) enum AttemptError {
     /// A new session may do better, unless it is the login that failed.
     #[error("the connection to the server is lost each time: {0}")]
-    Lost(#[from] SessionError),
+    #[from(SessionError, zkstore_format::Error)]
+    Lost(SessionError),
     /// Another client got in the way. A new plan may get round that.
     #[error("{0}")]
     Obstacle(String),
     #[error(transparent)]
     Fatal(#[from] Error),
-}
-
-impl From<zkstore_format::Error> for AttemptError {
-    fn from(error: zkstore_format::Error) -> AttemptError {
-        AttemptError::Lost(error.into())
-    }
 }
 
 pub(super) struct Link {

@@ -127,7 +127,7 @@ fn is_denied(
 
 /// Makes sure that the entry in a temporary ACL lets us in, so that we never lock ourselves out.
 fn check_key(link: &mut Link, plan: &Plan<'_>, held: usize) -> Result<(), AttemptError> {
-    let Some(key) = link.key.clone() else {
+    let Some(mut key) = link.key.clone() else {
         let why = "it needs a temporary ACL, and the server has no digest authentication";
         return Err(Error::Unsupported { path: plan.old(held).path.to_vec(), why }.into());
     };
@@ -136,7 +136,8 @@ fn check_key(link: &mut Link, plan: &Plan<'_>, held: usize) -> Result<(), Attemp
         existing = plan.old(existing).parent;
     }
     if !opens(link.session()?, &key, &plan.old(existing).path)? {
-        link.key = Some(key.without_id());
+        key.id = None;
+        link.key = Some(key);
     }
     Ok(())
 }
