@@ -25,8 +25,7 @@ pub(crate) fn data_files(
         file.publish()?;
     }
     let history = History::new(&report.listing, options).with(report.choices.clone());
-    let start = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
-    let mut reader = history.read_after(start).until(reached);
+    let mut reader = history.read_after(report.start()).until(reached);
     let (mut blocks, mut is_first) = (reader.blocks().peekable(), true);
     while let Some(block) = blocks.next().transpose()? {
         let Some(first) = block.records().next() else { continue };

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use zkstore_format::{FileName, Zxid};
+use zkstore_format::snapshot_zxid;
 use zkstore_fs::{DataFile, Layout};
 use zkstore_history::{Files, Survey};
 use zkstore_restore::{Note, Source};
@@ -72,13 +72,10 @@ pub fn check_file(path: &Path, options: &Options) -> Result<Report, Error> {
 fn directory_of(path: &Path, source: &Source, options: &Options) -> Directory {
     let (layout, limits) = (Layout::new(path, None), options.limits);
     let mut files = Files { limits, ..Files::default() };
-    match (source, path.file_name().and_then(|name| FileName::parse(name.to_str()?))) {
-        (Source::Log(log), _) => files.logs.push(LogFile::read(log, limits)),
-        (_, name) => {
-            let zxid =
-                if let Some(FileName::Snapshot { zxid, .. }) = name { zxid } else { Zxid::ZERO };
-            files.snapshots.push(SnapshotFile::read(&DataFile::new(path, zxid), limits));
-        }
+    let named = DataFile::new(path, snapshot_zxid(path).unwrap_or_default());
+    match source {
+        Source::Log(log) => files.logs.push(LogFile::read(log, limits)),
+        _ => files.snapshots.push(SnapshotFile::read(&named, limits)),
     }
 
     Directory { epochs: Epochs::read(&layout), layout, survey: Survey::of_files(files) }

@@ -51,7 +51,7 @@ pub use ids::{SessionId, Zxid};
 pub use jute::{Put, Reader};
 pub use limits::Limits;
 pub use list::{Element, List, ListIter};
-pub use name::{Compression, FileName};
+pub use name::{Compression, FileName, snapshot_zxid};
 pub use printable::Printable;
 pub use stat::{Lifetime, Stat};
 pub use txn::{Create, CreateKind, Op, OpCode, Part, SetData, Txn, TxnDigest, TxnHeader};

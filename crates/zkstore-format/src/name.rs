@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use crate::Zxid;
 
 /// How a snapshot file is compressed.
@@ -60,6 +62,12 @@ pub enum FileName {
         /// What its suffix says.
         compression: Compression,
     },
+}
+
+/// The zxid in the name of this file, if that is the name of a snapshot.
+pub fn snapshot_zxid(file: &Path) -> Option<Zxid> {
+    let name = FileName::parse(file.file_name()?.to_str()?)?;
+    if let FileName::Snapshot { zxid, .. } = name { Some(zxid) } else { None }
 }
 
 impl FileName {

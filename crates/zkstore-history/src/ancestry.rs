@@ -84,9 +84,8 @@ impl History {
 
     /// Whether history may have gone from `last` to `next`, and deleted the old nodes only later.
     fn may_bridge(&self, last: Zxid, next: Zxid) -> bool {
-        let is_sent =
-            self.listing().snapshots.iter().any(|file| last < file.zxid && file.zxid < next);
-        (is_sent || next.follows(last)) && !self.is_all_replaced(last, next)
+        (self.has_snapshot_between(last, next) || next.follows(last))
+            && !self.is_all_replaced(last, next)
     }
 
     fn is_all_replaced(&self, last: Zxid, next: Zxid) -> bool {

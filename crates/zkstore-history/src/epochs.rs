@@ -71,6 +71,11 @@ impl History {
         !zxid.is_transaction() && !self.snapshots_within(zxid..zxid.next()).is_empty()
     }
 
+    /// Whether a snapshot is named after a zxid between these two, and so may stand for what the logs lack.
+    pub fn has_snapshot_between(&self, last: Zxid, next: Zxid) -> bool {
+        !self.snapshots_within(last.next()..next).is_empty()
+    }
+
     /// Whether the logs break off at `end` as they do after an ordinary sync: a later, sound snapshot is
     /// there, and they go on from just that one, if at all.
     pub fn was_sent_snapshot_after(&self, end: Zxid) -> bool {
@@ -176,11 +181,9 @@ impl History {
         }
         let (merged, snapshots) = (self.merged(), &self.listing().snapshots);
         let Some(next) = merged.ranges_after(zxid).first() else { return Ok(()) };
-        // An ensemble of 3.4 writes no snapshot at its start, which is usually in epoch 1.
-        let is_start = zxid == Zxid::ZERO && (snapshots.is_empty() || next.first.epoch() <= 1);
-        let is_shown = is_start
-            || merged.range_up_to(zxid).is_some_and(|range| zxid <= range.last)
-            || snapshots.iter().any(|snapshot| snapshot.zxid == zxid);
+        let names = Vec::from_iter(snapshots.iter().map(|snapshot| snapshot.zxid));
+        let is_shown = zkstore_log::stood_at(zxid, next.first, &names)
+            || merged.range_up_to(zxid).is_some_and(|range| zxid <= range.last);
         if is_shown || next.first.epoch() == zxid.epoch() || !next.first.follows(zxid) {
             // Reading finds any other gap.
             return Ok(());

@@ -76,6 +76,12 @@ impl History {
         self.merged().ranges().iter().map(|range| range.first.previous()).collect()
     }
 
+    /// The latest zxid that a log or the name of a snapshot has, among those that are not after `zxid`.
+    pub fn latest_up_to(&self, zxid: Zxid) -> Option<Zxid> {
+        let snapshot = self.listing().snapshots.iter().rfind(|file| file.zxid <= zxid);
+        self.last_logged_up_to(zxid).map(|last| last.zxid).max(snapshot.map(|file| file.zxid))
+    }
+
     /// The last transaction that is logged at or before `zxid`.
     pub fn last_logged_up_to(&self, zxid: Zxid) -> Option<TxnId> {
         self.read_newest_log();

@@ -59,7 +59,7 @@ pub use options::ReadOptions;
 pub use peek::{first_logged_zxid, is_log, last_logged_zxid, logs_after};
 pub use reader::LogReader;
 pub use segment::{Event, Segment};
-pub use sequence::missing_between;
+pub use sequence::{missing_between, stood_at};
 pub use tailer::{Bookmark, TailEvent, Tailer};
 pub use time::{ClockJump, TimePlace, TimeSearch, millis_since_1970};
 pub use writer::{LogWriter, WriteOptions};

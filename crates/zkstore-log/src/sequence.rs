@@ -23,6 +23,12 @@ pub fn missing_between(last: Zxid, found: Zxid, known: &[Zxid]) -> Option<Zxid> 
     }
 }
 
+/// Whether the `names` of the snapshots show that a server stood at `last`, before it logged `next`.
+/// An ensemble of 3.4 writes no snapshot at its start, which is usually in epoch 1.
+pub fn stood_at(last: Zxid, next: Zxid, names: &[Zxid]) -> bool {
+    names.contains(&last) || (last == Zxid::ZERO && (names.is_empty() || next.epoch() <= 1))
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Sequence {
     /// Everything up to here is not needed.

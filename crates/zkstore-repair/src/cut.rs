@@ -84,7 +84,7 @@ pub(crate) fn cut(rehearsal: &mut Rehearsal) -> Result<Option<Loss>, Error> {
     let logged = merged.last().unwrap_or(kept).max(kept);
     let ends_in_damage = merged.junctions().last().is_some_and(|end| end.is_damaged);
     let last_known = shown.max(if ends_in_damage { logged.next() } else { logged });
-    unreadable.extend(missing(kept, &transactions, last_known));
+    unreadable.extend(missing(&survey, kept, &transactions, last_known));
 
     // Newest first, so that a crash on the way leaves a prefix of history.
     let end = restored.tree.zxid();
@@ -189,10 +189,15 @@ fn lost_txn(record: Record<'_>) -> LostTxn {
 }
 
 /// The zxids after `kept` and up to `last_known` that are not among `lost`.
-fn missing(kept: Zxid, lost: &[LostTxn], last_known: Zxid) -> Vec<RangeInclusive<Zxid>> {
+fn missing(
+    survey: &Survey,
+    kept: Zxid,
+    lost: &[LostTxn],
+    last_known: Zxid,
+) -> Vec<RangeInclusive<Zxid>> {
     let (mut ranges, mut last) = (Vec::new(), kept);
     for txn in lost {
-        if txn.zxid > last && !txn.zxid.follows(last) {
+        if txn.zxid > last.next() && survey.history().missing_between(last, txn.zxid).is_some() {
             ranges.push(last.next()..=txn.zxid.previous());
         }
         last = last.max(txn.zxid);

@@ -8,10 +8,11 @@ use zkstore_fs::Listing;
 use crate::{Error, Listener, Options, Recovery, Restored, Skipped, restore};
 
 /// Snapshots and logs that are downloaded while they are read.
-#[derive(derive_more::Debug, Clone)]
+#[derive(derive_more::Debug, Clone, derive_more::PartialEq, derive_more::Eq)]
 pub struct RemoteFiles {
     pub(crate) listing: Arc<Listing>,
     #[debug(skip)]
+    #[partial_eq(skip)]
     without: Arc<Without>,
 }
 
@@ -63,11 +64,3 @@ fn skipped_in(outcome: &mut Result<Restored, Error>) -> &mut Vec<Skipped> {
         .as_mut()
         .map_or_else(|error| &mut error.skipped, |restored| &mut restored.report.skipped)
 }
-
-impl PartialEq for RemoteFiles {
-    fn eq(&self, other: &RemoteFiles) -> bool {
-        self.listing == other.listing
-    }
-}
-
-impl Eq for RemoteFiles {}

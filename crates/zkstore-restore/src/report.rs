@@ -84,6 +84,11 @@ impl Report {
             .chain(self.loss.iter().map(Loss::to_string))
     }
 
+    /// The zxid after which replay began.
+    pub fn start(&self) -> Zxid {
+        self.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid)
+    }
+
     /// The zxid from which on the tree is a true state.
     pub(crate) fn reach(&self) -> Zxid {
         self.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.reach)

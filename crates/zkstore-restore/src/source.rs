@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use zkstore_format::{FileName, Zxid};
+use zkstore_format::{Zxid, snapshot_zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
 use zkstore_log::first_logged_zxid;
 
@@ -11,10 +11,11 @@ use crate::restore::{accept, restore};
 use crate::{Error, ErrorKind, Listener, Note, Options, Restored, doubts, live};
 
 /// Something that holds a state or a history.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::From)]
 #[non_exhaustive]
 pub enum Source {
     /// A data directory.
+    #[from]
     Directory(Layout),
     /// One snapshot. If it is fuzzy, its state is [incomplete](crate::Certainty::Incomplete).
     Snapshot(PathBuf),
@@ -95,8 +96,7 @@ fn lone_snapshot(
     let reach = report.reach();
     Digests::new(&report, true).check_trailer(&mut tree, &mut report);
     // With no name to say where it began, only its digest can show that it is not fuzzy.
-    let is_named = path.file_name().and_then(|name| FileName::parse(name.to_str()?));
-    let is_named = matches!(is_named, Some(FileName::Snapshot { .. }));
+    let is_named = snapshot_zxid(path).is_some();
     let is_exact =
         reach == tree.zxid() && (is_named || report.digests_verified > 0 || reach == Zxid::ZERO);
     if let Some(target) = options.target.filter(|&target| !is_exact || target != reach) {
@@ -107,10 +107,4 @@ fn lone_snapshot(
         false => report.notes.push(Note::Fuzzy(reach)),
     }
     accept(Restored { tree, report }, options)
-}
-
-impl From<Layout> for Source {
-    fn from(layout: Layout) -> Source {
-        Source::Directory(layout)
-    }
 }

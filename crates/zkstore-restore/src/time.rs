@@ -28,6 +28,15 @@ pub struct Moment {
     pub jump: Option<ClockJump>,
 }
 
+impl Moment {
+    /// The zxid to restore, or `None` for the latest state. If an archive lacks what came later, its last
+    /// state is no more exact for having a time.
+    pub fn target_in(&self, source: &Source) -> Option<Zxid> {
+        let is_partial = matches!(source, Source::Remote(files) if files.listing.is_partial);
+        (self.next.is_some() || !is_partial).then_some(self.last.zxid)
+    }
+}
+
 /// Why the logs cannot tell the state at a time.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]

@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use zkstore_format::snapshot::{NodeRecord, Trailer};
-use zkstore_format::{FileHeader, FileName, Limits, Reader, Zxid, path};
+use zkstore_format::{FileHeader, Limits, Reader, Zxid, path, snapshot_zxid};
 use zkstore_fs::{Chunk, ReadMode, Readable, look_ahead};
 
 use crate::tables::Entries;
@@ -62,10 +62,7 @@ impl SnapshotReader {
         let path = file.path();
         tracing::debug!(file = %path.display(), "reading a snapshot");
         let mut window = Window::open(file, mode, limits)?;
-        let named = match path.file_name().and_then(|name| FileName::parse(name.to_str()?)) {
-            Some(FileName::Snapshot { zxid, .. }) => Some(zxid),
-            _ => file.remote().map(|remote| remote.last_zxid()),
-        };
+        let named = snapshot_zxid(path).or_else(|| file.remote().map(|remote| remote.last_zxid()));
         window.decode(|input| FileHeader::decode(input, FileHeader::SNAPSHOT))?;
         let tables = Tables::read(&mut window)?;
         Ok((

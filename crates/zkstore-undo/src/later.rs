@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use zkstore_format::{Lifetime, Op, Txn, TxnHeader, Zxid, path};
-use zkstore_inspect::{Entry, Filter, Scan};
+use zkstore_inspect::{Entry, Filter, Flaw, Scan};
 use zkstore_restore::{Options, Source};
 use zkstore_tree::Tree;
 
@@ -43,10 +43,12 @@ impl LaterChanges {
         Scan::new(source, filter, options)?.read(|entry| {
             match entry {
                 Entry::Txn(txn, _) if txn.header.zxid > later.end => {
-                    later.has_gaps |= !txn.header.zxid.follows(later.end);
                     later.end = txn.header.zxid;
                     txn.op.for_each_effect(|op| later.note(op, &txn.header, then, &wanted));
                     visit(txn);
+                }
+                Entry::Flaw(Flaw::StartsLate { first }) => {
+                    later.has_gaps |= !first.follows(later.end)
                 }
                 Entry::Flaw(flaw) => later.has_gaps |= flaw.hides_transactions(),
                 _ => {}

@@ -55,7 +55,7 @@ impl Archive {
                 shared_end(self, branch, &before[..end], local)?.is_some()
             }
             None => (local.last_logged_up_to(covered.first))
-                .is_some_and(|last| local.replays_through(near, last)),
+                .is_some_and(|last| local.replays_through(near, last.zxid)),
         };
         Ok((is_near_ours && self.has_start_of(branch, covered, local)?).then_some(near))
     }
@@ -121,7 +121,7 @@ impl Archive {
             Ok(true)
         })?;
         // The server may have purged a log since it was first read.
-        let last = local.last_logged_up_to(covered.first);
+        let last = local.last_logged_up_to(covered.first).map(|last| last.zxid);
         let packer = packer.filter(|packer| Some(packer.end.zxid) == last);
         packer.map(|packer| send(packer, covered.first)).transpose().map(|_| count)
     }

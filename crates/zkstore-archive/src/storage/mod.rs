@@ -51,7 +51,11 @@ pub fn open_storage(
         Some(("s3", place)) => s3::open(place, settings)?,
         #[cfg(not(feature = "s3"))]
         Some(("s3", _)) => return unusable("this program was built without the feature s3"),
-        _ => return unusable("an archive's URL is file:///path or s3://bucket/prefix"),
+        _ => {
+            return unusable(
+                "an archive's URL is file:///path for a folder, or s3://bucket/prefix",
+            );
+        }
     }))
 }
 

@@ -44,8 +44,7 @@ impl Goal {
         {
             *kinds.entry(kind).or_default() += 1;
         }
-        let start = report.base.as_ref().map_or(Zxid::ZERO, |base| base.summary.zxid);
-        let logged = survey.with(report.choices.clone()).merged().leads_to(start);
+        let logged = survey.with(report.choices.clone()).merged().leads_to(report.start());
         Goal {
             zxid: survey.newer_strays().map(|(_, zxid)| zxid).fold(logged, Zxid::max),
             state,

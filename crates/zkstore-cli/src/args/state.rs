@@ -87,10 +87,8 @@ impl StateArgs {
     /// The tree is never dropped, since exiting frees it far sooner.
     pub(crate) fn restore(&self, source: &Source) -> Result<ManuallyDrop<Restored>> {
         let at = match self.at {
-            // If an archive lacks what came later, its last state is no more exact for having a time.
-            Some(Point::Time(time)) if self.best_effort && source.list()?.is_partial => {
-                let moment = self.moment_at(source, time)?;
-                moment.next.map(|_| moment.last.zxid)
+            Some(Point::Time(time)) if self.best_effort => {
+                self.moment_at(source, time)?.target_in(source)
             }
             at => at.map(|point| self.zxid_of(point, source)).transpose()?,
         };

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use zkstore_format::Zxid;
-use zkstore_fs::NoLogs;
+use zkstore_fs::{DataFile, NoLogs};
 use zkstore_history::History;
 use zkstore_restore::{Certainty, ErrorKind, Options, Recovery, Source};
 
@@ -15,8 +15,8 @@ const MOST_ROUNDS: usize = 64;
 /// That need not be where the shortest ends: a member may have logged proposals that the others
 /// never saw. Zxid 0, which any two histories share, counts only if none has more.
 pub fn latest_common_zxid(sources: &[Source], options: &Options) -> Result<Option<Zxid>, Error> {
-    let pasts = sources.iter().map(|source| Past::of(source, options));
-    let pasts: Vec<Past> = pasts.collect::<Result<_, _>>()?;
+    let pasts = sources.iter().map(|source| past_of(source, options));
+    let pasts: Vec<History> = pasts.collect::<Result<_, _>>()?;
     let mut limit = Zxid(u64::MAX);
     for round in 0..MOST_ROUNDS {
         let latest: Vec<Option<Zxid>> = pasts.iter().map(|past| past.latest_up_to(limit)).collect();
@@ -41,7 +41,7 @@ pub fn zxids_to_compare(
     let has_logs = |source: &Source| !matches!(source, Source::Snapshot(_));
     let is_idle = |source| {
         let latest =
-            Past::of(source, options).ok().and_then(|past| past.latest_up_to(Zxid(u64::MAX)));
+            past_of(source, options).ok().and_then(|past| past.latest_up_to(Zxid(u64::MAX)));
         latest.is_some_and(|zxid| !zxid.is_transaction() && zxid > Zxid::ZERO)
     };
     let any_has_logs = sources.iter().any(has_logs);
@@ -71,8 +71,8 @@ impl fmt::Display for LostEnd {
 
 /// Whether a source has lost its last transactions. A comparison at a common zxid would hide that.
 pub fn lost_end(source: &Source, options: &Options) -> Result<Option<LostEnd>, Error> {
-    let past = Past::of(source, options)?;
-    let (Past::Directory(history), Some(last)) = (&past, past.latest_up_to(Zxid(u64::MAX))) else {
+    let history = History::new(&source.list()?, options.read_options());
+    let Some(last) = history.latest_up_to(Zxid(u64::MAX)) else {
         return Ok(None);
     };
     // These signs are cheap, whereas the verdict takes a restore.
@@ -84,35 +84,12 @@ pub fn lost_end(source: &Source, options: &Options) -> Result<Option<LostEnd>, E
 }
 
 /// The zxids that one source has been at.
-enum Past {
-    Snapshot(Zxid),
-    Directory(History),
-}
-
-impl Past {
-    fn of(source: &Source, options: &Options) -> Result<Past, Error> {
-        let read = options.read_options();
-        Ok(match source {
-            Source::Snapshot(file) => {
-                Past::Snapshot(zkstore_snapshot::verify(file, read.limits)?.zxid)
-            }
-            _ => Past::Directory(History::new(&source.list()?, read)),
-        })
+fn past_of(source: &Source, options: &Options) -> Result<History, Error> {
+    let (mut listing, read) = (source.list()?, options.read_options());
+    if let Source::Snapshot(file) = source {
+        listing
+            .snapshots
+            .push(DataFile::new(file, zkstore_snapshot::verify(file, read.limits)?.zxid));
     }
-
-    /// The greatest zxid up to `limit` that a transaction or a snapshot has.
-    fn latest_up_to(&self, limit: Zxid) -> Option<Zxid> {
-        match self {
-            Past::Snapshot(zxid) => Some(*zxid).filter(|&zxid| zxid <= limit),
-            Past::Directory(history) => {
-                let named = history
-                    .listing()
-                    .snapshots
-                    .iter()
-                    .map(|file| file.zxid)
-                    .rfind(|&zxid| zxid <= limit);
-                named.max(history.last_logged_up_to(limit).map(|stamp| stamp.zxid))
-            }
-        }
-    }
+    Ok(History::new(&listing, read))
 }

@@ -92,7 +92,6 @@ pub fn first_disagreement(
 
 struct Member {
     scan: Scan,
-    snapshots: Vec<Zxid>,
     /// The rest of the block last read.
     ahead: VecDeque<Head>,
     latest: Option<Zxid>,
@@ -113,7 +112,6 @@ impl Member {
         Ok(Member {
             scan: Scan::new(source, Filter::default().zxids(None, until), options)?
                 .without_proofs(),
-            snapshots: source.list()?.snapshots.iter().map(|snapshot| snapshot.zxid).collect(),
             ahead: VecDeque::new(),
             latest: None,
             is_unbroken: false,
@@ -122,18 +120,18 @@ impl Member {
     }
 
     fn fill(&mut self) -> Result<(), Error> {
-        let Member { scan, snapshots, ahead, latest, is_unbroken, .. } = self;
+        let Member { scan, ahead, latest, is_unbroken, .. } = self;
         let mut more = true;
         while more && ahead.is_empty() {
+            let history = scan.history().clone();
             more = scan.step(&mut |entry| {
                 match entry {
                     Entry::Flaw(flaw) => *is_unbroken &= !flaw.hides_transactions(),
                     Entry::Txn(_, record) if Some(record.zxid()) <= *latest => {}
                     Entry::Txn(_, record) => {
                         let zxid = record.zxid();
-                        // A leader may have sent a snapshot in place of what lies between.
-                        let later = snapshots.partition_point(|&name| Some(name) <= *latest);
-                        let was_sent = snapshots.get(later).is_some_and(|&name| name < zxid);
+                        let was_sent =
+                            latest.is_some_and(|last| history.has_snapshot_between(last, zxid));
                         let logged = Logged::Txn(record.frame.payload.to_vec(), record.location());
                         ahead.push_back(Head { zxid, logged, is_next: *is_unbroken && !was_sent });
                         (*latest, *is_unbroken) = (Some(zxid), true);

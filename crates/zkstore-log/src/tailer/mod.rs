@@ -15,7 +15,7 @@ use trail::Trail;
 
 use crate::{
     Block, EndKind, Error, ErrorKind, Event, ReadOptions, Record, Segment, logs_after,
-    missing_between,
+    missing_between, stood_at,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -193,9 +193,7 @@ impl Tailer {
     fn is_next_epoch(&self, found: Zxid) -> Result<bool, Error> {
         let (last, snapshots) = (self.trail.last(), self.layout.list()?.snapshots);
         let names = Vec::from_iter(snapshots.iter().map(|snapshot| snapshot.zxid));
-        let is_shown = self.trail.place.is_some()
-            || names.contains(&last)
-            || (last == Zxid::ZERO && snapshots.is_empty());
+        let is_shown = self.trail.place.is_some() || stood_at(last, found, &names);
         // It cannot tell what a snapshot that opens the epoch holds, and a leader may have sent that.
         Ok(is_shown
             && missing_between(last, found, &names).is_none()

@@ -10,14 +10,17 @@ use std::collections::BTreeMap;
 
 use zkstore_format::Zxid;
 use zkstore_fs::Listing;
-use zkstore_history::{Event, History, Seam};
+use zkstore_history::{Event, History, Seam, TxnId};
 use zkstore_log::Record;
 
 use crate::{Error, Options};
 
 /// The transactions and states of some files, without those that an election may have dropped.
-#[derive(Debug)]
+///
+/// It dereferences to the [history](Self::history), which answers the questions about files.
+#[derive(Debug, derive_more::Deref)]
 pub struct Committed {
+    #[deref]
     history: History,
     options: Options,
     /// For each snapshot that opens an epoch and has been looked at, whether the logs fail to lead to it.
@@ -35,17 +38,6 @@ impl Committed {
     /// All that the files hold, committed or not.
     pub fn history(&self) -> &History {
         &self.history
-    }
-
-    /// The latest zxid that a log or the name of a snapshot has, among those that are not after `zxid`.
-    pub fn latest_up_to(&self, zxid: Zxid) -> Option<Zxid> {
-        let snapshot = self.listing().snapshots.iter().rfind(|file| file.zxid <= zxid);
-        self.last_logged_up_to(zxid).max(snapshot.map(|file| file.zxid))
-    }
-
-    /// The last logged transaction that is not after `zxid`.
-    pub fn last_logged_up_to(&self, zxid: Zxid) -> Option<Zxid> {
-        self.history.last_logged_up_to(zxid).map(|timestamp| timestamp.zxid)
     }
 
     /// The name of its first snapshot after `zxid`.
@@ -97,7 +89,7 @@ impl Committed {
 
     /// Whether its logs have transactions after `zxid`, and run with no break as far as `end`.
     pub fn reads_through(&self, zxid: Zxid, end: Zxid) -> bool {
-        let Some(last) = self.last_logged_up_to(end) else { return false };
+        let Some(TxnId { zxid: last, .. }) = self.last_logged_up_to(end) else { return false };
         let mut reached = zxid;
         let read = self.read_after(zxid, |record| {
             reached = record.zxid();
@@ -121,9 +113,5 @@ impl Committed {
         let mut goes_on = false;
         self.read_after(zxid, |_| Ok::<_, Error>(std::mem::replace(&mut goes_on, true)))?;
         Ok(goes_on)
-    }
-
-    fn listing(&self) -> &Listing {
-        self.history.listing()
     }
 }

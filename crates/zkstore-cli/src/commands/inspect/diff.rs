@@ -157,10 +157,7 @@ impl Diff {
         for side in sides {
             ends.extend(match side.url()? {
                 Some(url) => Some(open_archive(url, self.state.limits())?.end()?.zxid),
-                None => {
-                    let source = side.open_files()?;
-                    latest_common_zxid(&[source.clone(), source], &options)?
-                }
+                None => latest_common_zxid(&[side.open_files()?], &options)?,
             });
         }
         Ok(ends.into_iter().min())

@@ -74,7 +74,9 @@ impl Check {
         if let Some(time) = report.measures.last_time.filter(|_| !out.json) {
             let (at, age) = (self.zone.clock().time(time).to_string(), TimeSpan::since(time));
             let which = report.measures.clock_jump.map_or("", |_| " with a believable time");
-            out.line(format_args!("The last transaction{which} was made at {at}, {age} ago."))?;
+            out.line(format_args!(
+                "The last transaction{which} that the files show was made at {at}, {age} ago."
+            ))?;
         }
         Ok(match report.errors().any(|finding| finding.code == Code::FileUnreadable) {
             true => Exit::Trouble,

@@ -107,7 +107,7 @@ pub(super) fn print_verdict(
     for Outlook { from, before, start, .. } in &verdict.outlooks {
         let releases = match before {
             Some(before) if *before == from.next_patch() => from.to_string(),
-            Some(before) => format!("{from} until before {before}"),
+            Some(before) => format!("from {from} and before {before}"),
             None if server.server_version.is_some() => from.to_string(),
             None => format!("{from} and later"),
         };
