@@ -65,6 +65,12 @@ impl Output {
         self.raw(b"\n")
     }
 
+    /// Prints the line that `fill` appends to the buffer.
+    fn line_with(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        fill(&mut self.buffer);
+        self.raw(b"\n")
+    }
+
     /// Prints a JSON line: its `kind`, then what `fill` adds.
     pub(crate) fn object(&mut self, kind: &str, fill: impl FnOnce(&mut Object<'_>)) -> Result<()> {
         Object::write_line(&mut self.buffer, kind, fill);

@@ -38,12 +38,20 @@ pub(super) fn push_value(line: &mut Vec<u8>, data: Option<&[u8]>, full: bool) {
         line.text(if data.len() > SHORT_BINARY { "..., " } else { ", " }).display(size).text(">");
         return;
     };
-    for (index, piece) in data[..shown].split(|&byte| byte == b'\'').enumerate() {
-        line.text(if index == 0 { "'" } else { "\\'" }).safe(piece);
+    if all_bytes(&data[..shown], |byte| byte != b'\'') {
+        line.text("'").safe(&data[..shown]);
+    } else {
+        for (index, piece) in data[..shown].split(|&byte| byte == b'\'').enumerate() {
+            line.text(if index == 0 { "'" } else { "\\'" }).safe(piece);
+        }
     }
     line.text("'");
     if shown < data.len() {
-        line.text("... (").display(size).text(")");
+        match data.len() {
+            // `Size` would take longer than all the rest of the line.
+            len @ ..1024 => line.text("... (").number(len).text(" B)"),
+            _ => line.text("... (").display(size).text(")"),
+        };
     }
 }
 

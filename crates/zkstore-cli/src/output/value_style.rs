@@ -17,7 +17,7 @@ impl ValueStyle<'_> {
         to_string(|line| self.push(line, path, value))
     }
 
-    pub(super) fn push(self, line: &mut Vec<u8>, path: &[u8], value: Option<&[u8]>) {
+    pub(crate) fn push(self, line: &mut Vec<u8>, path: &[u8], value: Option<&[u8]>) {
         let Some((decoder, value)) = self.decoder.zip(value) else {
             return text::push_value(line, value, self.full);
         };

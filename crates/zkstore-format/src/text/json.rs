@@ -168,8 +168,9 @@ impl Object<'_> {
         self
     }
 
+    /// A value that is JSON already.
     #[inline(always)]
-    fn literal(&mut self, key: &str, value: &str) -> &mut Self {
+    pub fn literal(&mut self, key: &str, value: &str) -> &mut Self {
         self.key(key, "").extend_from_slice(value.as_bytes());
         self
     }

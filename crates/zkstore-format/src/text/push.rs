@@ -42,9 +42,13 @@ pub trait Push: AsMut<Vec<u8>> {
         if all_bytes(bytes, is_plain) {
             self.as_mut().extend_from_slice(bytes);
         } else if all_bytes(bytes, |byte| is_plain(byte) | (byte == b'\n')) {
-            for (index, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
-                self.text(if index == 0 { "" } else { "\\n" }).as_mut().extend_from_slice(line);
+            let mut done = 0;
+            for at in memchr::memchr_iter(b'\n', bytes) {
+                self.as_mut().extend_from_slice(&bytes[done..at]);
+                self.text("\\n");
+                done = at + 1;
             }
+            self.as_mut().extend_from_slice(&bytes[done..]);
         } else {
             self.display(Printable(bytes));
         }

@@ -1,5 +1,4 @@
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use zkstore_format::{Op, SessionId, Txn};
 
 use crate::SessionLife;

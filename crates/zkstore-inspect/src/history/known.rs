@@ -1,42 +1,59 @@
-//! What is known of a node, and how a snapshot adds to that.
+//! What is known of a node.
 
-use std::collections::{HashMap, HashSet};
+use zkstore_format::{Acl, AclBuf, Lifetime, SessionId};
 
-use zkstore_format::snapshot::OPEN_ACL_ID;
-use zkstore_format::{Acl, AclBuf, Lifetime, Limits, SessionId};
-use zkstore_fs::DataFile;
-use zkstore_snapshot::SnapshotReader;
-use zkstore_tree::Node;
+use super::Value;
 
-use super::Scope;
-use crate::{Error, Value};
-
+/// All that is known of a node but the bytes of its data, which whoever holds this keeps beside it.
 #[derive(Clone, Default)]
 pub(super) struct Known {
-    /// With its version.
-    pub(super) data: Option<(Option<Vec<u8>>, i32)>,
-    /// With its version.
-    pub(super) acl: Option<(AclBuf, i32)>,
+    pub(super) data: Option<KnownData>,
+    pub(super) acl: Option<KnownAcl>,
     /// A fuzzy snapshot does not say when an ACL was set. The next `setACL` or delete settles it.
     pub(super) acl_may_be_later: bool,
     pub(super) lifetime: Option<Lifetime>,
 }
 
-impl Known {
-    pub(super) fn of(node: Node<'_>) -> Known {
-        Known {
-            data: Some((node.data().map(Vec::from), node.stat().version)),
-            acl: node.acl().map(|acl| (acl.into(), node.stat().aversion)),
-            acl_may_be_later: false,
-            lifetime: Some(node.lifetime()),
-        }
+#[derive(Clone, Copy)]
+pub(super) struct KnownData {
+    version: i32,
+    is_null: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct KnownAcl {
+    pub(super) version: i32,
+    /// Nearly every ACL is the open one. That is `None`, which needs no allocation.
+    restricted: Option<AclBuf>,
+}
+
+impl KnownData {
+    pub(super) fn new(data: Option<&[u8]>, version: i32) -> KnownData {
+        KnownData { version, is_null: data.is_none() }
+    }
+}
+
+impl KnownAcl {
+    pub(super) fn new(acl: Acl<'_>, version: i32) -> KnownAcl {
+        KnownAcl { version, restricted: (acl != Acl::OPEN).then(|| acl.into()) }
     }
 
-    pub(super) fn value(&self) -> Value<'_> {
+    /// The same grants, in the same allocation, at another version.
+    pub(super) fn at(&self, version: i32) -> KnownAcl {
+        KnownAcl { version, ..self.clone() }
+    }
+
+    fn as_acl(&self) -> Acl<'_> {
+        self.restricted.as_ref().map_or(Acl::OPEN, AclBuf::as_acl)
+    }
+}
+
+impl Known {
+    pub(super) fn value<'a>(&'a self, bytes: &'a [u8]) -> Value<'a> {
         Value {
-            data: self.data.as_ref().map(|(data, _)| data.as_deref()),
-            version: self.data.as_ref().map(|&(_, version)| version),
-            acl: self.acl.as_ref().filter(|_| !self.acl_may_be_later).map(|(acl, _)| acl.as_acl()),
+            data: self.data.map(|data| (!data.is_null).then_some(bytes)),
+            version: self.data.map(|data| data.version),
+            acl: self.acl.as_ref().filter(|_| !self.acl_may_be_later).map(KnownAcl::as_acl),
             lifetime: self.lifetime,
         }
     }
@@ -48,51 +65,52 @@ impl Known {
     pub(super) fn owner(&self) -> Option<SessionId> {
         if let Some(Lifetime::Ephemeral(session)) = self.lifetime { Some(session) } else { None }
     }
-
-    /// Takes from `other` what is not known yet.
-    pub(super) fn or(self, other: Known) -> Known {
-        Known {
-            data: self.data.or(other.data),
-            acl_may_be_later: self.acl.is_none() && other.acl_may_be_later,
-            acl: self.acl.or(other.acl),
-            lifetime: self.lifetime.or(other.lifetime),
-        }
-    }
 }
 
-/// The nodes at the snapshot's zxid. Later changes in a fuzzy snapshot are left out.
-pub(super) fn in_snapshot(
-    scope: Scope<'_>,
-    snapshot: &DataFile,
-    limits: Limits,
-) -> Result<Vec<(Vec<u8>, Known)>, Error> {
-    let (mut reader, tables) = SnapshotReader::open(snapshot, limits)?;
-    let mut found = Vec::new();
-    while (found.is_empty() || !scope.is_one_node())
-        && let Some(block) = reader.next_block()?
-    {
-        let nodes = block.nodes().filter(|node| scope.holds(node.path));
-        found
-            .extend(nodes.map(|node| {
-                (node.path.to_vec(), node.data.map(Vec::from), node.acl_id, node.stat)
-            }));
-    }
-    let summary = reader.finish()?;
+/// A node with its stored path and its data, which share an allocation.
+pub(super) struct KnownNode {
+    path_and_data: Vec<u8>,
+    path_len: usize,
+    pub(super) known: Known,
+}
 
-    let mut acls: HashMap<i64, AclBuf> = tables.acls.into_iter().collect();
-    acls.insert(OPEN_ACL_ID, Acl::OPEN.into());
-    let sessions: HashSet<SessionId> = tables.sessions.iter().map(|session| session.id).collect();
-    found.retain(|(.., stat)| stat.czxid <= snapshot.zxid);
-    let known = found.into_iter().map(|(path, data, acl_id, stat)| {
-        let lifetime =
-            Lifetime::from_owner_among(stat.ephemeral_owner, |id| sessions.contains(&id));
-        let known = Known {
-            data: (stat.mzxid <= snapshot.zxid).then_some((data, stat.version)),
-            acl: acls.get(&acl_id).map(|acl| (acl.clone(), stat.aversion)),
-            acl_may_be_later: stat.aversion > 0 && (summary.is_fuzzy() || !summary.is_bounded()),
-            lifetime: Some(lifetime),
-        };
-        (path, known)
-    });
-    Ok(known.collect())
+impl KnownNode {
+    pub(super) fn new(path: &[u8], data: &[u8], known: Known) -> Box<KnownNode> {
+        Box::new(KnownNode { path_and_data: [path, data].concat(), path_len: path.len(), known })
+    }
+
+    pub(super) fn path_and_data(&self) -> &[u8] {
+        &self.path_and_data
+    }
+
+    pub(super) fn path(&self) -> &[u8] {
+        &self.path_and_data[..self.path_len]
+    }
+
+    /// It means nothing while the data is unknown.
+    pub(super) fn data(&self) -> &[u8] {
+        &self.path_and_data[self.path_len..]
+    }
+
+    pub(super) fn set_data(&mut self, bytes: &[u8], known: Option<KnownData>) {
+        let (needed, room) = (self.path_len + bytes.len(), self.path_and_data.capacity());
+        if (room / 2..=room).contains(&needed) {
+            self.path_and_data.truncate(self.path_len);
+            self.path_and_data.extend_from_slice(bytes);
+        } else {
+            self.path_and_data = [self.path(), bytes].concat();
+        }
+        self.known.data = known;
+    }
+
+    /// Takes from `other`, which has the same path, what is not known yet.
+    pub(super) fn fill_from(&mut self, other: KnownNode) {
+        if self.known.data.is_none() {
+            self.set_data(other.data(), other.known.data);
+        }
+        let (own, theirs) = (&mut self.known, other.known);
+        own.acl_may_be_later = own.acl.is_none() && theirs.acl_may_be_later;
+        own.acl = own.acl.take().or(theirs.acl);
+        own.lifetime = own.lifetime.or(theirs.lifetime);
+    }
 }

@@ -2,19 +2,26 @@
 //! when they leave something about those nodes unknown.
 
 mod authors;
+mod batch;
 mod change;
+mod handover;
 mod known;
+mod nodes;
 mod scope;
+mod snapshots;
 mod tracker;
 
 use zkstore_format::{Zxid, path};
+use zkstore_fs::{DataFile, Listing, cores_for};
 use zkstore_history::{History, Seam};
 use zkstore_restore::{Options, Source};
 
 use crate::{Entry, Error, Filter, Flaw, Mark, Scan, SessionLife};
 use authors::Authors;
 pub use change::{Action, Change, Value};
+use handover::{PassOn, Stop, visit_found};
 use scope::Scope;
+use snapshots::Snapshots;
 use tracker::Tracker;
 
 /// What surrounds the changes to a node.
@@ -46,7 +53,9 @@ pub fn node_history<E: From<Error>>(
     trace(source, Scope::Node(path::stored(path)), options, visit)
 }
 
-/// Like [`node_history`], for the node at `top` and all below it. It keeps their values in memory.
+/// Like [`node_history`], for the node at `top` and all below it. It keeps in memory the values
+/// of those that the logs change. If a snapshot holds very many others, it reads the logs twice to
+/// tell them apart.
 pub fn subtree_history<E: From<Error>>(
     source: &Source,
     top: &[u8],
@@ -60,20 +69,31 @@ fn trace<E: From<Error>>(
     source: &Source,
     scope: Scope<'_>,
     options: &Options,
-    mut visit: impl FnMut(&Change<'_>) -> Result<(), E>,
+    visit: impl FnMut(&Change<'_>) -> Result<(), E>,
 ) -> Result<Trail, E> {
     let listing = source.list()?;
-    let limits = options.read_options().limits;
-    let history = History::new(&listing, options.read_options());
-    let mut snapshots = listing.snapshots.iter().peekable();
-    let mut tracker = Tracker::new(scope);
+    let cores = cores_for(listing.logs.iter().map(DataFile::size).sum());
+    visit_found(cores, |pass_on| find(source, &listing, scope, options, pass_on), visit)
+}
+
+fn find(
+    source: &Source,
+    listing: &Listing,
+    scope: Scope<'_>,
+    options: &Options,
+    pass_on: PassOn<'_>,
+) -> Result<Trail, Stop> {
+    let history = History::new(listing, options.read_options());
+    let mut unread = listing.snapshots.iter().peekable();
+    let mut snapshots = Snapshots::new(scope, source, options);
+    let mut tracker = Tracker::new(scope, pass_on);
     let (mut trail, mut authors) = (Trail::default(), Authors::default());
-    Scan::new(source, Filter::default(), options)?.read(|entry| {
+    let outcome = Scan::new(source, Filter::default(), options)?.read(|entry| {
         let txn = match entry {
             Entry::Txn(txn, _) => txn,
             Entry::Flaw(flaw) => {
                 if flaw.hides_transactions() {
-                    tracker.forget();
+                    tracker.forget()?;
                 }
                 if flaw.hides_transactions() || matches!(flaw, Flaw::Seam(Seam::NewEpoch(_))) {
                     trail.flaws.push(flaw);
@@ -83,7 +103,8 @@ fn trace<E: From<Error>>(
         };
         let mark = Mark::from(&txn.header);
         // Overlapping logs repeat what was seen.
-        if trail.last.is_some_and(|last| mark.zxid <= last.zxid) {
+        let is_repeat = trail.last.is_some_and(|last| mark.zxid <= last.zxid);
+        if is_repeat || snapshots.is_unforeseen(mark.zxid) {
             return Ok(());
         }
         if trail.first.is_none() && mark.zxid == Zxid(1) {
@@ -91,21 +112,20 @@ fn trace<E: From<Error>>(
             trail.is_from_start = true;
         }
         (trail.first, trail.last) = (trail.first.or(Some(mark)), Some(mark));
-        while let Some(snapshot) = snapshots.next_if(|snapshot| snapshot.zxid < mark.zxid) {
+        while let Some(snapshot) = unread.next_if(|snapshot| snapshot.zxid < mark.zxid) {
             if mark.zxid.follows(snapshot.zxid)
                 && history.missing_between(snapshot.zxid, mark.zxid).is_none()
             {
                 trail.is_from_start |= snapshot.zxid == Zxid::ZERO;
-                tracker.consult(snapshot, limits);
+                tracker.consult(snapshot, &mut snapshots)?;
             }
         }
-        let mut is_involved = false;
-        tracker.apply(txn, |change| {
-            is_involved = true;
-            visit(change)
-        })?;
-        authors.meet(txn, is_involved);
-        Ok::<_, E>(())
-    })?;
-    Ok(Trail { sessions: authors.into_involved(), ..trail })
+        authors.meet(txn, tracker.apply(txn)?);
+        Ok(())
+    });
+    // The changes before an error of the disk are visited too.
+    if !matches!(outcome, Err(Stop::Unwanted)) {
+        tracker.finish()?;
+    }
+    outcome.map(|()| Trail { sessions: authors.into_involved(), ..trail })
 }

@@ -9,5 +9,6 @@ mod made;
 mod scan;
 mod sessions;
 mod stats;
+mod subtree_history;
 mod time;
 mod usage;

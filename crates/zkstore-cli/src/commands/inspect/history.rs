@@ -1,20 +1,17 @@
-use std::collections::HashSet;
-
 use anyhow::Result;
 use clap::Args;
-use zkstore::format::OpCode;
-use zkstore::inspect::{
-    Action, Change, Period, SessionLife, Trail, Value, node_history, subtree_history,
-};
+use foldhash::HashSet;
+use zkstore::inspect::{Change, Period, SessionLife, Trail, node_history, subtree_history};
 use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
+use super::history_change::{Row, change_keys};
 use crate::args::{LimitArgs, Need, NodePath, SourceArgs, Time, ValueArgs, ZoneArgs};
 use crate::decoder::ValueDecoder;
 use crate::failure::{Exit, Failure};
 use crate::output::Align::{Left, Right};
 use crate::output::human::TimeSpan;
-use crate::output::{Clock, Object, Output, Table, ValueStyle, say, shapes, shell, text};
+use crate::output::{Clock, Output, Table, say, shapes, shell};
 
 /// Show who changed a node or a subtree, when, and how
 #[derive(Debug, Args)]
@@ -60,10 +57,9 @@ impl History {
         let mut period = Period::find(&source, times, &self.options())?;
         let decoder = ValueDecoder::new(self.limits.get());
         let style = self.values.style(&decoder);
-        let last_heading = if self.recursive { "PATH AND VALUE" } else { "VALUE" };
-        let headings = ["ZXID", "TIME", "SESSION", "CHANGE", last_heading];
-        let mut table = Table::new(headings.map(|heading| (heading, Left)));
-        let (mut is_changed, mut authors) = (false, HashSet::new());
+        let row = Row { clock: &clock, style, has_path: self.recursive };
+        let mut table = Table::new(row.headings().map(|heading| (heading, Left)));
+        let (mut is_changed, mut authors) = (false, HashSet::default());
         let print = |change: &Change<'_>| {
             is_changed = true;
             if !period.admits(&change.header) {
@@ -72,7 +68,7 @@ impl History {
             authors.insert(change.header.session);
             match out.json {
                 true => out.object("change", |line| change_keys(line, change, style)),
-                false => table.stream(self.row(change, &clock, style), out),
+                false => table.stream_with(|column, cell| row.push_cell(change, column, cell), out),
             }
         };
         let mut trail = match self.recursive {
@@ -129,71 +125,6 @@ impl History {
             say::hint("to see the changes to the nodes below it, add -R");
         }
         Ok(())
-    }
-
-    fn row(&self, change: &Change<'_>, clock: &Clock, style: ValueStyle<'_>) -> [String; 5] {
-        let data = |value: Option<Value<'_>>| match value.and_then(|value| value.data) {
-            Some(data) => style.text(change.path, data),
-            None => "unknown".to_owned(),
-        };
-        let acl = |value: Option<Value<'_>>| text::acl(value.and_then(|v| v.acl)).to_string();
-        let Change { header, before, after, .. } = *change;
-        let value = match (change.action, after) {
-            (Action::Create, Some(new)) => {
-                format!("{}{}", data(after), text::traits(new.lifetime, new.acl))
-            }
-            (Action::SetAcl, _) => format!("{} -> {}", acl(before), acl(after)),
-            (_, Some(_)) => format!("{} -> {}", data(before), data(after)),
-            (_, None) => format!("was {}", data(before)),
-        };
-        let value =
-            if self.recursive { format!("{} {value}", text::safe(change.path)) } else { value };
-        let how = match change.code {
-            OpCode::CLOSE_SESSION => " by closeSession",
-            OpCode::DELETE_CONTAINER => " on expiry",
-            OpCode::RECONFIG => " by reconfig",
-            _ if change.in_multi => " in multi",
-            _ => "",
-        };
-        let (zxid, time) = (header.zxid.to_string(), clock.time(header.time).to_string());
-        [zxid, time, header.session.to_string(), format!("{}{how}", name(change.action)), value]
-    }
-}
-
-fn change_keys(line: &mut Object<'_>, change: &Change<'_>, style: ValueStyle<'_>) {
-    let header = &change.header;
-    line.hex("zxid", header.zxid.0).number("time", header.time);
-    line.hex("session", header.session.0 as u64).bytes("path", Some(change.path));
-    line.text("action", name(change.action)).display("type", change.code);
-    line.boolean("in_multi", change.in_multi);
-    for (key, value) in [("before", change.before), ("after", change.after)] {
-        match value {
-            Some(value) => line.object(key, |object| value_keys(object, change.path, value, style)),
-            None => line.null(key),
-        };
-    }
-}
-
-fn name(action: Action) -> &'static str {
-    match action {
-        Action::Create => "create",
-        Action::SetAcl => "setACL",
-        Action::Delete => "delete",
-        _ => "setData",
-    }
-}
-
-/// What is unknown has no key, since null is a value.
-fn value_keys(object: &mut Object<'_>, path: &[u8], value: Value<'_>, style: ValueStyle<'_>) {
-    if let Some((data, version)) = value.data.zip(value.version) {
-        style.keys(object, path, data);
-        object.number("version", version);
-    }
-    if value.acl.is_some() {
-        shapes::acl(object, value.acl);
-    }
-    if let Some(lifetime) = value.lifetime {
-        shapes::lifetime(object, lifetime);
     }
 }
 

@@ -7,6 +7,7 @@ pub(super) mod find;
 mod flaws;
 pub(super) mod get;
 pub(super) mod history;
+mod history_change;
 pub(super) mod log;
 pub(super) mod ls;
 
