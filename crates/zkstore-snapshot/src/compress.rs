@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, STREAM_NAME};
 pub(crate) enum Sink<W: Write> {
     Plain(W),
     #[cfg(feature = "gzip")]
-    Gzip(Box<flate2::write::GzEncoder<W>>),
+    Gzip(crate::gzip::Encoder<W>),
     #[cfg(feature = "snappy")]
     Snappy(crate::snappy::Encoder<W>),
 }
@@ -19,7 +19,7 @@ impl<W: Write> Sink<W> {
             Compression::None => Ok(Sink::Plain(file)),
             #[cfg(feature = "gzip")]
             Compression::Gzip => {
-                Ok(Sink::Gzip(Box::new(flate2::write::GzEncoder::new(file, Default::default()))))
+                Ok(Sink::Gzip(crate::gzip::Encoder::new(file, zkstore_fs::cores_for(u64::MAX))))
             }
             #[cfg(feature = "snappy")]
             Compression::Snappy => Ok(Sink::Snappy(crate::snappy::Encoder::new(file))),

@@ -30,6 +30,8 @@ mod compress;
 
 mod error;
 mod feed;
+#[cfg(feature = "gzip")]
+mod gzip;
 mod reader;
 #[cfg(feature = "snappy")]
 mod snappy;
