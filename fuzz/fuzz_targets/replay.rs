@@ -9,8 +9,8 @@ use libfuzzer_sys::fuzz_target;
 use zkstore_format::{FileName, Zxid};
 use zkstore_fs::{Layout, ReadMode};
 use zkstore_fuzz::{any_state, check_tree, check_tree_survives_saving, mend};
-use zkstore_restore::{Recovery, Source};
-use zkstore_testkit::{Model, Scratch};
+use zkstore_restore::{Recovery, Selection, Source};
+use zkstore_testkit::{Facts, Model, Scratch};
 
 const FILE_MARK: &[u8] = b"\n==> ";
 /// A digest is one more checksum, which nearly every mutation breaks.
@@ -28,6 +28,15 @@ fuzz_target!(|input: &[u8]| {
     let state = |options| source.restore(&options).ok().map(|restored| Model::of(&restored.tree));
 
     let exact = source.restore(&options).ok().map(|exact| check_tree_survives_saving(&exact.tree));
+    let both_ways = [None, Some(Selection::default())].map(|selection| {
+        let options = if steps_back % 4 == 2 { options.recovery(Recovery::BestEffort) } else { options };
+        let outcome = match selection {
+            Some(selection) => source.restore_only(selection, &options),
+            None => source.restore(&options),
+        };
+        format!("{:?}", outcome.map(|restored| (Facts::of(&restored.tree), restored.report)))
+    });
+    assert_eq!(both_ways[0], both_ways[1]);
     match steps_back % 4 {
         0 => {
             let threads = NonZeroUsize::new(2).unwrap();

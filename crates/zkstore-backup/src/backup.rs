@@ -4,7 +4,7 @@ use std::{mem, thread};
 use zkstore_fs::{Destination, Disk, EpochFile, Layout, NewDataDir, Origin, Ownership};
 use zkstore_restore::rewrite::{Epoch, Rewrite};
 use zkstore_restore::{Certainty, Report, Restored, SaveOptions, Source, restore, save};
-use zkstore_tree::Tree;
+use zkstore_tree::{Selection, Tree};
 
 use crate::copy::{self, EpochFileCopies};
 use crate::proof::{CopyProof, prove};
@@ -21,6 +21,8 @@ const PAUSE: Duration = Duration::from_millis(50);
 pub struct Backup {
     /// The state that it restores to, with the report of the source's restore. That names the files
     /// that were copied, and has the certainty and the warnings.
+    ///
+    /// The tree has the zxid, the counts and the digest, but may [hold](zkstore_tree::View::is_whole) few nodes.
     pub restored: Restored,
     /// Whether it holds one exact snapshot of their state in place of those files.
     pub is_rewritten: bool,
@@ -67,7 +69,7 @@ pub fn backup_state(
     options: &Options,
 ) -> Result<Backup, Error> {
     destination.check_vacant()?;
-    let mut restored = source.restore(&options.for_source())?;
+    let mut restored = source.restore_only(Selection::default(), &options.for_source())?;
     let (tree, report) = (mem::replace(&mut restored.tree, Tree::new()), &restored.report);
     let format = SaveOptions::like(report);
     let new = NewDataDir::create(disk, destination, format.ownership)?;
@@ -103,7 +105,7 @@ fn attempt(
     options: &Options,
 ) -> Result<(Restored, bool), Error> {
     let directory = Source::Directory(source.clone());
-    let mut restored = directory.restore(&options.for_source())?;
+    let mut restored = directory.restore_only(Selection::default(), &options.for_source())?;
     let certainty = restored.report.certainty();
     if options.best_effort && !certainty.is_sound() {
         // Its files would not restore, so the copy is the state itself.
@@ -113,8 +115,13 @@ fn attempt(
         return Ok((restored, true));
     }
     let reached = restored.tree.zxid();
-    // Only one tree is in memory at a time.
-    let state = mem::replace(&mut restored.tree, Tree::new()).fingerprint();
+    let state = restored.tree.fingerprint();
+    // Only one whole tree is in memory at a time. A partial one is kept, since the copy's own cannot
+    // be written once the copied files are gone.
+    let mut partial =
+        Some(mem::replace(&mut restored.tree, Tree::new())).filter(|tree| !tree.is_whole());
+    let selection = Selection::default();
+    let mut selection = if partial.is_some() { selection } else { selection.subtree("/") };
     let report = &restored.report;
 
     let new = NewDataDir::create(disk, destination, Ownership::of_layout(source))?;
@@ -129,12 +136,12 @@ fn attempt(
     epochs.write(&new)?;
 
     let CopyProof { restored: Restored { mut tree, report: of_copy, .. }, suits_zookeeper } =
-        match prove(disk, &new, report, options) {
+        match prove(disk, &new, report, selection.clone(), options) {
             Ok(proof) if proof.restored.tree.fingerprint() == state => proof,
             // Files that leave a doubt may read otherwise once some are left behind.
             proof if certainty < Certainty::Exact => {
-                drop(proof);
-                let restored = restore(&report.listing, &options.for_copy(), &mut ())?;
+                drop((proof, partial.take()));
+                let restored = restore(&report.listing, &options.for_copy(), &mut selection)?;
                 CopyProof { restored, suits_zookeeper: false }
             }
             proof => return Err(proof.err().unwrap_or(Error::Unsettled)),
@@ -143,7 +150,7 @@ fn attempt(
         let mut format = SaveOptions::like(&of_copy);
         format.compression =
             report.base.as_ref().map(|base| base.summary.compression).unwrap_or_default();
-        tree = rewrite(disk, &new, tree, &format, report, options)?;
+        tree = rewrite(disk, &new, partial.unwrap_or(tree), &format, report, options)?;
     }
     new.copy_myid(source)?;
     Origin::record_copy(disk, &new.layout(), tree.zxid())?;
@@ -167,6 +174,6 @@ fn rewrite(
 
     let expected = tree.fingerprint();
     drop(tree);
-    let tree = prove(disk, new, of_source, options)?.restored.tree;
+    let tree = prove(disk, new, of_source, Selection::default(), options)?.restored.tree;
     if tree.fingerprint() == expected { Ok(tree) } else { Err(Error::Differs) }
 }

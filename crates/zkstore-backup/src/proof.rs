@@ -2,7 +2,7 @@
 
 use zkstore_fs::{Disk, NewDataDir, NoLogs, Origin};
 use zkstore_restore::{self as restore, Listener, Report, Restored};
-use zkstore_tree::Tree;
+use zkstore_tree::{Selection, Tree};
 
 use crate::{Error, Options};
 
@@ -15,7 +15,10 @@ pub(crate) struct CopyProof {
     pub(crate) suits_zookeeper: bool,
 }
 
-struct MissingAcls(usize);
+struct MissingAcls {
+    count: usize,
+    selection: Selection,
+}
 
 impl Listener for MissingAcls {
     fn wants_transactions(&self) -> bool {
@@ -23,7 +26,11 @@ impl Listener for MissingAcls {
     }
 
     fn started(&mut self, tree: &Tree) {
-        self.0 = tree.missing_acl_count();
+        self.count = tree.missing_acl_count();
+    }
+
+    fn selection(&self) -> Option<Selection> {
+        Some(self.selection.clone())
     }
 }
 
@@ -31,16 +38,17 @@ pub(crate) fn prove(
     disk: &dyn Disk,
     new: &NewDataDir<'_>,
     of_source: &Report,
+    selection: Selection,
     options: &Options,
 ) -> Result<CopyProof, Error> {
     // If the source's logs may be elsewhere, the copy keeps that doubt.
     if of_source.listing.no_logs == NoLogs::Expected {
         Origin::record_written(disk, &new.layout())?;
     }
-    let mut missing = MissingAcls(0);
+    let mut missing = MissingAcls { count: 0, selection };
     let restored = restore::restore(&new.layout().list()?, &options.for_copy(), &mut missing)?;
     let report = &restored.report;
-    let suits_zookeeper = report.base.is_some() && missing.0 == 0 && !has_false_alarm(report);
+    let suits_zookeeper = report.base.is_some() && missing.count == 0 && !has_false_alarm(report);
     Ok(CopyProof { restored, suits_zookeeper })
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread::sleep;
 
 use zkstore_fs::{ChangeDetector, Layout, open_regular};
-use zkstore_restore::{Note, Recovery, Restored};
+use zkstore_restore::{Note, Recovery, Restored, Selection};
 
 use crate::findings::Outcome;
 use crate::live::Liveness;
@@ -64,14 +64,15 @@ pub fn examine(directory: &Directory, options: &Options, at_hand: Option<Restore
     let survey = &directory.survey;
     let (mut measures, mut state, mut goal) = (Measures::of_files(survey), None, None);
     let at_hand = at_hand.filter(|restored| !may_differ_from_best_effort(restored));
-    let restored = at_hand.map_or_else(|| directory.restore(Recovery::BestEffort, &mut ()), Ok);
+    let restored = at_hand
+        .map_or_else(|| directory.restore(Recovery::BestEffort, &mut Selection::default()), Ok);
     let mut in_tree = Vec::new();
     // The tree is dropped here, since a finding may build another.
-    let restored = restored.map(|restored| {
-        in_tree = findings::in_tree(&restored, survey, options, &mut measures);
+    let restored = restored.and_then(|restored| {
+        in_tree = findings::in_tree(&restored, survey, options, &mut measures)?;
         let reached = *state.insert(State::of(&restored.tree));
         goal = is_known_to_servers(&restored.report).then(|| Goal::of(&restored, reached, survey));
-        (restored.report, reached.zxid)
+        Ok((restored.report, reached.zxid))
     });
     let outcome =
         restored.as_ref().map_or_else(Outcome::failed, |(report, zxid)| Outcome::of(report, *zxid));

@@ -6,7 +6,7 @@ use std::path::Path;
 use zkstore_format::snapshot_zxid;
 use zkstore_fs::{DataFile, Layout};
 use zkstore_history::{Files, Survey};
-use zkstore_restore::{Note, Source};
+use zkstore_restore::{Note, Selection, Source};
 
 use crate::epochs::Epochs;
 use crate::findings::Outcome;
@@ -28,8 +28,10 @@ pub fn check_file(path: &Path, options: &Options) -> Result<Report, Error> {
     let directory = directory_of(path, &source, options);
     let (survey, mut state, mut found) = (&directory.survey, None, Vec::new());
     let mut measures = Measures::of_files(survey);
-    let restored =
-        survey.sound_snapshots().next().map(|_| source.restore(&restoring(options.limits)));
+    let restored = survey
+        .sound_snapshots()
+        .next()
+        .map(|_| source.restore_only(Selection::default(), &restoring(options.limits)));
     let mut outcome = Outcome::default();
     match &restored {
         Some(Ok(restored)) => {
@@ -39,7 +41,7 @@ pub fn check_file(path: &Path, options: &Options) -> Result<Report, Error> {
                         .at(path, None),
                 ),
                 None => {
-                    found = findings::in_tree(restored, survey, options, &mut measures);
+                    found = findings::in_tree(restored, survey, options, &mut measures)?;
                     (outcome, state) = (
                         Outcome::of(&restored.report, restored.tree.zxid()),
                         Some(State::of(&restored.tree)),

@@ -1,8 +1,8 @@
 //! Figures that are worth watching before they become findings.
 
+use zkstore_format::snapshot::NodeRecord;
 use zkstore_history::{Survey, TxnId};
 use zkstore_log::ClockJump;
-use zkstore_tree::Node;
 
 use crate::{LogFile, age};
 
@@ -38,12 +38,12 @@ impl Measures {
         Measures { last_time: last.map(|last| last.time), clock_jump, ..Measures::default() }
     }
 
-    /// `list_bytes` is the length of the reply that lists its children.
-    pub(crate) fn add_node(&mut self, node: Node<'_>, list_bytes: u64) {
-        let (counter, bytes) = (node.stat().cversion, node.data_len() as u64);
+    #[inline]
+    pub(crate) fn add_node(&mut self, node: &NodeRecord<'_>) {
+        let (counter, bytes) = (node.stat.cversion, node.data.map_or(0, <[u8]>::len) as u64);
         self.value_bytes += bytes;
         self.largest_value = self.largest_value.max(bytes);
-        self.largest_child_list = self.largest_child_list.max(list_bytes);
+
         if counter != -1 {
             self.highest_counter = self.highest_counter.max(counter.cast_unsigned());
         }

@@ -44,6 +44,11 @@ impl ValueDecoder {
         decoded.map_or(value.into(), |decoded| decoded.bytes)
     }
 
+    /// The same with no warning, and `None` for a value that would get one.
+    pub(crate) fn quietly<'a>(&self, value: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        decode(value, &self.limits).ok().map(|decoded| decoded.bytes)
+    }
+
     /// A value that could not be looked into makes the answer incomplete.
     pub(crate) fn exit(&self) -> Exit {
         let Some(error) = self.failures.lock().1 else {

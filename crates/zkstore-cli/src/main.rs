@@ -7,6 +7,8 @@ mod decoder;
 mod failure;
 mod help;
 mod metrics;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod name_service;
 mod output;
 mod scratch;
 mod signals;
@@ -47,6 +49,8 @@ fn main() -> ExitCode {
     let matches = help::grouped_by_job(Cli::command()).try_get_matches();
     let matches = matches.unwrap_or_else(|error| help::fit_to_print(error).exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    name_service::avoid_modules_if_static();
     ceiling::set(cli.max_memory);
     zkstore::fs::guard_mappings();
     signals::remove_scratch_when_killed();

@@ -33,6 +33,13 @@ pub fn split(path: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((&path[..slash], &path[slash + 1..]))
 }
 
+/// The stored paths of its ancestors, from its parent up to the root.
+#[inline]
+pub fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let parent = |path| split(path).map(|(parent, _)| parent);
+    std::iter::successors(parent(path), move |&path| parent(path))
+}
+
 /// Whether `path` is `root` or lies below it.
 #[inline]
 pub fn is_within(path: &[u8], root: &[u8]) -> bool {

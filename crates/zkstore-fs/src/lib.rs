@@ -50,6 +50,7 @@ mod space;
 mod staging;
 mod sys;
 mod temp_folder;
+mod temp_name;
 mod window;
 
 pub use atomic::AtomicFile;

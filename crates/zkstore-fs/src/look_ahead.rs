@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 const CACHE_LINE: usize = 64;
-const DISTANCE: usize = 24 * CACHE_LINE;
+const DISTANCE: usize = 128 * CACHE_LINE;
 
 /// Asks the processor to start loading what comes some records after the start of `unread`.
 ///

@@ -7,10 +7,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
+use crate::temp_name::PREFIX;
 use crate::{Disk, Error, RealDisk, Staging};
-
-/// No folder of a user's may be taken for one of these.
-const PREFIX: &str = ".zkstore-temporary.";
 
 /// It tells this process's folders from others. A pid would not, across containers.
 static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()));
@@ -44,11 +42,6 @@ impl TempFolder {
     /// Where it is.
     pub fn path(&self) -> &Path {
         self.0.path()
-    }
-
-    /// Whether `path` lies in one, as the files of an archive or a tar file do.
-    pub(crate) fn holds(path: &Path) -> bool {
-        path.iter().any(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
     }
 
     /// Removes the folders that no process is using any more. Only Unix can tell which those are.

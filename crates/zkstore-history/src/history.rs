@@ -163,7 +163,8 @@ impl History {
         self.facts.options.limits
     }
 
-    pub(crate) fn options(&self) -> ReadOptions {
+    /// How it reads.
+    pub fn options(&self) -> ReadOptions {
         self.facts.options
     }
 

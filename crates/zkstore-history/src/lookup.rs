@@ -60,6 +60,22 @@ impl History {
         changes
     }
 
+    /// About how many bytes the transactions after `zxid` take, up to `until`.
+    pub fn bytes_after(&self, zxid: Zxid, until: Option<Zxid>) -> u64 {
+        let of_range = |range: &LogRange| {
+            let (first, last) =
+                (range.first.max(zxid.next()), range.last.min(until.unwrap_or(range.last)));
+            let end = range.bytes.end.min(self.listing().logs[range.log].size());
+            let bytes = end.saturating_sub(range.bytes.start);
+            match last.0.checked_sub(first.0) {
+                None => 0,
+                Some(_) if range.first.epoch() != range.last.epoch() => bytes,
+                Some(span) => (bytes / (range.last.0 - range.first.0 + 1)).saturating_mul(span + 1),
+            }
+        };
+        self.merged().ranges().iter().map(of_range).fold(0, u64::saturating_add)
+    }
+
     /// The latest transaction in the logs.
     pub fn last_logged(&self) -> Option<Zxid> {
         self.merged().last()

@@ -23,7 +23,9 @@ impl<'a> Sample<'a> {
         recent: Option<&'a LastChanges>,
         is_stopped: &dyn Fn() -> bool,
     ) -> Result<Option<(Summary, Sample<'a>)>, Error> {
-        let stats = recent.into_iter().flat_map(LastChanges::paths).map(|path| (path, None));
+        let changed = recent.into_iter().flat_map(LastChanges::paths);
+        let paths = changed.flat_map(|changed| path::ancestors(changed).chain([changed]));
+        let stats = paths.map(|path| (path, None));
         let mut sample = Sample { stats: stats.collect(), ..Sample::default() };
         let logs_end = recent.map_or(Zxid::ZERO, |recent| recent.last.zxid);
         let read =

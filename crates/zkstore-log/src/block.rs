@@ -93,6 +93,12 @@ impl Block {
         self.between(first.offset..wanted.last().unwrap_or(first).end_offset())
     }
 
+    /// A hash of its checksums. It is the same if the same records are read again in the same way.
+    pub fn fingerprint(&self) -> u64 {
+        let SoundRecords { len, checksums } = self.verified;
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((len, checksums, &self.range))
+    }
+
     /// The offset just after its last record.
     pub fn end_offset(&self) -> u64 {
         self.start.offset + self.range.len() as u64

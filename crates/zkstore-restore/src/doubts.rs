@@ -1,9 +1,10 @@
 //! What could make a state that replay has reached less than it seems.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use zkstore_format::Zxid;
 use zkstore_format::snapshot::DigestValue;
+use zkstore_format::{Zxid, path};
 use zkstore_fs::{DataFile, Listing, NoLogs};
 use zkstore_history::{Exclusion, Fit, History, Trace, TxnId};
 use zkstore_tree::Tree;
@@ -110,15 +111,27 @@ fn other_history(Restored { tree, report }: &Restored, history: &History) -> Opt
         Some((log, logs_end)) => (logs_end, Note::TwoHistories { log, logs_end }),
         None => {
             let base = report.base.as_ref()?;
-            let created_by = |zxid: Zxid| {
-                let mut ids = tree.root().children().map(|node| TxnId::of(&node.stat())[0]);
-                ids.find(|id| Zxid::ZERO < id.zxid && id.zxid <= zxid)
-            };
+            let created_by =
+                |zxid: Zxid| first_top_node(tree, |id| Zxid::ZERO < id.zxid && id.zxid <= zxid);
             let logs_end = history.disowned_logs(base.summary.zxid, created_by)?;
             (logs_end, Note::Replaced { snapshot: base.path.clone(), logs_end, is_related: false })
         }
     };
     Some(if history.has_gone_on_after(logs_end) { Note::OlderHistory(logs_end) } else { doubt })
+}
+
+/// The creation of the first child of the root that passes `test`. A partial tree holds the first thousand or so.
+fn first_top_node(tree: &Tree, test: impl Fn(&TxnId) -> bool) -> Option<TxnId> {
+    let mut found = tree.root().children().map(|node| TxnId::of(&node.stat())[0]).find(&test);
+    if found.is_none() && tree.root().children().len() < tree.root().child_count() {
+        // If the snapshot cannot be read again, no node vouches for the older logs.
+        _ = tree.for_each_record(|node| {
+            let is_top = path::split(node.path).is_some_and(|(parent, _)| parent.is_empty());
+            found = Some(TxnId::of(&node.stat)[0]).filter(|id| is_top && test(id));
+            found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+        });
+    }
+    found
 }
 
 /// The signs that this is not the latest state.

@@ -2,11 +2,13 @@
 
 use zkstore_format::{OpCode, Zxid};
 use zkstore_history::{DataFile, History};
-use zkstore_tree::Tree;
+use zkstore_tree::{Selection, Tree};
 
 use crate::load::load;
 use crate::replay::replay;
-use crate::{ErrorKind, Listener, Mismatch, Options, Report, Restored, fast_forward, restore};
+use crate::{
+    ErrorKind, Listener, Mismatch, Options, Report, Restored, fast_forward, restore, with_touched,
+};
 
 /// Only failed requests have no digest, so logs that go this far without one have none.
 const MOST_RECORDS_SEARCHED: usize = 1024;
@@ -32,7 +34,8 @@ pub fn is_epoch_end_proven(history: &History, last: Zxid, most_bytes: u64) -> Op
         return None;
     }
     let options = Options::default().limits(read.limits).read_mode(read.mode);
-    let mut tree = restore(listing, &options.at(last), &mut ()).ok()?.tree;
+    let mut selection = with_touched(Selection::default(), history, last, Some(witness));
+    let mut tree = restore(listing, &options.at(last), &mut selection).ok()?.tree;
     match fast_forward(&mut tree, listing, &options.at(witness), &mut ()) {
         Ok(report) => (report.digests_verified > 0).then_some(true),
         Err(error) => matches!(error.kind, ErrorKind::DigestMismatch(_)).then_some(false),
@@ -52,7 +55,7 @@ pub fn replay_to_digest(
     let read = history.buffered();
     let options = Options::default().limits(read.limits).read_mode(read.mode);
     let Restored { mut tree, mut report } = match base {
-        Some(snapshot) => load(snapshot, &options, listener).ok()?,
+        Some(snapshot) => load(snapshot, listener.selection(), &options, listener).ok()?,
         None => Restored { tree: Tree::new(), report: Report::default() },
     };
     let first = zxid.max(report.reach());

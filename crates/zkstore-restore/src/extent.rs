@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Listing};
 use zkstore_history::{Fit, History};
+use zkstore_tree::Selection;
 
 use crate::base::{load_and_compare, objection};
 use crate::fresh::fresh_base;
@@ -62,7 +63,8 @@ impl Extent {
     ) -> Option<Extent> {
         let (mut restored, fit, start) = match base {
             Some(snapshot) => {
-                let (restored, fit) = load_and_compare(snapshot, history, options, &mut ()).ok()?;
+                let (restored, fit) =
+                    load_and_compare(snapshot, history, options, &mut Selection::default()).ok()?;
                 let reach = restored.report.reach();
                 (restored, fit, reach)
             }

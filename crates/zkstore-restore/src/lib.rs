@@ -22,6 +22,9 @@
 //! # Ok::<(), zkstore_restore::Error>(())
 //! ```
 //!
+//! [`Source::restore_only`] makes the same checks, but its tree holds only a [`Selection`] and what the logs
+//! touch. [`for_each_node`] goes through the other nodes too.
+//!
 //! [`moment_at`] finds the zxid for a time, and [`restorable_ranges`] tells which states can be had.
 //!
 //! The way back to disk is [`save`] for one snapshot and [`rewrite`] for a whole directory. With the
@@ -44,6 +47,7 @@ mod exact;
 #[cfg(feature = "serde")]
 pub mod export;
 mod extent;
+mod forecast;
 mod fresh;
 #[cfg(feature = "serde")]
 mod import;
@@ -56,6 +60,7 @@ mod note;
 mod options;
 mod prepared;
 mod proof;
+mod rebuild;
 mod redact;
 mod remote;
 mod replay;
@@ -71,6 +76,7 @@ pub mod tar;
 mod time;
 pub mod transfer;
 mod verdict;
+mod visit;
 mod zoo_cfg;
 
 pub use certainty::Certainty;
@@ -78,10 +84,12 @@ pub use committed::Committed;
 pub use epoch_end::{is_epoch_end_proven, replay_to_digest};
 pub use error::{Error, ErrorKind, SkipReason, Skipped};
 pub use extent::restorable;
+pub use forecast::with_touched;
 pub use listener::{Listener, Phase, Progress};
 pub use mismatch::Mismatch;
 pub use note::Note;
 pub use options::{Options, Recovery};
+pub use rebuild::{reselect, select};
 pub use remote::{RemoteFiles, unusable_snapshots};
 pub use replay::fast_forward;
 pub use report::{Base, Loss, Report, Restored};
@@ -89,6 +97,7 @@ pub use restore::restore;
 pub use save::{SaveOptions, save, saved_size};
 pub use source::Source;
 pub use time::{Moment, TimeError, moment_at, restorable_ranges};
+pub use visit::for_each_node;
 pub use zkstore_config::{self as config, Release, ZooCfg};
 pub use zkstore_format::{self as format, Acl, Compression, Limit, Limits, Stat, Txn, Zxid};
 pub use zkstore_fs::{
@@ -97,7 +106,7 @@ pub use zkstore_fs::{
 pub use zkstore_history::{self as history, Choices, History, LeftOut, TxnId};
 pub use zkstore_log::{self as log, ClockJump, Location, ReadOptions, Record};
 pub use zkstore_snapshot::{self as snapshot, Summary};
-pub use zkstore_tree::{self as tree, DigestForm, Node, Tree, View};
+pub use zkstore_tree::{self as tree, DigestForm, Node, Selection, Tree, View};
 pub use zoo_cfg::zoo_cfg_at;
 #[cfg(feature = "serde")]
 pub use {

@@ -1,6 +1,6 @@
 use zkstore_format::{Txn, Zxid};
 use zkstore_log::Record;
-use zkstore_tree::Tree;
+use zkstore_tree::{Selection, Tree};
 
 /// Watches a restore, on the caller's thread. `()` is the listener that does nothing.
 ///
@@ -33,11 +33,26 @@ pub trait Listener {
     fn wants_transactions(&self) -> bool {
         true
     }
+
+    /// The nodes that it, and whoever gets the state, will look at. With `None` the tree is whole.
+    fn selection(&self) -> Option<Selection> {
+        None
+    }
 }
 
 impl Listener for () {
     fn wants_transactions(&self) -> bool {
         false
+    }
+}
+
+impl Listener for Selection {
+    fn wants_transactions(&self) -> bool {
+        false
+    }
+
+    fn selection(&self) -> Option<Selection> {
+        Some(self.clone())
     }
 }
 

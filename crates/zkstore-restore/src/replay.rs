@@ -1,22 +1,26 @@
 //! Applying the logs to a tree.
 
 use std::collections::HashMap;
+use std::mem;
 use std::path::Path;
 
 use crossbeam_utils::CachePadded;
 use zkstore_format::Zxid;
 use zkstore_fs::{Listing, pipeline};
 use zkstore_history::{Event, History, Seam};
-use zkstore_log::{Record, logs_after};
+use zkstore_log::{Block, Record, logs_after};
 use zkstore_tree::{Batch, Tree};
 
 use crate::anomalies::Anomalies;
 use crate::digests::Digests;
+use crate::forecast::first_uncovered;
 use crate::prepared::{Prepared, Preparer};
 use crate::proof::Proof;
 use crate::{Error, ErrorKind, Listener, Note, Options, Phase, Progress, Recovery, Report, doubts};
 
 /// Brings a tree that holds a true state up to date with the logs, or up to the options' zxid.
+///
+/// A partial tree is [built again](crate::reselect) if it lacks a node that the logs need.
 ///
 /// It does not step into a new epoch from a zxid that the files do not show, since a purge may have
 /// taken the end of the old one.
@@ -71,6 +75,8 @@ pub(crate) fn replay(
     // Whatever did not fit before this replay is not its concern.
     tree.take_anomaly();
     let preparer = CachePadded::new(Preparer::new(tree, options.read.limits));
+    let selection = CachePadded::new(tree.selection().cloned());
+    let foreseen = CachePadded::new(mem::take(&mut report.forecast.blocks));
     let mut replay = Replay {
         anomalies: Anomalies::new(tree, report),
         proof: Proof::new(report.reach().max(tree.zxid())),
@@ -79,19 +85,23 @@ pub(crate) fn replay(
         digests,
         listener,
     };
-    let mut log_changed_in_use = false;
+    let mut is_void = false;
     let replayed = pipeline(
         options.cores_for(total),
         &mut *reader,
         |event| {
             event.map(|event| match event {
-                Event::Records(block) => Step::Records(preparer.prepare(block)),
+                Event::Records(block) => Step::Records {
+                    is_foreseen: foreseen.contains(&block.fingerprint())
+                        || first_uncovered(selection.as_ref(), &block).is_none(),
+                    prepared: preparer.prepare(block),
+                },
                 Event::Seam(seam) => Step::Seam(seam),
             })
         },
         |step| {
-            let mut prepared = match step? {
-                Step::Records(prepared) => prepared,
+            let (mut prepared, is_foreseen) = match step.map_err(Error::from)? {
+                Step::Records { prepared, is_foreseen } => (prepared, is_foreseen),
                 Step::Seam(seam) => {
                     replay.proof.meet_seam(replay.tree.zxid(), seam);
                     replay.anomalies.meet_seam(replay.tree);
@@ -101,14 +111,22 @@ pub(crate) fn replay(
             let start = prepared.block.location();
             let done = (bytes_before.get(&*start.file).unwrap_or(&0) + start.offset).min(total);
             replay.listener.progress(Progress { phase: Phase::Replaying, done, total });
-            let applied = replay.block(&mut prepared);
-            prepared.block.confirm().inspect_err(|_| log_changed_in_use = true)?;
+            let mut end = None;
+            if !is_foreseen {
+                end = replay
+                    .meet_unforeseen(&prepared.block, history, options.target)
+                    .inspect_err(|_| is_void = true)?;
+            }
+            let applied = replay.block(&mut prepared, end);
+            prepared.block.confirm().map_err(Error::from).inspect_err(|_| is_void = true)?;
             preparer.give_back(prepared);
-            applied
+            applied?;
+            if end.is_some() { Err(None) } else { Ok(()) }
         },
     );
-    if log_changed_in_use {
-        // The tree was given bytes that were never in the log, so nothing that it showed counts.
+    let replayed = replayed.or_else(|failure: Option<Error>| failure.map_or(Ok(()), Err));
+    if is_void {
+        // A file was changed while it was in use, so nothing that the tree showed counts.
         return (Proof::new(Zxid::ZERO), replayed);
     }
     // An open mismatch came before whatever ended the replay.
@@ -131,7 +149,11 @@ pub(crate) fn replay(
 /// An event of the reader, with its records made ready on another thread.
 #[allow(clippy::large_enum_variant, reason = "nearly all are records")]
 enum Step {
-    Records(Prepared),
+    Records {
+        prepared: Prepared,
+        /// Whether the tree holds every node that they need.
+        is_foreseen: bool,
+    },
     Seam(Seam),
 }
 
@@ -145,20 +167,47 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
+    /// Makes the tree hold what `block` needs, or else returns how many of its records end the replay.
+    #[cold]
+    fn meet_unforeseen(
+        &mut self,
+        block: &Block,
+        history: &History,
+        target: Option<Zxid>,
+    ) -> Result<Option<usize>, Error> {
+        let Some((place, zxid)) = first_uncovered(self.tree.selection(), block) else {
+            return Ok(None);
+        };
+        if target.is_none() && self.report.forecast.predates(zxid, self.report.reach()) {
+            return Ok(Some(place));
+        }
+        self.report.forecast.correct(self.tree, block, history, target).map(|()| None)
+    }
+
+    /// Applies the records of a block, or only those before `end`.
     #[inline(never)]
-    fn block(&mut self, Prepared { block, batch, failure }: &mut Prepared) -> Result<(), Error> {
+    fn block(
+        &mut self,
+        Prepared { block, batch, failure }: &mut Prepared,
+        end: Option<usize>,
+    ) -> Result<(), Error> {
+        if end == Some(0) {
+            return Ok(());
+        }
+        let count = batch.remaining();
+        let failure = failure.take().filter(|_| end.is_none_or(|end| end > count));
         let (file, home) = (&*block.location().file, block.as_bytes());
         if self.report.logs.last().is_none_or(|last| last != file) {
             self.report.logs.push(file.to_owned());
         }
         let is_watched = self.listener.wants_transactions();
-        for record in block.records().take(batch.remaining()) {
+        for record in block.records().take(count.min(end.unwrap_or(count))) {
             match is_watched {
                 true => self.apply_and_tell(&record, batch, home)?,
                 false => self.apply(&record, batch, home)?,
             }
         }
-        failure.take().map_or(Ok(()), |kind| Err(Error::after(self.tree.zxid(), kind)))
+        failure.map_or(Ok(()), |kind| Err(Error::after(self.tree.zxid(), kind)))
     }
 
     #[inline(never)]

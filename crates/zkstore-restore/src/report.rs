@@ -3,10 +3,11 @@ use std::path::{Path, PathBuf};
 
 use zkstore_format::Zxid;
 use zkstore_fs::Listing;
-use zkstore_history::{Choices, TxnId};
+use zkstore_history::Choices;
 use zkstore_snapshot::Summary;
-use zkstore_tree::{DigestForm, Order, Tree};
+use zkstore_tree::{DigestForm, Tree};
 
+use crate::forecast::Forecast;
 use crate::{Error, Note, SkipReason, Skipped};
 
 /// A state, and how it was reached.
@@ -23,18 +24,12 @@ impl Restored {
     /// The time of the state, in milliseconds since 1970: that of its last transaction, or with no log
     /// that of its latest change to a node. A tree that nothing has changed has none.
     pub fn time(&self) -> Option<i64> {
-        self.report.time.or_else(|| {
-            let (mut latest, mut walk) = (None, self.tree.root().walk(Order::Any));
-            while let Some((path, node)) = walk.next_node() {
-                latest = latest.max(TxnId::of_last_write(path, &node.stat()));
-            }
-            latest.map(|write| write.time)
-        })
+        self.report.time.or_else(|| self.report.base.as_ref()?.summary.last_write)
     }
 }
 
 /// What a restore used and skipped, and why.
-#[derive(Debug, Default)]
+#[derive(derive_more::Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// The files that it chose from.
@@ -63,6 +58,8 @@ pub struct Report {
     pub choices: Choices,
     /// That of the last transaction, if a log has it.
     pub(crate) time: Option<i64>,
+    #[debug(skip)]
+    pub(crate) forecast: Forecast,
 }
 
 impl Report {

@@ -7,8 +7,9 @@ use zkstore_format::snapshot::{SnapshotDigest, Trailer};
 use zkstore_format::{Compression, FileHeader};
 use zkstore_fs::{Disk, Ownership};
 use zkstore_snapshot::{SnapshotWriter, StreamWriter, Tables, compressed_size};
-use zkstore_tree::{DigestForm, Order, View};
+use zkstore_tree::{DigestForm, View};
 
+use crate::visit::try_each_node;
 use crate::{Error, Report};
 
 /// How a snapshot is written. The defaults are those of ZooKeeper 3.9, and older releases read them.
@@ -63,10 +64,7 @@ pub fn save(
     let (zxid, tables) = (view.zxid(), tables_of(view));
     let mut writer =
         SnapshotWriter::create(disk, dir, zxid, options.compression, options.ownership, &tables)?;
-    let mut walk = view.root().walk(Order::Any);
-    while let Some((path, node)) = walk.next_node() {
-        writer.add(&node.to_record(path))?;
-    }
+    try_each_node(view, |node| writer.add(node))??;
     let path = writer.finish(&trailer_of(view, options))?;
     tracing::info!(file = %path.display(), nodes = view.node_count(), "wrote a snapshot");
     Ok(path)
@@ -85,14 +83,11 @@ pub(crate) fn write_stream(
 ) -> Result<(), zkstore_snapshot::Error> {
     let header = format.map(|_| FileHeader::SNAPSHOT);
     let mut writer = StreamWriter::new(output, header, &tables_of(view));
-    let mut walk = view.root().walk(Order::Any);
-    while let Some((path, node)) = walk.next_node() {
-        writer.add(&node.to_record(path))?;
-    }
+    try_each_node(view, |node| writer.add(node))??;
     writer.finish(format.map(|format| trailer_of(view, format)).as_ref())
 }
 
-fn tables_of(view: &View) -> Tables {
+pub(crate) fn tables_of(view: &View) -> Tables {
     Tables { sessions: view.sessions(), acls: view.acl_table() }
 }
 

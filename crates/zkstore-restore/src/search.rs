@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use zkstore_format::Zxid;
 use zkstore_fs::DataFile;
 use zkstore_history::{Fit, History};
+use zkstore_tree::Selection;
 
 use crate::anomalies::TELLING_DISTANCE;
 use crate::base::{load_and_compare, objection};
@@ -107,10 +108,10 @@ impl<'a> SnapshotSearch<'a> {
         // Trusting an empty tree is for a directory that never had a snapshot.
         let options = options.trust_empty(options.trust_empty && listing.snapshots.is_empty());
         let history = self.history;
-        let fresh = |_: &mut dyn Listener| fresh_base(history, &options);
-        match fresh(&mut ()) {
+        let fresh = || fresh_base(history, &options);
+        match fresh() {
             Ok((restored, options)) => {
-                self.replay_over(restored, None, &options, |listener| Ok(fresh(listener)?.0))
+                self.replay_over(restored, None, &options, |_, _| Ok(fresh()?.0))
             }
             Err(error) => SearchResult::failed(self.explain(error)),
         }
@@ -141,9 +142,10 @@ impl<'a> SnapshotSearch<'a> {
 
     fn attempt(&mut self, snapshot: &'a DataFile, doubt: Doubt) -> Attempt {
         let (history, options) = (self.history, self.options);
-        let load =
-            |listener: &mut dyn Listener| load_and_compare(snapshot, history, options, listener);
-        let (mut restored, fit) = match load(self.listener) {
+        let load = |options: &Options, listener: &mut dyn Listener| {
+            load_and_compare(snapshot, history, options, listener)
+        };
+        let (mut restored, fit) = match load(options, self.listener) {
             Ok(loaded) => loaded,
             Err(error) => return self.refuse(error, SkipReason::Unusable),
         };
@@ -178,14 +180,15 @@ impl<'a> SnapshotSearch<'a> {
             let next = |target| history.next_after(target).map_or(target, |next| next.zxid);
             may_pass_target =
                 ahead.first_match.is_none_or(|first| Some(first) > options.target.map(next));
-            restored = match load(self.listener) {
+            restored = match load(options, self.listener) {
                 Ok((restored, _)) => restored,
                 Err(error) => return self.refuse(error, SkipReason::Unusable),
             };
         }
         let unconfirmed = Some(snapshot).filter(|_| !fit.holds() && reach > Zxid::ZERO);
-        let mut found =
-            self.replay_over(restored, unconfirmed, options, |listener| Ok(load(listener)?.0));
+        let mut found = self.replay_over(restored, unconfirmed, options, |options, listener| {
+            Ok(load(options, listener)?.0)
+        });
         if let Some(reached) = found.ends_before(reach) {
             let logs_end = history.last_logged().map_or(reached, |last| last.min(reached));
             let error = Error::after(
@@ -235,7 +238,7 @@ impl<'a> SnapshotSearch<'a> {
         base: Restored,
         unconfirmed: Option<&DataFile>,
         options: &Options,
-        reload: impl Fn(&mut dyn Listener) -> Result<Restored, Error>,
+        reload: impl Fn(&Options, &mut dyn Listener) -> Result<Restored, Error>,
     ) -> SearchResult {
         let history = self.history;
         let found = SearchResult::by_replay(base, history, options, self.listener);
@@ -249,11 +252,14 @@ impl<'a> SnapshotSearch<'a> {
         };
         // The first transactions of a log from elsewhere can fit. So look at what follows them.
         drop(found);
-        let run = |options: &Options, listener: &mut dyn Listener| match reload(listener) {
+        let run = |options: &Options, listener: &mut dyn Listener| match reload(options, listener) {
             Ok(base) => SearchResult::by_replay(base, history, options, listener),
             Err(error) => SearchResult::failed(error),
         };
-        let ahead = run(&options.at(Zxid(next.0.saturating_add(TELLING_DISTANCE))), &mut ());
+        let ahead = run(
+            &options.at(Zxid(next.0.saturating_add(TELLING_DISTANCE))),
+            &mut Selection::default(),
+        );
         let fails = ahead.proof.failed_at.is_some() && ahead.proof.holds_until < target;
         let (proof, failure) = (ahead.proof, ahead.outcome.err());
         if !fails {

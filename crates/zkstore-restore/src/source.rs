@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::{Zxid, snapshot_zxid};
 use zkstore_fs::{DataFile, Layout, Listing};
 use zkstore_log::first_logged_zxid;
+use zkstore_tree::Selection;
 
 use crate::RemoteFiles;
 use crate::digests::Digests;
@@ -71,6 +72,16 @@ impl Source {
         self.restore_with(options, &mut ())
     }
 
+    /// Like [`Source::restore`], with the same checks, but the tree need hold no more than `selection` and
+    /// what the logs touch. That is quicker, and its memory does not grow with the other nodes.
+    pub fn restore_only(
+        &self,
+        mut selection: Selection,
+        options: &Options,
+    ) -> Result<Restored, Error> {
+        self.restore_with(options, &mut selection)
+    }
+
     /// Like [`Source::restore`], telling `listener` of each step.
     pub fn restore_with(
         &self,
@@ -92,7 +103,7 @@ fn lone_snapshot(
     listener: &mut dyn Listener,
 ) -> Result<Restored, Error> {
     let Restored { mut tree, mut report } =
-        load(&DataFile::new(path, Zxid::ZERO), options, listener)?;
+        load(&DataFile::new(path, Zxid::ZERO), listener.selection(), options, listener)?;
     let reach = report.reach();
     Digests::new(&report, true).check_trailer(&mut tree, &mut report);
     // With no name to say where it began, only its digest can show that it is not fuzzy.

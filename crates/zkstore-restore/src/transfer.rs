@@ -26,7 +26,7 @@ use zkstore_snapshot::{STREAM_NAME, StreamReader};
 use zkstore_tree::{Tree, TreeBuilder, View};
 
 use crate::digests::has_digest_in_any_form;
-use crate::load::builder_with;
+use crate::load::add_tables;
 use crate::save::write_stream;
 use crate::{Error, ErrorKind, SaveOptions};
 
@@ -132,7 +132,7 @@ impl FuzzyState {
 }
 
 fn read_nodes(reader: &mut StreamReader<impl BufRead>) -> Result<TreeBuilder, Error> {
-    let mut builder = builder_with(reader.tables()?);
+    let mut builder = add_tables(TreeBuilder::new(), reader.tables()?);
     let hinter = builder.hinter();
     while let Some(added) = reader.node(|node| builder.add_hinted(node, hinter.hint(node)))? {
         added.map_err(not_a_tree)?;

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -44,6 +44,15 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// For a `file` whose bytes could not be had.
+    pub fn unreadable(file: &Path, cause: io::Error) -> Error {
+        Error {
+            kind: zkstore_fs::Error::io("read", file)(cause).into(),
+            file: file.to_owned(),
+            offset: 0,
+        }
+    }
+
     /// Whether the fault is in the file's bytes, rather than in getting at them or in a limit.
     pub fn is_damage(&self) -> bool {
         use zkstore_format::Error::OverLimit;

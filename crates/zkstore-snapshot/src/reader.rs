@@ -20,11 +20,16 @@ impl NodeBlock {
     /// The nodes, parents before their children.
     #[inline]
     pub fn nodes(&self) -> impl Iterator<Item = NodeRecord<'_>> {
-        let mut input = Reader::new(&self.chunk[self.range.clone()]);
+        let mut input = Reader::new(self.as_bytes());
         std::iter::from_fn(move || {
             look_ahead(input.rest());
             NodeRecord::decode(&mut input).ok().flatten()
         })
+    }
+
+    /// The nodes as the snapshot has them.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.chunk[self.range.clone()]
     }
 
     /// Fails unless its bytes have stayed as they were, which those of a mapped file need not. Call
@@ -41,6 +46,8 @@ pub struct SnapshotReader {
     named: Option<Zxid>,
     nodes: u64,
     latest: Zxid,
+    /// The zxid and the time of the latest create or new value.
+    last_write: (Zxid, i64),
     past_nodes: bool,
 }
 
@@ -66,7 +73,14 @@ impl SnapshotReader {
         window.decode(|input| FileHeader::decode(input, FileHeader::SNAPSHOT))?;
         let tables = Tables::read(&mut window)?;
         Ok((
-            SnapshotReader { window, named, nodes: 0, latest: Zxid::ZERO, past_nodes: false },
+            SnapshotReader {
+                window,
+                named,
+                nodes: 0,
+                latest: Zxid::ZERO,
+                last_write: (Zxid::ZERO, 0),
+                past_nodes: false,
+            },
             tables,
         ))
     }
@@ -114,6 +128,9 @@ impl SnapshotReader {
             }
             self.nodes += 1;
             self.latest = reach_with(self.latest, &node);
+            if node.stat.mzxid > self.last_write.0 && path::is_logged(node.path) {
+                self.last_write = (node.stat.mzxid, node.stat.mtime);
+            }
         }
     }
 
@@ -141,6 +158,8 @@ impl SnapshotReader {
             zxid,
             reach,
             nodes: self.nodes,
+            last_write: (self.last_write.0 > Zxid::ZERO).then_some(self.last_write.1),
+            checksum: window.checksum.value(),
             compression: window.feed.compression,
             trailer,
         })

@@ -14,6 +14,10 @@ pub struct Summary {
     pub reach: Zxid,
     /// How many nodes it has.
     pub nodes: u64,
+    /// When a node was last created or given a value, in milliseconds since 1970.
+    pub last_write: Option<i64>,
+    /// The Adler-32 of all before its trailer.
+    pub checksum: u32,
     /// How it is compressed.
     pub compression: Compression,
     /// What follows its nodes.

@@ -3,6 +3,7 @@
 
 mod crash;
 mod encode;
+mod facts;
 mod files;
 mod history;
 pub mod layouts;
@@ -12,6 +13,7 @@ mod requests;
 mod sim_disk;
 
 pub use encode::{log_bytes, snapshot_bytes};
+pub use facts::Facts;
 pub use files::{Scratch, fixture, flip_bit, overwrite, records_in, sample, truncate};
 pub use history::{History, Style};
 pub use leader::{Leader, Link, Packet};

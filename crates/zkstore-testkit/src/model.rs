@@ -1,7 +1,9 @@
 //! The state as plain maps, too simple to be wrong in the ways that the real tree could be.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
+use zkstore_format::snapshot::OPEN_ACL_ID;
 use zkstore_format::{Acl, AclBuf, Op, SessionId, Stat, Txn, TxnHeader, Zxid, digest, path};
 use zkstore_tree::{Order, View};
 
@@ -42,17 +44,27 @@ impl Model {
         Model { zxid: Zxid::ZERO, nodes, sessions: BTreeMap::new() }
     }
 
-    /// Copies a tree's state out, and checks its node count and digest on the way.
+    /// Copies a tree's state out, and checks its counts, its digest and the nodes that it holds.
     pub fn of(view: &View) -> Model {
-        let mut nodes = BTreeMap::new();
-        let mut walk = view.root().walk(Order::Any);
-        while let Some((path, node)) = walk.next_node() {
-            let copy = ModelNode {
-                data: node.data().map(Vec::from),
-                acl: node.acl().map(AclBuf::from),
-                stat: node.stat(),
-            };
-            assert_eq!(nodes.insert(path::stored(path).to_vec(), copy), None);
+        let table = view.acl_table().into_iter().chain([(OPEN_ACL_ID, Acl::OPEN.into())]);
+        let (acls, mut nodes) = (BTreeMap::from_iter(table), BTreeMap::new());
+        let read = view.for_each_record(|node| {
+            let (data, acl) = (node.data.map(Vec::from), acls.get(&node.acl_id).cloned());
+            let copy = ModelNode { data, acl, stat: node.stat };
+            assert_eq!(nodes.insert(path::stored(node.path).to_vec(), copy), None);
+            ControlFlow::Continue(())
+        });
+        read.unwrap();
+        let mut children = BTreeMap::<&[u8], usize>::new();
+        for (parent, _) in nodes.keys().filter_map(|path| path::split(path)) {
+            *children.entry(parent).or_default() += 1;
+        }
+        let mut held = view.root().walk(Order::Any);
+        while let Some((path, node)) = held.next_node() {
+            let ModelNode { data, acl, stat } = &nodes[path::stored(path)];
+            let acl = acl.as_ref().map(AclBuf::as_acl);
+            assert_eq!((node.data(), node.acl(), node.stat()), (data.as_deref(), acl, *stat));
+            assert_eq!(node.child_count(), children.get(path::stored(path)).copied().unwrap_or(0));
         }
         let sessions =
             view.sessions().iter().map(|session| (session.id, session.timeout)).collect();

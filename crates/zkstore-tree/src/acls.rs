@@ -48,25 +48,31 @@ impl Acls {
         self.users[MISSING as usize] as usize
     }
 
-    /// Counts one more node with `acl`, and returns its id. To ZooKeeper, null means open.
+    /// Counts one more node with `acl`, and returns its id.
     #[inline]
     pub(crate) fn acquire(&mut self, acl: Acl<'_>) -> u32 {
+        let id = self.id_of(acl);
+        self.acquire_id(id, 1)
+    }
+
+    /// Lists `acl` if it is new. To ZooKeeper, null means open.
+    #[inline]
+    pub(crate) fn id_of(&mut self, acl: Acl<'_>) -> u32 {
         if acl == Acl::OPEN || acl.is_null() {
-            return self.acquire_id(OPEN);
+            return OPEN;
         }
-        let id = self.ids.get(acl.as_bytes()).copied().unwrap_or_else(|| {
+        self.ids.get(acl.as_bytes()).copied().unwrap_or_else(|| {
             let acl = AclBuf::from(acl);
             let id = self.by_id.insert(Some(acl.clone()));
             self.ids.insert(acl, id);
             self.users.resize(self.users.len().max(id as usize + 1), 0);
             id
-        });
-        self.acquire_id(id)
+        })
     }
 
     #[inline]
-    pub(crate) fn acquire_id(&mut self, id: u32) -> u32 {
-        self.users[id as usize] += 1;
+    pub(crate) fn acquire_id(&mut self, id: u32, nodes: u32) -> u32 {
+        self.users[id as usize] += nodes;
         id
     }
 

@@ -15,6 +15,9 @@ const MOST_BYTES_KEPT: usize = 64 << 10;
 impl Tree {
     /// Applies a transaction, whatever its zxid. After an error nothing has changed.
     pub fn apply(&mut self, txn: &Txn<'_>) -> Result<(), Error> {
+        if self.selection().is_some_and(|selection| !selection.covers(txn)) {
+            return Err(Error::NotSelected);
+        }
         let mut spare = self.spare.take().unwrap_or_else(|| Box::new((self.batch(), Vec::new())));
         let (batch, home) = &mut *spare;
         batch.push(txn, home)?;
@@ -28,6 +31,8 @@ impl Tree {
 
     /// Applies the next transaction of a batch, if it has one more, given its header and the bytes
     /// of the batch's [`Home`](crate::Home). It may panic if they are other bytes.
+    ///
+    /// A partial tree must [cover](crate::Selection::covers) the transaction, or it becomes wrong.
     #[inline(always)]
     pub fn apply_next(
         &mut self,
@@ -56,7 +61,8 @@ impl Tree {
         unknown.map_or(Ok(()), Err)
     }
 
-    #[inline(always)]
+    /// Inlined into a replay, it would have too few registers.
+    #[inline(never)]
     pub(crate) fn apply_changes(
         &mut self,
         header: &TxnHeader,

@@ -74,6 +74,10 @@ impl Batch {
 
     /// Empties it, and keeps its room.
     pub fn clear(&mut self) {
+        // They may be ids in a tree that has been rebuilt since. A lone change makes none.
+        if self.changes.len() > 1 {
+            self.guesses = Guesses::default();
+        }
         self.steps.clear();
         self.changes.clear();
         self.changes.shrink_to(MOST_CHANGES_KEPT);

@@ -5,8 +5,9 @@ use foldhash::HashMap;
 use zkstore_format::snapshot::{NodeRecord, OPEN_ACL_ID, Session};
 use zkstore_format::{Acl, AclBuf, Stat, Zxid, path};
 
+use crate::partial::Rest;
 use crate::storage::{NONE, NewNode, NodeId, ROOT};
-use crate::{Error, Hint, Hinter, Tree, acls};
+use crate::{DigestForm, Error, Hint, Hinter, Tree, acls};
 
 /// How many nodes ahead the index's buckets are prefetched.
 const LOOKAHEAD: usize = 8;
@@ -45,6 +46,16 @@ impl TreeBuilder {
             is_size_known: false,
             duplicate: None,
         }
+    }
+
+    /// Starts a tree that is to take the place of `old`. It can apply that one's batches, keeps the digest
+    /// in the same forms, and goes on with its count of anomalies.
+    pub fn succeeding(old: &Tree) -> TreeBuilder {
+        let mut builder = TreeBuilder::new();
+        let tree = &mut builder.tree;
+        (tree.hasher, tree.view.other_form) = (old.hasher.clone(), old.other_form);
+        (tree.anomalies, tree.worst_anomaly) = (old.anomalies, old.worst_anomaly);
+        builder
     }
 
     /// Adds an open session.
@@ -86,6 +97,17 @@ impl TreeBuilder {
     /// A duplicate may go unnoticed until a later call.
     #[inline(always)]
     pub fn add_hinted(&mut self, node: &NodeRecord<'_>, hint: Hint) -> Result<(), Error> {
+        self.insert(node, hint, |builder| builder.acquire_acl(node.acl_id, 1)).map(drop)
+    }
+
+    /// `acl` gives our id for the node's ACL, with the node counted among its users.
+    #[inline(always)]
+    pub(crate) fn insert(
+        &mut self,
+        node: &NodeRecord<'_>,
+        hint: Hint,
+        acl: impl FnOnce(&mut TreeBuilder) -> u32,
+    ) -> Result<NodeId, Error> {
         let path = path::stored(node.path);
         let (parent, parent_path, name) = match (hint.split(path), self.ancestors.is_empty()) {
             (Some((parent_path, name)), false) => {
@@ -96,7 +118,7 @@ impl TreeBuilder {
             (None, false) if path.is_empty() => return Err(Error::Duplicate(b"/".to_vec())),
             (None, false) => return Err(Error::NoParent(path.to_vec())),
         };
-        let (data, acl) = (node.data, self.acquire_acl(node.acl_id));
+        let (data, acl) = (node.data, acl(self));
         let new = NewNode { parent, parent_path, name, data, acl, stat: &node.stat, crc: hint.crc };
         let id = self.tree.insert_unindexed(new);
 
@@ -109,15 +131,28 @@ impl TreeBuilder {
         self.ancestors.push((path.len(), id));
         self.last_path.truncate(parent_path.len());
         self.last_path.extend_from_slice(&path[parent_path.len()..]);
-        Ok(())
+        Ok(id)
     }
 
     /// Completes the tree, as the state at `zxid`.
-    pub fn finish(mut self, zxid: Zxid) -> Result<Tree, Error> {
+    pub fn finish(self, zxid: Zxid) -> Result<Tree, Error> {
+        self.finish_with(zxid, None)
+    }
+
+    pub(crate) fn finish_with(
+        mut self,
+        zxid: Zxid,
+        rest: Option<Arc<Rest>>,
+    ) -> Result<Tree, Error> {
         if self.ancestors.is_empty() {
             return Err(Error::NoRoot);
         }
         self.index_new_nodes()?;
+        let view = &mut self.tree.view;
+        if let Some(Rest { sums, .. }) = rest.as_deref() {
+            view.digest.add(sums.digest(DigestForm::Utf8), sums.digest(view.other_form));
+        }
+        view.rest = rest;
         self.tree.load_quotas();
         self.tree.advance_to(zxid);
         Ok(self.tree)
@@ -143,17 +178,25 @@ impl TreeBuilder {
         Ok(parent)
     }
 
-    #[inline]
-    fn acquire_acl(&mut self, id: i64) -> u32 {
+    /// The snapshot's ACLs, by its own ids.
+    pub(crate) fn listed_acls(&self) -> impl Iterator<Item = (i64, &AclBuf)> {
+        self.acls.iter().map(|(&id, (acl, _))| (id, acl))
+    }
+
+    /// Our id for each of those that a node has used.
+    pub(crate) fn acl_ids(&self) -> HashMap<i64, u32> {
+        self.acls.iter().filter_map(|(&id, &(_, ours))| Some((id, ours?))).collect()
+    }
+
+    #[inline(always)]
+    pub(crate) fn acquire_acl(&mut self, id: i64, nodes: u32) -> u32 {
         let table = &mut self.tree.view.acls;
-        if id == OPEN_ACL_ID {
-            return table.acquire_id(acls::OPEN);
-        }
-        match self.acls.get_mut(&id) {
-            Some((_, Some(ours))) => table.acquire_id(*ours),
-            Some((acl, ours)) => *ours.insert(table.acquire(acl.as_acl())),
-            None => table.acquire_id(acls::MISSING),
-        }
+        let ours = match (id, self.acls.get_mut(&id)) {
+            (OPEN_ACL_ID, _) => acls::OPEN,
+            (_, Some((acl, ours))) => *ours.get_or_insert_with(|| table.id_of(acl.as_acl())),
+            (_, None) => acls::MISSING,
+        };
+        table.acquire_id(ours, nodes)
     }
 
     fn index_new_nodes(&mut self) -> Result<(), Error> {

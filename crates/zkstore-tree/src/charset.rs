@@ -21,6 +21,11 @@ impl DigestForm {
     pub(crate) const ALL: [DigestForm; 4] =
         [DigestForm::Utf8, DigestForm::Ascii, DigestForm::Windows1252, DigestForm::Latin1];
 
+    /// Whether a path may have a character of Latin-1 or Windows-1252 beyond ASCII. They start with these bytes.
+    pub(crate) fn may_be_western(path: &[u8]) -> bool {
+        path.iter().any(|byte| matches!(byte, 0xc2..=0xcb | 0xe2))
+    }
+
     /// The bytes that a server hashes for `path`. Java writes `?` for what a charset lacks.
     #[cold]
     pub(crate) fn encode(self, path: &[u8]) -> Vec<u8> {

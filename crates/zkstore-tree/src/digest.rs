@@ -21,6 +21,12 @@ impl Digest {
         }
     }
 
+    /// Adds the nodes that are not held, in each form.
+    pub(crate) fn add(&mut self, utf8: u64, legacy: u64) {
+        *self =
+            Digest { utf8: self.utf8.wrapping_add(utf8), legacy: self.legacy.wrapping_add(legacy) };
+    }
+
     #[inline]
     pub(crate) fn replace(&mut self, old: Crc, new: Crc) {
         self.utf8 = self.utf8.wrapping_sub(old.utf8.into()).wrapping_add(new.utf8.into());

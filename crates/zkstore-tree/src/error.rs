@@ -13,6 +13,15 @@ pub enum Error {
     /// Two nodes have this path.
     #[error("the node {} is there twice", Printable(.0))]
     Duplicate(Vec<u8>),
+    /// A partial tree needs its nodes depth first, and each of them once.
+    #[error("the nodes do not come depth first, and once each")]
+    NotDepthFirst,
+    /// The subtrees at these paths have quotas, and cannot be measured unless their tops are selected.
+    #[error("the selection lacks the top of a subtree that has a quota")]
+    QuotasNotSelected(Vec<Vec<u8>>),
+    /// The tree is partial, and may lack a node that the transaction needs.
+    #[error("the transaction needs a node that was not selected")]
+    NotSelected,
     /// The effect of this type of transaction is not known.
     #[error("a transaction of type {0} cannot be applied")]
     UnknownOp(OpCode),

@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+
 use zkstore_format::digest::stat_bytes;
-use zkstore_format::{Zxid, path};
+use zkstore_format::{Acl, Stat, Zxid, path};
 
 use crate::{Node, View};
 
@@ -39,14 +40,13 @@ impl View {
         let hasher = FixedState::default();
         let of_sessions =
             self.sessions.iter().map(|(id, timeout)| hasher.hash_one((id.0, timeout)));
-        let (mut logged, mut unlogged) = (of_sessions.fold(0, u64::wrapping_add), 0u64);
+        let of_rest = self.rest.as_ref().map_or(0, |rest| rest.sums.fingerprint);
+        let (mut logged, mut unlogged) = (of_sessions.fold(of_rest, u64::wrapping_add), 0u64);
         for id in self.nodes.ids() {
             let (node, (stat, crc)) = (Node { view: self, id }, self.nodes.stat(id));
-            // A node's CRC stands for its path and value. Those below `/zookeeper` have none.
-            let content = (crc.utf8 == 0).then(|| (node.path(), node.data()));
-            let is_logged = content.as_ref().is_none_or(|(path, _)| path::is_logged(path));
-            let length = node.data().map(<[u8]>::len);
-            let hash = hasher.hash_one((crc.utf8, content, length, stat_bytes(&stat), node.acl()));
+            let path = || self.nodes.path(id);
+            let hash = of_node(crc.utf8, path, node.data(), &stat, of_acl(node.acl()));
+            let is_logged = crc.utf8 != 0 || path::is_logged(&path());
             let sum = if is_logged { &mut logged } else { &mut unlogged };
             *sum = sum.wrapping_add(hash);
         }
@@ -59,4 +59,30 @@ impl View {
             && self.digest() == other.digest()
             && self.fingerprint().has_same_data(other.fingerprint())
     }
+}
+
+/// What one node adds. Its CRC stands for its stored path, its value and its stat, but those below
+/// `/zookeeper` have none.
+#[inline(always)]
+pub(crate) fn of_node(
+    crc: u32,
+    path: impl FnOnce() -> Vec<u8>,
+    data: Option<&[u8]>,
+    stat: &Stat,
+    of_acl: u64,
+) -> u64 {
+    match crc {
+        0 => FixedState::default().hash_one((path(), data, stat_bytes(stat), of_acl)),
+        _ => of_crc(crc, data.map(<[u8]>::len), of_acl),
+    }
+}
+
+/// What a node adds whose CRC is not 0.
+#[inline(always)]
+pub(crate) fn of_crc(crc: u32, data_len: Option<usize>, of_acl: u64) -> u64 {
+    FixedState::default().hash_one((crc, data_len.map_or(-1, |len| len as i32), of_acl))
+}
+
+pub(crate) fn of_acl(acl: Option<Acl<'_>>) -> u64 {
+    FixedState::default().hash_one(acl)
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use zkstore_format::path;
 use zkstore_format::snapshot::NodeRecord;
 
-use crate::DigestForm;
 use crate::path_hasher::PathHasher;
 use crate::storage::{Crc, WarmUp};
+use crate::{DigestForm, crc};
 
 /// Hashes nodes for one [`TreeBuilder`](crate::TreeBuilder), on any thread.
 #[derive(Clone, derive_more::Debug)]
@@ -36,11 +36,23 @@ impl Hinter {
     #[inline(always)]
     pub fn hint(&self, node: &NodeRecord<'_>) -> Hint {
         let path = path::stored(node.path);
-        Hint {
-            hash: self.hasher.hash(path),
-            last_slash: path::split(path).map_or(u32::MAX, |(parent, _)| parent.len() as u32),
-            crc: Crc::of_node(path, node.data, &node.stat, self.other_form),
+        self.hint_at(path, Crc::of_node(path, node.data, &node.stat, self.other_form))
+    }
+
+    /// The same for a node whose CRC in UTF-8 is known.
+    #[inline(always)]
+    pub(crate) fn hint_with(&self, node: &NodeRecord<'_>, utf8: u32) -> Hint {
+        if crc::is_ascii(node.path) {
+            self.hint_at(node.path, Crc::same(utf8))
+        } else {
+            self.hint(node)
         }
+    }
+
+    #[inline(always)]
+    fn hint_at(&self, path: &[u8], crc: Crc) -> Hint {
+        let last_slash = path::split(path).map_or(u32::MAX, |(parent, _)| parent.len() as u32);
+        Hint { hash: self.hasher.hash(path), last_slash, crc }
     }
 }
 

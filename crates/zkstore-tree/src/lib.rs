@@ -10,6 +10,8 @@
 //! threads can hash ahead of it: they fill a [`Batch`] with transactions, or make a [`Hint`] for
 //! each node of a snapshot.
 //!
+//! A tree need not hold every node. A [`PartialBuilder`] builds only a [`Selection`], and adds up the others.
+//!
 //! ```
 //! use zkstore_format::{Acl, Create, CreateKind, Op, Txn, TxnHeader, Zxid};
 //! use zkstore_tree::Tree;
@@ -45,6 +47,7 @@ mod home;
 mod index;
 mod node;
 mod other_digests;
+mod partial;
 mod path_hasher;
 mod prefetch;
 mod quota;
@@ -65,6 +68,7 @@ pub use fingerprint::Fingerprint;
 pub use hint::{Hint, Hinter};
 pub use home::Home;
 pub use node::{Children, ClientStat, Node};
+pub use partial::{Needs, Origin, OriginError, PartialBuilder, Scan, Scanner, Selection, Visitor};
 pub use request::{NodeSpec, Outcome, Reason, Refusal, Request};
 pub use tree::Tree;
 pub use view::View;

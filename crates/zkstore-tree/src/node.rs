@@ -1,6 +1,7 @@
 use zkstore_format::snapshot::NodeRecord;
 use zkstore_format::{Acl, Lifetime, Printable, Stat, path};
 
+use crate::partial::Below;
 use crate::storage::{NodeId, ROOT};
 use crate::{View, acls};
 
@@ -96,13 +97,12 @@ impl<'a> Node<'a> {
 
     /// Its metadata as clients see it.
     pub fn client_stat(&self) -> ClientStat {
-        ClientStat::new(self.stat(), self.lifetime(), self.data_len(), self.children().len())
+        ClientStat::new(self.stat(), self.lifetime(), self.data_len(), self.child_count())
     }
 
     /// Whether it is persistent, ephemeral, a container or has a time to live.
     pub fn lifetime(&self) -> Lifetime {
-        let owner = self.stat().ephemeral_owner;
-        Lifetime::from_owner_among(owner, |session| self.view.session(session).is_some())
+        self.view.lifetime_of(self.stat().ephemeral_owner)
     }
 
     /// Its ACL, unless that is [missing](View::missing_acl_count).
@@ -113,6 +113,20 @@ impl<'a> Node<'a> {
     /// Its parent, unless it is the root.
     pub fn parent(&self) -> Option<Node<'a>> {
         (self.id != ROOT).then(|| Node { id: self.view.nodes.parent(self.id), ..*self })
+    }
+
+    /// How many children it has, whether or not the tree [holds](View::is_whole) them.
+    pub fn child_count(&self) -> usize {
+        self.children().len() + self.omitted().children as usize
+    }
+
+    /// What lies below it and is not held, apart from that below its held children.
+    pub(crate) fn omitted(&self) -> Below {
+        self.view
+            .rest
+            .as_ref()
+            .and_then(|rest| rest.below.get(self.id as usize).copied())
+            .unwrap_or_default()
     }
 
     /// Its children, in no promised order.

@@ -25,7 +25,14 @@ impl View {
         let swap = |sum: u64, (_, crc): (NodeId, Crc)| {
             sum.wrapping_sub(crc.utf8.into()).wrapping_add(crc.legacy.into())
         };
-        self.crcs_in(form).into_iter().fold(self.digest(), swap)
+        let start = self.digest().wrapping_add(self.shift_of_rest(DigestForm::Utf8, form));
+        self.crcs_in(form).into_iter().fold(start, swap)
+    }
+
+    /// By how much the nodes that are not held move the digest, from one form to another.
+    fn shift_of_rest(&self, from: DigestForm, to: DigestForm) -> u64 {
+        let sums = self.rest.as_ref().map(|rest| rest.sums).unwrap_or_default();
+        sums.digest(to).wrapping_sub(sums.digest(from))
     }
 
     /// The nodes whose CRC depends on the charset, each with that CRC.
@@ -47,6 +54,8 @@ impl Tree {
         if form == DigestForm::Utf8 || form == self.view.other_form {
             return;
         }
+        let shift = self.shift_of_rest(self.other_form, form);
+        self.view.digest.add(0, shift);
         self.view.other_form = form;
         for (id, crc) in self.crcs_in(form) {
             self.update_stat(id, |stat, _| (*stat, crc));

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use foldhash::{HashMap, HashSet};
@@ -36,6 +37,7 @@ impl Tree {
             sessions: Default::default(),
             digest: Default::default(),
             other_form: DigestForm::Ascii,
+            rest: None,
             child_finder: None,
         };
         Tree {
@@ -64,6 +66,15 @@ impl Tree {
     /// those with a time to live, in no promised order.
     pub fn mortal_nodes(&self) -> impl Iterator<Item = (Node<'_>, Lifetime)> {
         self.owned.values().flatten().map(|&id| self.node(id)).map(|node| (node, node.lifetime()))
+    }
+
+    /// How many nodes have each `ephemeral_owner` but 0, whether they are held or not.
+    pub fn owner_counts(&self) -> BTreeMap<i64, u64> {
+        let mut counts = BTreeMap::from_iter(self.rest.iter().flat_map(|rest| rest.owners.clone()));
+        for (&owner, nodes) in &self.owned {
+            *counts.entry(owner).or_default() += nodes.len() as u64;
+        }
+        counts
     }
 
     /// How many creates found their node there or its parent missing, and how many new values found

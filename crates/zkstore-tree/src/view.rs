@@ -2,12 +2,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use zkstore_format::snapshot::Session;
-use zkstore_format::{AclBuf, SessionId, Zxid};
+use zkstore_format::{AclBuf, Lifetime, SessionId, Zxid};
 
 use crate::DigestForm;
-use crate::acls::Acls;
+use crate::acls::{self, Acls};
 use crate::child_finder::ChildFinder;
 use crate::digest::Digest;
+use crate::partial::Rest;
 use crate::storage::Nodes;
 
 /// The whole state at one zxid, for reading from the root down.
@@ -25,6 +26,8 @@ pub struct View {
     pub(crate) digest: Digest,
     /// The form besides UTF-8 in which the digest is kept.
     pub(crate) other_form: DigestForm,
+    /// The nodes that it does not hold, if there are any.
+    pub(crate) rest: Option<Arc<Rest>>,
     /// Only a frozen view has one, since changes would outdate what it has learned.
     pub(crate) child_finder: Option<Arc<ChildFinder>>,
 }
@@ -35,6 +38,7 @@ impl Clone for View {
             nodes: self.nodes.share(),
             acls: self.acls.share(),
             sessions: Arc::clone(&self.sessions),
+            rest: self.rest.clone(),
             child_finder: Some(self.child_finder.clone().unwrap_or_default()),
             ..*self
         }
@@ -50,7 +54,7 @@ impl View {
 
     /// How many nodes there are, the root among them.
     pub fn node_count(&self) -> usize {
-        self.nodes.len()
+        self.nodes.len() + self.rest.as_ref().map_or(0, |rest| rest.sums.nodes as usize)
     }
 
     /// ZooKeeper's digest of the paths, values and stats.
@@ -68,6 +72,12 @@ impl View {
     #[inline]
     pub fn has_digest(&self, digest: u64) -> bool {
         digest == self.digest() || digest == self.digest.get(self.other_form)
+    }
+
+    /// Whether a node with this `ephemeral_owner` is persistent, ephemeral, a container or has a time to live.
+    #[inline]
+    pub fn lifetime_of(&self, owner: i64) -> Lifetime {
+        Lifetime::from_owner_among(owner, |session| self.session(session).is_some())
     }
 
     /// How many sessions are open.
@@ -91,6 +101,12 @@ impl View {
     /// The ACL table for a snapshot, which goes with [`Node::to_record`](crate::Node::to_record).
     pub fn acl_table(&self) -> Vec<(i64, AclBuf)> {
         self.acls.listed().map(|(id, acl)| (id, acl.clone())).collect()
+    }
+
+    /// Whether the ACL with this id, from a [record](Self::for_each_record), is [missing](Self::missing_acl_count).
+    #[inline]
+    pub fn is_missing_acl(&self, id: i64) -> bool {
+        id == acls::id_in_snapshot(acls::MISSING)
     }
 
     /// How many nodes name an ACL that their snapshot lacked and replay did not bring.

@@ -12,6 +12,10 @@ impl Plan<'_> {
     /// A present node that gets a value or a child also gets the tree's zxid and `time`, in
     /// milliseconds since 1970. So move the tree to a new epoch first: a client that reconnects then
     /// hears of the change through its watches.
+    ///
+    /// # Panics
+    ///
+    /// If the tree is partial, and lacks the [selection](crate::Subtree::selection) of the subtree.
     pub fn graft(&self, tree: &mut Tree, time: i64) {
         let header = TxnHeader { zxid: tree.zxid(), time, ..TxnHeader::default() };
         for (index, line) in self.lines.iter().enumerate() {
@@ -81,6 +85,5 @@ impl Plan<'_> {
 }
 
 fn apply(tree: &mut Tree, header: TxnHeader, op: Op<'_>) {
-    // Only an unknown operation can fail.
-    let _ = tree.apply(&Txn::new(header, op));
+    tree.apply(&Txn::new(header, op)).expect("the tree holds the subtree's selection");
 }

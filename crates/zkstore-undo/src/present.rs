@@ -56,7 +56,7 @@ impl Present {
         Present::Found(Box::new(PresentNode {
             stat: node.stat(),
             acl: if difference.acl { acl.into() } else { old.acl.clone() },
-            children: node.children().len(),
+            children: node.child_count(),
             lifetime: Some(node.lifetime()),
             difference,
             is_held: false,

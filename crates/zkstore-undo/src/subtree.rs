@@ -6,11 +6,14 @@ use std::ops::Range;
 
 use zkstore_format::{Acl, AclBuf, Lifetime, Stat, Zxid, path};
 use zkstore_restore::{Options, Source};
-use zkstore_tree::{Node, Order, Tree};
+use zkstore_tree::{Node, Order, Selection, Tree};
 
 use crate::Error;
 use crate::later::{LaterChanges, PathHistory};
 use crate::witness::Witnesses;
+
+/// Room on each level near the root for the nodes by which a cluster is recognised.
+const BYTES_FOR_WITNESSES: usize = 1 << 20;
 
 /// A subtree as it was at one point, at the path where it is to be put.
 #[derive(Debug)]
@@ -84,6 +87,14 @@ impl Subtree {
             logs_end: later.end,
             has_gaps: later.has_gaps,
         })
+    }
+
+    /// What a partial tree must hold to be given to [`Subtree::read`], or to a [`Plan`](crate::Plan) for it.
+    pub fn selection(from: &[u8], to: Option<&[u8]>) -> Selection {
+        Selection::default()
+            .subtree(from)
+            .subtree(to.unwrap_or(from))
+            .top_levels(BYTES_FOR_WITNESSES)
     }
 
     /// Refuses the paths that [`Subtree::read`] would refuse, with no need for a restore.

@@ -9,6 +9,8 @@ mod cliffs;
 mod commands;
 mod floor;
 mod hardware;
+mod huge;
+mod job;
 mod log;
 mod measure;
 mod mirror;
@@ -43,8 +45,11 @@ struct Args {
     /// The shape of the trees. May be repeated
     #[arg(long, default_values = ["clickhouse", "bushy", "flat"])]
     shape: Vec<Shape>,
-    /// Build this commit too, and run its restores and its export in turns with ours
-    #[arg(long, value_name = "COMMIT")]
+    /// The nodes in "huge", which is otherwise like "big"
+    #[arg(long, default_value_t = 30_000_000, value_parser = 1_000..=1_000_000_000)]
+    huge_size: i64,
+    /// Run the build of this commit, or this binary, in turns with ours
+    #[arg(long, value_name = "COMMIT|PATH")]
     against: Option<String>,
     /// Where the workloads are kept [default: in the target directory]
     #[arg(long)]
@@ -61,12 +66,14 @@ struct Args {
     zkstore: binary::Choice,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
     /// Load a snapshot and replay the logs
     Restore,
     /// Export, import, repair and sum up a log
     Commands,
+    /// Run each command on a tree of 30 million nodes
+    Huge,
     /// Check a snapshot without building a tree
     Verify,
     /// Restore histories with one extreme each
@@ -126,27 +133,32 @@ fn run(args: &Args) -> Result<()> {
         |&shape: &Shape| [Workload::big(&dir, shape, size), Workload::long(&dir, shape, size)];
     let mut workloads: Vec<Workload> = args.shape.iter().flat_map(of_shape).collect();
     workloads.push(Workload::busy(&dir, size / 3));
-    if args.generate_only {
-        return workloads.iter().try_for_each(Workload::generate);
-    }
-
+    let huge = Workload::big(&dir, Shape::Clickhouse, u32::try_from(args.huge_size)?);
     let sections = match (&args.sections[..], &args.against) {
         ([], None) => Section::value_variants(),
         (sections, _) => sections,
     };
+    if args.generate_only {
+        let huge = sections.contains(&Section::Huge).then_some(&huge);
+        return workloads.iter().chain(huge).try_for_each(Workload::generate);
+    }
+
     let zkstore = Zkstore::prepare(&args.zkstore)?;
     let needs_java = !args.no_java && !sections.is_empty();
     let zookeepers = if needs_java { args.jars.prepare()? } else { Vec::new() };
-    let other = args.against.as_deref().map(Zkstore::of_commit).transpose()?;
+    let other = args.against.as_deref().map(Zkstore::of_file_or_commit).transpose()?;
     generate_in_another_process()?;
     let bench = Bench { zkstore, zookeepers, workloads, dir };
-    if let Some((commit, other)) = args.against.as_ref().zip(other) {
-        against::run(&bench, commit, &other)?;
+    if let Some((name, other)) =
+        args.against.as_ref().zip(other.as_ref()).filter(|_| sections.is_empty())
+    {
+        against::run(&bench, name, other)?;
     }
     for section in sections {
         match section {
             Section::Restore => restore::run(&bench)?,
             Section::Commands => commands::run(&bench)?,
+            Section::Huge => huge::run(&bench, &huge, other.as_ref())?,
             Section::Verify => floor::compare_verify(&bench)?,
             Section::Cliffs => cliffs::run(&bench)?,
             Section::Append => append::run(&bench)?,

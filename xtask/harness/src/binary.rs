@@ -29,6 +29,11 @@ impl Zkstore {
         choice.binary.clone().map_or_else(|| build(project::cargo()), Ok).map(Zkstore)
     }
 
+    /// The binary at this path, or else a release build of this commit.
+    pub fn of_file_or_commit(name: &str) -> Result<Zkstore> {
+        if Path::new(name).is_file() { Ok(Zkstore(name.into())) } else { Zkstore::of_commit(name) }
+    }
+
     /// A release build of a commit of this repository. The working tree stays as it is.
     pub fn of_commit(commit: &str) -> Result<Zkstore> {
         let git = |arguments: &[&str]| {
@@ -84,13 +89,15 @@ impl Zkstore {
 
 fn build(mut cargo: Command) -> Result<PathBuf> {
     cargo.args(["build", "--release"]);
-    built_by(cargo)
+    built_by(cargo, &[])
 }
 
-/// Runs this `cargo build` for the command, and returns the binary's path.
-pub fn built_by(mut cargo: Command) -> Result<PathBuf> {
+/// Runs this `cargo build` for the command, and returns the binary's path. Only a `cargo rustc`
+/// takes `flags`.
+pub fn built_by(mut cargo: Command, flags: &[&str]) -> Result<PathBuf> {
     cargo.args(["--package", "zkstore-cli", "--bin", "zkstore"]);
-    let messages = process::stdout_of(cargo.arg("--message-format=json-render-diagnostics"))?;
+    cargo.args(["--message-format=json-render-diagnostics", "--"]).args(flags);
+    let messages = process::stdout_of(&mut cargo)?;
     let executable = |line| {
         let message: Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)

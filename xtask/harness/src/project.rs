@@ -17,10 +17,14 @@ pub fn sample() -> PathBuf {
     root().join("docs/sample")
 }
 
-/// Where generated things are kept between runs, inside cargo's target directory.
+/// Cargo's target directory.
+pub fn target() -> PathBuf {
+    env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from)
+}
+
+/// Where generated things are kept between runs.
 pub fn cache(name: &str) -> PathBuf {
-    let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
-    target.join("xtask").join(name)
+    target().join("xtask").join(name)
 }
 
 /// The `cargo` that is running this, in the project's root.

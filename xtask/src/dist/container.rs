@@ -15,8 +15,7 @@ const PUBLIC_CERTIFICATES: &str = "/usr/share/ca-certificates/mozilla";
 /// Returns the path of the file system's tarball.
 pub(super) fn write(executable: &Executable, out: &Path) -> Result<PathBuf> {
     let staging = Staging::new()?;
-    staging.copy(&executable.path, "usr/local/bin/zkstore")?;
-    staging.copy(&project::root().join("LICENSE"), "usr/local/share/doc/zkstore/LICENSE")?;
+    executable.add_to(&staging, Path::new("usr/local"))?;
     set_mode(&staging.folder("tmp")?, 0o1777)?;
     let bundle = certificates().context("the container needs Debian's ca-certificates")?;
     staging.write("etc/ssl/certs/ca-certificates.crt", bundle)?;

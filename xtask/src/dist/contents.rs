@@ -18,8 +18,8 @@ pub(super) const UNITS: [&str; 5] = [
 ];
 
 /// They keep their paths in the repository, so that the links between them work.
-const DOCUMENTS: [&str; 5] =
-    ["README.md", "CHANGELOG.md", "LICENSE", "docs", "packaging/prometheus/alerts.yml"];
+const DOCUMENTS: [&str; 4] =
+    ["README.md", "CHANGELOG.md", "docs", "packaging/prometheus/alerts.yml"];
 
 /// Where the two packages differ.
 pub(super) struct Places<'a> {
@@ -32,7 +32,7 @@ pub(super) struct Places<'a> {
 
 pub(super) fn add(staging: &Staging, executable: &Executable, places: &Places) -> Result<()> {
     let (prefix, systemd) = (Path::new(places.prefix), project::root().join("packaging/systemd"));
-    staging.copy(&executable.path, prefix.join("bin/zkstore"))?;
+    executable.add_to(staging, prefix)?;
     staging.copy(&systemd.join("zkstore.default"), places.settings)?;
     for unit in UNITS {
         staging.copy(&systemd.join(unit), prefix.join("lib/systemd/system").join(unit))?;

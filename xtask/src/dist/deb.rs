@@ -9,6 +9,7 @@ use zkstore_harness::{process, project};
 
 use super::contents::{self, Places};
 use super::executable::Executable;
+use super::glibc::Glibc;
 use super::staging::Staging;
 
 const PLACES: Places =
@@ -23,10 +24,13 @@ pub(super) fn write(executable: &Executable, out: &Path) -> Result<PathBuf> {
     let version = executable.version.replace('-', "~");
     let architecture = process::stdout_of(Command::new("dpkg").arg("--print-architecture"))?;
     let architecture = architecture.trim();
-    let control = fs::read_to_string(sources.join("control"))?
+    let mut control = fs::read_to_string(sources.join("control"))?
         .replace("@VERSION@", &version)
         .replace("@ARCHITECTURE@", architecture)
         .replace("@KIB@", &size_in_kib(staging.path())?);
+    if let Some(Glibc { package, version }) = &executable.glibc {
+        control += &format!("Built-Using: {package} (= {version})\n");
+    }
     staging.write("DEBIAN/control", control)?;
     for name in ["conffiles", "postinst", "prerm", "postrm"] {
         staging.copy(&sources.join(name), format!("DEBIAN/{name}"))?;

@@ -1,6 +1,5 @@
 //! The binary that goes into the packages.
 
-use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,28 +7,29 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use zkstore_harness::{binary, process, project};
 
+use super::glibc::Glibc;
+use super::staging::Staging;
+
 /// A stripped copy, which is deleted when this is dropped.
 pub(super) struct Executable {
     pub(super) path: PathBuf,
     pub(super) version: String,
-    pub(super) is_static: bool,
+    /// What a static binary has built in.
+    pub(super) glibc: Option<Glibc>,
     _folder: TempDir,
 }
 
 impl Executable {
-    /// It links musl. A static glibc would still load the host's libraries to look up a user or a
-    /// host, and can crash if those are of another version.
+    /// Only the last crate is built another way, so the code is that of a build from source.
     pub(super) fn build_static(debug: bool) -> Result<Executable> {
-        let target = format!("{ARCH}-unknown-linux-musl");
         let mut cargo = project::cargo();
-        cargo
-            .args(["build", "--locked", "--target", &target])
-            .args((!debug).then_some("--release"));
-        let built = binary::built_by(cargo).with_context(|| {
-            format!("no static build; it needs `rustup target add {target}` and musl-gcc")
-        })?;
+        // It shares the ordinary build's libraries, and leaves that build's binary alone.
+        cargo.env("CARGO_BUILD_BUILD_DIR", project::target());
+        cargo.env("CARGO_TARGET_DIR", project::cache("static"));
+        cargo.args(["rustc", "--locked"]).args((!debug).then_some("--release"));
+        let built = binary::built_by(cargo, &["-C", "target-feature=+crt-static"])?;
         let executable = Executable::copy_of(&built)?;
-        ensure!(executable.is_static, "{} is not static; is RUSTFLAGS set?", built.display());
+        ensure!(executable.is_static(), "{} is not static", built.display());
         Ok(executable)
     }
 
@@ -39,8 +39,20 @@ impl Executable {
         process::run(Command::new("strip").arg("-o").arg(&path).arg(original))?;
         let line = process::stdout_of(Command::new(&path).arg("--version"))?;
         let version = line.trim().strip_prefix("zkstore ").context("the binary is not zkstore")?;
-        let is_static = is_static(&path)?;
-        Ok(Executable { path, version: version.to_owned(), is_static, _folder: folder })
+        let glibc = is_static(&path)?.then(Glibc::installed).transpose()?;
+        Ok(Executable { path, version: version.to_owned(), glibc, _folder: folder })
+    }
+
+    pub(super) fn is_static(&self) -> bool {
+        self.glibc.is_some()
+    }
+
+    /// Adds it under `prefix`, with the licences that must go with it.
+    pub(super) fn add_to(&self, staging: &Staging, prefix: &Path) -> Result<()> {
+        let documents = prefix.join("share/doc/zkstore");
+        staging.copy(&self.path, prefix.join("bin/zkstore"))?;
+        staging.copy(&project::root().join("LICENSE"), documents.join("LICENSE"))?;
+        self.glibc.iter().try_for_each(|it| it.add_licence(staging, &documents, &self.version))
     }
 
     /// What it prints for these arguments.

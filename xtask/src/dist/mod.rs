@@ -4,6 +4,7 @@ mod container;
 mod contents;
 mod deb;
 mod executable;
+mod glibc;
 mod staging;
 mod test;
 
@@ -23,7 +24,7 @@ pub(crate) struct Args {
     /// Package an unoptimised static build, which is quicker
     #[arg(long)]
     debug: bool,
-    /// Package this binary and build none. If it is not static, there is no container
+    /// Package this binary, which was built on this machine. If it is not static, there is no container
     #[arg(long, value_name = "PATH", conflicts_with = "debug")]
     binary: Option<PathBuf>,
     /// Then test the packages, in temporary folders
@@ -32,6 +33,9 @@ pub(crate) struct Args {
     /// Also install the .deb on this machine, run it and remove it. This needs root or sudo
     #[arg(long, requires = "test")]
     install_deb: bool,
+    /// What the test starts in a network of its own
+    #[arg(long, value_name = "BINARY", exclusive = true, hide = true)]
+    test_in_empty_root: Option<PathBuf>,
 }
 
 /// The files that were written.
@@ -43,11 +47,14 @@ struct Packages {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if let Some(binary) = &args.test_in_empty_root {
+        return test::empty_root::test(binary);
+    }
     let executable = match &args.binary {
         Some(path) => Executable::copy_of(path)?,
         None => Executable::build_static(args.debug)?,
     };
-    if !executable.is_static {
+    if !executable.is_static() {
         eprintln!("warning: the binary is not static, so these packages are only for testing");
     }
 
@@ -57,7 +64,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let packages = Packages {
         tarball: write_tarball(&executable, &out)?,
         deb: deb::write(&executable, &out)?,
-        rootfs: executable.is_static.then(|| container::write(&executable, &out)).transpose()?,
+        rootfs: executable.is_static().then(|| container::write(&executable, &out)).transpose()?,
     };
     write_checksums(&out)?;
     for file in data_dir::entries(&out)? {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::{Result, ensure};
 use zkstore::fs::Layout;
-use zkstore::restore::{Certainty, Options, Recovery, Restored, Source};
+use zkstore::restore::{Certainty, Options, Recovery, Restored, Selection, Source};
 use zkstore_format::Zxid;
-use zkstore_testkit::Scratch;
+use zkstore_testkit::{Facts, Scratch};
 
 use super::fingerprint::Fingerprint;
 
@@ -33,6 +34,21 @@ pub(super) fn restore_anyway(dir: &Scratch, at: Option<Zxid>) -> Result<Outcome,
 
 pub(super) fn salvage(dir: &Scratch) -> Result<Outcome, String> {
     Outcome::of(dir, &Options::default().recovery(Recovery::BestEffort))
+}
+
+/// A partial tree must give the same state, report or error as a whole one. Returns whether any was partial.
+pub(super) fn both_loads_agree(dir: &Scratch) -> Result<bool> {
+    let (source, mut was_partial) = (Source::Directory(layout(dir)), false);
+    for options in [Options::default(), Options::default().recovery(Recovery::BestEffort)] {
+        let partial = source.restore_only(Selection::default(), &options);
+        was_partial |= partial.as_ref().is_ok_and(|restored| !restored.tree.is_whole());
+        let [whole, partial] = [source.restore(&options), partial].map(|outcome| match outcome {
+            Ok(Restored { tree, report, .. }) => (format!("{report:?}"), Some(Facts::of(&tree))),
+            Err(error) => (format!("{error:?}"), None),
+        });
+        ensure!(whole == partial, "whole: {}; partial: {}", whole.0, partial.0);
+    }
+    Ok(was_partial)
 }
 
 impl Outcome {

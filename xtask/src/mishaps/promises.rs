@@ -19,7 +19,7 @@ use zkstore_testkit::Scratch;
 
 use super::agreement::Listed;
 use super::blind_spots::BlindSpot;
-use super::outcome::{Outcome, layout, restore, restore_anyway, salvage};
+use super::outcome::{Outcome, both_loads_agree, layout, restore, restore_anyway, salvage};
 use super::trial::Trial;
 
 /// One trial in this many restores every zxid that `files` lists. The others take each range's ends
@@ -119,6 +119,7 @@ impl<'a> Judge<'a> {
         }
         let checked = [
             ("restore", self.restore()),
+            ("a partial tree", self.partial_tree()),
             ("salvage", self.salvage()),
             ("files", self.files(&listed)),
             ("backup", self.backup()),
@@ -162,6 +163,13 @@ impl<'a> Judge<'a> {
         };
         ensure!(exact.certainty.is_sound(), "it accepts {exact:?}");
         self.is_honest(exact)
+    }
+
+    fn partial_tree(&self) -> Result<()> {
+        if both_loads_agree(&self.dir)? {
+            self.remark("of all these, a partial tree left nodes in the snapshot");
+        }
+        Ok(())
     }
 
     fn salvage(&self) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{Listing, Readable};
-use zkstore_restore::{RemoteFiles, Restored, Source, restore};
+use zkstore_restore::{RemoteFiles, Restored, Selection, Source, restore};
 
 use crate::branch::{Branch, BranchStep};
 use crate::catalog::Catalog;
@@ -132,13 +132,22 @@ impl Archive {
     }
 
     pub(crate) fn state_at(&self, branch: &Branch, zxid: Zxid) -> Result<Restored, Error> {
+        self.state_holding(branch, zxid, Selection::default().subtree("/"))
+    }
+
+    pub(crate) fn state_holding(
+        &self,
+        branch: &Branch,
+        zxid: Zxid,
+        mut selection: Selection,
+    ) -> Result<Restored, Error> {
         let (mut bad, mut first_failure) = (Vec::new(), None);
         loop {
             let mut plan = Plan::new(self, branch, ZxidRange::of_states(zxid, zxid), &bad)?;
             if let Some(fault) = plan.faults.drain(..).next() {
                 return Err(first_failure.unwrap_or(fault));
             }
-            let outcome = restore(&plan.listing, &self.restoring().at(zxid), &mut ());
+            let outcome = restore(&plan.listing, &self.restoring().at(zxid), &mut selection);
             let unusable = zkstore_restore::unusable_snapshots(&outcome);
             match plan.take_failure() {
                 Some(failure) if failure.is_bad_object() && !unusable.is_empty() => {
@@ -156,10 +165,11 @@ impl Archive {
         }
     }
 
-    /// Restores the state of a base.
+    /// Restores the state of a base, in a tree that may hold few nodes.
     pub(crate) fn prove(&self, base: &Base) -> Result<Restored, Error> {
         let mut plan = Plan::of_base(self, *base);
-        let outcome = restore(&plan.listing, &self.restoring().at(base.zxid), &mut ());
+        let outcome =
+            restore(&plan.listing, &self.restoring().at(base.zxid), &mut Selection::default());
         plan.take_failure().map_or(Ok(()), Err)?;
         plan.bad_objects()?.pop().map_or(Ok(()), Err)?;
         outcome.map_err(|error| {

@@ -70,7 +70,7 @@ pub(super) fn judge(
     {
         return Ok(Relation::Descendant);
     }
-    let last = (ours.end > zxid).then(|| ours.local.state_at(ours.end)).transpose()?;
+    let last = (ours.end > zxid).then(|| ours.local.whole_state_at(ours.end)).transpose()?;
     let last = last.as_ref().map_or(state, |last| &last.tree);
     shared = shared.or_else(|| latest_shared_mark(last, &latest));
     if ours.end < tip && shared.is_some() && lineage::check(last, &latest).is_ok() {

@@ -2,7 +2,7 @@
 
 use zkstore_format::Zxid;
 use zkstore_log::fingerprint;
-use zkstore_tree::View;
+use zkstore_tree::{Selection, View};
 
 use crate::branch::{Branch, BranchStep};
 use crate::key::{LogObject, RunStart};
@@ -145,7 +145,8 @@ fn compare_start(
     if is_untouched(&state.tree) && !is_all_there_is {
         return Ok(None);
     }
-    let is_same = state.tree.has_same_data(&archive.state_at(branch, start.zxid)?.tree);
+    let theirs = archive.state_holding(branch, start.zxid, Selection::default())?;
+    let is_same = state.tree.has_same_data(&theirs.tree);
     Ok(is_same.then(|| Common { theirs: start.zxid, ours: state.tree.zxid() }))
 }
 

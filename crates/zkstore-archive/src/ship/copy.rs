@@ -75,13 +75,13 @@ impl Joiner<'_> {
         let is_related = common.is_some() || self.shared_mark(present)?.is_some();
         let range = self.local.restorable().into_iter().find(|range| *range.end() >= copied_at);
         let Some(range) = range.filter(|_| is_related) else { return self.start_afresh() };
-        let state = self.first_state_of(&(copied_at.max(*range.start())..=*range.end()))?;
+        let state = self.whole_first_state_of(&(copied_at.max(*range.start())..=*range.end()))?;
         let is_gap = !ancestry::is_as_copied(&state.tree, copied_at);
         self.fork_with_state(&present.branch, copied_at, state, is_gap, Cause::Asked)
     }
 
     fn shared_mark(&self, Present { branch, tip, .. }: &Present) -> Result<Option<Zxid>, Error> {
         let theirs = self.archive.state_at(branch, tip.zxid)?;
-        Ok(ancestry::latest_shared_mark(&self.local.state_at(None)?.tree, &theirs.tree))
+        Ok(ancestry::latest_shared_mark(&self.local.whole_state_at(None)?.tree, &theirs.tree))
     }
 }

@@ -63,7 +63,7 @@ impl Joiner<'_> {
         };
         let Some(start) = start.filter(is_outlived) else { return Ok(false) };
         let (theirs, ours) =
-            (self.archive.state_at(branch, tip.zxid)?.tree, self.local.state_at(None)?.tree);
+            (self.archive.state_at(branch, tip.zxid)?.tree, self.local.whole_state_at(None)?.tree);
         let logged = self.local.latest_up_to(tip.zxid).filter(|&logged| logged < start.zxid);
         let Some(agreed) = ancestry::latest_shared_mark(&ours, &theirs)
             .map(|shared| shared.max(logged.unwrap_or_default()))

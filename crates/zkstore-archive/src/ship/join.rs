@@ -15,7 +15,7 @@
 use std::ops::RangeInclusive;
 
 use zkstore_format::Zxid;
-use zkstore_restore::Restored;
+use zkstore_restore::{Restored, Selection, reselect};
 
 use super::ancestry::{self, LocalState, Relation};
 use super::common::{self, Common, Comparison};
@@ -85,7 +85,7 @@ impl Joiner<'_> {
             };
         if *self.may_force {
             // The user may have asked for a timeline because this one is damaged.
-            self.archive.state_at(&branch, tip.zxid)?;
+            self.archive.state_holding(&branch, tip.zxid, Selection::default())?;
         }
         let present = Present { tip, branch, is_contradicted };
         match (self.unproven_copy(&present, common)?, common) {
@@ -214,7 +214,7 @@ impl Joiner<'_> {
             // A snapshot is still being written.
             return Ok(JoinOutcome::Level(None));
         };
-        let (zxid, state) = (*range.start(), self.first_state_of(range)?);
+        let (zxid, state) = (*range.start(), self.whole_first_state_of(range)?);
         let ours = LocalState {
             state: &state.tree,
             local: self.local,
@@ -303,7 +303,19 @@ impl Joiner<'_> {
         )
     }
 
-    pub(super) fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
+    /// For a comparison of ancestry, which looks at every node.
+    pub(super) fn whole_first_state_of(
+        &self,
+        range: &RangeInclusive<Zxid>,
+    ) -> Result<Restored, Error> {
+        let mut state = self.first_state_of(range)?;
+        if !state.tree.is_whole() {
+            state.tree = reselect(&state.tree, None)?;
+        }
+        Ok(state)
+    }
+
+    fn first_state_of(&self, range: &RangeInclusive<Zxid>) -> Result<Restored, Error> {
         Ok(self
             .local
             .base_at(*range.start())

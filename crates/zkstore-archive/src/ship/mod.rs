@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, Layout};
-use zkstore_restore::{Certainty, Note, Source};
+use zkstore_restore::{Certainty, Note, Selection, Source};
 
 use crate::local::Local;
 use crate::{Archive, Error, Notice, Options};
@@ -135,8 +135,8 @@ impl Shipper {
         }
         let (options, best_effort) =
             (self.archive.restoring(), self.archive.settings().best_effort);
-        let restored =
-            Source::Directory(self.layout.clone()).restore(&options.accept_dropped_tail(true));
+        let restored = Source::Directory(self.layout.clone())
+            .restore_only(Selection::default(), &options.accept_dropped_tail(true));
         let certainty = match restored.map(|restored| restored.report) {
             // The join decides this, since it also has the archive to compare with.
             Ok(report) if !best_effort && report.notes.iter().any(Note::may_be_dropped_tail) => {

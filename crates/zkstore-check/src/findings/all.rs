@@ -7,12 +7,15 @@ use crate::{ClockJump, Code, Directory, Finding, Measures, Options, Severity, wh
 
 /// What is wrong with the files, and with the state that was `restored` from them. It leaves out what a
 /// server would do.
-pub fn findings_in(directory: &Directory, restored: &Restored) -> Vec<Finding> {
+pub fn findings_in(
+    directory: &Directory,
+    restored: &Restored,
+) -> Result<Vec<Finding>, zkstore_restore::Error> {
     let options = Options::default();
     let mut found =
         in_data(directory, Outcome::of(&restored.report, restored.tree.zxid()), &options);
-    found.extend(tree::in_tree(restored, &directory.survey, &options, &mut Measures::default()));
-    found
+    found.extend(tree::in_tree(restored, &directory.survey, &options, &mut Measures::default())?);
+    Ok(found)
 }
 
 /// One finding for each seam, each flaw of a file, and each thing that only the restore showed.

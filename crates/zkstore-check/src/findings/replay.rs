@@ -5,7 +5,7 @@ use std::path::Path;
 use zkstore_format::{Zxid, zxid_range};
 use zkstore_history::{Exclusion, LeftOut, Location, Seam};
 use zkstore_restore::{
-    self as restore, ErrorKind, Mismatch, Note, Report, SkipReason, Skipped, restore,
+    self as restore, ErrorKind, Mismatch, Note, Report, Selection, SkipReason, Skipped, restore,
 };
 
 use super::tree::ACL_MISSING;
@@ -257,7 +257,7 @@ pub(crate) fn older_history(directory: &Directory) -> Option<Finding> {
     let oldest = directory.survey.sound_snapshots().find(|snapshot| leads(snapshot.zxid))?;
     let mut listing = directory.listing();
     listing.snapshots = vec![oldest.file.clone()];
-    let cause = match restore(&listing, &directory.restore_options(), &mut ()) {
+    let cause = match restore(&listing, &directory.restore_options(), &mut Selection::default()) {
         // A purge may have taken the files meanwhile.
         Err(error) => error.fs_cause().is_none().then(|| error.to_string())?,
         Ok(restored) => {

@@ -5,7 +5,7 @@ use zkstore_history::{
     Gap, LogFile, Overlap, RawStart, Replacement, Seam, Stop, Survey, covers_gap,
 };
 use zkstore_log::{Damage, End, EndKind};
-use zkstore_restore::{self as restore, Source, restore};
+use zkstore_restore::{self as restore, Selection, Source, restore};
 
 use super::replay::{Outcome, left_out};
 use crate::Severity::{Error, Note, Warning};
@@ -168,10 +168,11 @@ fn replaced(replacement: &Replacement, directory: &Directory) -> Finding {
         return Finding::new(Warning, Code::Unproven, message);
     }
     let options = directory.restore_options();
-    let old =
-        restore(&directory.listing(), &options.at(last), &mut ()).map(|old| old.tree.node_count());
-    let new =
-        Source::Snapshot(snapshot.path.clone()).restore(&options).map(|new| new.tree.node_count());
+    let old = restore(&directory.listing(), &options.at(last), &mut Selection::default())
+        .map(|old| old.tree.node_count());
+    let new = Source::Snapshot(snapshot.path.clone())
+        .restore_only(Selection::default(), &options)
+        .map(|new| new.tree.node_count());
     let message = match (old, new) {
         (Ok(old), Ok(new)) => format!(
             "it replaced the tree: {old} nodes at {last} were replaced by {new}; the older files \

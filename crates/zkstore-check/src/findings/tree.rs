@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use zkstore_format::{Lifetime, Printable, SessionId, counted, path};
 use zkstore_history::{Survey, TxnId};
-use zkstore_restore::Restored;
-use zkstore_tree::Order;
+use zkstore_restore::{Restored, for_each_node};
 
 use crate::Severity::{Error, Note, Warning};
 use crate::{Code, Finding, Measures, Options};
@@ -47,7 +46,7 @@ pub(crate) fn in_tree(
     survey: &Survey,
     options: &Options,
     measures: &mut Measures,
-) -> Vec<Finding> {
+) -> Result<Vec<Finding>, zkstore_restore::Error> {
     let (tree, max_buffer) = (&restored.tree, u64::from(options.max_buffer));
     let is_near = |bytes: u64| bytes >= max_buffer / 4 * 3;
     let mut found = Vec::new();
@@ -55,12 +54,21 @@ pub(crate) fn in_tree(
     let mut closes = BTreeMap::<SessionId, (u64, u64)>::new();
     let mut newest_write = None;
 
-    let mut walk = tree.root().walk(Order::Any);
-    while let Some((path, node)) = walk.next_node() {
-        if node.acl().is_none() {
+    let mut lists = ChildLists::default();
+    let mut long_lists = Vec::new();
+    let mut largest_list = 0;
+    let mut judge_list = |path: &[u8], count: u64, bytes: u64| {
+        largest_list = largest_list.max(bytes);
+        if count > 0 && is_near(bytes) {
+            long_lists.push(long_list(path, count, bytes, max_buffer));
+        }
+    };
+    for_each_node(tree, |node| {
+        let path = node.path;
+        if tree.is_missing_acl(node.acl_id) {
             without_acl.add(path);
         }
-        match node.lifetime() {
+        match tree.lifetime_of(node.stat.ephemeral_owner) {
             Lifetime::Ephemeral(session) if tree.session(session).is_none() => orphans.add(path),
             Lifetime::Ephemeral(session) => {
                 let (count, bytes) = closes.entry(session).or_insert((0, EMPTY_CLOSE));
@@ -69,20 +77,15 @@ pub(crate) fn in_tree(
             Lifetime::Ttl { .. } => with_ttl.add(path),
             _ => {}
         }
-        found.extend(high_counter(path, node.stat().cversion));
-        let names: u64 = node.children().map(|child| PREFIX + child.name().len() as u64).sum();
-        measures.add_node(node, EMPTY_LIST + names);
-        newest_write = newest_write.max(TxnId::of_last_write(path, &node.stat()));
-        if names > 0 && is_near(EMPTY_LIST + names) {
-            let (count, bytes) = (node.children().len(), EMPTY_LIST + names);
-            let message = format!(
-                "the {count} children of {} take {bytes} bytes to list; jute.maxbuffer is {max_buffer}",
-                Printable(path::shown(path))
-            );
-            let finding = Finding::new(Warning, Code::ChildrenNearLimit, message);
-            found.push(finding.server_says(format!("Packet len {bytes} is out of range!")));
-        }
-    }
+        found.extend(high_counter(path, node.stat.cversion));
+        lists.add(path, &mut judge_list);
+        measures.add_node(node);
+        newest_write = newest_write.max(TxnId::of_last_write(path, &node.stat));
+        Ok::<_, zkstore_restore::Error>(())
+    })?;
+    lists.end_below(None, &mut judge_list);
+    found.extend(long_lists);
+    measures.largest_child_list = largest_list;
 
     measures.add_newest_write(newest_write, survey);
     measures.largest_session_close = closes.values().map(|&(_, bytes)| bytes).max().unwrap_or(0);
@@ -102,7 +105,49 @@ pub(crate) fn in_tree(
     found.extend(orphans.map(|message| Finding::new(Warning, Code::OrphanEphemerals, message)));
     let with_ttl = with_ttl.describe("a time to live is set on", "node");
     found.extend(with_ttl.map(|message| Finding::new(Note, Code::TtlNodes, message)));
-    found
+    Ok(found)
+}
+
+/// Measures the reply that lists each node's children, for nodes that come depth first.
+#[derive(Default)]
+struct ChildLists {
+    /// That of the last node.
+    path: Vec<u8>,
+    /// For each node along it, the length of its path, and the count and bytes of its list so far.
+    open: Vec<(usize, u64, u64)>,
+}
+
+impl ChildLists {
+    /// It gives `ended` the path, the count and the bytes of each list that is now complete.
+    #[inline]
+    fn add(&mut self, path: &[u8], ended: impl FnMut(&[u8], u64, u64)) {
+        if let Some((parent, name)) = path::split(path) {
+            self.end_below(Some(parent.len()), ended);
+            self.path.truncate(parent.len());
+            self.path.extend_from_slice(&path[self.path.len()..]);
+            if let Some((_, count, bytes)) = self.open.last_mut() {
+                (*count, *bytes) = (*count + 1, *bytes + PREFIX + name.len() as u64);
+            }
+        }
+        self.open.push((path.len(), 0, EMPTY_LIST));
+    }
+
+    #[inline]
+    fn end_below(&mut self, parent_len: Option<usize>, mut ended: impl FnMut(&[u8], u64, u64)) {
+        while let Some((len, count, bytes)) = self.open.pop_if(|(len, ..)| Some(*len) > parent_len)
+        {
+            ended(&self.path[..len], count, bytes);
+        }
+    }
+}
+
+fn long_list(path: &[u8], count: u64, bytes: u64, max_buffer: u64) -> Finding {
+    let message = format!(
+        "the {count} children of {} take {bytes} bytes to list; jute.maxbuffer is {max_buffer}",
+        Printable(path::shown(path))
+    );
+    let finding = Finding::new(Warning, Code::ChildrenNearLimit, message);
+    finding.server_says(format!("Packet len {bytes} is out of range!"))
 }
 
 /// A counter below zero has wrapped, but -1 may only mean that it was never set.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use zkstore_config::NodeKind;
 use zkstore_format::{Printable, Zxid};
 use zkstore_history::{Choices, Survey};
-use zkstore_restore::{Note, Restored, restore};
+use zkstore_restore::{Note, Restored, Selection, restore};
 
 use super::leftovers;
 use super::reading::ServerReading;
@@ -28,7 +28,7 @@ pub(crate) struct Goal {
     base: Option<PathBuf>,
     choices: Choices,
     /// How many nodes of each kind it has.
-    kinds: BTreeMap<NodeKind, usize>,
+    kinds: BTreeMap<NodeKind, u64>,
 }
 
 impl Goal {
@@ -38,11 +38,10 @@ impl Goal {
         survey: &Survey,
     ) -> Goal {
         let mut kinds = BTreeMap::new();
-        for kind in tree
-            .mortal_nodes()
-            .filter_map(|(node, life)| NodeKind::of(life, node.stat().ephemeral_owner))
-        {
-            *kinds.entry(kind).or_default() += 1;
+        for (owner, count) in tree.owner_counts() {
+            if let Some(kind) = NodeKind::of(tree.lifetime_of(owner), owner) {
+                *kinds.entry(kind).or_default() += count;
+            }
         }
         let logged = survey.with(report.choices.clone()).merged().leads_to(report.start());
         Goal {
@@ -256,7 +255,7 @@ impl<'a> Model<'a> {
             let mut listing = self.directory.listing();
             listing.snapshots = Vec::from_iter(base.map(|base| base.file.clone()));
             let Ok(Restored { tree, report, .. }) =
-                restore(&listing, &self.directory.restore_options(), &mut ())
+                restore(&listing, &self.directory.restore_options(), &mut Selection::default())
             else {
                 return false;
             };

@@ -4,7 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use zkstore::format::Limits;
 use zkstore::fs::ReadMode;
-use zkstore::restore::{Note, Options, Recovery, Restored, Source};
+use zkstore::restore::{
+    Listener, Note, Options, Phase, Progress, Recovery, Restored, Selection, Source,
+};
 use zkstore::{Zxid, archive};
 
 use super::{LimitArgs, Need, Point, ZoneArgs, one_of};
@@ -82,17 +84,21 @@ impl StateArgs {
         Ok(Need { is_best_effort: self.best_effort, ..Need::state(at, self.limits.get()) })
     }
 
-    /// Restores the state, with a progress bar, and prints the notes and warnings.
+    /// Restores the state with at least the `selection`, shows a progress bar, and prints the notes and warnings.
     ///
     /// The tree is never dropped, since exiting frees it far sooner.
-    pub(crate) fn restore(&self, source: &Source) -> Result<ManuallyDrop<Restored>> {
+    pub(crate) fn restore(
+        &self,
+        source: &Source,
+        selection: Selection,
+    ) -> Result<ManuallyDrop<Restored>> {
         let at = match self.at {
             Some(Point::Time(time)) if self.best_effort => {
                 self.moment_at(source, time)?.target_in(source)
             }
             at => at.map(|point| self.zxid_of(point, source)).transpose()?,
         };
-        self.restore_at(source, at, self.options())
+        self.restore_at(source, at, selection, self.options())
     }
 
     /// The zxid that `point` stands for in `source`. That of a time is printed.
@@ -108,9 +114,11 @@ impl StateArgs {
         &self,
         source: &Source,
         at: Option<Zxid>,
+        selection: Selection,
         options: Options,
     ) -> Result<ManuallyDrop<Restored>> {
-        let outcome = source.restore_with(&options.at(at), &mut ProgressBar::new());
+        let outcome = source
+            .restore_with(&options.at(at), &mut Watcher { bar: ProgressBar::new(), selection });
         let restored = outcome.map_err(|error| match at {
             Some(_) => self.explain(source, error),
             None => error.into(),
@@ -128,5 +136,26 @@ impl StateArgs {
         }
         report.loss.iter().for_each(say::warning);
         Ok(ManuallyDrop::new(restored))
+    }
+}
+
+struct Watcher {
+    bar: ProgressBar,
+    selection: Selection,
+}
+
+impl Listener for Watcher {
+    fn wants_transactions(&self) -> bool {
+        false
+    }
+
+    fn selection(&self) -> Option<Selection> {
+        Some(self.selection.clone())
+    }
+
+    fn progress(&mut self, progress: Progress) {
+        let task =
+            if progress.phase == Phase::Loading { "loading snapshot" } else { "replaying logs" };
+        self.bar.show(task, progress.done, progress.total);
     }
 }

@@ -49,6 +49,7 @@ pub(crate) struct SearchArgs {
 }
 
 /// The conditions on a value.
+#[derive(Clone)]
 pub(crate) struct ValueSearch {
     patterns: Vec<Regex>,
     decoder: Option<Arc<ValueDecoder>>,
@@ -86,7 +87,19 @@ impl ValueSearch {
         let Some(value) = value else { return false };
         let value =
             self.decoder.as_ref().map_or(value.into(), |decoder| decoder.searchable(path, value));
-        self.patterns.iter().all(|pattern| pattern.is_match(&value))
+        self.is_in(&value)
+    }
+
+    /// Whether [`ValueSearch::matches`] would be true, or would warn. This never prints.
+    pub(crate) fn may_match(&self, value: Option<&[u8]>) -> bool {
+        value.is_some_and(|value| match &self.decoder {
+            Some(decoder) => decoder.quietly(value).is_none_or(|value| self.is_in(&value)),
+            None => self.is_in(value),
+        })
+    }
+
+    fn is_in(&self, value: &[u8]) -> bool {
+        self.patterns.iter().all(|pattern| pattern.is_match(value))
     }
 }
 

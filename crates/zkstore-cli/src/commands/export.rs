@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use clap::Args;
-use zkstore::restore::export;
+use zkstore::restore::{Selection, export};
 
 use crate::args::{NodePath, SourceArgs, StateArgs};
 use crate::failure::Exit;
@@ -25,7 +25,9 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn run(&self) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
+        let source = self.source.open(self.state.need()?)?;
+        let restored =
+            self.state.restore(&source, Selection::default().subtree(self.path.as_bytes()))?;
         let tree = &restored.tree;
         export(tree, self.path.find(tree)?, std::io::stdout()).context(CANNOT_WRITE)?;
         Ok(Exit::Done)

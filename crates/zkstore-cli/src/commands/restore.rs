@@ -31,7 +31,7 @@ impl Restore {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let source = self.source.open(self.state.need()?)?;
         self.rewrite.check()?;
-        let mut restored = self.state.restore(&source)?;
+        let mut restored = self.state.restore(&source, self.rewrite.selection())?;
         // The changes for --out come after this summary, which is printed only if they succeed.
         if !out.json {
             print_summary(&restored, out)?;

@@ -1,7 +1,6 @@
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressStyle;
-use zkstore::restore::{Listener, Phase, Progress};
 
 /// Quick work shows no bar, which would only flicker.
 const QUIET_FOR: Duration = Duration::from_millis(300);
@@ -39,17 +38,5 @@ impl ProgressBar {
             bar.set_length(total);
         }
         bar.set_position(done);
-    }
-}
-
-impl Listener for ProgressBar {
-    fn wants_transactions(&self) -> bool {
-        false
-    }
-
-    fn progress(&mut self, progress: Progress) {
-        let task =
-            if progress.phase == Phase::Loading { "loading snapshot" } else { "replaying logs" };
-        self.show(task, progress.done, progress.total);
     }
 }

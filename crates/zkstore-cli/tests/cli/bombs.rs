@@ -104,14 +104,16 @@ fn compress(compression: Compression, bytes: &[u8]) -> Vec<u8> {
 fn a_sound_tree_larger_than_memory_is_refused_but_can_be_streamed() {
     for compression in [Compression::Gzip, Compression::Snappy] {
         let scratch = Bomb::of_tree(compression, 300, 4);
-        capped("restore", scratch.path()).exits(1).says("out of memory");
+        capped("export", scratch.path()).exits(1).says("out of memory");
+        capped("restore", scratch.path()).exits(0).prints("301");
         capped("du", &scratch.snapshots()[0]).exits(0).prints("1.2 GiB");
     }
 }
 
 #[test]
-fn a_tree_that_fits_is_restored() {
-    capped("restore", Bomb::of_tree(Compression::Gzip, 150, 4).path()).exits(0).prints("151");
+fn a_tree_that_fits_is_held() {
+    let scratch = Bomb::of_tree(Compression::Gzip, 150, 4);
+    Run::of(capped_command("ls", scratch.path()).arg("-R")).exits(0).prints("/150");
 }
 
 #[test]
@@ -125,8 +127,9 @@ fn no_mapping_uses_up_a_capped_address_space() {
 #[test]
 fn a_ceiling_ends_the_command_before_the_system_would() {
     let scratch = Bomb::of_tree(Compression::Gzip, 60, 1);
-    zkstore!("restore", scratch.path(), "--max-memory", "40M").exits(1).says("the 40 MiB allowed");
-    zkstore!("restore", scratch.path(), "--max-memory", "200M").exits(0);
+    zkstore!("ls", scratch.path(), "-R", "--max-memory", "40M").exits(1).says("the 40 MiB allowed");
+    zkstore!("ls", scratch.path(), "-R", "--max-memory", "200M").exits(0);
+    zkstore!("restore", scratch.path(), "--max-memory", "40M").exits(0);
     // What is freed counts no longer.
     zkstore!("du", scratch.snapshots()[0], "--max-memory", "40M").exits(0);
 }

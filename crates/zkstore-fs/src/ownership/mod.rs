@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::disk::parent_of;
 use crate::listing::list_folder;
-use crate::{Disk, Error, Layout, Listing, TempFolder};
+use crate::temp_name::is_in_temp_folder;
+use crate::{Disk, Error, Layout, Listing};
 use access::{Access, OWNER};
 pub(crate) use access::{Identity, identity};
 
@@ -131,7 +132,7 @@ impl Source {
             dir: dir.masked(Access::allowed_by(path, dir.group)),
             // A link's folder is not the one that guards the file.
             in_place: identity(folder).filter(|_| !path.is_symlink()).zip(Some(whole)),
-            has_no_real_owner: file.user == ROOT && (file.is_public() || TempFolder::holds(path)),
+            has_no_real_owner: file.user == ROOT && (file.is_public() || is_in_temp_folder(path)),
         })
     }
 

@@ -58,10 +58,10 @@ pub struct LastChanges {
 }
 
 impl LastChanges {
-    /// Every path that the rule may look up.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &[u8]> {
+    /// The rule may look up these paths and their ancestors.
+    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
         let changes = self.changes.nodes.iter().chain(&self.last_moments.nodes);
-        changes.flat_map(|change| lineage(&change.path))
+        changes.map(|change| &change.path[..])
     }
 
     /// Whether they leave a node that outlives its session.

@@ -3,7 +3,7 @@ use std::fmt;
 use zkstore_format::Zxid;
 use zkstore_fs::{DataFile, NoLogs};
 use zkstore_history::History;
-use zkstore_restore::{Certainty, ErrorKind, Options, Recovery, Source};
+use zkstore_restore::{Certainty, ErrorKind, Options, Recovery, Selection, Source};
 
 use crate::Error;
 
@@ -79,7 +79,8 @@ pub fn lost_end(source: &Source, options: &Options) -> Result<Option<LostEnd>, E
     let later = history.shown_after(last, |_| false).or_else(|| history.newest_stray_after(last));
     let is_suspect = later.is_some() || history.listing().no_logs != NoLogs::Expected;
     let options = options.recovery(Recovery::default()).accept(Certainty::Unproven);
-    let refusal = is_suspect.then(|| source.restore(&options).err()).flatten();
+    let refusal =
+        is_suspect.then(|| source.restore_only(Selection::default(), &options).err()).flatten();
     Ok(refusal.map(|refusal| LostEnd { refusal, reach: later.map(|trace| trace.zxid) }))
 }
 

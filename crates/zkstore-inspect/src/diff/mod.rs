@@ -5,6 +5,7 @@ mod field;
 mod logs;
 mod past;
 mod states;
+mod suspects;
 
 pub use common::{LostEnd, latest_common_zxid, lost_end, zxids_to_compare};
 pub use field::Field;

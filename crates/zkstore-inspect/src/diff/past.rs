@@ -1,7 +1,10 @@
 use std::collections::BTreeMap;
 
 use zkstore_format::Zxid;
-use zkstore_restore::{Certainty, Note, Options, Report, Restored, Source, fast_forward};
+use zkstore_history::History;
+use zkstore_restore::{
+    Certainty, Note, Options, Report, Restored, Selection, Source, fast_forward, with_touched,
+};
 use zkstore_tree::{Tree, View};
 
 use crate::{Entry, Error, Filter, Scan};
@@ -25,18 +28,19 @@ pub struct States {
 }
 
 /// The state of each source at its zxid, or with `None` at its end. Points of one source share a base,
-/// so that only transactions can set them apart. `restore` is called for each base.
+/// so that only transactions can set them apart. `restore` is called for each base, with the nodes that
+/// its tree must hold.
 pub fn states_at<E: From<Error>>(
     sources: &[Source],
     zxids: &[Option<Zxid>],
     options: &Options,
-    mut restore: impl FnMut(&Source, Option<Zxid>) -> Result<Restored, E>,
+    mut restore: impl FnMut(&Source, Option<Zxid>, Selection) -> Result<Restored, E>,
 ) -> Result<States, E> {
     let mut order = Vec::from_iter(sources.iter().zip(zxids.iter().copied()).enumerate());
     order.sort_by_key(|&(_, (_, at))| (at.is_none(), at));
     let (mut states, mut views) = (States::default(), BTreeMap::new());
     let has_logs = |source: &Source| !matches!(source, Source::Snapshot(_));
-    for (index, (source, at)) in order {
+    for &(index, (source, at)) in &order {
         let earlier = states.latest.iter_mut().rfind(|(other, _)| sources[*other] == *source);
         if let Some((other, state)) = earlier.filter(|_| has_logs(source)) {
             let report = match zxids[*other] == at {
@@ -52,13 +56,27 @@ pub fn states_at<E: From<Error>>(
             }
             states.unconnected.push((*other, index));
         }
-        let state = restore(source, at)?;
+        let last =
+            order.iter().rfind(|(_, (other, _))| *other == source).and_then(|(_, (_, at))| *at);
+        let state = restore(source, at, selection_between(source, at, last, options)?)?;
         views.insert(index, state.tree.freeze());
         states.latest.push((index, state));
     }
     let of_directories = states.latest.iter().filter(|(index, _)| has_logs(&sources[*index]));
     states.certainty = of_directories.map(|(_, state)| state.report.certainty()).min();
     Ok(States { views: views.into_values().collect(), ..states })
+}
+
+/// What a state must hold to be advanced from one point to a later one.
+fn selection_between(
+    source: &Source,
+    from: Option<Zxid>,
+    to: Option<Zxid>,
+    options: &Options,
+) -> Result<Selection, Error> {
+    let Some(from) = from.filter(|_| from != to) else { return Ok(Selection::default()) };
+    let history = History::new(&source.list()?, options.read_options());
+    Ok(with_touched(Selection::default(), &history, from, to))
 }
 
 /// Takes a state of `source` on to a later zxid, or with `None` to the latest, by its logs alone.

@@ -7,7 +7,8 @@ use zkstore_format::{SessionId, path};
 use zkstore_tree::{Node, Order, View, Walk};
 
 use super::odd_one_out;
-use crate::Field;
+use super::suspects::Suspects;
+use crate::{Error, Field};
 
 /// A node or session that is not the same in every state.
 #[derive(Debug)]
@@ -37,7 +38,9 @@ pub enum Subject<'a> {
 /// The stat of `/zookeeper/config` is left out, because each member writes it by its own clock. So is its
 /// absence while it is empty: ZooKeeper 3.4 has no such node, but a tree that no snapshot gave has one.
 /// So is its `version` line, unless a reconfiguration has set that.
-pub fn differences<E>(
+///
+/// The trees may be partial. It then reads their snapshots again.
+pub fn differences<E: From<Error>>(
     states: &[&View],
     mut visit: impl FnMut(&Difference<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -49,8 +52,25 @@ pub fn differences<E>(
         compare(subject, &timeouts, &[Field::Timeout], |_, a, b| a == b, &mut visit)?;
     }
 
-    let mut cursors: Vec<TreeCursor<'_>> =
-        states.iter().map(|state| TreeCursor::new(state)).collect();
+    if states.iter().all(|state| !state.is_whole() && state.omits_the_same(states[0])) {
+        return compare_nodes(states.iter().copied(), |_| true, &mut visit);
+    }
+    let suspects = Suspects::among(states)?;
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let selected = states.iter().map(|state| suspects.select_in(state));
+    let selected: Vec<View> = selected.collect::<Result<_, _>>()?;
+    compare_nodes(selected.iter(), |path| suspects.include(path), &mut visit)
+}
+
+/// Each state must hold the nodes that it has at the paths which `may_differ`.
+fn compare_nodes<'a, E>(
+    states: impl Iterator<Item = &'a View>,
+    may_differ: impl Fn(&[u8]) -> bool,
+    visit: &mut impl FnMut(&Difference<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut cursors: Vec<TreeCursor<'_>> = states.map(TreeCursor::new).collect();
     let (mut path, mut path_lens, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
     while let Some(place) = cursors.iter().filter_map(TreeCursor::place).min() {
         let (Reverse(depth), name) = place;
@@ -65,12 +85,14 @@ pub fn differences<E>(
         nodes.clear();
         nodes.extend(cursors.iter_mut().map(|cursor| cursor.take_if_at(place)));
         let is_logged = path::is_logged(&path);
-        if !is_logged && (is_empty_or_absent(&nodes) || is_same_static_config(&nodes)) {
+        let is_no_change =
+            !is_logged && (is_empty_or_absent(&nodes) || is_same_static_config(&nodes));
+        if is_no_change || !may_differ(&path) {
             continue;
         }
         let fields = if is_logged { Field::OF_NODES } else { Field::CONTENT };
         let subject = Subject::Node(path::shown(&path), &nodes);
-        compare(subject, &nodes, fields, Field::is_same, &mut visit)?;
+        compare(subject, &nodes, fields, Field::is_same, visit)?;
     }
     Ok(())
 }

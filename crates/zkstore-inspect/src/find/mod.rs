@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 
 pub use acl_pattern::AclPattern;
 use globset::{Candidate, GlobSet};
-use zkstore_format::{Lifetime, SessionId};
-use zkstore_tree::{Node, Order};
+use zkstore_format::snapshot::NodeRecord;
+use zkstore_format::{Acl, Lifetime, SessionId, path};
+use zkstore_tree::{Node, Order, Selection};
 
 /// What a node must be like. It must meet every condition. One that is empty or `None` admits all.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +36,8 @@ pub struct Query {
 }
 
 /// Gives `found` the path and the node of each match from `top` down, in the order of their names.
+/// A partial tree must hold the query's [selection](Query::selection).
+///
 /// An error from `found` ends the search. Test values there, with [`decode`](crate::decode) if they may be compressed.
 pub fn find<E>(
     top: Node<'_>,
@@ -54,22 +57,65 @@ pub fn find<E>(
 }
 
 impl Query {
+    /// What a tree must hold for a search from `top`. Of the nodes that may match, it has only those whose
+    /// value `may_match`, if that is given.
+    pub fn selection(
+        &self,
+        top: &[u8],
+        may_match: Option<impl Fn(Option<&[u8]>) -> bool + Send + Sync + 'static>,
+    ) -> Selection {
+        let selection = Selection::default().node(top);
+        if may_match.is_none() && self.admits_all() {
+            return selection.subtree(top);
+        }
+        let (query, top) = (self.clone(), path::stored(top).to_vec());
+        selection.matching(self.children.clone().unwrap_or(0..=u64::MAX), move |node, acl| {
+            let levels = || node.path[top.len()..].iter().filter(|&&byte| byte == b'/').count();
+            // The kind of a node can depend on whether its owner is an open session, which replay may change.
+            let lifetime =
+                |is_open: bool| Lifetime::from_owner_among(node.stat.ephemeral_owner, |_| is_open);
+            path::is_within(node.path, &top)
+                && query.depth.is_none_or(|depth| levels() <= depth)
+                && (query.admits_lifetime(lifetime(true)) || query.admits_lifetime(lifetime(false)))
+                && query.admits_record(node, acl)
+                && may_match.as_ref().is_none_or(|may_match| may_match(node.data))
+        })
+    }
+
+    fn admits_all(&self) -> bool {
+        let Query { names, paths, grants, lifetimes, owners, sizes, children, times, depth } = self;
+        names.is_empty()
+            && paths.is_empty()
+            && grants.is_empty()
+            && lifetimes.is_empty()
+            && owners.is_empty()
+            && [sizes, children].into_iter().flatten().all(|range| *range == (0..=u64::MAX))
+            && times.as_ref().is_none_or(|times| *times == (i64::MIN..=i64::MAX))
+            && depth.is_none()
+    }
+
     fn admits(&self, path: &[u8], node: Node<'_>) -> bool {
+        self.children.as_ref().is_none_or(|it| it.contains(&(node.child_count() as u64)))
+            && self.admits_lifetime(node.lifetime())
+            && self.admits_record(&node.to_record(path), node.acl())
+    }
+
+    fn admits_lifetime(&self, lifetime: Lifetime) -> bool {
+        let has_kind = |kind: &Lifetime| discriminant(kind) == discriminant(&lifetime);
+        let is_owned_by = |&session: &SessionId| lifetime == Lifetime::Ephemeral(session);
+        (self.lifetimes.is_empty() || self.lifetimes.iter().any(has_kind))
+            && (self.owners.is_empty() || self.owners.iter().any(is_owned_by))
+    }
+
+    fn admits_record(&self, node: &NodeRecord<'_>, acl: Option<Acl<'_>>) -> bool {
         let is_among = |globs: &GlobSet, text: &[u8]| {
             globs.is_empty() || globs.is_match_candidate(&Candidate::from_bytes(text))
         };
-        let has_kind = |kind: &Lifetime| discriminant(kind) == discriminant(&node.lifetime());
-        let is_owned_by = |&session: &SessionId| node.lifetime() == Lifetime::Ephemeral(session);
-        self.sizes.as_ref().is_none_or(|sizes| sizes.contains(&(node.data_len() as u64)))
-            && self.children.as_ref().is_none_or(|it| it.contains(&(node.children().len() as u64)))
-            && self.times.as_ref().is_none_or(|times| times.contains(&node.stat().mtime))
-            && (self.lifetimes.is_empty() || self.lifetimes.iter().any(has_kind))
-            && (self.owners.is_empty() || self.owners.iter().any(is_owned_by))
-            && is_among(&self.names, node.name())
-            && is_among(&self.paths, path)
-            && self
-                .grants
-                .iter()
-                .all(|grant| node.acl().is_some_and(|acl| grant.is_granted_by(acl)))
+        let size = node.data.map_or(0, <[u8]>::len) as u64;
+        self.sizes.as_ref().is_none_or(|sizes| sizes.contains(&size))
+            && self.times.as_ref().is_none_or(|times| times.contains(&node.stat.mtime))
+            && is_among(&self.names, path::split(node.path).map_or(b"", |(_, name)| name))
+            && is_among(&self.paths, path::shown(node.path))
+            && self.grants.iter().all(|grant| acl.is_some_and(|acl| grant.is_granted_by(acl)))
     }
 }

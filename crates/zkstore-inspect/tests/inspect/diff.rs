@@ -16,16 +16,20 @@ use crate::made::{open, three_logs, tree_at, write_log};
 
 /// Each difference's path or session, fields and odd one out.
 fn differing(trees: &[Tree]) -> Vec<(String, Vec<Field>, Option<usize>)> {
-    let views: Vec<&View> = trees.iter().map(|tree| &**tree).collect();
+    differing_views(&Vec::from_iter(trees.iter().map(Tree::freeze)))
+}
+
+fn differing_views(views: &[View]) -> Vec<(String, Vec<Field>, Option<usize>)> {
+    let views: Vec<&View> = views.iter().collect();
     let mut found = Vec::new();
     let outcome = differences(&views, |difference| {
         let name = match difference.subject {
-            Subject::Node(path, _) => String::from_utf8(path::stored(path).to_vec())?,
+            Subject::Node(path, _) => String::from_utf8(path::stored(path).to_vec()).unwrap(),
             Subject::Session(id, _) => id.to_string(),
             other => panic!("{other:?}"),
         };
         found.push((name, difference.fields.clone(), difference.odd_one_out));
-        Ok::<_, std::string::FromUtf8Error>(())
+        Ok::<_, zkstore_inspect::Error>(())
     });
     outcome.map(|()| found).unwrap()
 }
@@ -68,6 +72,20 @@ proptest! {
         let mut names: Vec<_> = found.into_iter().map(|(name, ..)| name).collect();
         names.sort();
         prop_assert_eq!(names, Vec::from_iter(expected));
+    }
+
+    #[test]
+    fn partial_trees_differ_as_whole_ones_do(seed: u64, then in 300..400usize) {
+        let history = History::random(seed, 400, Style::STANDALONE);
+        let (one, other) = (history.write_directory(40), history.write_directory(25));
+        let (zxids, options) = ([Some(history.states[then].zxid), None], Options::default());
+        let whole = differing(&[tree_at(&one, history.states[then].zxid), tree_at(&one, history.last().zxid)]);
+        for second in [&one, &other] {
+            let states = states_at(&[open(&one), open(second)], &zxids, &options, |source, at, selection| {
+                source.restore_only(selection, &options.at(at))
+            })?;
+            prop_assert_eq!(&differing_views(&states.views), &whole);
+        }
     }
 }
 
@@ -168,9 +186,9 @@ fn replicas_are_taken_where_they_meet_and_one_source_is_restored_once() {
     assert_eq!(common, [Some(history.states[30].zxid); 3]);
 
     let (zxids, mut restores) = ([None, common[1], Some(history.states[10].zxid)], 0);
-    let states = states_at(&sources, &zxids, &options, |source, at| {
+    let states = states_at(&sources, &zxids, &options, |source, at, selection| {
         restores += 1;
-        source.restore(&options.at(at))
+        source.restore_only(selection, &options.at(at))
     });
     let states = states.unwrap();
     assert_eq!((restores, states.unconnected.len()), (2, 0));

@@ -42,7 +42,7 @@ proptest! {
             expected.sort_by_key(|(path, sizes)| (Reverse(sizes[by]), path.clone()));
             expected.truncate(top);
 
-            let usage = tree_usage(tree.get(root).unwrap(), ranking);
+            let usage = tree_usage(&tree, root, ranking).unwrap();
             prop_assert_eq!(row(&usage.total), counted(model, root));
             prop_assert_eq!(usage.largest.iter().map(row).collect::<Vec<_>>(), expected);
             let streamed = snapshot_usage(&scratch.snapshots()[0], root, ranking, &Options::default());

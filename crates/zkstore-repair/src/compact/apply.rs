@@ -1,5 +1,5 @@
 use zkstore_fs::{Disk, NoLogs, Origin, Takeover, free_space};
-use zkstore_restore::{Source, save};
+use zkstore_restore::{Selection, Source, save};
 
 use super::plan::{Compaction, SizedFile};
 use crate::Error;
@@ -77,7 +77,8 @@ impl Compaction {
             saved => saved?,
         };
         drop(tree);
-        let read_back = Source::Snapshot(snapshot.path.clone()).restore(&restoring);
+        let read_back =
+            Source::Snapshot(snapshot.path.clone()).restore_only(Selection::default(), &restoring);
         if !read_back.is_ok_and(|restored| restored.tree.fingerprint() == self.state.fingerprint) {
             disk.remove_durably(&snapshot.path)?;
             return Err(Error::Unverified);

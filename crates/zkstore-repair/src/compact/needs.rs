@@ -47,7 +47,7 @@ pub(super) fn base_unless_in_doubt(
     // The restore's own doubts have just been weighed.
     let is_in_the_way =
         |found: &Finding| IN_THE_WAY.contains(&found.code) && found.certainty.is_none();
-    match findings_in(directory, restored).into_iter().find(is_in_the_way) {
+    match findings_in(directory, restored)?.into_iter().find(is_in_the_way) {
         Some(finding) => Err(Error::InDoubt { finding: finding.into() }),
         None => Ok(base),
     }

@@ -5,7 +5,9 @@ use derive_setters::Setters;
 use zkstore_check::State;
 use zkstore_format::{Compression, FileName, Limits, Zxid};
 use zkstore_fs::{AtomicFile, ChangeDetector, Layout, free_space, space_held};
-use zkstore_restore::{Certainty, Note, Recovery, Restored, SaveOptions, restore, saved_size};
+use zkstore_restore::{
+    Certainty, Note, Recovery, Restored, SaveOptions, Selection, restore, saved_size,
+};
 use zkstore_tree::Tree;
 
 use super::needs;
@@ -42,7 +44,7 @@ pub struct SizedFile {
 ///
 /// Carried out, it deletes the [useless](Self::useless) files, writes and verifies the
 /// [snapshot](Self::snapshot), and only then deletes the files that this [covers](Self::covered).
-/// So the latest state can be restored at every step. The plan holds that state in memory.
+/// So the latest state can be restored at every step.
 #[derive(Debug)]
 pub struct Compaction {
     pub(super) layout: Layout,
@@ -68,7 +70,7 @@ impl Compaction {
         let directory = read_all(layout, options.limits)?;
         let restoring = directory.restore_options();
 
-        let restored = directory.restore(Recovery::default(), &mut ())?;
+        let restored = directory.restore(Recovery::default(), &mut Selection::default())?;
         let least = if options.best_effort { Certainty::Unproven } else { Certainty::Exact };
         let base = needs::base_unless_in_doubt(&restored, &directory, least)?;
         let state = State::of(&restored.tree);
@@ -81,7 +83,7 @@ impl Compaction {
         let restorable = directory.restorable();
 
         // That the state comes out the same without the other files is the proof that they are useless.
-        let Restored { tree, .. } = restore(&needed, &restoring, &mut ())?;
+        let Restored { tree, .. } = restore(&needed, &restoring, &mut Selection::default())?;
         if tree.fingerprint() != state.fingerprint {
             return Err(if changes.has_changed()? { Error::Changed } else { Error::Unverified });
         }

@@ -4,11 +4,13 @@ use std::ops::RangeInclusive;
 
 use zkstore_format::{Op, Txn, TxnHeader, Zxid, path};
 use zkstore_fs::DataFile;
+use zkstore_tree::Selection;
 
 use super::Committed;
+use crate::forecast::pays;
 use crate::{
     Certainty, Error, Note, Restored, SkipReason, Source, fast_forward, is_epoch_end_proven,
-    restorable, restore,
+    restorable, restore, with_touched,
 };
 
 impl Committed {
@@ -68,10 +70,22 @@ impl Committed {
         Some(state)
     }
 
-    /// The state at `zxid`, or with `None` the latest.
+    /// The state at `zxid`, or with `None` the latest, in a tree that holds few nodes.
     pub fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
-        let target = zxid.into();
-        let restored = restore(self.listing(), &self.options.at(target), &mut ());
+        self.state_holding(zxid.into(), Selection::default())
+    }
+
+    /// The same in a tree that holds every node.
+    pub fn whole_state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
+        self.state_holding(zxid.into(), Selection::default().subtree("/"))
+    }
+
+    fn state_holding(
+        &self,
+        target: Option<Zxid>,
+        mut selection: Selection,
+    ) -> Result<Restored, Error> {
+        let restored = restore(self.listing(), &self.options.at(target), &mut selection);
         let base = restored
             .as_ref()
             .ok()
@@ -88,13 +102,21 @@ impl Committed {
         let safe = newest
             .filter(may_be_hidden)
             .or_else(|| self.resyncs(base.flatten().unwrap_or_default(), until).next_back());
-        safe.map_or(restored, |snapshot| self.replay_from(snapshot, target))
+        safe.map_or(restored, |snapshot| self.replay_from(snapshot, target, selection))
     }
 
-    fn replay_from(&self, snapshot: &DataFile, target: Option<Zxid>) -> Result<Restored, Error> {
-        let mut state = self.load(snapshot)?;
+    fn replay_from(
+        &self,
+        snapshot: &DataFile,
+        target: Option<Zxid>,
+        selection: Selection,
+    ) -> Result<Restored, Error> {
+        let mut state =
+            self.load(snapshot, self.selection_for(selection, snapshot.zxid, target))?;
         if target != Some(snapshot.zxid) {
-            fast_forward(&mut state.tree, self.listing(), &self.options.at(target), &mut ())?;
+            state.report.time =
+                fast_forward(&mut state.tree, self.listing(), &self.options.at(target), &mut ())?
+                    .time;
         }
         let bound =
             state.report.base.as_ref().and_then(|base| self.history.upper_bound(&base.summary));
@@ -104,9 +126,18 @@ impl Committed {
         Ok(state)
     }
 
-    fn load(&self, snapshot: &DataFile) -> Result<Restored, Error> {
+    /// What a tree at `zxid` must hold to be taken on to `until`.
+    fn selection_for(&self, wanted: Selection, zxid: Zxid, until: Option<Zxid>) -> Selection {
+        let base = self.listing().snapshots.iter().rfind(|file| file.zxid <= zxid);
+        match base.is_some_and(|base| pays(base, &self.history, until)) {
+            true => with_touched(wanted, &self.history, zxid, until),
+            false => wanted.subtree("/"),
+        }
+    }
+
+    fn load(&self, snapshot: &DataFile, selection: Selection) -> Result<Restored, Error> {
         let options = self.options.accept(Certainty::Contradicted);
-        Source::Snapshot(snapshot.path.clone()).restore(&options)
+        Source::Snapshot(snapshot.path.clone()).restore_only(selection, &options)
     }
 
     /// The snapshots after `after` and up to `last` that open an epoch, and to which the logs do not lead.
@@ -142,7 +173,7 @@ impl Committed {
         else {
             return false;
         };
-        match self.load(snapshot) {
+        match self.load(snapshot, Selection::default()) {
             Ok(sent) => replayed.tree.has_same_data(&sent.tree),
             // What a bad snapshot cannot show, the next digest can.
             Err(_) => is_epoch_end_proven(&self.history, before, u64::MAX) == Some(true),
@@ -151,13 +182,15 @@ impl Committed {
 
     /// Refuses what any restore refuses. That is for files which nothing else vouches for.
     pub fn check_alone(&self) -> Result<(), Error> {
-        restore(self.listing(), &self.options.accept_dropped_tail(false), &mut ()).map(drop)
+        restore(self.listing(), &self.options.accept_dropped_tail(false), &mut Selection::default())
+            .map(drop)
     }
 
     /// Whether a replay from `earlier` gives the state that a restore gives. It does not if an epoch has lost
     /// its end, or if a server of 3.3 has counted children in its own way.
     pub fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
-        let Ok(mut replayed) = self.state_at(earlier) else { return false };
+        let selection = self.selection_for(Selection::default(), earlier, Some(later));
+        let Ok(mut replayed) = self.state_holding(Some(earlier), selection) else { return false };
         let has_snapshot_between =
             self.snapshot_after(Some(earlier)).is_some_and(|name| name <= later);
         fast_forward(&mut replayed.tree, self.listing(), &self.options.at(later), &mut ()).is_ok()

@@ -2,13 +2,16 @@
 
 mod sessions;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use zkstore_format::snapshot::{NodeRecord, Session};
+use zkstore_format::snapshot::NodeRecord;
 use zkstore_format::{Acl, AclBuf, AclEntry, Lifetime, path};
-use zkstore_tree::{Error, Order, Tree, TreeBuilder, View};
+use zkstore_tree::{Origin, OriginError, Tree, View, Visitor};
 
-use sessions::SessionNumbers;
+use crate::rebuild::rebuild;
+use crate::save::tables_of;
+use crate::{Error, for_each_node};
+use sessions::{SessionNumbers, Spellings};
 
 const FILLER: u8 = b'*';
 const QUOTA_KEYS: [&str; 4] = ["count", "bytes", "countHardLimit", "byteHardLimit"];
@@ -20,27 +23,60 @@ const QUOTA_KEYS: [&str; 4] = ["count", "bytes", "countHardLimit", "byteHardLimi
 ///
 /// In an ACL, each identity but `world:anyone` becomes `redacted-N`, with the same number wherever it
 /// occurs. Schemes and permissions stay. So do the numbers of quotas, which a server must parse.
-pub(crate) fn redacted(view: &View) -> Result<Tree, Error> {
-    let (mut builder, mut aliases) = (TreeBuilder::new(), Aliases::default());
+pub(crate) fn redacted(tree: &Tree) -> Result<Tree, Error> {
+    let (mut tables, mut aliases) = (tables_of(tree), Aliases::default());
     let mut numbers = SessionNumbers::default();
-    for session in view.sessions() {
-        builder.add_session(Session { id: numbers.of(session.id), ..session });
-    }
+    tables.sessions.iter_mut().for_each(|session| session.id = numbers.of(session.id));
+    sort_by_first_use(&mut tables.acls, tree)?;
+    tables.acls.iter_mut().for_each(|(_, acl)| *acl = aliases.redact(acl.as_acl()));
     let spellings = numbers.spellings();
-    for (id, acl) in view.acl_table() {
-        builder.add_acl(id, aliases.redact(acl.as_acl()));
+    let renumber = |owner: i64| match tree.lifetime_of(owner) {
+        Lifetime::Ephemeral(session) => Some((owner, numbers.of(session).0)),
+        _ => None,
+    };
+    let owners = tree.owner_counts().into_keys().filter_map(renumber).collect();
+    rebuild(
+        tree,
+        &tables,
+        tree.selection().cloned(),
+        Redacted { view: tree.freeze(), owners, spellings },
+    )
+}
+
+/// The order of the table depends on how the tree was loaded, and the aliases must not.
+fn sort_by_first_use(acls: &mut [(i64, AclBuf)], view: &View) -> Result<(), Error> {
+    let mut ranks: foldhash::HashMap<i64, usize> = foldhash::HashMap::default();
+    if acls.len() > 1 {
+        for_each_node(view, |node| {
+            let next = ranks.len();
+            ranks.entry(node.acl_id).or_insert(next);
+            Ok::<_, Error>(())
+        })?;
     }
-    let (mut walk, mut filler) = (view.root().walk(Order::Any), Vec::new());
-    while let Some((path, node)) = walk.next_node() {
-        let mut record = node.to_record(path);
-        if let Lifetime::Ephemeral(owner) = node.lifetime() {
-            record.stat.ephemeral_owner = numbers.of(owner).0;
-        }
-        filler.resize(node.data_len(), FILLER);
-        let data = record.data.map(|value| if is_quota(path, value) { value } else { &filler[..] });
-        builder.add(&NodeRecord { path: &spellings.replace_in(record.path), data, ..record })?;
+    acls.sort_by_key(|(id, _)| ranks.get(id).copied());
+    Ok(())
+}
+
+struct Redacted {
+    view: View,
+    /// The number for each owner of an ephemeral.
+    owners: BTreeMap<i64, i64>,
+    spellings: Spellings,
+}
+
+impl Origin for Redacted {
+    fn read(&self, visit: &mut Visitor<'_>) -> Result<(), OriginError> {
+        let mut filler = Vec::new();
+        self.view.for_each_record(|&NodeRecord { path, data, acl_id, mut stat }| {
+            self.owners
+                .get(&stat.ephemeral_owner)
+                .inspect(|&&number| stat.ephemeral_owner = number);
+            filler.resize(filler.len().max(data.map_or(0, <[u8]>::len)), FILLER);
+            let data = data
+                .map(|value| if is_quota(path, value) { value } else { &filler[..value.len()] });
+            visit(&NodeRecord { path: &self.spellings.replace_in(path), data, acl_id, stat })
+        })
     }
-    builder.finish(view.zxid())
 }
 
 /// Any client can write to these nodes, so only a value that holds nothing but counts is kept.

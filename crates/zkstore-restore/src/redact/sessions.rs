@@ -1,7 +1,8 @@
 //! The numbers that stand for sessions' ids in a redacted copy.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use zkstore_format::SessionId;
 
@@ -20,7 +21,7 @@ impl SessionNumbers {
 
     /// How programs write the ids that are numbered so far.
     pub(super) fn spellings(&self) -> Spellings {
-        let mut spellings = HashMap::new();
+        let mut spellings = HashMap::default();
         for (&SessionId(id), &SessionId(number)) in &self.0 {
             let (decimal, hex) = (number.to_string(), format!("{number:x}"));
             for (old, new) in [
@@ -43,14 +44,20 @@ pub(super) struct Spellings(HashMap<Vec<u8>, Vec<u8>>);
 impl Spellings {
     /// ZooKeeper's own lock recipe, for one, names its nodes `x-SESSION-SEQUENCE`.
     pub(super) fn replace_in<'a>(&self, path: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut path = Cow::from(path);
-        for start in 0..path.len() {
+        let (mut path, mut start) = (Cow::from(path), 0);
+        while let Some(window) = path.get(start..start + FEWEST_DIGITS) {
+            // No id starts before the last other byte in the window.
+            if let Some(other) = window.iter().rposition(|byte| !byte.is_ascii_hexdigit()) {
+                start += other + 1;
+                continue;
+            }
             let rest = path[start..].iter().take(MOST_DIGITS);
             let digits = rest.take_while(|byte| byte.is_ascii_hexdigit()).count();
             let mut lengths = (FEWEST_DIGITS..=digits).rev();
             if let Some(new) = lengths.find_map(|len| self.0.get(&path[start..start + len])) {
                 path.to_mut()[start..start + new.len()].copy_from_slice(new);
             }
+            start += 1;
         }
         path
     }

@@ -13,12 +13,13 @@
 //! let source = Source::open(&data_dir, None)?;
 //! let mut restored = source.restore(&Options::default())?;
 //! let mut rewrite = Rewrite::new(&source, &mut restored)?;
-//! rewrite.drop_sessions();
+//! rewrite.drop_sessions()?;
 //! assert!(rewrite.write(&RealDisk, &Destination::new(new_dir))?.begins_epoch);
 //! # Ok::<(), zkstore_restore::Error>(())
 //! ```
 
 mod edits;
+mod prune;
 
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ use zkstore_log::ReadOptions;
 use zkstore_tree::Tree;
 
 use crate::{Error, ErrorKind, Restored, SaveOptions, Source, save};
-pub use edits::Pruned;
+pub use prune::Pruned;
 pub use zkstore_fs::{Destination, RealDisk};
 
 /// Which zxid a new directory gets.

@@ -4,6 +4,7 @@
 mod bases;
 mod damage;
 mod meanwhile;
+mod partial;
 #[cfg(all(feature = "serde", feature = "tar"))]
 mod programs;
 mod replay;

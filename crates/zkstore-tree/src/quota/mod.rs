@@ -22,6 +22,11 @@ impl Tree {
         subtrees.iter().for_each(|subtree| self.start_quota(subtree));
     }
 
+    /// The top of each subtree that has a quota.
+    pub(crate) fn quota_tops(&self) -> impl Iterator<Item = &[u8]> {
+        self.quotas.by_subtree.keys().map(Vec::as_slice)
+    }
+
     #[inline(always)]
     pub(crate) fn count_created(&mut self, path: &[u8], bytes: usize) {
         match quota_node(path) {
@@ -85,8 +90,9 @@ impl Tree {
         let mut usage = QuotaUsage::default();
         if let Some(mut walk) = self.get(subtree).map(|top| top.walk(Order::Any)) {
             while let Some((_, node)) = walk.next_node() {
-                usage.nodes += 1;
-                usage.bytes += node.data_len() as i64;
+                let omitted = node.omitted();
+                usage.nodes += 1 + omitted.nodes as i64;
+                usage.bytes += node.data_len() as i64 + omitted.bytes as i64;
             }
         }
         usage

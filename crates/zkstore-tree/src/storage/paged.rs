@@ -72,7 +72,11 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
 
     #[inline(always)]
     pub(crate) fn page(&self, index: usize) -> &[T; N] {
-        let items = self.shortcuts.get(index).map_or_else(|| self.look_up(index), |way| way.items);
+        // In a closure, the compiler can miss that the look-up is cold.
+        let items = match self.shortcuts.get(index) {
+            Some(way) => way.items,
+            None => self.look_up(index),
+        };
         // SAFETY: the directories keep the page alive. Only its sole owner changes it, and if that
         // is `self`, it is borrowed.
         unsafe { items.as_ref() }

@@ -77,6 +77,11 @@ impl Workload {
         Workload { name: "busy".to_owned(), dir, txns: size, nodes: size, shape, is_busy: true }
     }
 
+    /// The path of a small subtree, which only the shape of ClickHouse has.
+    pub(crate) fn last_table(&self) -> String {
+        shape::last_table(self.nodes)
+    }
+
     /// The state line that a restore must reach.
     pub(crate) fn expected(&self) -> Result<State> {
         State::read(&self.summary_path())

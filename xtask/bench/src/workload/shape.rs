@@ -32,7 +32,7 @@ impl Shape {
         let nodes = nodes as usize - BUILT_IN.len();
         let mut model = Model::new();
         let parents = match self {
-            Shape::Clickhouse => tables(&mut model, (nodes / 15_000).max(4)),
+            Shape::Clickhouse => tables(&mut model, table_count(nodes)),
             Shape::Bushy => groups(&mut model, nodes / 3),
             Shape::Flat => vec![branches(&mut model, ROOT, &["queues", &uuid(0), "pending"])],
         };
@@ -55,6 +55,15 @@ impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
+}
+
+fn table_count(nodes: usize) -> usize {
+    (nodes / 15_000).max(4)
+}
+
+/// The path of the smallest table in a tree of the shape [`Shape::Clickhouse`].
+pub(super) fn last_table(nodes: u32) -> String {
+    format!("/clickhouse/tables/{}", uuid(table_count(nodes as usize - BUILT_IN.len()) - 1))
 }
 
 /// Returns the branches that hold the tables' leaves.

@@ -70,7 +70,7 @@ fn jars_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Unpacks the native library of a release's snappy-java, and returns its folder. Left to itself,
-/// version 1.1.10.8 loads its build for musl on any host that has musl, which our packages need.
+/// version 1.1.10.8 loads its build for musl on any host that has musl installed.
 pub(super) fn snappy_for_glibc(jars: &[PathBuf]) -> Result<Option<PathBuf>> {
     let mut named = jars.iter().filter_map(|jar| Some((jar, jar.file_stem()?.to_str()?)));
     let Some((jar, name)) = named.find(|(_, name)| name.starts_with("snappy-java-")) else {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use zkstore_harness::process::stdout_of;
 
 use super::root::{Root, first_byte_from};
-use super::{must_export_sample, read, unpack};
+use super::{must_export_sample, must_have_glibc_licence, read, unpack};
 
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -19,6 +19,7 @@ pub(super) fn test(rootfs: &Path) -> Result<()> {
     let root = Root::new(after("USER ")?, after("ENV PATH=")?)?;
     let added = after("ADD ")?.strip_suffix(" /").context("the files must be added at /")?;
     unpack(&rootfs.with_file_name(added), root.files.path())?;
+    must_have_glibc_licence(&root.files.path().join("usr/local"))?;
     root.add_sample()?;
     root.add_volume("archive")?;
 

@@ -1,21 +1,35 @@
 //! The binary alone: no C library, no tzdata, no `/etc`, `/dev`, `/proc` or `/tmp`.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::Offset;
-use zkstore_harness::process::stdout_of;
+use zkstore_harness::process::{self, stdout_of};
 use zkstore_harness::state::State;
 
 use super::root::{Root, first_byte_from};
-use super::{must_export_sample, sample_state};
+use super::{must_end, must_export_sample, network, sample_state};
 
-pub(super) fn test(binary: &Path) -> Result<()> {
+const IN_DNS: &str = "in-dns.test";
+/// None of these modules is there, so a binary that obeyed this would find nothing.
+const ABSENT_MODULES: &str = "passwd: sss systemd\ngroup: sss [SUCCESS=merge] systemd\n\
+    initgroups: ldap\nhosts: mdns4_minimal [NOTFOUND=return] resolve myhostname\n";
+
+pub(in crate::dist) fn test(binary: &Path) -> Result<()> {
+    network::must_be_isolated()?;
+    network::serve_dns(IN_DNS)?;
+    test_with(binary, None)?;
+    test_with(binary, Some(ABSENT_MODULES)).context("with absent modules in nsswitch.conf")
+}
+
+fn test_with(binary: &Path, nsswitch: Option<&str>) -> Result<()> {
     let root = Root::new("1000:1000", "/")?;
     root.files.copy(binary, "zkstore")?;
     root.add_sample()?;
     root.add_volume("out")?;
+    nsswitch.map(|text| root.files.write("etc/nsswitch.conf", text)).transpose()?;
     restores(&root).context("restoring")?;
     knows_time_zones(&root).context("time zones")?;
     // These two add files to /etc.
@@ -48,22 +62,26 @@ fn knows_time_zones(root: &Root) -> Result<()> {
 
 fn looks_up_users(root: &Root) -> Result<()> {
     root.files.write("zoo.cfg", "dataDir=/data\nclientPort=2181\n")?;
-    let check = |arguments: &str, code: i32, text: &str| {
-        let output = root.zkstore(arguments).output()?;
-        let said = String::from_utf8([output.stdout, output.stderr].concat())?;
-        let is_right = output.status.code() == Some(code) && said.contains(text);
-        ensure!(is_right, "`{arguments}` ended with {}: {said}", output.status);
-        Ok(())
-    };
-    check("check /zoo.cfg", 0, "can be restored")?;
-    check("check /zoo.cfg --user guest", 2, "no user called guest")?;
+    let as_guest = || root.zkstore("check /zoo.cfg --user guest");
+    must_end(&mut root.zkstore("check /zoo.cfg"), 0, "can be restored")?;
+    must_end(&mut as_guest(), 2, "no user called guest")?;
     root.files.write("etc/passwd", "guest:x:2000:2000::/:/bin/false\n")?;
     root.files.write("etc/group", "guest:x:2000:\n")?;
-    check("check /zoo.cfg --user guest", 1, "guest, may not write")
+    must_end(&mut as_guest(), 1, "guest, may not write")?;
+
+    // Now the group of the files may write, and only `/etc/group` says that the guest is in it.
+    let data = root.files.path().join("data");
+    process::run(Command::new("chmod").args(["-R", "g+w"]).arg(data))?;
+    must_end(&mut as_guest(), 1, "guest, may not write")?;
+    root.files.write("etc/group", "guest:x:2000:\nzookeeper:x:1000:guest\n")?;
+    must_end(&mut as_guest(), 0, "can be restored")
 }
 
 fn looks_up_hosts(root: &Root) -> Result<()> {
-    root.files.write("etc/hosts", "127.0.0.1 localhost\n")?;
-    first_byte_from(|port| root.zkstore(&format!("mirror localhost:{port} --out /out/mirror")))?;
+    root.files.write("etc/hosts", "127.0.0.1 localhost in-hosts.test\n")?;
+    root.files.write("etc/resolv.conf", "nameserver 127.0.0.1\nsearch test\n")?;
+    for host in ["localhost", "in-hosts.test", IN_DNS, "in-dns"] {
+        first_byte_from(|port| root.zkstore(&format!("mirror {host}:{port} --out /out/{host}")))?;
+    }
     Ok(())
 }

@@ -2,8 +2,9 @@
 
 mod container;
 mod deb;
-mod empty_root;
+pub(super) mod empty_root;
 mod installation;
+mod network;
 mod root;
 mod units;
 
@@ -11,11 +12,12 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use zkstore_harness::state::State;
 use zkstore_harness::{data_dir, process, project};
 
 use super::Packages;
+use super::glibc::Glibc;
 
 pub(super) fn run(packages: &Packages, install_deb: bool) -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -28,7 +30,10 @@ pub(super) fn run(packages: &Packages, install_deb: bool) -> Result<()> {
     println!("systemd accepts the units, and their commands run with the default settings");
 
     if let Some(rootfs) = &packages.rootfs {
-        empty_root::test(&prefix.join("bin/zkstore")).context("the empty root")?;
+        must_have_glibc_licence(&prefix).context("the tarball")?;
+        let mut xtask = network::isolated_xtask()?;
+        xtask.args(["dist", "--test-in-empty-root"]).arg(prefix.join("bin/zkstore"));
+        process::run(&mut xtask).context("the empty root")?;
         println!("in an empty root, it restores, and knows time zones, users and hosts");
         container::test(rootfs).context("the container's files")?;
         println!("among the container's files, it purges, archives and starts TLS");
@@ -42,6 +47,27 @@ pub(super) fn run(packages: &Packages, install_deb: bool) -> Result<()> {
     } else {
         println!("NOT TESTED: the .deb, which needs --install-deb");
     }
+    Ok(())
+}
+
+fn must_have_glibc_licence(prefix: &Path) -> Result<()> {
+    let source = format!("apt-get source glibc={}", Glibc::installed()?.version);
+    let texts = [("NOTICE", &*source), ("LGPL-2.1", "GNU LESSER"), ("copyright", "Free Software")];
+    let folder = prefix.join("share/doc/zkstore/glibc");
+    texts.iter().try_for_each(|(name, text)| must_hold(&folder.join(name), text))
+}
+
+fn must_hold(file: &Path, text: &str) -> Result<()> {
+    ensure!(read(file)?.contains(text), "{} lacks {text:?}", file.display());
+    Ok(())
+}
+
+/// `command` must end with `code`, and print `text`.
+fn must_end(command: &mut Command, code: i32, text: &str) -> Result<()> {
+    let output = command.output()?;
+    let said = String::from_utf8([output.stdout, output.stderr].concat())?;
+    let is_right = output.status.code() == Some(code) && said.contains(text);
+    ensure!(is_right, "{command:?} ended with {}: {said}", output.status);
     Ok(())
 }
 

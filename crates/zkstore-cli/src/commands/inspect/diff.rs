@@ -55,8 +55,8 @@ impl Diff {
         // A replica that has diverged fails the leader's digests, and is the one to look at.
         let options = self.state.options().ignore_digests(true).accept(Certainty::Contradicted);
         let of_ends = self.certainty_of_ends(&sources, &options)?;
-        let restore = |source: &Source, at| {
-            self.state.restore_at(source, at, options).map(ManuallyDrop::into_inner)
+        let restore = |source: &Source, at, selection| {
+            self.state.restore_at(source, at, selection, options).map(ManuallyDrop::into_inner)
         };
         let states = ManuallyDrop::new(states_at(&sources, &targets, &options, restore)?);
         states.notes.iter().for_each(|note| say::warning_or_note(note.is_warning(), note));

@@ -4,11 +4,11 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use zkstore::format::path;
+use zkstore::format::snapshot::NodeRecord;
 use zkstore::inspect::{
     Measure, Ncdu, Ranking, Streamed, Subtree, Usage, snapshot_nodes, snapshot_usage, tree_usage,
 };
-use zkstore::restore::{Note, Source};
-use zkstore::tree::Order;
+use zkstore::restore::{Note, Selection, Source, for_each_node};
 
 use crate::args::{NodePath, SourceArgs, StateArgs, one_of};
 use crate::failure::Exit;
@@ -28,8 +28,6 @@ const MEASURES: [(&str, Measure, &str); 4] = [
 ];
 
 /// Show which subtrees take the most space
-///
-/// Given a snapshot file, it needs almost no memory, whatever the size of that file.
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:\n  zkstore du /var/lib/zookeeper --by size\n  \
     zkstore du snapshot.1a2b --ncdu | ncdu -f -")]
@@ -69,17 +67,13 @@ impl Du {
         {
             return Ok(Exit::Done);
         }
-        let restored = self.state.restore(&source)?;
-        let top = self.node.find(&restored.tree)?;
+        let top = self.node.as_bytes();
+        let restored = self.state.restore(&source, Selection::default().node(top))?;
+        self.node.find(&restored.tree)?;
         if self.ncdu {
-            let (mut ncdu, mut walk) =
-                (Ncdu::new(BufWriter::with_capacity(64 << 10, stdout())), top.walk(Order::ByName));
-            while let Some((path, node)) = walk.next_node() {
-                ncdu.add(path, node.data_len())?;
-            }
-            ncdu.finish()?;
+            write_ncdu(top, |visit| for_each_node(&restored.tree, visit))?;
         } else {
-            self.print(&tree_usage(top, self.ranking()), out)?;
+            self.print(&tree_usage(&restored.tree, top, self.ranking())?, out)?;
         }
         Ok(Exit::Done)
     }
@@ -100,12 +94,7 @@ impl Du {
         }
         if self.ncdu {
             // This is a second pass, so that nothing is printed before the seals are checked.
-            let mut ncdu = Ncdu::new(BufWriter::with_capacity(64 << 10, stdout()));
-            snapshot_nodes(file, &options, |node| match path::is_within(node.path, top) {
-                true => anyhow::Ok(ncdu.add(node.path, node.data.map_or(0, <[u8]>::len))?),
-                false => Ok(()),
-            })?;
-            ncdu.finish()?;
+            write_ncdu(top, |visit| snapshot_nodes(file, &options, visit).map(drop))?;
         } else {
             self.print(&usage, out)?;
         }
@@ -152,4 +141,17 @@ fn keys(line: &mut Object<'_>, subtree: &Subtree) {
     line.number("nodes", subtree.nodes)
         .number("children", subtree.children)
         .number("size", subtree.size);
+}
+
+/// `nodes` shows every node of a state to the visitor that it is given.
+fn write_ncdu(
+    top: &[u8],
+    nodes: impl FnOnce(&mut dyn FnMut(&NodeRecord<'_>) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut ncdu = Ncdu::new(BufWriter::with_capacity(64 << 10, stdout()));
+    nodes(&mut |node| match path::is_within(node.path, top) {
+        true => Ok(ncdu.add(node.path, node.data.map_or(0, <[u8]>::len))?),
+        false => Ok(()),
+    })?;
+    Ok(ncdu.finish()?)
 }

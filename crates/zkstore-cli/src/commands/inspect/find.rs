@@ -106,7 +106,11 @@ impl Find {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let decoder = Arc::new(ValueDecoder::new(self.state.limits()));
         let (query, search) = (self.query()?, self.conditions.search.search(&decoder)?);
-        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
+        let may_match =
+            search.clone().map(|search| move |value: Option<&[u8]>| search.may_match(value));
+        let source = self.source.open(self.state.need()?)?;
+        let restored =
+            self.state.restore(&source, query.selection(self.top.as_bytes(), may_match))?;
         // It does not repeat the pattern, in which someone may have typed a password.
         if query.grants.iter().any(|pattern| pattern.may_be_mistyped(&restored.tree)) {
             say::warning("no ACL in this tree names the identity that you gave to --acl");

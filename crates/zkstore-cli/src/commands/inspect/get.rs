@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::inspect::{Decoded, decode};
+use zkstore::restore::Selection;
 
 use crate::args::{NodePath, SourceArgs, StateArgs};
 use crate::decoder;
@@ -32,7 +33,9 @@ pub(crate) struct Get {
 
 impl Get {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
+        let source = self.source.open(self.state.need()?)?;
+        let restored =
+            self.state.restore(&source, Selection::default().node(self.node.as_bytes()))?;
         let stored = self.node.find(&restored.tree)?.data();
         let decoded =
             stored.filter(|_| self.decode).map(|value| self.decoded(value)).transpose()?;

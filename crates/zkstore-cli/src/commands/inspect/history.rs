@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::Args;
 use foldhash::HashSet;
 use zkstore::inspect::{Change, Period, SessionLife, Trail, node_history, subtree_history};
-use zkstore::restore::{Options, Source};
+use zkstore::restore::{Options, Selection, Source};
 
 use super::flaws::{Flaws, open_logs};
 use super::history_change::{Row, change_keys};
@@ -109,7 +109,8 @@ impl History {
 
     /// Tells a node that has long been at rest from a path that is mistyped.
     fn look_for_node(&self, source: &Source, clock: &Clock) -> Result<()> {
-        let restored = source.restore(&self.options()).map_err(|error| {
+        let selection = Selection::default().node(self.node.as_bytes());
+        let restored = source.restore_only(selection, &self.options()).map_err(|error| {
             Failure::bad_data(format!("cannot tell whether {} exists: {error}", self.node))
         })?;
         let node = self.node.find(&restored.tree).map_err(|missing| match self.node.before_glob() {
@@ -121,7 +122,7 @@ impl History {
         })?;
         let (zxid, time) = (node.stat().mzxid, clock.time(node.stat().mtime));
         say::note(format_args!("the node exists, and its data was last set at {zxid} ({time})"));
-        if !self.recursive && node.children().len() > 0 {
+        if !self.recursive && node.child_count() > 0 {
             say::hint("to see the changes to the nodes below it, add -R");
         }
         Ok(())

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::Args;
+use zkstore::restore::Selection;
 use zkstore::tree::Order;
 
 use super::node_list::NodeList;
@@ -32,7 +33,10 @@ pub(crate) struct Ls {
 
 impl Ls {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
+        let select = if self.recursive { Selection::subtree } else { Selection::children };
+        let source = self.source.open(self.state.need()?)?;
+        let restored =
+            self.state.restore(&source, select(Selection::default(), self.node.as_bytes()))?;
         let mut walk = self.node.find(&restored.tree)?.walk(Order::ByName);
         if !self.recursive {
             walk.next_node();

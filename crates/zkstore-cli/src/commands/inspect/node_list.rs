@@ -59,7 +59,7 @@ fn row(node: Node<'_>, label: &[u8], clock: &Clock) -> [String; 7] {
     };
     [
         Size(node.data_len() as u64).to_string(),
-        node.children().len().to_string(),
+        node.child_count().to_string(),
         node.stat().version.to_string(),
         clock.time(node.stat().mtime).to_string(),
         owner,

@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use zkstore::inspect::{self, SessionState};
+use zkstore::restore::Selection;
 
 use crate::args::{SourceArgs, StateArgs};
 use crate::failure::Exit;
@@ -22,7 +23,7 @@ pub(crate) struct Sessions {
 impl Sessions {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let source = self.source.open(self.state.need()?)?;
-        let restored = self.state.restore(&source)?;
+        let restored = self.state.restore(&source, Selection::default().mortals())?;
         let sessions = inspect::sessions(&restored.tree, &source, &self.state.options())?;
         for flaw in &sessions.flaws {
             say::warning(format_args!("some writes of a session may be missing here: {flaw}"));

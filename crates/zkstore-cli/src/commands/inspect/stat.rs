@@ -3,6 +3,7 @@ use std::fmt::Display;
 use anyhow::Result;
 use clap::Args;
 use zkstore::SessionId;
+use zkstore::restore::Selection;
 
 use crate::args::{NodePath, SourceArgs, StateArgs};
 use crate::failure::Exit;
@@ -25,7 +26,9 @@ pub(crate) struct Stat {
 
 impl Stat {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let restored = self.state.restore(&self.source.open(self.state.need()?)?)?;
+        let source = self.source.open(self.state.need()?)?;
+        let restored =
+            self.state.restore(&source, Selection::default().node(self.node.as_bytes()))?;
         let node = self.node.find(&restored.tree)?;
         if out.json {
             out.object("stat", |line| {

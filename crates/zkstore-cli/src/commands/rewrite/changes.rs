@@ -1,5 +1,6 @@
 //! Leaving parts of the tree out.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -7,8 +8,9 @@ use clap::Args;
 use globset::{Candidate, Glob};
 use zkstore::format::{Printable, path};
 use zkstore::log::millis_since_1970;
+use zkstore::restore::Selection;
 use zkstore::restore::rewrite::{Pruned, Rewrite};
-use zkstore::tree::{Order, Tree};
+use zkstore::tree::View;
 
 use crate::args::{NodePath, duration, glob};
 use crate::failure::Failure;
@@ -47,31 +49,41 @@ impl ChangeArgs {
         }
     }
 
+    pub(super) fn selection(&self) -> Selection {
+        let tops =
+            self.exclude.iter().map(NodePath::as_bytes).fold(Selection::default(), Selection::node);
+        if self.drop_sessions { tops.mortals() } else { tops }
+    }
+
     /// It refuses a path or glob that finds nothing, since that is most likely a typing error.
-    pub(super) fn make(&self, rewrite: &mut Rewrite<'_>) -> Result<Removals, Failure> {
+    pub(super) fn make(&self, rewrite: &mut Rewrite<'_>) -> Result<Removals> {
         let tree = rewrite.tree();
         let found = self.exclude.iter().try_for_each(|excluded| excluded.find(tree).map(drop));
         found.map_err(|missing| missing.advise("correct --exclude; nothing was written"))?;
-        if let Some(idle) = self.prune.iter().find(|glob| !matches_any(glob, tree)) {
-            let message = format!("{} matches no node that can be left out", shown(idle));
-            let advice = "nothing was written. A glob must match whole paths, and * matches within one level";
-            return Err(Failure::bad_data(message).advise(advice));
-        }
 
+        // An earlier glob may take all that a later one matches.
+        let before = (self.prune.len() > 1).then(|| tree.freeze());
         let older_than = self.older_than.map(|age| {
             millis_since_1970(SystemTime::now()).saturating_sub_unsigned(age.as_millis() as u64)
         });
-        let prune = |glob: &Glob| (glob.clone(), rewrite.prune(matcher(glob), older_than));
-        let pruned = Vec::from_iter(self.prune.iter().map(prune));
+        let prune = |glob: &Glob| Ok((glob.clone(), rewrite.prune(matcher(glob), older_than)?));
+        let pruned = self.prune.iter().map(prune).collect::<Result<Removals>>()?;
+        for (glob, _) in pruned.iter().filter(|(_, it)| *it == Pruned::default()) {
+            if !before.as_ref().map_or(Ok(false), |before| matches_any(glob, before))? {
+                let message = format!("{} matches no node that can be left out", shown(glob));
+                let advice = "nothing was written. A glob must match whole paths, and * matches within one level";
+                return Err(Failure::bad_data(message).advise(advice).into());
+            }
+        }
         for (glob, _) in pruned.iter().filter(|(_, it)| it.subtrees == 0 && it.too_young > 0) {
             say::warning(format_args!(
                 "nothing was pruned for {}, because every match has writes within --older-than",
                 shown(glob)
             ));
         }
-        self.exclude.iter().for_each(|excluded| rewrite.exclude(excluded.as_bytes()));
+        rewrite.exclude(&Vec::from_iter(self.exclude.iter().map(NodePath::as_bytes)))?;
         if self.drop_sessions {
-            rewrite.drop_sessions();
+            rewrite.drop_sessions()?;
         }
         Ok(pruned)
     }
@@ -101,18 +113,23 @@ pub(super) fn print(removals: &Removals, out: &mut Output) -> Result<()> {
 }
 
 fn matcher(glob: &Glob) -> impl Fn(&[u8]) -> bool {
-    let matcher = glob.compile_matcher();
-    move |path| matcher.is_match_candidate(&Candidate::from_bytes(path))
+    // Most paths fail on the text before the first special character, which is far quicker to compare.
+    let start = glob.glob().split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+    let (start, matcher) = (start.trim_end_matches('/').to_owned(), glob.compile_matcher());
+    move |path| {
+        path.starts_with(start.as_bytes())
+            && matcher.is_match_candidate(&Candidate::from_bytes(path))
+    }
 }
 
-fn matches_any(glob: &Glob, tree: &Tree) -> bool {
-    let (matches, mut walk) = (matcher(glob), tree.root().walk(Order::Any));
-    while let Some((path, _)) = walk.next_node() {
-        if !path::is_builtin(path) && matches(path) {
-            return true;
-        }
-    }
-    false
+/// It stops at the first match.
+fn matches_any(glob: &Glob, view: &View) -> Result<bool> {
+    let (matches, mut found) = (matcher(glob), false);
+    let visited = view.for_each_record(|node| {
+        found = matches(node.path) && !path::is_builtin(node.path);
+        if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    visited.map(|()| found).map_err(anyhow::Error::from_boxed)
 }
 
 fn shown(glob: &Glob) -> Printable<'_> {

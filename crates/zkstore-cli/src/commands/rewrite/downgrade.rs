@@ -35,10 +35,14 @@ impl DowngradeArgs {
         }
     }
 
+    pub(super) fn is_wanted(&self) -> bool {
+        self.server_version.is_some()
+    }
+
     /// Converts the nodes that the release would delete, and returns their number.
-    pub(super) fn fit(&self, rewrite: &mut Rewrite<'_>) -> Result<u64, Failure> {
+    pub(super) fn fit(&self, rewrite: &mut Rewrite<'_>) -> anyhow::Result<u64> {
         let Some(release) = self.server_version else { return Ok(0) };
-        let doomed = rewrite.unknown_to(release);
+        let doomed = rewrite.unknown_to(release)?;
         if !self.convert && !doomed.is_empty() {
             let examples = doomed.iter().take(EXAMPLES).map(|path| Printable(path).to_string());
             let message = format!(
@@ -48,7 +52,8 @@ impl DowngradeArgs {
                 Vec::from_iter(examples).join(", ")
             );
             return Err(Failure::bad_data(message)
-                .advise("nothing was written; --convert makes them persistent"));
+                .advise("nothing was written; --convert makes them persistent")
+                .into());
         }
         doomed.iter().for_each(|path| rewrite.make_persistent(path));
         Ok(doomed.len() as u64)

@@ -10,7 +10,7 @@ use clap::Args;
 use zkstore::format::Printable;
 use zkstore::fs::{self, Destination, RealDisk};
 use zkstore::restore::rewrite::{Epoch, Rewrite, Written};
-use zkstore::restore::{ErrorKind, Restored, Source};
+use zkstore::restore::{ErrorKind, Restored, Selection, Source};
 use zkstore::tree::View;
 
 use crate::args::{CompressArg, ForServerArgs, TrailerArg, new_dir};
@@ -71,6 +71,12 @@ impl RewriteArgs {
         self.changes.check()?;
         self.downgrade.check(self.compress.unwrap_or_default().into())?;
         self.out.iter().try_for_each(|out| self.for_server.destination(out).map(drop))
+    }
+
+    /// What the tree must hold for the changes.
+    pub(super) fn selection(&self) -> Selection {
+        let selection = self.changes.selection();
+        if self.downgrade.is_wanted() { selection.mortals() } else { selection }
     }
 
     /// Makes the changes asked for and writes the directory, if one was.

@@ -28,7 +28,8 @@ impl Undo {
         }
         let destination = self.for_server.destination(new)?;
         let subtree = self.read_subtree(source)?;
-        let mut now = self.state.restore_at(source, None, self.state.options())?;
+        let mut now =
+            self.state.restore_at(source, None, self.selection(), self.state.options())?;
         let latest = now.tree.zxid();
 
         let plan = Plan::for_tree(&subtree, &now.tree, self.options());

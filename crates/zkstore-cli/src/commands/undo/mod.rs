@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use zkstore::archive::Point;
-use zkstore::restore::{self, ErrorKind, Source};
+use zkstore::restore::{self, ErrorKind, Selection, Source};
 use zkstore::undo::{Options, Subtree};
 
 use crate::args::{ForServerArgs, Need, NodePath, SourceArgs, StateArgs, new_dir};
@@ -85,7 +85,9 @@ impl Undo {
 
     fn read_subtree(&self, source: &Source) -> Result<Subtree> {
         let advice = "leave out --at, and it suggests the point just before the deletion";
-        let restored = self.state.restore(source).map_err(|error| match error.downcast_ref() {
+        let restored = self.state.restore(source, self.selection()).map_err(|error| match error
+            .downcast_ref()
+        {
             Some(restore::Error { kind: ErrorKind::NoSuchZxid(_), .. }) => {
                 Failure::bad_data(error.to_string()).advise(advice).into()
             }
@@ -104,6 +106,10 @@ impl Undo {
             ));
         }
         Ok(subtree)
+    }
+
+    fn selection(&self) -> Selection {
+        Subtree::selection(self.node.as_bytes(), self.to())
     }
 
     fn to(&self) -> Option<&[u8]> {

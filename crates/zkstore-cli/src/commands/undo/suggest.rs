@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use zkstore::restore::Source;
+use zkstore::restore::{Selection, Source};
 use zkstore::undo::{Deletion, deletions};
 
 use crate::args::{NodePath, StateArgs};
@@ -53,7 +53,7 @@ pub(super) fn a_point(source: &Source, node: &NodePath, state: &StateArgs) -> Re
 }
 
 fn without_deletion(source: &Source, node: &NodePath, state: &StateArgs) -> Result<String> {
-    let tree = &state.restore(source)?.tree;
+    let tree = &state.restore(source, Selection::default().node(node.as_bytes()))?.tree;
     Ok(match node.find(tree) {
         Ok(_) => format!(
             "the logs show no deletion there, and the node exists where they end. For that state, \

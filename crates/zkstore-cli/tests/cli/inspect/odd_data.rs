@@ -42,7 +42,8 @@ fn hostile_bytes_are_safe_in_text_and_whole_in_json() {
     run(&["stat", &path], false).exits(1);
     run(&["log"], false).prints(r"/\xff <binary fefefefefefefefe..., 100 B>");
     let export = run(&["du", "--ncdu", "--at", "3"], false).stdout;
-    assert_eq!(serde_json::from_str::<Value>(&export).unwrap()[3][1]["name"], TEXT);
+    // The root's own entry and `/zookeeper` come first.
+    assert_eq!(serde_json::from_str::<Value>(&export).unwrap()[3][2]["name"], TEXT);
 
     let lines = run(&["log"], true).json();
     assert_eq!(json!([lines[1]["path"], lines[1]["data"]]), json!([path, TEXT]));

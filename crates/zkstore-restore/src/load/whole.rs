@@ -1,40 +1,26 @@
-//! From one snapshot file to a tree.
+//! Building every node of a snapshot.
 
 use std::iter;
 
 use crossbeam_utils::CachePadded;
-use zkstore_fs::{DataFile, ReadMode, pipeline};
-use zkstore_snapshot::{NodeBlock, SnapshotReader, Tables};
-use zkstore_tree::{Hint, TreeBuilder};
+use zkstore_fs::{DataFile, pipeline};
+use zkstore_snapshot::{NodeBlock, SnapshotReader, Summary};
+use zkstore_tree::{Hint, Tree, TreeBuilder};
 
-use crate::{Base, Error, ErrorKind, Listener, Options, Phase, Progress, Report, Restored};
+use super::add_tables;
+use crate::{Error, ErrorKind, Listener, Options, Phase, Progress};
 
 /// Few blocks have more.
 const USUAL_NODES: usize = 2048;
 
-/// The snapshot as it stands, fuzzy or not. On an error all that was read is dropped.
-pub(crate) fn load(
+pub(super) fn load(
     snapshot: &DataFile,
     options: &Options,
     listener: &mut dyn Listener,
-) -> Result<Restored, Error> {
-    match load_once(snapshot, options, listener) {
-        // A mapping is given up when its file is merely touched. Through a buffer, the seals decide.
-        Err(Error { kind: ErrorKind::Fs(_), .. }) if options.read.mode != ReadMode::Buffered => {
-            load_once(snapshot, &options.read_mode(ReadMode::Buffered), listener)
-        }
-        outcome => outcome,
-    }
-}
-
-fn load_once(
-    snapshot: &DataFile,
-    options: &Options,
-    listener: &mut dyn Listener,
-) -> Result<Restored, Error> {
+) -> Result<(Tree, Summary), Error> {
     let (reader, tables) =
         SnapshotReader::open_with(snapshot, options.read.limits, options.read.mode)?;
-    let mut builder = builder_with(tables);
+    let mut builder = add_tables(TreeBuilder::new(), tables);
 
     let not_a_tree =
         |cause| Error::from(ErrorKind::NotATree { snapshot: snapshot.path.clone(), cause });
@@ -63,10 +49,7 @@ fn load_once(
     )?;
 
     let summary = reader.into_inner().finish()?;
-    let tree = builder.finish(summary.zxid).map_err(not_a_tree)?;
-    tracing::info!(file = %snapshot.path.display(), nodes = summary.nodes, reach = %summary.reach, "loaded a snapshot");
-    let base = Base { path: snapshot.path.clone(), summary, has_wrong_digest: false };
-    Ok(Restored { tree, report: Report { base: Some(base), ..Report::default() } })
+    Ok((builder.finish(summary.zxid).map_err(not_a_tree)?, summary))
 }
 
 #[inline(never)]
@@ -81,11 +64,4 @@ fn add_all(
         builder.add_hinted(&node, hint)?;
     }
     Ok(())
-}
-
-pub(crate) fn builder_with(tables: Tables) -> TreeBuilder {
-    let mut builder = TreeBuilder::new();
-    tables.sessions.into_iter().for_each(|session| builder.add_session(session));
-    tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));
-    builder
 }
