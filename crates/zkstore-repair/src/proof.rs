@@ -6,7 +6,7 @@ use zkstore_check::Directory;
 use zkstore_format::Zxid;
 use zkstore_history::{History, SnapshotFile};
 use zkstore_restore::{Listener, Recovery, Restored, replay_to_digest};
-use zkstore_tree::Tree;
+use zkstore_tree::{Selection, Tree};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum DigestProof {
@@ -112,6 +112,10 @@ struct DigestWatcher {
 }
 
 impl Listener for DigestWatcher {
+    fn selection(&self) -> Option<Selection> {
+        Some(Selection::default())
+    }
+
     fn started(&mut self, _: &Tree) {
         self.starts += 1;
     }

@@ -14,7 +14,7 @@ use zkstore_fs::{
 };
 use zkstore_history::{Condition, Files, LogFile, SnapshotFile, Survey};
 use zkstore_log::unpacked;
-use zkstore_restore::{Note, Recovery, Restored, SaveOptions, Source, save};
+use zkstore_restore::{Note, Recovery, Restored, SaveOptions, Selection, Source, save};
 use zkstore_tree::View;
 
 use crate::{Action, Error, Step};
@@ -111,11 +111,11 @@ impl Rehearsal {
     }
 
     pub(crate) fn restore(&self) -> Result<Restored, zkstore_restore::Error> {
-        self.directory().restore(Recovery::default(), &mut ())
+        self.directory().restore(Recovery::default(), &mut Selection::default())
     }
 
     pub(crate) fn best_effort(&self) -> Result<Restored, zkstore_restore::Error> {
-        self.directory().restore(Recovery::BestEffort, &mut ())
+        self.directory().restore(Recovery::BestEffort, &mut Selection::default())
     }
 
     /// Takes the directory to have no logs for a good reason.

@@ -41,6 +41,7 @@ mod certainty;
 mod committed;
 mod digests;
 mod doubts;
+mod encode;
 mod epoch_end;
 mod error;
 mod exact;

@@ -2,43 +2,28 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
-use std::{mem, thread};
 
-use zkstore_format::snapshot::NodeRecord;
 use zkstore_fs::{cores_for, pipeline};
 use zkstore_snapshot::Tables;
-use zkstore_tree::{
-    Origin, OriginError, PartialBuilder, Selection, Tree, TreeBuilder, View, Visitor,
-};
+use zkstore_tree::{Origin, PartialBuilder, Selection, Tree, TreeBuilder, View};
 
+use crate::encode::{NodesOf, with_blocks};
 use crate::load::{add_tables, with_quota_tops};
 use crate::save::tables_of;
 use crate::visit::snapshot_error;
 use crate::{Error, ErrorKind};
 
-const BLOCK_BYTES: usize = 256 << 10;
-const BLOCKS_IN_FLIGHT: usize = 8;
-
 /// The same state in a tree that holds `selection`, or with `None` every node.
 ///
 /// If `tree` is partial, this reads its snapshot again.
 pub fn reselect(tree: &Tree, selection: Option<Selection>) -> Result<Tree, Error> {
-    rebuild(tree, &tables_of(tree), selection, Unchanged(tree.freeze()))
+    rebuild(tree, &tables_of(tree), selection, NodesOf(tree.freeze()))
 }
 
 /// The same for a frozen state.
 pub fn select(view: &View, selection: Selection) -> Result<Tree, Error> {
     let builder = || add_tables(TreeBuilder::new(), tables_of(view));
-    build(builder, view, Some(selection), Unchanged(view.clone()))
-}
-
-struct Unchanged(View);
-
-impl Origin for Unchanged {
-    fn read(&self, visit: &mut Visitor<'_>) -> Result<(), OriginError> {
-        self.0.for_each_record(visit)
-    }
+    build(builder, view, Some(selection), NodesOf(view.clone()))
 }
 
 /// A tree of these `tables` and `nodes`, to take the place of `old`.
@@ -79,27 +64,13 @@ fn build_whole(mut builder: TreeBuilder, nodes: &impl Origin) -> Result<TreeBuil
     added.map(|()| builder).map_err(not_a_tree)
 }
 
-/// One thread encodes the nodes, so that the others can scan them as they would a snapshot.
+/// The nodes are encoded, so that other threads can scan them as they would a snapshot.
 fn add_all(builder: &mut PartialBuilder, nodes: &impl Origin, cores: usize) -> Result<(), Error> {
-    let ((sender, blocks), scanner) = (sync_channel(BLOCKS_IN_FLIGHT), builder.scanner());
-    let encode = move || {
-        let mut block = Vec::new();
-        let read = nodes.read(&mut |node: &NodeRecord<'_>| {
-            node.encode(&mut block);
-            if block.len() < BLOCK_BYTES {
-                return ControlFlow::Continue(());
-            }
-            let full = mem::replace(&mut block, Vec::with_capacity(BLOCK_BYTES + BLOCK_BYTES / 8));
-            sender.send(Ok(full)).map_or(ControlFlow::Break(()), ControlFlow::Continue)
-        });
-        _ = sender.send(read.map(|()| block).map_err(snapshot_error));
-    };
-    thread::scope(|scope| {
-        let started = thread::Builder::new().spawn_scoped(scope, encode);
-        started.map_err(zkstore_fs::Error::io("start a thread for", NAME.as_ref()))?;
+    let scanner = builder.scanner();
+    with_blocks(nodes, |blocks| {
         pipeline(
             cores.saturating_sub(1),
-            blocks.into_iter(),
+            blocks,
             |block| block.map(|block| (scanner.scan(&block), block)),
             |scanned| {
                 let (scan, block) = scanned?;

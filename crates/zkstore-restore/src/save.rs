@@ -9,6 +9,7 @@ use zkstore_fs::{Disk, Ownership};
 use zkstore_snapshot::{SnapshotWriter, StreamWriter, Tables, compressed_size};
 use zkstore_tree::{DigestForm, View};
 
+use crate::encode::{NodesOf, with_blocks};
 use crate::visit::try_each_node;
 use crate::{Error, Report};
 
@@ -64,7 +65,14 @@ pub fn save(
     let (zxid, tables) = (view.zxid(), tables_of(view));
     let mut writer =
         SnapshotWriter::create(disk, dir, zxid, options.compression, options.ownership, &tables)?;
-    try_each_node(view, |node| writer.add(node))??;
+    if view.is_whole() {
+        try_each_node(view, |node| writer.add(node))??;
+    } else {
+        // Its own snapshot is read while this thread waits for the disk.
+        with_blocks(&NodesOf(view.clone()), |mut blocks| {
+            blocks.try_for_each(|block| writer.add_encoded(&block?))
+        })?;
+    }
     let path = writer.finish(&trailer_of(view, options))?;
     tracing::info!(file = %path.display(), nodes = view.node_count(), "wrote a snapshot");
     Ok(path)

@@ -1,4 +1,5 @@
 use std::io::{self, Write};
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use zkstore_format::snapshot::{NodeRecord, Trailer};
@@ -41,6 +42,12 @@ impl<'d> SnapshotWriter<'d> {
     #[inline]
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
         self.0.add(node)
+    }
+
+    /// Adds the next nodes, which are whole and [encoded](NodeRecord::encode) already.
+    pub fn add_encoded(&mut self, nodes: &[u8]) -> Result<(), Error> {
+        self.0.write_out()?;
+        self.0.write(nodes)
     }
 
     /// Seals it, syncs it, and gives it its real name, which it returns.
@@ -100,10 +107,17 @@ impl<W: Write> StreamWriter<W> {
     }
 
     fn write_out(&mut self) -> Result<(), Error> {
-        self.checksum.update(&self.buffer);
-        self.output.write_all(&self.buffer).map_err(|cause| self.failure(cause))?;
-        self.offset += self.buffer.len() as u64;
-        self.buffer.clear();
+        let mut buffer = mem::take(&mut self.buffer);
+        self.write(&buffer)?;
+        buffer.clear();
+        self.buffer = buffer;
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.checksum.update(bytes);
+        self.output.write_all(bytes).map_err(|cause| self.failure(cause))?;
+        self.offset += bytes.len() as u64;
         Ok(())
     }
 

@@ -6,14 +6,15 @@ use zkstore_harness::binary::Zkstore;
 use super::measure::Run;
 use super::{Bench, Workload, job, table};
 
-const JOBS: [&str; 18] = [
+const JOBS: [&str; 19] = [
     "restore",
     "restore --out OUT",
-    "restore --out OUT --server-stopped --prune /clickhouse/tables/*/*/log",
+    "restore --out OUT --prune /clickhouse/tables/*/*/log/*",
     "restore --out OUT --redact",
     "check",
     "files",
-    "backup OUT",
+    "repair",
+    "backup --out OUT",
     "compact",
     "get TABLE",
     "stat TABLE",
@@ -23,8 +24,8 @@ const JOBS: [&str; 18] = [
     "ls TABLE -R",
     "export --path TABLE",
     "history TABLE -R",
-    "undo TABLE --at START --out OUT --server-stopped",
-    "archive --to OUT",
+    "undo TABLE --at START --out OUT",
+    "archive --to URL",
 ];
 
 pub(crate) fn run(bench: &Bench, huge: &Workload, other: Option<&Zkstore>) -> Result<()> {

@@ -8,8 +8,8 @@ use super::{Bench, Workload};
 
 /// Runs `line`, which is a subcommand and what follows the directory. Its output goes to a file.
 ///
-/// `DIR` stands for the directory again, `OUT` for a new one, `TABLE` for a small subtree, and `START` for
-/// the zxid of the snapshot.
+/// `DIR` stands for the directory again, `OUT` for a new one, `URL` for a new archive, `TABLE` for a small
+/// subtree, and `START` for the zxid of the snapshot.
 pub(crate) fn run(
     bench: &Bench,
     zkstore: &Zkstore,
@@ -23,6 +23,7 @@ pub(crate) fn run(
         match word {
             "DIR" => command.arg(&workload.dir.data),
             "OUT" => command.arg(scratch.path().join("out")),
+            "URL" => command.arg(format!("file://{}/out", scratch.path().display())),
             "TABLE" => command.arg(workload.last_table()),
             "START" => command.arg(start.to_string()),
             _ => command.arg(word),

@@ -66,7 +66,7 @@ struct Redacted {
 
 impl Origin for Redacted {
     fn read(&self, visit: &mut Visitor<'_>) -> Result<(), OriginError> {
-        let mut filler = Vec::new();
+        let (mut filler, mut renamed) = (Vec::new(), Vec::new());
         self.view.for_each_record(|&NodeRecord { path, data, acl_id, mut stat }| {
             self.owners
                 .get(&stat.ephemeral_owner)
@@ -74,7 +74,12 @@ impl Origin for Redacted {
             filler.resize(filler.len().max(data.map_or(0, <[u8]>::len)), FILLER);
             let data = data
                 .map(|value| if is_quota(path, value) { value } else { &filler[..value.len()] });
-            visit(&NodeRecord { path: &self.spellings.replace_in(path), data, acl_id, stat })
+            // The node before has the same start, and a name keeps its length.
+            let parent_len = path::split(path).map_or(0, |(parent, _)| parent.len());
+            renamed.truncate(parent_len);
+            renamed.extend_from_slice(&path[parent_len..]);
+            self.spellings.replace_in(&mut renamed[parent_len..]);
+            visit(&NodeRecord { path: &renamed, data, acl_id, stat })
         })
     }
 }

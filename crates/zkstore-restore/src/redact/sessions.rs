@@ -1,9 +1,6 @@
 //! The numbers that stand for sessions' ids in a redacted copy.
 
-use std::borrow::Cow;
-
-use foldhash::HashMap;
-
+use foldhash::{HashMap, HashSet};
 use zkstore_format::SessionId;
 
 /// A real id has more digits than this, since it holds a time. Fewer could be in a name by chance.
@@ -34,31 +31,31 @@ impl SessionNumbers {
                 spellings.insert(old.into_bytes(), new.into_bytes());
             }
         }
-        Spellings(spellings)
+        let starts = spellings.keys().filter_map(|old| old.first_chunk().copied()).collect();
+        Spellings { spellings, starts }
     }
 }
 
-/// The digits of each id, and as many that stand for them.
-pub(super) struct Spellings(HashMap<Vec<u8>, Vec<u8>>);
+pub(super) struct Spellings {
+    /// The digits of each id, and as many that stand for them.
+    spellings: HashMap<Vec<u8>, Vec<u8>>,
+    /// Their first digits, by which most other numbers are quickly ruled out.
+    starts: HashSet<[u8; FEWEST_DIGITS]>,
+}
 
 impl Spellings {
     /// ZooKeeper's own lock recipe, for one, names its nodes `x-SESSION-SEQUENCE`.
-    pub(super) fn replace_in<'a>(&self, path: &'a [u8]) -> Cow<'a, [u8]> {
-        let (mut path, mut start) = (Cow::from(path), 0);
-        while let Some(window) = path.get(start..start + FEWEST_DIGITS) {
-            // No id starts before the last other byte in the window.
-            if let Some(other) = window.iter().rposition(|byte| !byte.is_ascii_hexdigit()) {
-                start += other + 1;
+    pub(super) fn replace_in(&self, name: &mut [u8]) {
+        for start in 0..name.len() {
+            let rest = &mut name[start..];
+            let Some(first) = rest.first_chunk() else { break };
+            if !self.starts.contains(first) {
                 continue;
             }
-            let rest = path[start..].iter().take(MOST_DIGITS);
-            let digits = rest.take_while(|byte| byte.is_ascii_hexdigit()).count();
-            let mut lengths = (FEWEST_DIGITS..=digits).rev();
-            if let Some(new) = lengths.find_map(|len| self.0.get(&path[start..start + len])) {
-                path.to_mut()[start..start + new.len()].copy_from_slice(new);
+            let mut lengths = (FEWEST_DIGITS..=MOST_DIGITS.min(rest.len())).rev();
+            if let Some(new) = lengths.find_map(|len| self.spellings.get(&rest[..len])) {
+                rest[..new.len()].copy_from_slice(new);
             }
-            start += 1;
         }
-        path
     }
 }
