@@ -29,7 +29,8 @@ fuzz_target!(|input: &[u8]| {
 
     let exact = source.restore(&options).ok().map(|exact| check_tree_survives_saving(&exact.tree));
     let both_ways = [None, Some(Selection::default())].map(|selection| {
-        let options = if steps_back % 4 == 2 { options.recovery(Recovery::BestEffort) } else { options };
+        let options =
+            if steps_back % 4 == 2 { options.recovery(Recovery::BestEffort) } else { options };
         let outcome = match selection {
             Some(selection) => source.restore_only(selection, &options),
             None => source.restore(&options),

@@ -67,7 +67,7 @@ pub struct Sessions {
 
 /// The sessions of `tree`, with what the logs of `source` show of them up to its zxid.
 ///
-/// A partial tree must hold the [mortals](zkstore_tree::Selection::mortals).
+/// A partial tree must hold the [ephemerals](zkstore_tree::Selection::ephemerals).
 pub fn sessions(tree: &Tree, source: &Source, options: &Options) -> Result<Sessions, Error> {
     let blank = |id| SessionState { life: SessionLife::new(id), ephemerals: Vec::new() };
     let mut states: BTreeMap<SessionId, SessionState> =

@@ -15,6 +15,9 @@ const LEAST_LINE: usize = 200;
 /// Writes a line for the state, one for each session, and one for `top` and each node below it, in the
 /// order of their names. Only an export from the root can be imported. `out` needs no buffer.
 pub fn export(view: &View, top: Node<'_>, mut out: impl Write) -> io::Result<()> {
+    if view.selection().is_some_and(|selection| !selection.has_subtree(&top.path())) {
+        return Err(io::Error::other("the tree does not hold the whole subtree"));
+    }
     let mut lines = Vec::new();
     Object::write_line(&mut lines, "state", |line| state_keys(line, view));
     for session in view.sessions() {

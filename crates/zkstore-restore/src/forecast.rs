@@ -15,9 +15,10 @@ use crate::{Error, reselect};
 /// With logs of more than this part of a snapshot, reading them twice costs more than it saves.
 const SNAPSHOT_BYTES_PER_LOG_BYTE: u64 = 4;
 const USUAL_COMPRESSION: u64 = 4;
-/// Logs or downloads up to this size cost next to nothing.
+/// Logs up to this size cost next to nothing.
 const SMALL: u64 = 1 << 20;
-const SMALL_DOWNLOAD: u64 = 16 << 20;
+/// A download up to this size makes a small tree, which spares fetching it again.
+const SMALL_DOWNLOAD: u64 = 2 << 20;
 /// After this many wrong forecasts, a replay takes the whole tree.
 const MOST_MISSES: u8 = 2;
 

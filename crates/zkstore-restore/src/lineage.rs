@@ -8,6 +8,7 @@ use zkstore_tree::{Node, Order, Tree};
 
 /// The error says what `theirs` does that speaks against it. It is at our zxid or later.
 pub fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
+    debug_assert!(ours.is_whole() && theirs.is_whole());
     let (last, mut walk) = (ours.zxid(), ours.root().walk(Order::Any));
     let (mut lasting, mut survivors) = (0u64, 0u64);
     while let Some((path, old)) = walk.next_node() {
@@ -40,6 +41,7 @@ pub fn check(ours: &Tree, theirs: &Tree) -> Result<(), String> {
 
 /// Whether `theirs` lacks any lasting node or value of ours.
 pub fn replaces_anything(ours: &Tree, theirs: &Tree) -> bool {
+    debug_assert!(ours.is_whole() && theirs.is_whole());
     let mut walk = ours.root().walk(Order::Any);
     while let Some((path, old)) = walk.next_node() {
         if path == path::SYSTEM {

@@ -48,7 +48,7 @@ impl View {
         Node { view: self, id: ROOT }
     }
 
-    /// The node at `path`.
+    /// The node at `path`. A partial tree finds only the nodes that it [holds](Self::selection).
     ///
     /// It goes down from the root. The first time that it passes a parent with many children, a
     /// frozen view indexes them. [`Tree::get`](crate::Tree::get) needs neither step.
@@ -129,7 +129,7 @@ impl<'a> Node<'a> {
             .unwrap_or_default()
     }
 
-    /// Its children, in no promised order.
+    /// Its children, in no promised order. A partial tree gives only those that it holds.
     #[inline]
     pub fn children(&self) -> Children<'a> {
         let (first, count) = self.view.nodes.children(self.id);

@@ -52,7 +52,7 @@ impl Tree {
         }
     }
 
-    /// The node at `path`.
+    /// The node at `path`. A partial tree finds only the nodes that it [holds](View::selection).
     pub fn get(&self, path: impl AsRef<[u8]>) -> Option<Node<'_>> {
         self.find(path::stored(path.as_ref())).map(|id| self.node(id))
     }
@@ -63,7 +63,7 @@ impl Tree {
     }
 
     /// Every node that is not [persistent](Lifetime::Persistent): the ephemerals, the containers and
-    /// those with a time to live, in no promised order.
+    /// those with a time to live, in no promised order. A partial tree gives only those that it holds.
     pub fn mortal_nodes(&self) -> impl Iterator<Item = (Node<'_>, Lifetime)> {
         self.owned.values().flatten().map(|&id| self.node(id)).map(|node| (node, node.lifetime()))
     }

@@ -42,7 +42,7 @@ enum Siblings<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// Visits it and everything below it, parents first.
+    /// Visits it and everything below it that the tree holds, parents first.
     pub fn walk(&self, order: Order) -> Walk<'a> {
         let path = self.view.nodes.path(self.id);
         Walk { order, start: Some(*self), visited: None, path, levels: Vec::new() }

@@ -131,7 +131,7 @@ impl Archive {
         Source::Remote(RemoteFiles::new(listing, without))
     }
 
-    pub(crate) fn state_at(&self, branch: &Branch, zxid: Zxid) -> Result<Restored, Error> {
+    pub(crate) fn whole_state_at(&self, branch: &Branch, zxid: Zxid) -> Result<Restored, Error> {
         self.state_holding(branch, zxid, Selection::default().subtree("/"))
     }
 

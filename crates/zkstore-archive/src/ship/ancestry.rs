@@ -43,7 +43,7 @@ pub(super) fn judge(
     ours: &LocalState<'_>,
 ) -> Result<Relation, Error> {
     let (state, zxid, latest) =
-        (ours.state, ours.state.zxid(), archive.state_at(branch, tip)?.tree);
+        (ours.state, ours.state.zxid(), archive.whole_state_at(branch, tip)?.tree);
     let is_epoch_start = !zxid.is_transaction();
     if (zxid == tip || (zxid > tip && is_epoch_start)) && state.has_same_data(&latest) {
         return Ok(Relation::Same(tip));
@@ -92,7 +92,7 @@ fn last_alike(
     if archive.position_up_to(branch, origin)?.is_none_or(|position| position.zxid != origin) {
         return Ok(None);
     }
-    let mut then = archive.state_at(branch, origin)?.tree;
+    let mut then = archive.whole_state_at(branch, origin)?.tree;
     let (mut found, mut left) = (is_alike(&then).then_some(origin), most);
     for step in branch.steps_after(origin) {
         let BranchStep::Log { log, until } = step else { continue };
@@ -154,6 +154,7 @@ fn latest_mark(tree: &Tree) -> Option<Zxid> {
 }
 
 fn latest(tree: &Tree, mut mark: impl FnMut(&[u8], Node<'_>) -> Option<Zxid>) -> Option<Zxid> {
+    debug_assert!(tree.is_whole());
     let (mut walk, mut latest) = (tree.root().walk(Order::Any), None);
     while let Some((path, node)) = walk.next_node() {
         if path::is_logged(path) {

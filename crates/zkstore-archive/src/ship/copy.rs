@@ -81,7 +81,7 @@ impl Joiner<'_> {
     }
 
     fn shared_mark(&self, Present { branch, tip, .. }: &Present) -> Result<Option<Zxid>, Error> {
-        let theirs = self.archive.state_at(branch, tip.zxid)?;
+        let theirs = self.archive.whole_state_at(branch, tip.zxid)?;
         Ok(ancestry::latest_shared_mark(&self.local.whole_state_at(None)?.tree, &theirs.tree))
     }
 }

@@ -62,8 +62,10 @@ impl Joiner<'_> {
                 && self.local.latest().is_some_and(|latest| latest.epoch() > tip.zxid.epoch())
         };
         let Some(start) = start.filter(is_outlived) else { return Ok(false) };
-        let (theirs, ours) =
-            (self.archive.state_at(branch, tip.zxid)?.tree, self.local.whole_state_at(None)?.tree);
+        let (theirs, ours) = (
+            self.archive.whole_state_at(branch, tip.zxid)?.tree,
+            self.local.whole_state_at(None)?.tree,
+        );
         let logged = self.local.latest_up_to(tip.zxid).filter(|&logged| logged < start.zxid);
         let Some(agreed) = ancestry::latest_shared_mark(&ours, &theirs)
             .map(|shared| shared.max(logged.unwrap_or_default()))
@@ -114,7 +116,7 @@ impl Joiner<'_> {
             let before = self.archive.position_up_to(branch, first_dropped.zxid.previous())?;
             let fork = before.map_or(branch.oldest, |before| before.zxid);
             let (earlier, later) = candidates.split_at(candidates.len() / 2);
-            match lineage::check(&self.archive.state_at(branch, fork)?.tree, state) {
+            match lineage::check(&self.archive.whole_state_at(branch, fork)?.tree, state) {
                 Ok(()) => (candidates, found) = (&later[1..], Some(fork)),
                 Err(_) => candidates = earlier,
             }

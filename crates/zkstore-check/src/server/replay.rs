@@ -33,7 +33,7 @@ pub(super) struct ServerReplay<'a> {
 }
 
 struct ReplayInputs {
-    sample: PartialTree,
+    sample: Sample,
     /// The same nodes, replayed rightly.
     truth: Tree,
     /// Where the comparison ends, if that is before the logs do.
@@ -42,7 +42,7 @@ struct ReplayInputs {
 
 /// Part of a snapshot.
 #[derive(Default)]
-struct PartialTree {
+struct Sample {
     tables: Tables,
     /// Parents first, each with the id of its ACL.
     nodes: Vec<(Vec<u8>, Stat, i64)>,
@@ -110,10 +110,9 @@ impl<'a> ServerReplay<'a> {
         if touched.paths.len() > MOST_NODES {
             return None;
         }
-        let sample = self.base.map_or_else(
-            || Some(PartialTree::fresh()),
-            |base| PartialTree::read(base, &touched, history),
-        )?;
+        let sample = self
+            .base
+            .map_or_else(|| Some(Sample::fresh()), |base| Sample::read(base, &touched, history))?;
         let mut truth = sample.to_tree(self.start())?;
         visit_history(history, self.start(), until, |txn| truth.apply(txn).is_ok());
         Some(ReplayInputs { sample, truth, until })
@@ -202,7 +201,7 @@ fn compare_nodes(tree: &ServerTree, truth: &Tree) -> Result<(), String> {
 
 /// The nodes that were not loaded must keep their ACLs too. If more transactions follow, an ACL whose
 /// users are counted too low may still be lost.
-fn compare_acls(tree: &ServerTree, sample: &PartialTree, has_more: bool) -> Result<(), String> {
+fn compare_acls(tree: &ServerTree, sample: &Sample, has_more: bool) -> Result<(), String> {
     let mut users = sample.acl_users.clone();
     sample.nodes.iter().for_each(|(_, _, acl)| {
         _ = users.entry(*acl).and_modify(|count| *count = count.saturating_sub(1))
@@ -258,11 +257,11 @@ impl Touched {
     }
 }
 
-impl PartialTree {
-    fn read(base: &SnapshotFile, touched: &Touched, history: &History) -> Option<PartialTree> {
+impl Sample {
+    fn read(base: &SnapshotFile, touched: &Touched, history: &History) -> Option<Sample> {
         let (mut reader, tables) =
             SnapshotReader::open(&base.file, history.buffered().limits).ok()?;
-        let mut sample = PartialTree { tables, ..PartialTree::default() };
+        let mut sample = Sample { tables, ..Sample::default() };
         while let Some(block) = reader.next_block().ok()? {
             for node in block.nodes() {
                 *sample.acl_users.entry(node.acl_id).or_default() += 1;
@@ -274,8 +273,8 @@ impl PartialTree {
         Some(sample)
     }
 
-    fn fresh() -> PartialTree {
-        let (tree, mut sample) = (Tree::new(), PartialTree::default());
+    fn fresh() -> Sample {
+        let (tree, mut sample) = (Tree::new(), Sample::default());
         sample.tables.acls.push((1, Acl::READ_ONLY.into()));
         let mut walk = tree.root().walk(Order::Any);
         while let Some((path, node)) = walk.next_node() {

@@ -2,6 +2,7 @@
 
 use zkstore_config::{NodeKind, Release};
 use zkstore_format::{Lifetime, Op, SessionId, Stat, Txn, TxnHeader};
+use zkstore_tree::{Needs, Selection};
 
 use super::Rewrite;
 use crate::rebuild::not_a_tree;
@@ -11,8 +12,8 @@ use crate::{Error, reselect};
 impl Rewrite<'_> {
     /// Closes every session, and deletes every ephemeral, also those that have no session.
     pub fn drop_sessions(&mut self) -> Result<(), Error> {
-        self.hold_mortals()?;
-        let owners = self.tree.mortal_nodes().filter_map(|(_, lifetime)| match lifetime {
+        let owners = self.tree.owner_counts().into_keys();
+        let owners = owners.filter_map(|owner| match self.tree.lifetime_of(owner) {
             Lifetime::Ephemeral(session) => Some(session),
             _ => None,
         });
@@ -20,6 +21,7 @@ impl Rewrite<'_> {
             owners.chain(self.tree.sessions().iter().map(|session| session.id)).collect();
         sessions.sort_unstable();
         sessions.dedup();
+        self.hold_nodes_of(&sessions)?;
         for session in sessions {
             self.apply(session, Op::CloseSession { paths: None })?;
         }
@@ -52,6 +54,23 @@ impl Rewrite<'_> {
     pub fn redact(&mut self) -> Result<(), Error> {
         *self.tree = redacted(self.tree)?;
         (self.is_changed, self.is_redacted) = (true, true);
+        Ok(())
+    }
+
+    fn hold_nodes_of(&mut self, sessions: &[SessionId]) -> Result<(), Error> {
+        let close = |&session| {
+            Txn::new(
+                TxnHeader { session, ..TxnHeader::default() },
+                Op::CloseSession { paths: None },
+            )
+        };
+        let lacks_some = |it: &&Selection| !sessions.iter().all(|id| it.covers(&close(id)));
+        if let Some(mut selection) = self.tree.selection().filter(lacks_some).cloned() {
+            let mut needs = Needs::default();
+            sessions.iter().for_each(|id| needs.add(&close(id)));
+            selection.add(&needs);
+            *self.tree = reselect(self.tree, Some(selection))?;
+        }
         Ok(())
     }
 

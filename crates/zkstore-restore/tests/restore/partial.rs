@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use proptest::prelude::*;
 use zkstore_format::snapshot::Trailer;
-use zkstore_format::{Op, SetData, Txn, TxnDigest, TxnHeader, Zxid, digest, path};
+use zkstore_format::{
+    Lifetime, Op, SessionId, SetData, Txn, TxnDigest, TxnHeader, Zxid, digest, path,
+};
 use zkstore_fs::{Destination, RealDisk};
 use zkstore_restore::rewrite::Rewrite;
 use zkstore_restore::{
@@ -253,4 +255,32 @@ fn a_snapshot_that_changes_before_it_is_read_again_is_an_error() {
     write_nodes(&dir, &other, depth_first(&other));
     let error = for_each_node(&tree, |_| Ok::<_, Error>(())).unwrap_err().to_string();
     assert!(error.contains("snapshot.1ea") && error.contains("changed"), "{error}");
+}
+
+#[test]
+fn a_container_is_held_without_its_children_and_any_session_can_be_dropped() {
+    let (mut state, dir) = (Model::fresh(), Scratch::empty());
+    let like_a_ttl = Lifetime::Ttl { millis: 5 }.to_owner();
+    state.sessions.insert(SessionId(like_a_ttl), 1000);
+    let owners =
+        [("/a", 0), ("/a/box", i64::MIN), ("/a/box/x", 0), ("/a/b", 7), ("/a/c", like_a_ttl)];
+    for (path, owner) in owners {
+        let mut node = state.nodes[path::SYSTEM].clone();
+        node.stat.ephemeral_owner = owner;
+        state.nodes.insert(path.into(), node);
+    }
+    write_nodes(&dir, &state, depth_first(&state));
+    let (source, options) = (open(&dir), Options::default());
+    let held = |restored: &Restored| owners.map(|(path, _)| restored.tree.get(path).is_some());
+
+    let mortals = source.restore_only(Selection::default().mortals(), &options).unwrap();
+    assert_eq!(held(&mortals), [true, true, false, true, true]);
+    let mut restored = source.restore_only(Selection::default().ephemerals(), &options).unwrap();
+    assert_eq!(held(&restored), [true, false, false, true, true]);
+    Rewrite::new(&source, &mut restored).unwrap().drop_sessions().unwrap();
+    let left = Model::of(&restored.tree).nodes;
+    assert_eq!(
+        owners.map(|(path, _)| left.contains_key(path.as_bytes())),
+        [true, true, true, false, false]
+    );
 }

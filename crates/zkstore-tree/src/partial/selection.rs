@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashSet};
 use zkstore_format::snapshot::NodeRecord;
-use zkstore_format::{Acl, Op, Txn, path};
+use zkstore_format::{Acl, Lifetime, Op, Txn, path};
 
 use super::hashes::Filter;
 
@@ -23,6 +23,7 @@ pub struct Selection {
     /// Those of the paths whose ancestors are all among them too.
     rooted: Arc<HashSet<u64>>,
     owners: HashSet<i64>,
+    has_ephemerals: bool,
     has_mortals: bool,
     pub(super) test: Option<Arc<Test>>,
     /// How many children a node may have that passes the test.
@@ -60,6 +61,7 @@ impl Default for Selection {
             paths: Arc::new(HashMap::from_iter([(hash(path::SYSTEM), Want::Subtree)])),
             rooted: Arc::default(),
             owners: HashSet::default(),
+            has_ephemerals: false,
             has_mortals: false,
             test: None,
             children: 0..=u64::MAX,
@@ -87,10 +89,16 @@ impl Selection {
         self.with(path.as_ref(), Want::Subtree)
     }
 
+    /// Adds the ephemerals. Some look like nodes with a time to live, so it adds those too.
+    #[must_use]
+    pub fn ephemerals(self) -> Selection {
+        Selection { has_ephemerals: true, ..self }
+    }
+
     /// Adds the ephemerals, the containers and the nodes with a time to live.
     #[must_use]
     pub fn mortals(self) -> Selection {
-        Selection { has_mortals: true, ..self }
+        Selection { has_mortals: true, ..self.ephemerals() }
     }
 
     /// Adds each node that has so many `children` and passes `test`, which gets its record and its ACL.
@@ -149,8 +157,14 @@ impl Selection {
     /// What it has for a node with this `ephemeral_owner`, whatever its path.
     #[inline(always)]
     pub(super) fn want_for_owner(&self, owner: i64) -> Want {
-        // A session's end deletes its nodes, and a fuzzy snapshot may show children below them.
-        if owner != 0 && self.has_owner(owner) { Want::Subtree } else { Want::Nothing }
+        match Lifetime::from_owner(owner) {
+            Lifetime::Persistent => Want::Nothing,
+            // A session's end deletes its nodes, and a fuzzy snapshot may show children below them.
+            _ if self.has_owner(owner) => Want::Subtree,
+            Lifetime::Ttl { .. } if self.has_ephemerals => Want::Node,
+            _ if self.has_mortals => Want::Node,
+            _ => Want::Nothing,
+        }
     }
 
     /// What it has for a path, whatever it has for the path's parent.
@@ -165,7 +179,9 @@ impl Selection {
     }
 
     fn has_owner(&self, owner: i64) -> bool {
-        self.has_mortals || self.owners.contains(&owner)
+        let is_plain =
+            matches!(Lifetime::from_owner(owner), Lifetime::Persistent | Lifetime::Ephemeral(_));
+        (self.has_ephemerals && is_plain) || self.owners.contains(&owner)
     }
 
     fn with(mut self, path: &[u8], want: Want) -> Selection {

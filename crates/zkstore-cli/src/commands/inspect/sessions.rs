@@ -23,7 +23,7 @@ pub(crate) struct Sessions {
 impl Sessions {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
         let source = self.source.open(self.state.need()?)?;
-        let restored = self.state.restore(&source, Selection::default().mortals())?;
+        let restored = self.state.restore(&source, Selection::default().ephemerals())?;
         let sessions = inspect::sessions(&restored.tree, &source, &self.state.options())?;
         for flaw in &sessions.flaws {
             say::warning(format_args!("some writes of a session may be missing here: {flaw}"));

@@ -52,7 +52,7 @@ impl ChangeArgs {
     pub(super) fn selection(&self) -> Selection {
         let tops =
             self.exclude.iter().map(NodePath::as_bytes).fold(Selection::default(), Selection::node);
-        if self.drop_sessions { tops.mortals() } else { tops }
+        if self.drop_sessions { tops.ephemerals() } else { tops }
     }
 
     /// It refuses a path or glob that finds nothing, since that is most likely a typing error.
