@@ -21,7 +21,22 @@ impl History {
         if self.listing().installed == Some(summary.zxid) {
             return Fit::Unknown;
         }
-        judge((summary, contents), recent, digest_agrees, self)
+        let judge = |recent: &LastChanges| judge((summary, contents), recent, digest_agrees, self);
+        match judge(recent) {
+            // What was logged before a leader sent its tree may have been dropped, or undone unseen.
+            Fit::Disagrees { by_digest: false, .. }
+                if let Some(sent) = self.last_sent_before(recent.last.zxid) =>
+            {
+                judge(&recent.after(sent))
+            }
+            fit => fit,
+        }
+    }
+
+    /// The last snapshot before `zxid`, if the logs come to it from an earlier epoch.
+    fn last_sent_before(&self, zxid: Zxid) -> Option<Zxid> {
+        let before = self.listing().snapshots.iter().rfind(|file| file.zxid < zxid)?.zxid;
+        (self.last_up_to(before)?.last.zxid.epoch() < before.epoch()).then_some(before)
     }
 
     /// Reads a snapshot to its last seal, and compares it with the logs with no tree. Gives `None` if it

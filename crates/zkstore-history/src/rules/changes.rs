@@ -64,6 +64,14 @@ impl LastChanges {
         changes.map(|change| &change.path[..])
     }
 
+    /// Only those after `zxid`.
+    pub(crate) fn after(&self, zxid: Zxid) -> LastChanges {
+        let mut later = self.clone();
+        later.changes.nodes.retain(|change| change.id.zxid > zxid);
+        later.changes.sessions.retain(|&(.., at)| at > zxid);
+        later
+    }
+
     /// Whether they leave a node that outlives its session.
     pub(crate) fn leaves_lasting_node(&self) -> bool {
         let changes = &self.changes.nodes;
@@ -95,8 +103,8 @@ pub(crate) struct NodeChanges {
     digest: Option<u64>,
     /// Oldest first.
     nodes: VecDeque<NodeChange>,
-    /// Each with whether it was opened or closed.
-    pub(super) sessions: VecDeque<(SessionId, bool)>,
+    /// Each with whether it was opened or closed, and when.
+    pub(super) sessions: VecDeque<(SessionId, bool, Zxid)>,
     /// The session of the last record.
     pub(super) author: Option<SessionId>,
     pub(crate) records: usize,
@@ -153,9 +161,13 @@ impl NodeChanges {
                 Op::SetAcl { version, .. } => ChangeKind::SetAcl(*version),
                 Op::Delete { .. } | Op::DeleteContainer { .. } => ChangeKind::Delete,
                 Op::CreateSession { .. } | Op::CloseSession { .. } => {
-                    self.sessions.retain(|&(other, _)| other != txn.header.session);
+                    self.sessions.retain(|&(other, ..)| other != txn.header.session);
                     let is_opened = matches!(op, Op::CreateSession { .. });
-                    return push(&mut self.sessions, (txn.header.session, is_opened), CHANGES_KEPT);
+                    return push(
+                        &mut self.sessions,
+                        (txn.header.session, is_opened, id.zxid),
+                        CHANGES_KEPT,
+                    );
                 }
                 _ => return,
             };

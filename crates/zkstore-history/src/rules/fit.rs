@@ -101,10 +101,11 @@ pub(crate) fn judge(
     if !logs_reach_it && names_a_transaction && ends_at.is_some_and(|end| end < summary.zxid) {
         return misnamed();
     }
-    let is_wrong = |&(session, is_opened): &(SessionId, bool)| match contents.has_session(session) {
-        true => !is_opened,
-        false => is_opened && !files.may_close_soon(summary, session),
-    };
+    let is_wrong =
+        |&(session, is_opened, _): &(SessionId, bool, Zxid)| match contents.has_session(session) {
+            true => !is_opened,
+            false => is_opened && !files.may_close_soon(summary, session),
+        };
     if logs_reach_it && recent.changes.sessions.iter().any(is_wrong) {
         return disagrees(false);
     }

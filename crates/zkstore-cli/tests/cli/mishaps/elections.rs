@@ -160,6 +160,18 @@ fn a_paused_leader_goes_on_in_the_log_that_has_its_dropped_tail() {
 }
 
 #[test]
+fn the_members_next_snapshot_is_not_compared_with_what_was_dropped() {
+    for (keeps_its_log, has_digests) in [(true, false), (false, false), (true, true)] {
+        let resumes_at = Some(Zxid::new(3, 1));
+        let election = Election { dropped: 3, resumes_at, keeps_its_log, has_digests, ..ORDINARY };
+        let (dir, state) = election.directory();
+        election.write_snapshot(&dir, &state);
+        let said = zkstore!("restore", dir.path()).exits(0).prints("snapshot.300000001").stderr;
+        assert!(!said.contains("skipped"), "{said}");
+    }
+}
+
+#[test]
 fn diff_does_not_blame_a_member_for_a_tail_that_an_election_dropped() {
     let diff = |election: Election| {
         let ((fallen, _), (other, _)) =
