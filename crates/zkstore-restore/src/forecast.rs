@@ -10,8 +10,6 @@ use zkstore_history::History;
 use zkstore_log::Block;
 use zkstore_tree::{Needs, Selection, Tree};
 
-use crate::{Error, reselect};
-
 /// With logs of more than this part of a snapshot, reading them twice costs more than it saves.
 const SNAPSHOT_BYTES_PER_LOG_BYTE: u64 = 4;
 const USUAL_COMPRESSION: u64 = 4;
@@ -39,7 +37,8 @@ type Stamp = (u64, Option<SystemTime>);
 /// Whether to load `snapshot` in part, for a replay up to `until`.
 pub(crate) fn pays(snapshot: &DataFile, history: &History, until: Option<Zxid>) -> bool {
     let size = snapshot.size();
-    let is_compressed = snapshot.path.extension().is_some_and(|it| it == "gz" || it == "snappy");
+    let is_compressed = snapshot.remote().is_some()
+        || snapshot.path.extension().is_some_and(|it| it == "gz" || it == "snappy");
     let expanded = size.saturating_mul(if is_compressed { USUAL_COMPRESSION } else { 1 });
     let most = SMALL.max(expanded / SNAPSHOT_BYTES_PER_LOG_BYTE);
     (snapshot.remote().is_none() || size > SMALL_DOWNLOAD)
@@ -82,14 +81,14 @@ impl Forecast {
             && self.newest.as_ref().is_some_and(has_grown)
     }
 
-    /// Makes `tree` hold what `block`, and all after it up to `until`, needs.
+    /// What `tree` must hold for `block`, and all after it up to `until`. `None` means every node.
     pub(crate) fn correct(
         &mut self,
-        tree: &mut Tree,
+        tree: &Tree,
         block: &Block,
         history: &History,
         until: Option<Zxid>,
-    ) -> Result<(), Error> {
+    ) -> Option<Selection> {
         let misses = self.misses + 1;
         let mut selection = tree.selection().filter(|_| misses <= MOST_MISSES).cloned();
         if let Some(selection) = &mut selection {
@@ -97,8 +96,7 @@ impl Forecast {
                 Forecast { misses, ..Forecast::make(selection, history, (tree.zxid(), until), 1) };
             selection.add(&needs_of(block).0);
         }
-        *tree = reselect(tree, selection)?;
-        Ok(())
+        selection
     }
 }
 

@@ -181,7 +181,9 @@ impl Replay<'_> {
         if target.is_none() && self.report.forecast.predates(zxid, self.report.reach()) {
             return Ok(Some(place));
         }
-        self.report.forecast.correct(self.tree, block, history, target).map(|()| None)
+        let selection = self.report.forecast.correct(self.tree, block, history, target);
+        *self.tree = crate::reselect(self.tree, selection)?;
+        Ok(None)
     }
 
     /// Applies the records of a block, or only those before `end`.

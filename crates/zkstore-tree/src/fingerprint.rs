@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use zkstore_format::digest::stat_bytes;
-use zkstore_format::{Acl, Stat, Zxid, path};
+use zkstore_format::{Zxid, path};
 
+use crate::node_hash::{of_acl, of_node};
 use crate::{Node, View};
 
 /// Stands for a whole state, so that two can be compared with only one of them in memory.
@@ -59,30 +59,4 @@ impl View {
             && self.digest() == other.digest()
             && self.fingerprint().has_same_data(other.fingerprint())
     }
-}
-
-/// What one node adds. Its CRC stands for its stored path, its value and its stat, but those below
-/// `/zookeeper` have none.
-#[inline(always)]
-pub(crate) fn of_node(
-    crc: u32,
-    path: impl FnOnce() -> Vec<u8>,
-    data: Option<&[u8]>,
-    stat: &Stat,
-    of_acl: u64,
-) -> u64 {
-    match crc {
-        0 => FixedState::default().hash_one((path(), data, stat_bytes(stat), of_acl)),
-        _ => of_crc(crc, data.map(<[u8]>::len), of_acl),
-    }
-}
-
-/// What a node adds whose CRC is not 0.
-#[inline(always)]
-pub(crate) fn of_crc(crc: u32, data_len: Option<usize>, of_acl: u64) -> u64 {
-    FixedState::default().hash_one((crc, data_len.map_or(-1, |len| len as i32), of_acl))
-}
-
-pub(crate) fn of_acl(acl: Option<Acl<'_>>) -> u64 {
-    FixedState::default().hash_one(acl)
 }

@@ -46,6 +46,7 @@ mod hint;
 mod home;
 mod index;
 mod node;
+mod node_hash;
 mod other_digests;
 mod partial;
 mod path_hasher;

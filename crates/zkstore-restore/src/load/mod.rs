@@ -1,13 +1,15 @@
 //! From one snapshot file to a tree.
 
+mod building;
 mod partial;
 mod whole;
 
 use zkstore_fs::{DataFile, ReadMode};
-use zkstore_snapshot::{Tables, verify};
-use zkstore_tree::{Selection, Tree, TreeBuilder};
+use zkstore_snapshot::verify;
+use zkstore_tree::Selection;
 
 use crate::{Base, Error, ErrorKind, Listener, Options, Report, Restored};
+pub(crate) use building::{add_tables, with_quota_tops};
 
 /// The snapshot as it stands, fuzzy or not, with at least the `selection` or else with every node.
 /// On an error all that was read is dropped.
@@ -38,24 +40,4 @@ pub(crate) fn load(
     tracing::info!(file = %snapshot.path.display(), nodes = summary.nodes, reach = %summary.reach, "loaded a snapshot");
     let base = Base { path: snapshot.path.clone(), summary, has_wrong_digest: false };
     Ok(Restored { tree, report: Report { base: Some(base), ..Report::default() } })
-}
-
-pub(crate) fn add_tables(mut builder: TreeBuilder, tables: Tables) -> TreeBuilder {
-    tables.sessions.into_iter().for_each(|session| builder.add_session(session));
-    tables.acls.into_iter().for_each(|(id, acl)| builder.add_acl(id, acl));
-    builder
-}
-
-/// Builds a partial tree, and does so once more if a quota turns out to need another node.
-pub(crate) fn with_quota_tops<T>(
-    selection: Selection,
-    mut build: impl FnMut(Selection) -> Result<(Tree, T), Error>,
-) -> Result<(Tree, T), Error> {
-    use zkstore_tree::Error::QuotasNotSelected;
-    match build(selection.clone()) {
-        Err(Error { kind: ErrorKind::NotATree { cause: QuotasNotSelected(tops), .. }, .. }) => {
-            build(tops.iter().fold(selection, Selection::node))
-        }
-        built => built,
-    }
 }

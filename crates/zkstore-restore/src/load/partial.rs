@@ -7,7 +7,7 @@ use zkstore_fs::{DataFile, pipeline};
 use zkstore_snapshot::{SnapshotReader, Summary};
 use zkstore_tree::{Origin, OriginError, PartialBuilder, Selection, Tree, TreeBuilder, Visitor};
 
-use super::{add_tables, with_quota_tops};
+use super::building::{add_tables, with_quota_tops};
 use crate::{Error, ErrorKind, Listener, Options, Phase, Progress};
 
 /// Quotas are mostly set near the root. Holding some nodes there spares a second pass for them.

@@ -7,7 +7,7 @@ use zkstore_fs::{DataFile, pipeline};
 use zkstore_snapshot::{NodeBlock, SnapshotReader, Summary};
 use zkstore_tree::{Hint, Tree, TreeBuilder};
 
-use super::add_tables;
+use super::building::add_tables;
 use crate::{Error, ErrorKind, Listener, Options, Phase, Progress};
 
 /// Few blocks have more.

@@ -9,7 +9,7 @@ use zkstore_format::snapshot::NodeRecord;
 
 use super::Selection;
 
-use crate::{DigestForm, crc, fingerprint};
+use crate::{DigestForm, crc, node_hash};
 
 /// Is shown each node in turn, and can end the visit.
 pub type Visitor<'a> = dyn FnMut(&NodeRecord<'_>) -> ControlFlow<()> + 'a;
@@ -66,7 +66,7 @@ impl Sums {
     #[inline(always)]
     pub(super) fn of(node: &NodeRecord<'_>, crc: u32, of_acl: u64) -> Sums {
         let fingerprint =
-            fingerprint::of_node(crc, || node.path.to_vec(), node.data, &node.stat, of_acl);
+            node_hash::of_node(crc, || node.path.to_vec(), node.data, &node.stat, of_acl);
         let is_same = crc::is_ascii(node.path) || !digest::covers(node.path);
         let digests = if is_same { [crc; 4] } else { crcs_of(node, crc) };
         Sums { nodes: 1, fingerprint, digests: digests.map(u64::from) }
@@ -75,7 +75,7 @@ impl Sums {
     /// The same for a node whose path is ASCII and whose CRC is not 0.
     #[inline(always)]
     pub(super) fn of_plain(crc: u32, data_len: Option<usize>, of_acl: u64) -> Sums {
-        let fingerprint = fingerprint::of_crc(crc, data_len, of_acl);
+        let fingerprint = node_hash::of_crc(crc, data_len, of_acl);
         Sums { nodes: 1, fingerprint, digests: [crc.into(); 4] }
     }
 

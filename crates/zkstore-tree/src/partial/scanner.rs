@@ -11,7 +11,7 @@ use super::hashes::Filter;
 use super::rest::Sums;
 use super::selection::{self, Selection, Want};
 use crate::storage::{prefetch_lines, prefetch_to_write};
-use crate::{crc, fingerprint};
+use crate::{crc, node_hash};
 
 /// The length of the parent's path where there is no parent, or the node before is not within it.
 pub(super) const NO_PARENT: u32 = u32::MAX;
@@ -73,10 +73,10 @@ impl Scanner {
         // To ZooKeeper, null means open.
         let entry = |(id, acl): (i64, &AclBuf)| {
             let acl = if acl.as_acl().is_null() { Acl::OPEN.into() } else { acl.clone() };
-            let hash = fingerprint::of_acl(Some(acl.as_acl()));
+            let hash = node_hash::of_acl(Some(acl.as_acl()));
             (id, (acl, hash))
         };
-        let open_acl = fingerprint::of_acl(Some(Acl::OPEN));
+        let open_acl = node_hash::of_acl(Some(Acl::OPEN));
         Scanner {
             named: Arc::new(selection.filter()),
             selection,
@@ -183,7 +183,7 @@ impl Scanner {
             return (Some(Acl::OPEN), self.open_acl);
         }
         let listed = self.acls.get(&id).map(|(acl, hash)| (Some(acl.as_acl()), *hash));
-        listed.unwrap_or_else(|| (None, fingerprint::of_acl(None)))
+        listed.unwrap_or_else(|| (None, node_hash::of_acl(None)))
     }
 }
 
