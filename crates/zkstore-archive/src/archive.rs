@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use zkstore_format::Zxid;
 use zkstore_log::millis_since_1970;
 
 use crate::host::{Host, ThisHost};
-use crate::key::FORMAT;
 use crate::position::Fork;
-use crate::storage::{Storage, open_storage};
-use crate::{Error, Position, Settings};
+use crate::storage::{Listed, Storage, open_storage};
+use crate::{Error, Format, Position, Settings};
 
 /// No log is larger than its last record and a few megabytes.
 const READ_ALLOWANCE: usize = 64 << 20;
@@ -23,7 +22,8 @@ pub struct Archive(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    storage: Arc<dyn Storage>,
+    /// It is opened again if the archive asks for another [`Sse`](crate::Sse).
+    storage: RwLock<Arc<dyn Storage>>,
     /// Its URL, for the names of objects in messages.
     name: String,
     settings: Settings,
@@ -31,7 +31,15 @@ struct Shared {
     timeline: Option<u32>,
     host: Arc<dyn Host>,
     memory: Mutex<Memory>,
+    format: Mutex<Option<KnownFormat>>,
     uploaded: AtomicU64,
+}
+
+/// The format that the last listing has shown.
+#[derive(Debug, Clone)]
+pub(crate) struct KnownFormat {
+    pub(crate) format: Format,
+    pub(crate) marker: Option<Listed>,
 }
 
 /// What objects were found to hold, so that they are read once.
@@ -44,6 +52,8 @@ pub(crate) struct Memory {
     pub(crate) step_ends: BTreeMap<(String, u64, Zxid), Position>,
     /// The time at which a run begins, by its timeline and zxid.
     pub(crate) run_starts: BTreeMap<(u32, Zxid), Option<i64>>,
+    /// The version of the stored [`Sse`](crate::Sse) that writes follow.
+    pub(crate) sse_version: Option<u32>,
     /// Whether a shipper has found it empty, so that no period deletes what it had kept before.
     pub(crate) was_empty: bool,
     /// Whether a shipper has found its directory's history in it.
@@ -51,8 +61,8 @@ pub(crate) struct Memory {
 }
 
 impl Archive {
-    /// For reading. The URL is `file:///path` or `s3://bucket/prefix`. With `#2` at its end it names
-    /// timeline 2, and otherwise the newest. No request is made yet.
+    /// For reading. The URL is `file:///path`, `s3://bucket/prefix`, `az://container/prefix` or
+    /// `gs://bucket/prefix`. With `#2` at its end it names timeline 2, and otherwise the newest. No request is made yet.
     pub fn open(url: &str, settings: &Settings) -> Result<Archive, Error> {
         let (url, timeline) = split_timeline(url);
         Ok(Archive::on(open_storage(url, settings, false)?, url, None, settings, timeline))
@@ -80,7 +90,17 @@ impl Archive {
         let host = host.unwrap_or_else(|| Arc::new(ThisHost(Instant::now())));
         let (settings, memory, uploaded) = (settings.clone(), Mutex::default(), AtomicU64::new(0));
         let name = name.trim_end_matches('/').to_owned();
-        Archive(Arc::new(Shared { storage, name, settings, timeline, host, memory, uploaded }))
+        let (storage, format) = (RwLock::new(storage), Mutex::default());
+        Archive(Arc::new(Shared {
+            storage,
+            name,
+            settings,
+            timeline,
+            host,
+            memory,
+            format,
+            uploaded,
+        }))
     }
 
     /// The bytes that it and its clones have sent so far.
@@ -88,8 +108,16 @@ impl Archive {
         self.0.uploaded.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn storage(&self) -> &dyn Storage {
-        &*self.0.storage
+    pub(crate) fn storage(&self) -> Arc<dyn Storage> {
+        Arc::clone(&self.0.storage.read())
+    }
+
+    pub(crate) fn replace_storage(&self, storage: Arc<dyn Storage>) {
+        *self.0.storage.write() = storage;
+    }
+
+    pub(crate) fn known_format(&self) -> MutexGuard<'_, Option<KnownFormat>> {
+        self.0.format.lock()
     }
 
     pub(crate) fn name_of(&self, key: impl Display) -> String {
@@ -149,14 +177,6 @@ impl Archive {
     pub(crate) fn put(&self, key: impl ToString, bytes: Vec<u8>) -> Result<bool, Error> {
         self.count_upload(bytes.len() as u64);
         self.storage().create(&key.to_string(), bytes)
-    }
-
-    /// Writes the format's object until the storage says that it exists. All that keeps writers apart relies on that answer.
-    pub(crate) fn prove_storage(&self) -> Result<(), Error> {
-        let text =
-            "This is an archive of Apache ZooKeeper's history. zkstore reads and writes it.\n";
-        let create = || self.storage().create(FORMAT, text.into());
-        if create()? && create()? { Err(Error::Overwrites) } else { Ok(()) }
     }
 
     pub(crate) fn count_upload(&self, bytes: u64) {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use zkstore_format::{Printable, Zxid};
 
-use crate::key::{Base, FORMAT, LogObject, ObjectKey, RunStart, SignOfLife};
+use crate::archive_format::is_marker;
+use crate::key::{Base, LogObject, ObjectKey, RunStart, SignOfLife};
 use crate::storage::Listed;
-use crate::{Archive, Error};
+use crate::{Archive, Error, Format};
 
 /// How often a reader starts over because a keeper has changed the archive beneath it.
 const RETRIES: usize = 8;
@@ -15,9 +16,10 @@ pub(crate) const ALL_EXPIRED: Zxid = Zxid(u64::MAX);
 
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
-    pub(crate) has_format: bool,
-    /// The version of the settings, if there are any.
-    pub(crate) settings: Option<u32>,
+    pub(crate) has_marker: bool,
+    /// The versions of the archive's settings, if it has them.
+    pub(crate) period: Option<u32>,
+    pub(crate) sse: Option<u32>,
     pub(crate) timelines: BTreeMap<u32, TimelineObjects>,
     /// Sorted.
     keys: Vec<String>,
@@ -68,7 +70,7 @@ impl TimelineObjects {
                 self.logs.push(LogObject { noted_end, ..log });
                 self.written_at = stored_at;
             }
-            ObjectKey::Settings(_) => {}
+            ObjectKey::Period(_) | ObjectKey::Sse(_) => {}
             ObjectKey::Start(start) => self.starts.push(start),
         }
     }
@@ -94,39 +96,48 @@ impl Catalog {
 impl Archive {
     /// The objects after `offset`, in the order of their keys.
     ///
-    /// The format's key comes last, so a listing that lacks it while it exists was cut short.
+    /// The marker comes last, so a listing that lacks it while it exists was cut short.
     pub(crate) fn list(&self, offset: &str) -> Result<Vec<Listed>, Error> {
         // A writer may create it between the two requests, but only once.
         for _ in 0..2 {
             let mut objects = self.storage().list(offset)?;
             objects.sort_by(|one, other| one.key.cmp(&other.key));
-            if objects.iter().any(|object| object.key == FORMAT) {
+            if objects.iter().any(|object| is_marker(&object.key))
+                || !(self.has_marker(Format::Zstd)? || self.has_marker(Format::Gzip)?)
+            {
                 return Ok(objects);
-            }
-            match self.read(FORMAT) {
-                Err(Error::Missing(_)) => return Ok(objects),
-                found => drop(found?),
             }
         }
         Err(Error::Unavailable("the storage lists only a part of the archive's objects".into()))
     }
 
+    fn has_marker(&self, format: Format) -> Result<bool, Error> {
+        match self.read(&format.marker()) {
+            Err(Error::Missing(_)) => Ok(false),
+            found => found.map(|_| true),
+        }
+    }
+
+    /// A listing for a writer, who is then bound by the archive's encryption.
+    pub(crate) fn writers_catalog(&self) -> Result<Catalog, Error> {
+        let catalog = self.catalog()?;
+        self.writing_key(self.listed_format())?;
+        self.follow_sse(&catalog).map(|()| catalog)
+    }
+
     pub(crate) fn catalog(&self) -> Result<Catalog, Error> {
         let (objects, mut catalog) = (self.list("")?, Catalog::default());
-        catalog.has_format = objects.iter().any(|object| object.key == FORMAT);
+        let format = self.learn_format(&objects)?;
+        catalog.has_marker = objects.iter().any(|object| is_marker(&object.key));
         for object in objects {
             let name = Printable(object.key.as_bytes());
-            match ObjectKey::parse(&object.key, object.size) {
-                Some(ObjectKey::Settings(version)) => catalog.settings = Some(version),
+            match ObjectKey::parse(&object.key, object.size, format) {
+                Some(ObjectKey::Period(version)) => catalog.period = Some(version),
+                Some(ObjectKey::Sse(version)) => catalog.sse = Some(version),
                 Some(key) => {
                     catalog.timelines.entry(key.timeline()).or_default().add(key, object.stored_at)
                 }
-                None if object.key.starts_with("zkstore-archive-") && object.key != FORMAT => {
-                    return Err(Error::NotAnArchive(format!(
-                        "this archive has the format {name}, which needs a later zkstore"
-                    )));
-                }
-                None if catalog.has_format => continue,
+                None if catalog.has_marker => continue,
                 None => {
                     return Err(Error::NotAnArchive(format!(
                         "this is not an archive, and has other files, such as {name}"

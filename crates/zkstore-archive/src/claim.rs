@@ -5,10 +5,10 @@
 
 use crate::catalog::{Catalog, TimelineObjects};
 use crate::key::{LogObject, ObjectKey};
-use crate::log_object::Packer;
 use crate::opening::Opening;
+use crate::packer::Packer;
 use crate::position::Fork;
-use crate::{Archive, Error, Position};
+use crate::{Archive, Error, Format, Position};
 
 /// Why a timeline begins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,15 +37,15 @@ impl Beginning {
         [lines.as_bytes(), self.log.as_ref().map_or(&[], |(_, bytes)| bytes)].concat()
     }
 
-    fn decode(content: &[u8], timeline: u32) -> Option<Beginning> {
+    fn decode(content: &[u8], timeline: u32, format: Format) -> Option<Beginning> {
         let mut parts = content.splitn(5, |&byte| byte == b'\n');
         let mut line = || str::from_utf8(parts.next()?).ok();
         let (fork, cause, opening, key) = (line()?, line()?, line()?, line()?);
-        let log = match ObjectKey::parse(key, 0) {
+        let log = match ObjectKey::parse(key, 0, format) {
             Some(ObjectKey::Log(log)) => Some((log, parts.next()?.to_vec())),
             _ => None,
         };
-        let opening = Opening::parse(opening);
+        let opening = Opening::parse(opening, format);
         let named = opening.map(|opening| opening.start.timeline);
         let is_own = named.or(log.as_ref().map(|(log, _)| log.timeline)) == Some(timeline);
         let cause = if cause == "election" { Cause::Election } else { Cause::Asked };
@@ -73,8 +73,8 @@ impl Archive {
 
     /// The claim is a log with no transaction. So it also beats, or loses to, a writer that has the next ones.
     pub(crate) fn claim_gap(&self, tip: Position, opening: Opening) -> Result<bool, Error> {
-        let packer = Packer::with_extra(opening.start.timeline, tip, Some(opening.to_header()));
-        self.put(packer.log(), packer.finish())
+        let packer = Packer::of_gap(self, tip, opening);
+        self.put(packer.log(), packer.finish()?)
     }
 
     /// Finishes the newest timeline's claim. Returns whether anything was left to do.
@@ -113,7 +113,9 @@ impl Archive {
     }
 
     pub(crate) fn beginning_of(&self, number: u32) -> Result<Beginning, Error> {
-        self.read_sealed(ObjectKey::First(number), |content| Beginning::decode(content, number))
+        self.read_sealed(ObjectKey::First(number), |content| {
+            Beginning::decode(content, number, self.listed_format())
+        })
     }
 
     pub(crate) fn began_by_election(&self, catalog: &Catalog, number: u32) -> Result<bool, Error> {

@@ -13,9 +13,18 @@ pub enum Error {
     /// The URL or a setting cannot be used.
     #[error("{0}")]
     BadSetting(String),
-    /// The credentials are missing or wrong, they lack a right, or the bucket does not exist.
-    #[error("{0}")]
-    Refused(String),
+    /// The storage, or the source of the credentials, refuses in a way that no second try cures.
+    #[error("{message}")]
+    Refused { why: Refusal, message: String },
+    /// The archive is encrypted, and the settings have no key.
+    #[error("this archive is encrypted, and no key was given")]
+    KeyNeeded,
+    /// The archive is encrypted with another key.
+    #[error("this archive is encrypted with another key than the one that was given")]
+    WrongKey,
+    /// A writer has a key, and the archive is not encrypted. Nothing was written.
+    #[error("a key was given, but this archive was begun without encryption")]
+    NotEncrypted,
     /// The storage failed in a way that may pass, such as an outage or a full bucket.
     #[error("{0}")]
     Unavailable(String),
@@ -79,6 +88,38 @@ pub enum Error {
     Local(Box<zkstore_restore::Error>),
 }
 
+/// Why a storage refuses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// No credentials are set, or their source gives none.
+    NoCredentials,
+    /// It does not accept the credentials.
+    WrongCredentials,
+    /// The credentials have expired.
+    Expired,
+    /// The credentials lack a right.
+    Denied,
+    /// The user lacks a right to a folder.
+    FolderDenied,
+    /// The bucket or the container does not exist.
+    NoBucket,
+    /// The bucket is in another region.
+    Region,
+    /// It wants the bucket's name in the host's name.
+    PathStyle,
+    /// This host's clock is far from the storage's.
+    ClockSkew,
+    /// An object has been moved to a class that cannot be read at once.
+    ColdStorage,
+    /// The KMS key is disabled, deleted or forbidden.
+    KmsKey,
+    /// The server's certificate is not trusted.
+    Certificate,
+    /// It does not take such a request.
+    Unsupported,
+}
+
 impl Error {
     /// Whether trying again later can help, with no change of settings or data.
     pub fn may_pass(&self) -> bool {
@@ -115,6 +156,19 @@ impl Error {
             Error::Missing(key) | Error::Damaged { key, .. } => Some(key),
             _ => None,
         }
+    }
+
+    /// For an error in decrypting or decompressing an object. The download may have failed beneath.
+    pub(crate) fn in_object(key: impl ToString) -> impl FnOnce(io::Error) -> Error {
+        move |error| match error.downcast() {
+            Ok(of_download) => of_download,
+            Err(error) => Error::Damaged { key: key.to_string(), why: error.to_string() },
+        }
+    }
+
+    /// Compressing in memory fails only for lack of memory or threads.
+    pub(crate) fn packing(error: io::Error) -> Error {
+        Error::Unavailable(format!("cannot pack or unpack an object: {error}"))
     }
 
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {

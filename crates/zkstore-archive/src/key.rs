@@ -4,10 +4,7 @@ use std::fmt;
 
 use zkstore_format::Zxid;
 
-use crate::{Error, Position};
-
-/// Every archive of this format has this object. Its key sorts after all others.
-pub(crate) const FORMAT: &str = "zkstore-archive-1";
+use crate::{Error, Format, Position};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ObjectKey {
@@ -25,13 +22,16 @@ pub(crate) enum ObjectKey {
     /// This base was sent before a claim, which may have been lost. It counts only if it is accepted.
     Offered(Base),
     Log(LogObject),
-    /// The archive's settings. The highest version holds.
-    Settings(u32),
+    /// The archive's period. The highest version holds.
+    Period(u32),
+    /// What S3 is asked to do with each new object. The highest version holds.
+    Sse(u32),
     Start(RunStart),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Base {
+    pub(crate) format: Format,
     pub(crate) timeline: u32,
     pub(crate) zxid: Zxid,
     pub(crate) checksum: u32,
@@ -43,6 +43,7 @@ pub(crate) struct Base {
 /// same key, and just one of them can.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct LogObject {
+    pub(crate) format: Format,
     pub(crate) timeline: u32,
     pub(crate) after: Position,
     /// Only a merged one says where it ends.
@@ -89,8 +90,8 @@ impl Base {
 }
 
 impl LogObject {
-    pub(crate) fn new(timeline: u32, after: Position) -> LogObject {
-        LogObject { timeline, after, last: None, level: 0, size: 0, noted_end: None }
+    pub(crate) fn new(format: Format, timeline: u32, after: Position) -> LogObject {
+        LogObject { format, timeline, after, last: None, level: 0, size: 0, noted_end: None }
     }
 
     /// The rest of its name is unknown.
@@ -116,26 +117,28 @@ impl LogObject {
 
 impl ObjectKey {
     /// `None` for an object that no archive of this format has.
-    pub(crate) fn parse(text: &str, size: u64) -> Option<ObjectKey> {
+    pub(crate) fn parse(text: &str, size: u64, format: Format) -> Option<ObjectKey> {
         let hex = |digits: &str| u64::from_str_radix(digits, 16).ok().map(Zxid);
-        let words: Vec<&str> = text.split(['/', '-', '.']).collect();
+        let stem = text.strip_suffix(format.suffix()).unwrap_or(text);
+        let words: Vec<&str> = stem.split(['/', '-', '.']).collect();
         let timeline: u32 = words.first()?.parse().ok()?;
         let log = |after: &str, time: &str| {
             let after = Position {
                 zxid: hex(after)?,
                 time: Some(time.parse().ok()?).filter(|&time| time > 0),
             };
-            Some(LogObject { size, ..LogObject::new(timeline, after) })
+            Some(LogObject { size, ..LogObject::new(format, timeline, after) })
         };
         let base = |zxid: &str, checksum: &str| {
             let checksum = u32::from_str_radix(checksum, 16).ok()?;
-            Some(Base { timeline, zxid: hex(zxid)?, checksum, size })
+            Some(Base { format, timeline, zxid: hex(zxid)?, checksum, size })
         };
         let start = |zxid: &str, after: Option<Zxid>, is_gap: bool| {
             Some(ObjectKey::Start(RunStart { timeline, zxid: hex(zxid)?, after, is_gap }))
         };
         let key = match words[1..] {
-            ["settings", version] => ObjectKey::Settings(version.parse().ok()?),
+            ["settings", version] => ObjectKey::Period(version.parse().ok()?),
+            ["sse", version] => ObjectKey::Sse(version.parse().ok()?),
             _ if timeline == 0 => return None,
             ["about"] => ObjectKey::About(timeline),
             ["accepted", zxid, checksum] => ObjectKey::Accepted(base(zxid, checksum)?),
@@ -144,22 +147,22 @@ impl ObjectKey {
                 zxid: hex(zxid)?,
                 time: time.parse().ok()?,
             }),
-            ["base", zxid, checksum, "gz"] => ObjectKey::Base(base(zxid, checksum)?),
+            ["base", zxid, checksum] => ObjectKey::Base(base(zxid, checksum)?),
             ["end", after, size, last] => ObjectKey::End(
                 LogObject { size: size.parse().ok()?, ..log(after, "0")? },
                 hex(last)?,
             ),
             ["expired", zxid] => ObjectKey::Floor(timeline, hex(zxid)?),
             ["first"] => ObjectKey::First(timeline),
-            ["log", after, time, "gz"] => ObjectKey::Log(log(after, time)?),
-            ["log", after, time, last, level, "gz"] => ObjectKey::Log(LogObject {
+            ["log", zxid, "start"] => start(zxid, None, false)?,
+            ["log", zxid, "start", after] => start(zxid, Some(hex(after)?), false)?,
+            ["log", zxid, "gap", after] => start(zxid, Some(hex(after)?), true)?,
+            ["log", after, time] => ObjectKey::Log(log(after, time)?),
+            ["log", after, time, last, level] => ObjectKey::Log(LogObject {
                 last: Some(hex(last)?),
                 level: level.parse().ok()?,
                 ..log(after, time)?
             }),
-            ["log", zxid, "start"] => start(zxid, None, false)?,
-            ["log", zxid, "start", after] => start(zxid, Some(hex(after)?), false)?,
-            ["log", zxid, "gap", after] => start(zxid, Some(hex(after)?), true)?,
             ["offered", zxid, checksum] => ObjectKey::Offered(base(zxid, checksum)?),
             _ => return None,
         };
@@ -169,7 +172,7 @@ impl ObjectKey {
     /// Settings belong to none, and have the number 0.
     pub(crate) fn timeline(self) -> u32 {
         match self {
-            ObjectKey::Settings(_) => 0,
+            ObjectKey::Period(_) | ObjectKey::Sse(_) => 0,
             ObjectKey::About(timeline)
             | ObjectKey::First(timeline)
             | ObjectKey::Floor(timeline, _) => timeline,
@@ -200,7 +203,8 @@ impl fmt::Display for ObjectKey {
             ObjectKey::Floor(_, zxid) => write!(f, "{timeline:08}/expired/{:016x}", zxid.0),
             ObjectKey::Offered(base) => base.write_key("offered", f),
             ObjectKey::Log(log) => log.fmt(f),
-            ObjectKey::Settings(version) => write!(f, "{timeline:08}/settings/{version:08}"),
+            ObjectKey::Period(version) => write!(f, "{timeline:08}/settings/{version:08}"),
+            ObjectKey::Sse(version) => write!(f, "{timeline:08}/sse/{version:08}"),
             ObjectKey::Start(start) => start.fmt(f),
         }
     }
@@ -208,7 +212,7 @@ impl fmt::Display for ObjectKey {
 
 impl fmt::Display for Base {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_key("base", f).and_then(|()| f.write_str(".gz"))
+        self.write_key("base", f).and_then(|()| f.write_str(self.format.suffix()))
     }
 }
 
@@ -219,7 +223,7 @@ impl fmt::Display for LogObject {
         if let Some(last) = self.last {
             write!(f, "-{:016x}-{}", last.0, self.level)?;
         }
-        f.write_str(".gz")
+        f.write_str(self.format.suffix())
     }
 }
 

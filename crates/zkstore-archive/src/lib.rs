@@ -37,37 +37,46 @@
 //! | Branch | A timeline, together with its ancestors up to each fork |
 
 mod archive;
+mod archive_format;
 mod base;
 mod branch;
 mod catalog;
 mod checksummed;
 mod claim;
 mod coverage;
+mod encryption;
 mod error;
 mod fetch;
 mod findings;
 mod follow;
+
 mod host;
 mod keep;
 mod key;
 mod local;
+mod log_codec;
 mod log_object;
+mod marker;
 mod notice;
 mod opening;
 mod options;
 mod overview;
+mod packer;
 mod period;
 mod position;
 mod positions;
-mod private;
 mod ship;
+mod sse;
 mod storage;
 mod times;
 mod verify;
+mod zstandard;
 
 pub use archive::Archive;
-pub use error::Error;
-pub use fetch::{Fetched, Point};
+pub use archive_format::Format;
+pub use encryption::Key;
+pub use error::{Error, Refusal};
+pub use fetch::{Fetched, News, Point, Tail};
 pub use findings::Finding;
 pub use follow::{Event, Follower, Health};
 pub use host::Host;
@@ -77,7 +86,7 @@ pub use options::Options;
 pub use overview::{Object, Run, Timeline};
 pub use position::Position;
 pub use ship::{Confirmed, Shipped, Shipper};
-pub use storage::{Download, Encryption, Listed, Settings, Storage, is_url, open_storage};
+pub use storage::{Download, Listed, Settings, Sse, Storage, is_url, open_storage};
 pub use verify::Verified;
 pub use zkstore_format::{self as format, Limits, Zxid};
 pub use zkstore_fs::{self as fs, Layout};

@@ -1,3 +1,4 @@
+use crate::Format;
 use crate::checksummed::{seal, unseal};
 use crate::key::{Base, LogObject, ObjectKey, RunStart};
 
@@ -13,9 +14,9 @@ impl Opening {
         format!("{} {}", self.start, self.base)
     }
 
-    pub(crate) fn parse(line: &str) -> Option<Opening> {
+    pub(crate) fn parse(line: &str, format: Format) -> Option<Opening> {
         let (start, base) = line.split_once(' ')?;
-        match (ObjectKey::parse(start, 0)?, ObjectKey::parse(base, 0)?) {
+        match (ObjectKey::parse(start, 0, format)?, ObjectKey::parse(base, 0, format)?) {
             (ObjectKey::Start(start), ObjectKey::Base(base)) if start.zxid == base.zxid => {
                 Some(Opening { start, base })
             }
@@ -23,18 +24,17 @@ impl Opening {
         }
     }
 
-    /// The one in the claim of a gap.
-    pub(crate) fn in_header(extra: &[u8], log: &LogObject) -> Option<Opening> {
-        Opening::parse(str::from_utf8(unseal(extra.get(4..)?)?).ok()?).filter(
+    /// As the claim of a gap holds it.
+    pub(crate) fn sealed(&self) -> Vec<u8> {
+        seal(self.line().as_bytes())
+    }
+
+    /// The one in this claim of a gap.
+    pub(crate) fn in_claim(sealed: &[u8], log: &LogObject) -> Option<Opening> {
+        Opening::parse(str::from_utf8(unseal(sealed)?).ok()?, log.format).filter(
             |Opening { start, .. }| {
                 (start.timeline, start.after) == (log.timeline, Some(log.after.zxid))
             },
         )
-    }
-
-    /// A gzip header's extra field has a name of two letters and a length.
-    pub(crate) fn to_header(self) -> Vec<u8> {
-        let line = seal(self.line().as_bytes());
-        [b"ZK", &(line.len() as u16).to_le_bytes(), &line[..]].concat()
     }
 }

@@ -9,6 +9,9 @@ pub struct Options {
     /// How long to leave a gap to the shippers of other members, before it is recorded. It is ten
     /// times as long once such a shipper has been seen. Zero.
     pub gap_delay: Duration,
+    /// How long a transaction may wait for its upload, in [`Shipper::ship_in_turn`](crate::Shipper::ship_in_turn).
+    /// If it waits half as long again, a shipper that stands by takes over. One second.
+    pub every: Duration,
     /// The period to store in the archive. History expires once no moment of the stored period needs it.
     pub keep_for: Option<Duration>,
     /// Whether [`keep_for`](Self::keep_for) may be shorter than what the archive has kept so far. Off.
@@ -24,6 +27,7 @@ impl Default for Options {
         Options {
             new_timeline: false,
             gap_delay: Duration::ZERO,
+            every: Duration::from_secs(1),
             keep_for: None,
             shorten: false,
             merge_count: 48,

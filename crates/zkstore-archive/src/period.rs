@@ -17,14 +17,14 @@ impl Archive {
             let line = str::from_utf8(content).ok()?.strip_prefix("keep-for ")?;
             line.strip_suffix(" ms")?.parse().ok().map(Duration::from_millis)
         };
-        let read = |version: u32| self.read_sealed(ObjectKey::Settings(version), parse);
-        catalog.settings.map(read).transpose()
+        let read = |version: u32| self.read_sealed(ObjectKey::Period(version), parse);
+        catalog.period.map(read).transpose()
     }
 
     /// Returns false if another writer has changed it since the listing.
     pub(crate) fn store_period(&self, catalog: &Catalog, period: Duration) -> Result<bool, Error> {
-        let version = catalog.settings.map_or(1, |version| version.saturating_add(1));
+        let version = catalog.period.map_or(1, |version| version.saturating_add(1));
         let line = format!("keep-for {} ms", crate::host::millis(period));
-        self.put_sealed(ObjectKey::Settings(version), line.as_bytes())
+        self.put_sealed(ObjectKey::Period(version), line.as_bytes())
     }
 }

@@ -1,13 +1,14 @@
 //! Proving that an archive restores.
 
 use zkstore_format::Zxid;
-use zkstore_fs::Listing;
-use zkstore_restore::{Restored, fast_forward, restore};
+use zkstore_fs::{Listing, Readable};
+use zkstore_restore::{Selection, restore};
 
 use crate::branch::Branch;
 use crate::catalog::Catalog;
 use crate::error::unless_bad;
 use crate::fetch::{Plan, ZxidRange};
+use crate::key::Base;
 use crate::{Archive, Error, Run};
 
 /// What was found by reading all of an archive.
@@ -38,6 +39,10 @@ impl Archive {
             return Err(error);
         }
         unless_bad(self.stored_period(catalog), &mut verified.faults)?;
+        unless_bad(self.stored_sse(catalog), &mut verified.faults)?;
+        if catalog.has_marker {
+            unless_bad(self.verify_marker(), &mut verified.faults)?;
+        }
         for number in catalog
             .living()
             .filter(|&number| self.named_timeline().is_none_or(|named| named == number))
@@ -78,6 +83,9 @@ impl Archive {
         let fork = branch.lineage[0].1.filter(|_| self.named_timeline().is_none());
         let from = fork.map_or(Zxid::ZERO, |fork| fork.zxid);
         let mut plan = Plan::new(self, branch, ZxidRange::of_states(from, Zxid(u64::MAX)), &[])?;
+        let later =
+            branch.bases.iter().filter(|base| base.zxid > from && base.zxid.is_transaction());
+        later.for_each(|&base| plan.offer_base(base));
         let mut found = std::mem::take(&mut plan.faults);
         let runs = self.replay_all(branch, from, &plan.listing, &mut found);
         if let Some(failure) = plan.take_failure().filter(|failure| !failure.is_bad_object()) {
@@ -106,34 +114,38 @@ impl Archive {
         }
         let mut unproven = Vec::from_iter(branch.bases.iter().filter(|base| base.zxid >= from));
         for run in runs.iter().filter(|run| run.last.zxid >= from) {
-            let first = run.first.zxid.max(from);
-            let snapshots = listing.snapshots.iter().filter(|file| file.zxid <= first).cloned();
             // With no later snapshot to start from, every transaction must be replayed.
-            let logs = listing.logs.iter().filter(|file| file.zxid <= run.last.zxid).cloned();
-            let mut files = Listing::new(snapshots.collect(), logs.collect());
-            files.installed =
-                Some(first).filter(|&first| branch.starts().any(|start| start.zxid == first));
-            let start = restore(&files, &self.restoring().at(first), &mut ());
-            let mut state = start.map_err(|error| failed(error.to_string()))?;
-            let replay_to = |state: &mut Restored, zxid: Zxid| match zxid.counter() {
-                0 => Ok(()),
-                _ => fast_forward(&mut state.tree, &files, &self.restoring().at(zxid), &mut ())
-                    .map(drop)
-                    .map_err(|error| failed(error.to_string())),
+            let replay = |start: Zxid, end: Zxid| {
+                let snapshots = listing.snapshots.iter().filter(|file| file.zxid <= start).cloned();
+                let logs = listing.logs.iter().filter(|file| file.zxid <= end).cloned();
+                let mut files = Listing::new(snapshots.collect(), logs.collect());
+                files.installed =
+                    Some(start).filter(|&zxid| branch.starts().any(|it| it.zxid == zxid));
+                restore(&files, &self.restoring().at(end), &mut Selection::default())
+                    .map_err(|error| failed(error.to_string()))
             };
-            for base in unproven.extract_if(.., |base| {
-                base.zxid > first && base.zxid.is_transaction() && base.zxid <= run.last.zxid
-            }) {
-                replay_to(&mut state, base.zxid)?;
-                if unless_bad(self.prove(base), faults)?
-                    .is_some_and(|other| !state.tree.has_same_data(&other.tree))
-                {
-                    faults.push(failed(format!(
+            let mut start = run.first.zxid.max(from);
+            let is_inside = move |base: &mut &Base| {
+                base.zxid > start && base.zxid.is_transaction() && base.zxid <= run.last.zxid
+            };
+            let inside = Vec::from_iter(unproven.extract_if(.., is_inside));
+            let mut loaded = Vec::new();
+            for base in inside {
+                let state = replay(start, base.zxid)?;
+                loaded.extend(state.report.base.map(|base| base.path));
+                match unless_bad(self.prove(base), faults)? {
+                    Some(other) if state.tree.has_same_data(&other.tree) => start = base.zxid,
+                    Some(_) => faults.push(failed(format!(
                         "{base} is not the state that the transactions give"
-                    )));
+                    ))),
+                    None => {}
                 }
             }
-            replay_to(&mut state, run.last.zxid)?;
+            // The start of an epoch is no transaction, and has the state after the last one.
+            let last = listing.logs.iter().filter_map(|file| Some(file.remote()?.last_zxid()));
+            let end = last.filter(|&zxid| zxid <= run.last.zxid).max().unwrap_or(start).max(start);
+            loaded.extend(replay(start, end)?.report.base.map(|base| base.path));
+            unproven.retain(|base| !loaded.contains(&self.name_of(base).into()));
         }
         for base in unproven {
             unless_bad(self.prove(base), faults)?;

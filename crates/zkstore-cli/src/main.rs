@@ -43,6 +43,9 @@ struct Cli {
     #[arg(long, global = true, value_name = "SIZE", value_parser = args::size)]
     #[arg(help_heading = "Limits", hide_short_help = true)]
     max_memory: Option<u64>,
+
+    #[command(flatten)]
+    access: args::AccessArgs,
 }
 
 fn main() -> ExitCode {
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     name_service::avoid_modules_if_static();
     ceiling::set(cli.max_memory);
+    cli.access.apply();
     zkstore::fs::guard_mappings();
     signals::remove_scratch_when_killed();
     zkstore::fs::TempFolder::remove_abandoned();

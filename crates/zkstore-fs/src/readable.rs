@@ -1,6 +1,8 @@
 use std::fmt::Debug;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use zkstore_format::Zxid;
 
@@ -9,8 +11,10 @@ pub trait Remote: Debug + Send + Sync {
     /// Its bytes. An error of the kind `InvalidData` means that the rest of them is damaged, and
     /// `ConnectionAborted` that the storage has failed.
     fn open(&self) -> io::Result<Box<dyn Read + Send>>;
-    /// How many there are.
+    /// How many bytes are stored. They may be packed, and then are fewer.
     fn size(&self) -> u64;
+    /// Counts how many of those the latest reader has taken.
+    fn progress(&self) -> Arc<AtomicU64>;
     /// The zxid at which it ends, by the word of whoever stores it.
     fn last_zxid(&self) -> Zxid;
     /// The zxid that a log goes straight on from.

@@ -95,7 +95,7 @@ pub use remote::{RemoteFiles, unusable_snapshots};
 pub use replay::fast_forward;
 pub use report::{Base, Loss, Report, Restored};
 pub use restore::restore;
-pub use save::{SaveOptions, save, saved_size};
+pub use save::{SaveOptions, save, save_to, saved_size};
 pub use source::Source;
 pub use time::{Moment, TimeError, moment_at, restorable_ranges};
 pub use visit::for_each_node;

@@ -78,6 +78,11 @@ pub fn save(
     Ok(path)
 }
 
+/// Writes the bytes of the file that [`save`] would write, but with no compression.
+pub fn save_to(view: &View, options: &SaveOptions, output: impl Write) -> Result<(), Error> {
+    Ok(write_stream(view, Some(options), output)?)
+}
+
 /// The size of the file that [`save`] would write. With compression only encoding it tells, so it takes as long.
 pub fn saved_size(view: &View, options: &SaveOptions) -> Result<u64, Error> {
     Ok(compressed_size(options.compression, |output| write_stream(view, Some(options), output))?)
@@ -91,7 +96,13 @@ pub(crate) fn write_stream(
 ) -> Result<(), zkstore_snapshot::Error> {
     let header = format.map(|_| FileHeader::SNAPSHOT);
     let mut writer = StreamWriter::new(output, header, &tables_of(view));
-    try_each_node(view, |node| writer.add(node))??;
+    if view.is_whole() {
+        try_each_node(view, |node| writer.add(node))??;
+    } else {
+        with_blocks(&NodesOf(view.clone()), |mut blocks| {
+            blocks.try_for_each(|block| writer.add_encoded(&block?))
+        })?;
+    }
     writer.finish(format.map(|format| trailer_of(view, format)).as_ref())
 }
 

@@ -28,11 +28,11 @@ use zkstore_tree::{Tree, TreeBuilder, View};
 use crate::digests::has_digest_in_any_form;
 use crate::load::add_tables;
 use crate::save::write_stream;
-use crate::{Error, ErrorKind, SaveOptions};
+use crate::{Error, ErrorKind, SaveOptions, save_to};
 
 /// Writes `view` as ZooKeeper 3.9 writes an uncompressed snapshot file.
 pub fn write_snapshot(view: &View, output: impl Write) -> Result<(), Error> {
-    Ok(write_stream(view, Some(&SaveOptions::default()), output)?)
+    save_to(view, &SaveOptions::default(), output)
 }
 
 /// Writes `view` as a leader does after `SNAP`, up to and including the signature `BenWasHere`.

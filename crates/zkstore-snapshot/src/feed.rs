@@ -39,11 +39,17 @@ impl Feed {
         let input = Input::open(file, mode)?;
         let compression = Compression::sniff(input.read_at(0, &mut [0; 8])?);
         input.damage().map_or(Ok(()), |cause| Err(ErrorKind::Decompress(cause)))?;
-        if compression == Compression::None {
-            return Ok(Feed { compression, bytes: Bytes::Plain(input) });
-        }
         let (path, taken) = (file.path().to_owned(), Arc::default());
-        let stream = decompress(Counted(input.into_stream()?, Arc::clone(&taken)), compression)?;
+        let (stream, taken) = match (compression, file.remote()) {
+            (Compression::None, None) => {
+                return Ok(Feed { compression, bytes: Bytes::Plain(input) });
+            }
+            // Whoever stores it has unpacked it.
+            (Compression::None, Some(remote)) => (input.into_stream()?, remote.progress()),
+            _ => {
+                (decompress(Counted(input.into_stream()?, Arc::clone(&taken)), compression)?, taken)
+            }
+        };
         Ok(Feed {
             compression,
             bytes: Bytes::Compressed { stream, path, taken, pool: BufferPool::default() },
@@ -51,7 +57,7 @@ impl Feed {
     }
 
     pub(crate) fn is_compressed(&self) -> bool {
-        self.compression != Compression::None
+        matches!(self.bytes, Bytes::Compressed { .. })
     }
 
     /// How much of the file was read to get this far into the uncompressed bytes.

@@ -46,8 +46,7 @@ impl<'d> SnapshotWriter<'d> {
 
     /// Adds the next nodes, which are whole and [encoded](NodeRecord::encode) already.
     pub fn add_encoded(&mut self, nodes: &[u8]) -> Result<(), Error> {
-        self.0.write_out()?;
-        self.0.write(nodes)
+        self.0.add_encoded(nodes)
     }
 
     /// Seals it, syncs it, and gives it its real name, which it returns.
@@ -87,6 +86,12 @@ impl<W: Write> StreamWriter<W> {
     pub fn add(&mut self, node: &NodeRecord<'_>) -> Result<(), Error> {
         node.encode(&mut self.buffer);
         if self.buffer.len() >= BUFFER_BYTES { self.write_out() } else { Ok(()) }
+    }
+
+    /// Adds the next nodes, which are whole and [encoded](NodeRecord::encode) already.
+    pub fn add_encoded(&mut self, nodes: &[u8]) -> Result<(), Error> {
+        self.write_out()?;
+        self.write(nodes)
     }
 
     /// Ends it with the trailer, or else with a leader's signature.

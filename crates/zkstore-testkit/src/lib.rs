@@ -8,6 +8,7 @@ mod files;
 mod history;
 pub mod layouts;
 mod leader;
+pub mod mock;
 mod model;
 mod requests;
 mod sim_disk;
@@ -26,3 +27,7 @@ use proptest::test_runner::{Config, RngSeed};
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(2181), failure_persistence: None, ..Config::default() }
 }
+
+/// An age identity for tests. Each of its 32 bytes is 0x42, so it is no secret.
+pub const ARCHIVE_KEY: &str =
+    "AGE-SECRET-KEY-1GFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPQ4EGAEX";

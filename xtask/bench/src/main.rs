@@ -166,7 +166,7 @@ fn run(args: &Args) -> Result<()> {
             Section::Snapshot => snapshot::run(&bench)?,
             Section::Undo => undo::run(&bench)?,
             Section::Mirror => mirror::run(&bench)?,
-            Section::Archive => archive::run(&bench)?,
+            Section::Archive => archive::run(&bench, other.as_ref())?,
             Section::ArchiveMonth => archive::month(&bench)?,
             Section::Log => log::run(&bench)?,
         }

@@ -77,6 +77,9 @@ const LIVE_CHECKS: &[(&str, &str, On, LiveCheck)] = &[
     ("archive", "disaster", On::NewestRelease, archive::disaster),
     ("archive", "s3", On::FirstRelease, archive::s3),
     ("archive", "garage", On::FirstRelease, archive::garage),
+    ("archive", "by_hand", On::FirstRelease, archive::by_hand),
+    ("archive", "storages", On::FirstRelease, archive::isolated::storages),
+    ("archive", "credentials", On::FirstRelease, archive::isolated::credentials),
     ("monitoring", "no_false_alarm", On::NewestRelease, monitoring::no_false_alarm),
     ("healthy", "no_false_refusal", On::EveryRelease, monitoring::no_false_refusal),
     ("monitoring", "metrics", On::FirstRelease, monitoring::metrics),
@@ -144,6 +147,8 @@ struct Args {
 enum Role {
     #[command(hide = true)]
     OpenStore(open_store::Args),
+    #[command(hide = true)]
+    Isolated(archive::isolated::Args),
 }
 
 /// What every check can use.
@@ -168,6 +173,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     process::exit_code(match &args.role {
         Some(Role::OpenStore(args)) => open_store::run(args),
+        Some(Role::Isolated(args)) => archive::isolated::run(args),
         None => run(&args),
     })
 }

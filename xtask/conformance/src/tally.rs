@@ -17,12 +17,18 @@ impl Tally {
         steps: impl FnOnce(&mut Tally) -> Result<()> + Send + 'static,
     ) -> Trial {
         Trial::test(name.clone(), move || {
-            let mut tally = Tally { check: name, failures: Vec::new() };
-            if let Err(error) = steps(&mut tally) {
-                tally.record("setting up", Err(error));
-            }
-            if tally.failures.is_empty() { Ok(()) } else { Err(tally.failures.join("\n").into()) }
+            let failures = Tally::run(name, steps);
+            if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
         })
+    }
+
+    /// Returns the steps that have failed.
+    pub(crate) fn run(name: String, steps: impl FnOnce(&mut Tally) -> Result<()>) -> Vec<String> {
+        let mut tally = Tally { check: name, failures: Vec::new() };
+        if let Err(error) = steps(&mut tally) {
+            tally.record("setting up", Err(error));
+        }
+        tally.failures
     }
 
     pub(crate) fn record(&mut self, what: impl Display, outcome: Result<()>) {

@@ -5,6 +5,7 @@
 pub mod binary;
 pub mod case;
 pub mod data_dir;
+pub mod isolation;
 pub mod minio;
 pub mod mirror_process;
 pub mod process;

@@ -78,9 +78,9 @@ fn faults_in_sources<'n>(crates: impl Iterator<Item = &'n String>) -> Result<Vec
     Ok(faults)
 }
 
-/// An archive's objects are in gzip, and `object_store` is async.
+/// An archive's objects are in gzip or zstd, whose library is in C. And `object_store` is async.
 fn is_needed(layer: &str, dependency: &str) -> bool {
-    layer == "zkstore-archive" && ["flate2", "tokio"].contains(&dependency)
+    layer == "zkstore-archive" && ["cc", "flate2", "tokio"].contains(&dependency)
 }
 
 /// Makes a package of the layer's example. It depends on no other crate, so the layer must re-export

@@ -2,6 +2,7 @@
 
 mod plan;
 mod remote;
+mod tail;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use crate::error::unless_bad;
 use crate::key::Base;
 use crate::{Archive, Error};
 pub(crate) use plan::{Plan, ZxidRange};
+pub use tail::{News, Tail};
 
 const END: Zxid = Zxid(u64::MAX);
 
@@ -40,6 +42,8 @@ pub struct Fetched {
     pub source: Source,
     /// The timeline that it shows.
     pub timeline: u32,
+    /// The zxid at which its last log or snapshot ends.
+    pub end: Zxid,
     /// The objects that it needs and are known to be damaged or missing, or an [`Error::Ended`]. **It lacks what they held.**
     pub faults: Vec<Error>,
     /// The recorded gaps in it, each as the zxids on its two sides.
@@ -52,6 +56,10 @@ impl Fetched {
     /// Its source, unless it has a fault.
     pub fn whole(self) -> Result<Source, Error> {
         self.faults.into_iter().next().map_or(Ok(self.source), Err)
+    }
+
+    fn has_missed(&self) -> bool {
+        self.faults.iter().any(Error::is_missing)
     }
 }
 
@@ -68,45 +76,55 @@ impl Archive {
 
     fn fetch_points(&self, from: Point, until: Point, has_states: bool) -> Result<Fetched, Error> {
         let fetch = |catalog: &Catalog| {
-            let branch = self.chosen_branch(catalog)?;
-            let zxids = |point: Point| match point {
-                Point::Start => Ok((Zxid::ZERO, Zxid::ZERO)),
-                Point::Zxid(zxid) => Ok((zxid, zxid)),
-                Point::Time(time) => self
-                    .around(&branch, time)
-                    .map(|(before, after)| (before, after.map_or(END, Zxid::previous))),
-                Point::End => Ok((END, END)),
-            };
-            let has_first = !has_states || matches!(from, Point::Time(_));
-            let first = zxids(from)?;
-            let last = if until == from { first } else { zxids(until)? };
-            let range = ZxidRange { from: first.0, until: last.1, has_states, has_first };
-            if has_states && range.until < branch.oldest && until != Point::Start {
-                return Err(Error::NotThere(format!(
-                    "that is before the archive's oldest state, which is {}",
-                    branch.oldest
-                )));
-            }
-            let Plan { mut listing, mut faults, gaps, .. } = Plan::new(self, &branch, range, &[])?;
-            let (known_faults, mut left_behind) = (faults.len(), Vec::new());
-            if let (Point::Time(time), []) = (from, &faults[..]) {
-                left_behind = self.left_behind_at(catalog, &branch, time)?;
-                match self.check_complete_at(catalog, &branch, time) {
-                    Err(ended @ Error::Ended { .. }) => {
-                        listing.is_partial = has_states;
-                        faults.push(ended);
-                    }
-                    checked => checked?,
-                }
-            }
-            if has_states {
-                listing.remote_epochs = self.epochs(catalog, &branch, range, &listing)?;
-            }
-            let timeline = branch.timeline;
-            let source = self.source(listing, timeline, range, known_faults);
-            Ok(Fetched { source, timeline, faults, gaps, left_behind })
+            self.fetch_from(catalog, &self.chosen_branch(catalog)?, from, until, has_states)
         };
-        self.despite_changes(fetch, |fetched| fetched.faults.iter().any(Error::is_missing))
+        self.despite_changes(fetch, Fetched::has_missed)
+    }
+
+    fn fetch_from(
+        &self,
+        catalog: &Catalog,
+        branch: &Branch,
+        from: Point,
+        until: Point,
+        has_states: bool,
+    ) -> Result<Fetched, Error> {
+        let zxids = |point: Point| match point {
+            Point::Start => Ok((Zxid::ZERO, Zxid::ZERO)),
+            Point::Zxid(zxid) => Ok((zxid, zxid)),
+            Point::Time(time) => self
+                .around(branch, time)
+                .map(|(before, after)| (before, after.map_or(END, Zxid::previous))),
+            Point::End => Ok((END, END)),
+        };
+        let has_first = !has_states || matches!(from, Point::Time(_));
+        let first = zxids(from)?;
+        let last = if until == from { first } else { zxids(until)? };
+        let range = ZxidRange { from: first.0, until: last.1, has_states, has_first };
+        if has_states && range.until < branch.oldest && until != Point::Start {
+            return Err(Error::NotThere(format!(
+                "that is before the archive's oldest state, which is {}",
+                branch.oldest
+            )));
+        }
+        let Plan { mut listing, mut faults, gaps, end, .. } = Plan::new(self, branch, range, &[])?;
+        let (known_faults, mut left_behind) = (faults.len(), Vec::new());
+        if let (Point::Time(time), []) = (from, &faults[..]) {
+            left_behind = self.left_behind_at(catalog, branch, time)?;
+            match self.check_complete_at(catalog, branch, time) {
+                Err(ended @ Error::Ended { .. }) => {
+                    listing.is_partial = has_states;
+                    faults.push(ended);
+                }
+                checked => checked?,
+            }
+        }
+        if has_states {
+            listing.remote_epochs = self.epochs(catalog, branch, range, &listing)?;
+        }
+        let timeline = branch.timeline;
+        let source = self.source(listing, timeline, range, known_faults);
+        Ok(Fetched { source, timeline, end, faults, gaps, left_behind })
     }
 
     /// Another base stands in for a bad one, unless that brings more faults than were known.

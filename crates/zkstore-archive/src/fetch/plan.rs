@@ -40,6 +40,7 @@ pub(crate) struct Plan {
     /// The objects that are known to be damaged or missing.
     pub(crate) faults: Vec<Error>,
     pub(crate) gaps: Vec<(Zxid, Zxid)>,
+    pub(crate) end: Zxid,
     objects: Vec<RemoteObject>,
     downloads: Arc<Downloads>,
 }
@@ -63,6 +64,7 @@ impl Plan {
         };
         planner.add_all()?;
         let mut plan = planner.plan;
+        plan.end = planner.reached.map_or(range.from, |(zxid, _)| zxid);
         plan.listing.snapshots.sort();
         plan.listing.logs.sort();
         plan.listing.is_partial = range.has_states && !plan.faults.is_empty();
@@ -73,6 +75,14 @@ impl Plan {
         let mut plan = Plan::empty(archive);
         plan.add_base(base);
         plan
+    }
+
+    /// Lists this base too, unless it has one for that zxid.
+    pub(crate) fn offer_base(&mut self, base: Base) {
+        if self.listing.snapshots.iter().all(|other| other.zxid != base.zxid) {
+            self.add_base(base);
+            self.listing.snapshots.sort();
+        }
     }
 
     /// Reads each object that nobody has read yet, and returns all that are damaged or missing.
@@ -92,7 +102,14 @@ impl Plan {
         let mut listing = Listing::default();
         listing.no_logs = NoLogs::Expected;
         let downloads = Downloads::new(archive);
-        Plan { listing, faults: Vec::new(), gaps: Vec::new(), objects: Vec::new(), downloads }
+        Plan {
+            listing,
+            faults: Vec::new(),
+            gaps: Vec::new(),
+            end: Zxid::ZERO,
+            objects: Vec::new(),
+            downloads,
+        }
     }
 
     /// A timeline's own base takes the place of its parent's.
@@ -111,7 +128,7 @@ impl Plan {
     ) -> DataFile {
         let (downloads, is_verified) =
             (Arc::clone(&self.downloads), Arc::new(AtomicBool::new(is_verified)));
-        let object = RemoteObject { downloads, content, is_verified };
+        let object = RemoteObject { downloads, content, is_verified, progress: Arc::default() };
         self.objects.push(object.clone());
         DataFile::of_remote(self.downloads.archive.name_of(key), zxid, Arc::new(object))
     }

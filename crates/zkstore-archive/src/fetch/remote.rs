@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use zkstore_format::{FileHeader, Zxid};
@@ -29,6 +29,7 @@ pub(super) struct RemoteObject {
     pub(super) content: Content,
     /// Whether it has been read to its end, and was sound.
     pub(super) is_verified: Arc<AtomicBool>,
+    pub(super) progress: Arc<AtomicU64>,
 }
 
 #[derive(Debug, Clone)]
@@ -84,21 +85,7 @@ impl RemoteObject {
     /// It ends in an error if the object is not what its key says.
     fn download(&self) -> Result<Download, Error> {
         Ok(match self.content.clone() {
-            Content::Base(base) => {
-                let mut parts = self.downloads.archive.storage().get(&base.to_string())?;
-                let mut hasher = Some(crc32fast::Hasher::new());
-                Box::new(std::iter::from_fn(move || match parts.next() {
-                    Some(part) => Some(
-                        part.inspect(|part| hasher.iter_mut().for_each(|sum| sum.update(part))),
-                    ),
-                    None => (hasher.take()?.finalize() != base.checksum).then(|| {
-                        Err(Error::Damaged {
-                            key: base.to_string(),
-                            why: "it does not have the checksum in its name".into(),
-                        })
-                    }),
-                }))
-            }
+            Content::Base(base) => self.downloads.archive.download_base(base, self.progress())?,
             Content::Log { log, held, first, last, .. } => {
                 let bytes = held.map_or_else(|| self.downloads.read(&log), Ok)?;
                 let mut unpacker = Unpacker::new(&self.downloads.archive, &log, bytes)?;
@@ -129,6 +116,10 @@ impl Remote for RemoteObject {
             Content::Base(base) => base.size,
             Content::Log { log, .. } => log.size,
         }
+    }
+
+    fn progress(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.progress)
     }
 
     fn last_zxid(&self) -> Zxid {

@@ -1,4 +1,4 @@
-//! Shipping every second. A second thread does the upkeep, so that a large snapshot delays nothing.
+//! Shipping without end. A second thread does the upkeep, so that a large snapshot delays nothing.
 
 mod events;
 mod lag;
@@ -16,7 +16,7 @@ pub use events::Event;
 use events::{Reporter, Tell};
 pub use lag::Health;
 
-const SHIP_EVERY: Duration = Duration::from_secs(1);
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// The other members get at least this long to ship what this one lacks.
 const GAP_DELAY: Duration = Duration::from_secs(3);
 /// Finding out again that two histories differ takes downloads and restores.
@@ -55,7 +55,7 @@ impl Follower {
         options.gap_delay = options.gap_delay.max(GAP_DELAY);
         let shipper = Shipper::new(archive, layout.clone(), options);
         let keeper = Mutex::new(Keeper::new(archive, layout, options));
-        let shared = Arc::new(Shared { keeper, health: Mutex::new(Health::new()) });
+        let shared = Arc::new(Shared { keeper, health: Mutex::new(Health::new(options.every)) });
         let ((stop, stopped), (tidy, requests)) = (mpsc::channel(), mpsc::sync_channel(1));
         let tell: Tell = Arc::new(tell);
         let (own, told) = (Arc::clone(&shared), Reporter::new("shipping", Arc::clone(&tell)));
@@ -108,14 +108,13 @@ impl Shared {
         let (mut has_worked, mut is_last) = (false, false);
         loop {
             let started = Instant::now();
-            // Members that keep in step would upload the same transactions at the same moment.
-            let mut pause = SHIP_EVERY.mul_f64(1.0 - 0.2 * fastrand::f64());
-            let outcome = if has_worked {
-                shipper.ship()
-            } else {
-                self.keeper.lock().ship_with(&mut shipper)
+            let outcome = match (has_worked, is_last) {
+                (false, _) => self.keeper.lock().ship_with(&mut shipper),
+                (true, false) => shipper.ship_in_turn(),
+                (true, true) => shipper.ship(),
             };
-            self.health.lock().note_round(started, outcome.as_ref().ok());
+            let mut pause = outcome.as_ref().map_or(REST_AFTER_FAILURE, |shipped| shipped.pause);
+            self.health.lock().note_round(outcome.as_ref().ok());
             let is_left = outcome.as_ref().map_or(true, |shipped| {
                 shipped.is_waiting || (is_last && shipped.is_unconfirmed && shipper.ship().is_err())
             });

@@ -7,7 +7,7 @@ use crate::branch::{Branch, BranchStep};
 use crate::coverage::CoveredRange;
 use crate::key::{LogObject, RunStart};
 use crate::local::Local;
-use crate::log_object::Packer;
+use crate::packer::Packer;
 use crate::ship::{has_first_of, shared_end};
 use crate::{Archive, Error, Position};
 
@@ -91,7 +91,7 @@ impl Archive {
             None => {
                 let Some(state) = local.base_at(near) else { return Ok(0) };
                 let timeline = branch.root();
-                NewBase::of(state, timeline)?.send(self)?;
+                NewBase::of(self, state, timeline)?.send()?;
                 self.put(
                     RunStart { timeline, zxid: near, after: None, is_gap: false },
                     Vec::new(),
@@ -100,7 +100,7 @@ impl Archive {
             }
         };
         let send = |packer: Packer, last: Zxid| {
-            self.put(LogObject { last: Some(last), level: 1, ..packer.log() }, packer.finish())
+            self.put(LogObject { last: Some(last), level: 1, ..packer.log() }, packer.finish()?)
         };
         let after = after.filter(|after| Some(after.zxid) == covered.after);
         let after = after.unwrap_or(Position::untimed(covered.after.unwrap_or(near)));
@@ -115,8 +115,8 @@ impl Archive {
                 packer.ends_before(&record.header) || packer.log().timeline != owner
             };
             packer.take_if(is_done).map(|done| send(done, end.zxid)).transpose()?;
-            let packer = packer.get_or_insert_with(|| Packer::new(owner, end));
-            packer.add(&record.header, record.frame.payload);
+            let packer = packer.get_or_insert_with(|| Packer::new(self, owner, end));
+            packer.add(&record.header, record.frame.payload)?;
             count += 1;
             Ok(true)
         })?;

@@ -104,10 +104,10 @@ impl Keeper {
     ) -> Result<bool, Error> {
         let Some(state) = local.base_at(covered.first) else { return Ok(false) };
         let timeline = branch.owner_of_base(covered);
-        let new = NewBase::of(state, timeline)?;
+        let new = NewBase::of(&self.archive, state, timeline)?;
         let is_ours = catalog.timelines[&timeline].accepted.iter().any(|base| base.is(&new.base))
             || self.archive.has_start_of(branch, covered, local)?;
-        is_ours.then(|| new.send(&self.archive)).transpose().map(|sent| sent.is_some())
+        is_ours.then(|| new.send()).transpose().map(|sent| sent.is_some())
     }
 
     /// The directory no longer has the earlier states of this range, but its last can still be saved.
@@ -123,6 +123,6 @@ impl Keeper {
             shared.filter(|&zxid| zxid == covered.last).and_then(|zxid| local.base_at(zxid));
         let Some(state) = state else { return Ok(false) };
         self.archive.note_end(log)?;
-        NewBase::of(state, log.timeline)?.send(&self.archive).map(|()| true)
+        NewBase::of(&self.archive, state, log.timeline)?.send().map(|()| true)
     }
 }

@@ -8,7 +8,8 @@ use zkstore_format::Zxid;
 use crate::branch::BranchStep;
 use crate::catalog::{Catalog, TimelineObjects};
 use crate::key::LogObject;
-use crate::log_object::{LARGE_BYTES, Packer};
+use crate::log_object::LARGE_BYTES;
+use crate::packer::Packer;
 use crate::times::is_borne_out;
 use crate::{Archive, Error};
 
@@ -89,12 +90,12 @@ fn groups(
 fn merge(archive: &Archive, steps: &[BranchStep], next: Zxid) -> Result<usize, Error> {
     let parts = Vec::from_iter(steps.iter().filter_map(BranchStep::log));
     let (mut packer, mut reached) =
-        (Packer::new(parts[0].timeline, parts[0].after), parts[0].after.zxid);
+        (Packer::new(archive, parts[0].timeline, parts[0].after), parts[0].after.zxid);
     let followers = parts.iter().skip(1).map(|part| part.after.zxid).chain([next]);
     for (part, next) in parts.iter().zip(followers) {
         let end = archive.unpack(part, |header, payload| {
             if header.zxid > packer.end.zxid {
-                packer.add(header, payload);
+                packer.add(header, payload)?;
             }
             Ok(())
         })?;
@@ -103,7 +104,7 @@ fn merge(archive: &Archive, steps: &[BranchStep], next: Zxid) -> Result<usize, E
             return Err(LogObject::missing(part.timeline, reached));
         }
     }
-    let (level, bytes) = (parts[0].level.saturating_add(1), packer.finish());
+    let (level, bytes) = (parts[0].level.saturating_add(1), packer.finish()?);
     let merged = LogObject { last: Some(reached), level, size: bytes.len() as u64, ..*parts[0] };
     archive.put(merged, bytes)?;
     archive.end_of(&merged)?;

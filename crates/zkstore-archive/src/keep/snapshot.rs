@@ -61,17 +61,17 @@ impl Keeper {
         let Some(state) = zxid.filter(is_new).and_then(|zxid| local.base_at(zxid)) else {
             return Ok(None);
         };
-        let new = NewBase::of(state, last.timeline)?;
+        let new = NewBase::of(&self.archive, state, last.timeline)?;
         if !pays(new.base.size) {
             self.spurned_size = new.base.size;
             return Ok(None);
         }
         self.spurned_size = 0;
         // Making it took a while, in which another member's keeper may have sent one.
-        let catalog = self.archive.catalog()?;
+        let catalog = self.archive.writers_catalog()?;
         if self.archive.present_branch(&catalog)?.is_none_or(|now| now.bases.last() != newest) {
             return Ok(None);
         }
-        new.send(&self.archive).map(|()| zxid)
+        new.send().map(|()| zxid)
     }
 }

@@ -1,42 +1,46 @@
 //! Keeping up with a running server, at one short listing and one upload each time.
+//!
+//! The shipper that wrote the last log writes the next. The others stand by: they download each log,
+//! whose key they know without a listing, and take over when one is late. That only saves requests.
+//! It is still the create-only put that keeps writers apart.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
 
-use zkstore_format::TxnHeader;
-use zkstore_fs::Layout;
-use zkstore_log::{Record, TailEvent, Tailer, fingerprint};
+use zkstore_log::fingerprint;
 
+use super::unshipped::Unshipped;
 use super::{Confirmed, Shipped};
 use crate::key::LogObject;
-use crate::log_object::{FULL_BYTES, Packer};
+use crate::log_object::Unpacker;
+use crate::packer::Packer;
 use crate::{Archive, Error, Position};
+
+/// The next upload's listing confirms a log. If that is this far off, the log gets a listing of its own.
+const CONFIRM_WITHIN: Duration = Duration::from_secs(15);
 
 /// A place at which the directory and the archive's newest logs agree.
 #[derive(Debug)]
 pub(super) struct ShipCursor {
     /// The newest log that it knows of.
     head: LogObject,
+    is_head_ours: bool,
     /// Whether all of the head has been compared.
     is_head_agreed: bool,
     /// Both have all up to here.
     agreed: Position,
-    /// A put also succeeds under a key that was merged away, where no reader looks. So a log of
-    /// ours counts only once a listing has shown that the archive ends with it, or goes on from it.
-    has_unconfirmed: bool,
+    unconfirmed: Option<Unconfirmed>,
     /// Whether it has seen another shipper's log.
     pub(super) has_company: bool,
     unshipped: Unshipped,
 }
 
-/// The directory's transactions after the agreed one.
-#[derive(Debug)]
-struct Unshipped {
-    tailer: Tailer,
-    queue: VecDeque<(TxnHeader, Vec<u8>)>,
-    /// The join has vouched for the changes of epoch up to here.
-    epoch: u32,
-    /// After a gap, a rewind, damage or an election, only a new join can tell what follows.
-    is_lost: bool,
+/// A put also succeeds under a key that was merged away, where no reader looks. So a log of ours counts
+/// only once a listing has shown that the archive ends with it, or goes on from it.
+#[derive(Debug, Clone, Copy)]
+struct Unconfirmed {
+    logged_after: Duration,
+    sent_at: Duration,
 }
 
 #[derive(PartialEq)]
@@ -49,33 +53,46 @@ enum Compared {
 
 impl ShipCursor {
     /// It compares `anchor` again, so that a change since the join cannot go unseen.
-    pub(super) fn new(
-        archive: &Archive,
-        layout: &Layout,
-        anchor: LogObject,
-        epoch: u32,
-    ) -> ShipCursor {
-        let tailer =
-            Tailer::new(layout.clone(), anchor.after.zxid, archive.restoring().read_options());
+    pub(super) fn new(anchor: LogObject, is_ours: bool, unshipped: Unshipped) -> ShipCursor {
         ShipCursor {
             head: anchor,
+            is_head_ours: is_ours,
             is_head_agreed: false,
             agreed: anchor.after,
-            has_unconfirmed: false,
+            unconfirmed: None,
             has_company: false,
-            unshipped: Unshipped { tailer, queue: VecDeque::new(), epoch, is_lost: false },
+            unshipped,
         }
     }
 
-    /// Returns false if anything is not as simple as two histories that go on alike.
+    /// The archive has all that was logged before this, by the host's steady clock.
+    pub(super) fn complete_until(&self) -> Duration {
+        self.unconfirmed.map_or(self.unshipped.since(), |log| log.logged_after)
+    }
+
+    /// Returns false if anything is not as simple as two histories that go on alike. It lets a
+    /// transaction wait for `every`.
     pub(super) fn keep_up(
         &mut self,
         archive: &Archive,
         shipped: &mut Shipped,
+        every: Duration,
         is_look_due: bool,
     ) -> Result<bool, Error> {
-        let must_look = self.has_unconfirmed || (is_look_due && self.is_head_agreed);
-        if self.unshipped.front().is_none() && !must_look {
+        self.unshipped.fill();
+        let is_stale = |log: Unconfirmed| {
+            archive.host().elapsed().saturating_sub(log.sent_at)
+                >= with_grace(every).min(CONFIRM_WITHIN)
+        };
+        let is_behind = !self.is_head_agreed && self.unshipped.is_empty();
+        let must_look = self.unconfirmed.is_some_and(is_stale) || (is_look_due && !is_behind);
+        while !must_look && !every.is_zero() && !self.is_head_ours && self.is_due(archive, every) {
+            if !self.follow_other(archive) {
+                break;
+            }
+        }
+        if !must_look && !self.is_due(archive, every) {
+            shipped.is_unconfirmed = self.unconfirmed.is_some();
             return Ok(!self.unshipped.is_lost);
         }
         let (began_at, mut lost_race_at) = (self.agreed, None);
@@ -83,13 +100,13 @@ impl ShipCursor {
             let compared = self.compare_news(archive)?;
             (shipped.has_seen_end, shipped.is_unconfirmed) = (compared == Compared::Same, false);
             match compared {
-                Compared::Same => self.has_unconfirmed = false,
+                Compared::Same => self.unconfirmed = None,
                 // Only a join can confirm it, if the directory never comes to the archive's end.
-                Compared::Ahead if self.has_unconfirmed && self.agreed == began_at => {
+                Compared::Ahead if self.unconfirmed.is_some() && self.agreed == began_at => {
                     return Ok(false);
                 }
                 Compared::Ahead => {
-                    shipped.is_unconfirmed = self.has_unconfirmed;
+                    shipped.is_unconfirmed = self.unconfirmed.is_some();
                     return Ok(!self.unshipped.is_lost);
                 }
                 Compared::Different => return Ok(false),
@@ -100,16 +117,45 @@ impl ShipCursor {
             if self.unshipped.is_lost || lost_race_at == Some(self.agreed) {
                 return Ok(false);
             }
-            if self.unshipped.queue.is_empty() {
+            if !self.is_due(archive, every) {
                 return Ok(true);
             }
             if !self.send(archive, shipped)? {
                 lost_race_at = Some(self.agreed);
-            } else if !has_more && self.unshipped.queue.is_empty() {
+            } else if !has_more && self.unshipped.is_empty() {
                 shipped.is_unconfirmed = true;
                 return Ok(true);
             }
         }
+    }
+
+    /// Whether a transaction has waited for as long as it may.
+    fn is_due(&self, archive: &Archive, every: Duration) -> bool {
+        let waited = archive.host().elapsed().saturating_sub(self.unshipped.since());
+        !self.unshipped.is_empty()
+            && waited >= if self.is_head_ours { every } else { with_grace(every) }
+    }
+
+    /// Whether another shipper has gone on with our transactions. This confirms nothing, and is only a
+    /// reason to wait. Whatever goes wrong here, the listing that follows will meet it too.
+    fn follow_other(&mut self, archive: &Archive) -> bool {
+        let next = LogObject::new(self.head.format, self.head.timeline, self.agreed);
+        let log = if self.is_head_agreed { next } else { self.head };
+        let Ok(stored) = archive.read(&log.to_string()) else { return false };
+        if self.is_head_agreed {
+            self.take_head(LogObject { size: stored.len() as u64, ..next });
+        } else if stored.len() as u64 != log.size {
+            return false;
+        }
+        let compared =
+            archive.decrypt_log(&log, stored).and_then(|it| self.compare_head(archive, it));
+        self.unshipped.fill();
+        compared.is_ok_and(|compared| compared != Compared::Different)
+    }
+
+    fn take_head(&mut self, log: LogObject) {
+        (self.head, self.is_head_ours, self.is_head_agreed, self.has_company) =
+            (log, false, false, true);
     }
 
     /// Compares the logs that others have added. Each must begin just where the one before ends.
@@ -124,11 +170,11 @@ impl ShipCursor {
                 if log.after.zxid != self.agreed.zxid {
                     return Ok(Compared::Different);
                 }
-                (self.head, self.is_head_agreed, self.has_company) = (log, false, true);
+                self.take_head(log);
             }
             if !self.is_head_agreed {
-                match self.compare_head(archive) {
-                    Ok(Compared::Same) => self.is_head_agreed = true,
+                match archive.read_log(&self.head).and_then(|it| self.compare_head(archive, it)) {
+                    Ok(Compared::Same) => {}
                     Err(error) if error.is_bad_object() => return Ok(Compared::Different),
                     other => return other,
                 }
@@ -137,15 +183,15 @@ impl ShipCursor {
         Ok(Compared::Same)
     }
 
-    fn compare_head(&mut self, archive: &Archive) -> Result<Compared, Error> {
+    fn compare_head(&mut self, archive: &Archive, bytes: Arc<[u8]>) -> Result<Compared, Error> {
         let (mut compared, mut scratch) = (Compared::Same, Vec::new());
-        let end = archive.unpack(&self.head, |header, theirs| {
+        let end = Unpacker::new(archive, &self.head, bytes)?.visit_all(|header, theirs| {
             if header.zxid > self.agreed.zxid && compared == Compared::Same {
                 match self.unshipped.front() {
                     Some(ours)
                         if fingerprint(ours, &mut scratch) == fingerprint(theirs, &mut scratch) =>
                     {
-                        self.unshipped.queue.pop_front();
+                        self.unshipped.remove(1);
                         self.agreed = Position::of(header);
                     }
                     Some(_) => compared = Compared::Different,
@@ -155,61 +201,31 @@ impl ShipCursor {
             Ok(())
         })?;
         // One with no transaction is the claim of a gap.
-        Ok(if end == self.head.after { Compared::Different } else { compared })
+        let compared = if end == self.head.after { Compared::Different } else { compared };
+        self.is_head_agreed = compared == Compared::Same;
+        Ok(compared)
     }
 
     /// Returns false if another shipper was first.
     fn send(&mut self, archive: &Archive, shipped: &mut Shipped) -> Result<bool, Error> {
-        let mut packer = Packer::new(self.head.timeline, self.agreed);
-        for (header, payload) in &self.unshipped.queue {
-            if packer.ends_before(header) {
+        let mut packer = Packer::new(archive, self.head.timeline, self.agreed);
+        for pending in self.unshipped.queued() {
+            if packer.ends_before(&pending.header) {
                 break;
             }
-            packer.add(header, payload);
+            packer.add(&pending.header, &pending.payload)?;
         }
         let (end, count) = (packer.end, packer.count);
         let Some(log) = shipped.send(archive, packer)? else { return Ok(false) };
-        (self.head, self.agreed, self.has_unconfirmed) = (log, end, true);
-        self.unshipped.queue.drain(..count as usize);
+        (self.head, self.is_head_ours, self.agreed) = (log, true, end);
+        let (logged_after, sent_at) = (self.unshipped.since(), archive.host().elapsed());
+        self.unconfirmed = Some(Unconfirmed { logged_after, sent_at });
+        self.unshipped.remove(count as usize);
         Ok(true)
     }
 }
 
-impl Unshipped {
-    fn front(&mut self) -> Option<&[u8]> {
-        if self.queue.is_empty() {
-            self.read_more();
-        }
-        self.queue.front().map(|(_, payload)| &payload[..])
-    }
-
-    /// Reads about as much as one log takes. Returns whether there may be more.
-    fn fill(&mut self) -> bool {
-        let mut bytes: usize = self.queue.iter().map(|(_, payload)| payload.len()).sum();
-        while bytes < FULL_BYTES {
-            match self.read_more() {
-                0 => return false,
-                more => bytes += more,
-            }
-        }
-        true
-    }
-
-    /// Returns how many bytes it has added.
-    fn read_more(&mut self) -> usize {
-        // A member that is sent a snapshot keeps its uncommitted transactions, just before the new epoch.
-        let is_plain =
-            |record: Record<'_>| record.zxid().epoch() <= self.epoch && record.txn().is_ok();
-        match (!self.is_lost).then(|| self.tailer.poll()) {
-            Some(Ok(Some(TailEvent::Records(block)))) if block.records().all(is_plain) => {
-                self.queue.extend(
-                    block.records().map(|record| (record.header, record.frame.payload.to_vec())),
-                );
-                return block.as_bytes().len();
-            }
-            Some(Ok(None)) => {}
-            _ => self.is_lost = true,
-        }
-        0
-    }
+/// The shipper whose turn it is gets this long for a transaction, with its listing and its upload.
+fn with_grace(every: Duration) -> Duration {
+    every.saturating_add(every / 2)
 }

@@ -7,23 +7,26 @@ use super::join::{JoinOutcome, Joiner, Onset};
 use super::{Confirmed, Shipped};
 use crate::base::NewBase;
 use crate::claim::{Beginning, Cause};
-use crate::key::{FORMAT, LogObject, ObjectKey, RunStart};
+use crate::key::{LogObject, ObjectKey, RunStart};
 use crate::local::NextInLog;
-use crate::log_object::Packer;
 use crate::opening::Opening;
+use crate::packer::Packer;
 use crate::position::Fork;
 use crate::{Archive, Error, Notice, Position};
 
 impl Archive {
     /// The logs of a timeline that begin at `zxid` or later. `None` if the listing shows anything else
     /// that makes history, such as a merged log, a later start or a later timeline.
-    pub(super) fn logs_from(
+    pub(crate) fn logs_from(
         &self,
         timeline: u32,
         zxid: Zxid,
     ) -> Result<Option<Vec<LogObject>>, Error> {
         let (objects, mut logs) = (self.list(&LogObject::prefix(timeline, zxid))?, Vec::new());
-        for key in objects.iter().filter_map(|object| ObjectKey::parse(&object.key, object.size)) {
+        let format = self.listed_format();
+        for key in
+            objects.iter().filter_map(|object| ObjectKey::parse(&object.key, object.size, format))
+        {
             match key {
                 ObjectKey::Log(log) if (log.timeline, log.last) == (timeline, None) => {
                     logs.push(log)
@@ -36,7 +39,7 @@ impl Archive {
                 _ => {}
             }
         }
-        Ok(objects.iter().any(|object| object.key == FORMAT).then_some(logs))
+        Ok(objects.iter().any(|object| object.key == format.marker()).then_some(logs))
     }
 
     /// Whether nothing comes after this log. Its key then was not merged away before it was written.
@@ -51,10 +54,10 @@ impl Shipped {
     pub(super) fn send(
         &mut self,
         archive: &Archive,
-        packer: Packer,
+        packer: Packer<'_>,
     ) -> Result<Option<LogObject>, Error> {
         let (log, end, count) = (packer.log(), packer.end.zxid, packer.count);
-        let (went_back, bytes) = (packer.clock_went_back, packer.finish());
+        let (went_back, bytes) = (packer.clock_went_back, packer.finish()?);
         let log = LogObject { size: bytes.len() as u64, ..log };
         if !archive.put(log, bytes)? {
             return Ok(None);
@@ -75,10 +78,11 @@ impl Joiner<'_> {
         after: Position,
         ours: Zxid,
     ) -> Result<JoinOutcome, Error> {
-        let (mut packer, mut anchor, mut is_last) = (Packer::new(timeline, after), None, true);
+        let (mut packer, mut anchor, mut is_last) =
+            (Packer::new(self.archive, timeline, after), None, true);
         let (archive, shipped) = (self.archive, &mut *self.shipped);
         // No log may build on one that is unconfirmed.
-        let mut send = |packer: Packer| {
+        let mut send = |packer: Packer<'_>| {
             anchor = shipped.send(archive, packer)?;
             is_last = anchor.as_ref().map_or(Ok(false), |log| archive.ends_with(log))?;
             Ok::<bool, Error>(is_last)
@@ -86,12 +90,12 @@ impl Joiner<'_> {
         let mut reached = ours;
         self.local.read_after(ours, |record| {
             if packer.ends_before(&record.header) {
-                let next = Packer::new(timeline, packer.end);
+                let next = Packer::new(archive, timeline, packer.end);
                 if !send(std::mem::replace(&mut packer, next))? {
                     return Ok(false);
                 }
             }
-            packer.add(&record.header, record.frame.payload);
+            packer.add(&record.header, record.frame.payload)?;
             reached = record.zxid();
             Ok(true)
         })?;
@@ -118,9 +122,9 @@ impl Joiner<'_> {
     ) -> Result<JoinOutcome, Error> {
         let zxid = state.tree.zxid();
         let start = RunStart { timeline, zxid, after: Some(tip.zxid), is_gap: true };
-        let opening = Opening { start, base: NewBase::of(state, timeline)?.offer(self.archive)? };
+        let opening = Opening { start, base: NewBase::of(self.archive, state, timeline)?.offer()? };
         if !self.archive.claim_gap(tip, opening)?
-            || !self.archive.ends_with(&LogObject::new(timeline, tip))?
+            || !self.archive.ends_with(&LogObject::new(opening.base.format, timeline, tip))?
         {
             return Ok(JoinOutcome::Again);
         }
@@ -147,22 +151,22 @@ impl Joiner<'_> {
             Onset::Log { after, ours } => (after, ours, None),
             Onset::State { state, is_gap } => {
                 let (zxid, after) = (state.tree.zxid(), fork.map(|fork| fork.zxid));
-                let base = NewBase::of(*state, timeline)?;
+                let base = NewBase::of(self.archive, *state, timeline)?;
                 // Making it took a while, in which another member may have begun.
-                if self.archive.catalog()?.next_timeline()? != timeline {
+                if self.archive.writers_catalog()?.next_timeline()? != timeline {
                     return Ok(JoinOutcome::Again);
                 }
                 let start = RunStart { timeline, zxid, after, is_gap };
-                let opening = Opening { start, base: base.offer(self.archive)? };
+                let opening = Opening { start, base: base.offer()? };
                 (Position::untimed(zxid), zxid, Some(opening))
             }
         };
-        let mut first = Packer::new(timeline, after);
+        let mut first = Packer::new(self.archive, timeline, after);
         self.local.read_after(ours, |record| {
-            first.add(&record.header, record.frame.payload);
+            first.add(&record.header, record.frame.payload)?;
             Ok(false)
         })?;
-        let log = (first.count > 0).then(|| (first.log(), first.finish()));
+        let log = if first.count > 0 { Some((first.log(), first.finish()?)) } else { None };
         let claim = Beginning { fork, cause, opening, log };
         let is_empty = claim.opening.is_none() && claim.log.is_none();
         if is_empty || !self.archive.claim_timeline(timeline, &claim)? {

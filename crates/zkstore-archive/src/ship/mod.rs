@@ -14,6 +14,7 @@ mod join;
 mod rejoin;
 mod shipped;
 mod signs;
+mod unshipped;
 
 use std::time::Duration;
 
@@ -32,6 +33,9 @@ use signs::Signs;
 const LOGS_BETWEEN_TIDIES: u64 = 32;
 /// While the server is idle, it makes sure this often that the archive still ends where it did.
 const LOOK_EVERY: Duration = Duration::from_secs(50);
+/// A cursor reads only the end of a log, and must see soon that a transaction is late.
+const POLL_FOLLOWING: Duration = Duration::from_millis(50);
+const POLL_OTHERWISE: Duration = Duration::from_secs(1);
 const LONGEST_ON_DROPPED_TAIL: Duration = Duration::from_secs(60);
 
 /// Feeds an archive from one directory, which may be in use. It never changes that directory.
@@ -97,19 +101,36 @@ impl Shipper {
     ///
     /// The first call restores the directory and proves the storage, and ships nothing if either fails.
     ///
-    /// To follow a server, call it every second. While the server is idle it makes a request about once
-    /// a minute. After an error the archive is still valid, and the next call catches up.
+    /// After an error the archive is still valid, and the next call catches up.
     pub fn ship(&mut self) -> Result<Shipped, Error> {
-        let started = self.archive.now();
+        self.ship_within(Duration::ZERO)
+    }
+
+    /// Like [`ship`](Self::ship), for following a server. Call it again after [`Shipped::pause`].
+    ///
+    /// It uploads once in [`Options::every`], and only if no other member's shipper does so. While the
+    /// server is idle, it makes a request about once a minute.
+    pub fn ship_in_turn(&mut self) -> Result<Shipped, Error> {
+        self.ship_within(self.options.every)
+    }
+
+    fn ship_within(&mut self, every: Duration) -> Result<Shipped, Error> {
+        let started = self.archive.host().elapsed();
         self.judge_directory()?;
         let Shipped { confirmed, is_unconfirmed, is_waiting, has_seen_end, .. } = &mut self.shipped;
         (*confirmed, *is_unconfirmed, *is_waiting, *has_seen_end) = (None, false, false, false);
-        if !self.keep_up()? {
+        if !self.keep_up(every)? {
             self.place = None;
-            self.join()?;
+            self.join(started)?;
         }
         self.check_not_left_behind()?;
-        self.signs.leave_if_due(&self.archive, &self.layout, &self.shipped, started)?;
+        let (complete_until, pause) = match &self.place {
+            Some(Place::Following(cursor)) => (cursor.complete_until(), POLL_FOLLOWING),
+            _ => (started, POLL_OTHERWISE),
+        };
+        self.shipped.lag = self.archive.host().elapsed().saturating_sub(complete_until);
+        self.shipped.pause = pause;
+        self.signs.leave_if_due(&self.archive, &self.layout, &self.shipped)?;
 
         let mut shipped = std::mem::take(&mut self.shipped);
         self.untidy_logs += shipped.objects;
@@ -156,13 +177,13 @@ impl Shipper {
     }
 
     /// Returns false if it must join.
-    fn keep_up(&mut self) -> Result<bool, Error> {
+    fn keep_up(&mut self, every: Duration) -> Result<bool, Error> {
         let now = self.archive.host().elapsed();
         let is_look_due = now.saturating_sub(self.looked_at) >= LOOK_EVERY;
         let keeps_up = match &mut self.place {
             None => false,
             Some(Place::Following(cursor)) => {
-                let keeps_up = cursor.keep_up(&self.archive, &mut self.shipped, is_look_due);
+                let keeps_up = cursor.keep_up(&self.archive, &mut self.shipped, every, is_look_due);
                 self.has_company |= cursor.has_company;
                 keeps_up?
             }

@@ -7,6 +7,7 @@ use zkstore_fs::Layout;
 
 use super::cursor::ShipCursor;
 use super::join::{JoinOutcome, Joiner};
+use super::unshipped::Unshipped;
 use super::{Looks, Place, Shipper, looks_of};
 use crate::catalog::Catalog;
 use crate::key::LogObject;
@@ -19,7 +20,7 @@ const MOST_ATTEMPTS: usize = 100;
 const PATIENCE_WITH_COMPANY: u32 = 10;
 
 impl Shipper {
-    pub(super) fn join(&mut self) -> Result<(), Error> {
+    pub(super) fn join(&mut self, started: Duration) -> Result<(), Error> {
         let (mut goal, mut failed_on) = (None, None::<(Catalog, Error)>);
         let mut was_refused = false;
         for _ in 0..MOST_ATTEMPTS {
@@ -68,7 +69,7 @@ impl Shipper {
                     return Ok(());
                 }
                 Ok(JoinOutcome::Level(anchor)) => {
-                    self.take_place(&local, looks, anchor);
+                    self.take_place(&local, looks, anchor, started);
                     (self.waiting_since, self.on_dropped_tail, self.looked_at) = (None, None, now);
                     return Ok(());
                 }
@@ -95,7 +96,13 @@ impl Shipper {
         Err(failed_on.map_or_else(Error::keeps_changing, |(_, error)| error))
     }
 
-    fn take_place(&mut self, local: &Local, looks: Option<Looks>, anchor: Option<LogObject>) {
+    fn take_place(
+        &mut self,
+        local: &Local,
+        looks: Option<Looks>,
+        anchor: Option<LogObject>,
+        joined_at: Duration,
+    ) {
         let confirmed = self.shipped.confirmed;
         self.has_seen_history |= confirmed.is_some();
         self.archive.memory().has_taken_directory |= confirmed.is_some();
@@ -105,8 +112,10 @@ impl Shipper {
         self.shipped.has_seen_end &= !is_bare_copy;
         self.place = Some(match anchor.zip(confirmed).filter(|_| !is_bare_copy) {
             Some((anchor, state)) => {
-                let cursor =
-                    ShipCursor::new(&self.archive, &self.layout, anchor, state.zxid.epoch());
+                let (after, epoch) = (anchor.after.zxid, state.zxid.epoch());
+                let unshipped =
+                    Unshipped::new(&self.archive, &self.layout, after, epoch, joined_at);
+                let cursor = ShipCursor::new(anchor, self.shipped.objects > 0, unshipped);
                 Place::Following(Box::new(cursor))
             }
             None => {
@@ -116,10 +125,15 @@ impl Shipper {
     }
 
     fn list(&mut self) -> Result<Catalog, Error> {
-        let catalog = self.archive.catalog()?;
-        if !self.is_storage_proven || !catalog.has_format {
+        let mut catalog = self.archive.writers_catalog()?;
+        if !self.is_storage_proven || !catalog.has_marker {
             self.archive.prove_storage()?;
             self.is_storage_proven = true;
+        }
+        if !catalog.has_marker {
+            self.archive.store_sse(&catalog)?;
+            // Another writer may have begun the archive first, with other settings.
+            catalog = self.archive.writers_catalog()?;
         }
         if self.has_seen_history && catalog.present().is_none() {
             self.shipped.tell(Notice::Vanished);

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use zkstore_format::Zxid;
 
 use crate::Notice;
@@ -16,6 +18,10 @@ pub struct Shipped {
     pub confirmed: Option<Confirmed>,
     /// Whether its last object counts only once the next call has confirmed it. That never holds for the first call.
     pub is_unconfirmed: bool,
+    /// All that the directory had this long ago is known to be in the archive, unless it [is waiting](Self::is_waiting).
+    pub lag: Duration,
+    /// How soon [`Shipper::ship_in_turn`](crate::Shipper::ship_in_turn) wants to be called again.
+    pub pause: Duration,
     /// Whether the directory has more, which waits for [`Options::gap_delay`](crate::Options::gap_delay).
     pub is_waiting: bool,
     /// Whether it is time for [`Keeper::tidy`](crate::Keeper::tidy).

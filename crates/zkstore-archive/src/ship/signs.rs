@@ -5,6 +5,7 @@ use std::time::Duration;
 use zkstore_fs::Layout;
 
 use super::{Confirmed, Shipped};
+use crate::host::millis;
 use crate::key::{ObjectKey, SignOfLife};
 use crate::{Archive, Error};
 
@@ -12,33 +13,29 @@ const SIGN_EVERY: Duration = Duration::from_secs(180);
 
 #[derive(Debug, Default)]
 pub(super) struct Signs {
-    /// The time of day at which the last shipment began.
-    last_started: Option<i64>,
+    has_shipped: bool,
     considered_at: Option<Duration>,
     has_seen_server: bool,
 }
 
 impl Signs {
-    /// The shipment began at the time `started`.
     pub(super) fn leave_if_due(
         &mut self,
         archive: &Archive,
         layout: &Layout,
         shipped: &Shipped,
-        started: i64,
     ) -> Result<(), Error> {
-        let previous = self.last_started.replace(started);
-        // Before it sent its last object, it confirmed all that the previous shipment had read.
-        let time = if shipped.is_unconfirmed { previous } else { Some(started) };
+        let has_shipped = std::mem::replace(&mut self.has_shipped, true);
+        let time = archive.now().saturating_sub(millis(shipped.lag));
         let end = shipped.confirmed.filter(|_| shipped.has_seen_end);
         let now = archive.host().elapsed();
         let is_due = self.considered_at.is_none_or(|at| now.saturating_sub(at) >= SIGN_EVERY);
-        let (Some(Confirmed { timeline, zxid }), Some(time), true) = (end, time, is_due) else {
+        let (Some(Confirmed { timeline, zxid }), true) = (end, is_due) else {
             return Ok(());
         };
         // One shipment from a directory with no server says nothing of the cluster, which may have gone on.
         let may_be_serving = self.may_be_serving(archive, layout);
-        if previous.is_none() && !self.has_seen_server {
+        if !has_shipped && !self.has_seen_server {
             return Ok(());
         }
         if may_be_serving {

@@ -1,36 +1,45 @@
 //! `object_store` behind blocking calls, with errors that a person can read.
 
+use std::error::Error as StdError;
 use std::fs::File;
 use std::io::{self, Read};
 use std::iter::{from_fn, successors};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path as ObjectPath;
 use object_store::{
-    GetResultPayload, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode, PutPayload,
+    GetResultPayload, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload,
 };
 use tokio::runtime::Runtime;
 use zkstore_format::Printable;
 
-use super::{Download, Listed, Storage, half_written};
-use crate::key::FORMAT;
-use crate::{Error, private};
+use super::{Download, Listed, Storage};
+use crate::{Error, Refusal, Sse};
 
 /// S3 takes 10,000 parts, so this allows for 160 GiB.
 const PART_BYTES: u64 = 16 << 20;
+const PARTS_IN_FLIGHT: usize = 3;
+const DELETES_IN_FLIGHT: usize = 10;
 const READ_BYTES: usize = 256 << 10;
 const CONFLICT_ATTEMPTS: usize = 3;
 
-#[derive(Debug, Clone)]
+type DeleteOne = dyn Fn(&str) -> BoxFuture<'static, object_store::Result<()>> + Send + Sync;
+type Reopen = dyn Fn(&Sse) -> Result<Blocking, Error> + Send + Sync;
+
+#[derive(derive_more::Debug, Clone)]
+#[debug("{name}")]
 pub(super) struct Blocking {
     objects: Arc<dyn ObjectStore>,
     runtime: Arc<Runtime>,
-    /// For messages.
     name: String,
-    /// The folder, if it is one.
-    pub(super) root: Option<PathBuf>,
+    /// Where its credentials come from, in words.
+    pub(super) credentials: Option<&'static str>,
+    /// Where `object_store` can only delete in batches, which not every account takes.
+    pub(super) delete_one: Option<Arc<DeleteOne>>,
+    pub(super) reopen: Option<Arc<Reopen>>,
 }
 
 impl Blocking {
@@ -39,7 +48,37 @@ impl Blocking {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime
             .map_err(|error| Error::Unavailable(format!("cannot start a thread: {error}")))?;
-        Ok(Blocking { objects, runtime: Arc::new(runtime), name, root: None })
+        Ok(Blocking {
+            objects,
+            runtime: Arc::new(runtime),
+            name,
+            credentials: None,
+            delete_one: None,
+            reopen: None,
+        })
+    }
+
+    /// The objects and the folders that are in no folder.
+    pub(super) fn list_top(&self) -> Result<(Vec<Listed>, Vec<ObjectPath>), Error> {
+        let top = self.wait("list", self.objects.list_with_delimiter(None))?;
+        Ok((top.objects.into_iter().map(listed).collect(), top.common_prefixes))
+    }
+
+    pub(super) fn list_in(
+        &self,
+        folder: Option<&ObjectPath>,
+        offset: &str,
+    ) -> Result<Vec<Listed>, Error> {
+        let mut objects: Vec<Listed> = self.wait("list", async {
+            let objects = match offset {
+                "" => self.objects.list(folder),
+                offset => self.objects.list_with_offset(folder, &offset.into()),
+            };
+            objects.map_ok(listed).try_collect().await
+        })?;
+        // Not every storage heeds the offset. And a "folder" that was made in a console is an object with no key.
+        objects.retain(|object| *object.key > *offset);
+        Ok(objects)
     }
 
     fn wait<T>(
@@ -47,85 +86,80 @@ impl Blocking {
         action: &str,
         request: impl Future<Output = object_store::Result<T>>,
     ) -> Result<T, Error> {
-        // A write would make it again: open to all, and perhaps on the wrong disk.
-        if self.root.as_ref().is_some_and(|root| !root.is_dir()) {
-            return Err(Error::Unavailable(format!("the folder {} has disappeared", self.name)));
-        }
         self.runtime.block_on(request).map_err(|error| self.explain(action, &error))
-    }
-
-    /// Runs a `request` that writes this object, with the care that a folder needs.
-    fn write<T>(&self, key: &str, request: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let Some(root) = self.root.as_deref().filter(|root| root.is_dir()) else {
-            return request();
-        };
-        let _lock = half_written::protect(root);
-        private::prepare(root, key).map_err(|error| match error.is_denied() {
-            true => Error::Refused(error.to_string()),
-            false => Error::Unavailable(error.to_string()),
-        })?;
-        request().inspect(|_| private::hand_over(&root.join(key)))
     }
 
     /// `None` if nothing was written, and the object is not there either. S3 answers so while another
     /// put of that key is under way, and `object_store` does not tell that from an object that exists.
     async fn try_create(&self, key: &str, bytes: PutPayload) -> object_store::Result<Option<bool>> {
-        use object_store::Error::{AlreadyExists, NotFound};
-        let has_format = || self.root.as_ref().is_some_and(|root| root.join(FORMAT).exists());
+        use object_store::Error::{AlreadyExists, NotFound, Precondition};
         match self.objects.put_opts(&key.into(), bytes, PutMode::Create.into()).await {
             Ok(_) => Ok(Some(true)),
-            Err(AlreadyExists { .. }) => match self.objects.head(&key.into()).await {
-                Err(NotFound { .. }) => Ok(None),
-                found => found.map(|_| Some(false)),
-            },
-            // No lock protects the first object, so a quicker writer may have removed our file.
-            Err(_) if key == FORMAT && has_format() => Ok(Some(false)),
+            Err(AlreadyExists { .. } | Precondition { .. }) => {
+                match self.objects.head(&key.into()).await {
+                    Err(NotFound { .. }) => Ok(None),
+                    found => found.map(|_| Some(false)),
+                }
+            }
             Err(error) => Err(error),
         }
     }
 
     fn send_parts(&self, upload: &mut dyn MultipartUpload, path: &Path) -> Result<(), Error> {
         let file = File::open(path).map_err(Error::io("open", path))?;
-        loop {
-            let mut part = Vec::new();
-            (&file).take(PART_BYTES).read_to_end(&mut part).map_err(Error::io("read", path))?;
-            if part.is_empty() {
-                return self.wait("write to", upload.complete()).map(drop);
+        let parts = from_fn(|| read_part(&file, PART_BYTES as usize).transpose());
+        let sent = stream::iter(parts).map(|part| {
+            let request = part.map(|part| upload.put_part(part.into()));
+            async {
+                let request = request.map_err(Error::io("read", path))?;
+                request.await.map_err(|error| self.explain("write to", &error))
             }
-            self.wait("write to", async { upload.put_part(part.into()).await })?;
-        }
+        });
+        self.runtime.block_on(sent.buffer_unordered(PARTS_IN_FLIGHT).try_collect::<()>())?;
+        self.wait("write to", upload.complete()).map(drop)
     }
 
     fn explain(&self, action: &str, error: &object_store::Error) -> Error {
-        let chain = || successors(Some(error as &dyn std::error::Error), |cause| cause.source());
-        let cause = chain().last().map(ToString::to_string).unwrap_or_default();
-        // An answer in XML can repeat the session token.
-        let cause = Printable(cause.split('<').next().unwrap_or_default().trim().as_bytes());
+        use Refusal::{Denied, Expired, WrongCredentials};
+        let (why, cause) = cause_of(error);
         let message = format!("cannot {action} {}: {cause}", self.name);
-        let is_denied = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
-        match chain().filter_map(|cause| cause.downcast_ref()).any(is_denied) {
-            true => Error::Refused(message),
-            false => Error::Unavailable(message),
+        match (why, self.credentials) {
+            (Some(why @ (Denied | Expired | WrongCredentials)), Some(source)) => Error::Refused {
+                why,
+                message: format!("{message} (the credentials come from {source})"),
+            },
+            (Some(why), _) => Error::Refused { why, message },
+            (None, _) => Error::Unavailable(message),
         }
     }
 }
 
+/// Whether it is a refusal, and its innermost cause in words. The outer ones can have a secret in a URL.
+pub(super) fn cause_of(error: &(dyn StdError + 'static)) -> (Option<Refusal>, String) {
+    let chain = || successors(Some(error), |&cause| cause.source());
+    let is_denied = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
+    let why = match chain().find_map(|cause| cause.downcast_ref()) {
+        Some(Error::Refused { why, message }) => return (Some(*why), message.clone()),
+        Some(other) => return (None, other.to_string()),
+        None => chain().filter_map(|cause| cause.downcast_ref()).any(is_denied),
+    };
+    let cause = chain().last().map(ToString::to_string).unwrap_or_default();
+    (why.then_some(Refusal::FolderDenied), Printable(cause.as_bytes()).to_string())
+}
+
+fn listed(object: ObjectMeta) -> Listed {
+    let stored_at = object.last_modified.timestamp_millis();
+    Listed { key: object.location.into(), size: object.size, stored_at }
+}
+
+fn read_part(file: &File, most: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut part = Vec::with_capacity(most);
+    file.take(most as u64).read_to_end(&mut part).map(|len| (len > 0).then_some(part))
+}
+
 impl Storage for Blocking {
     fn list(&self, offset: &str) -> Result<Vec<Listed>, Error> {
-        self.wait("list", async {
-            let objects = match offset {
-                "" => self.objects.list(None),
-                offset => self.objects.list_with_offset(None, &offset.into()),
-            };
-            objects
-                .map_ok(|object| Listed {
-                    key: object.location.into(),
-                    size: object.size,
-                    stored_at: object.last_modified.timestamp_millis(),
-                })
-                .try_collect()
-                .await
-        })
+        self.list_in(None, offset)
     }
 
     fn get(&self, key: &str) -> Result<Download, Error> {
@@ -134,7 +168,7 @@ impl Storage for Blocking {
             Err(object_store::Error::NotFound { .. }) => {
                 return Err(Error::Missing(key.to_owned()));
             }
-            Err(error) => return Err(self.explain("read from", &error)),
+            Err(error) => return Err(self.explain(&format!("read {key} from"), &error)),
         };
         let storage = self.clone();
         Ok(match payload {
@@ -146,12 +180,10 @@ impl Storage for Blocking {
             })),
             // Through the runtime, a file would come in parts of 8 KiB.
             GetResultPayload::File(file, path) => Box::new(from_fn(move || {
-                let mut part = Vec::with_capacity(READ_BYTES);
-                let read = (&file).take(READ_BYTES as u64).read_to_end(&mut part);
                 let failed = |error| {
                     Error::Unavailable(zkstore_fs::Error::io("read", &path)(error).to_string())
                 };
-                read.map(|len| (len > 0).then_some(part)).map_err(failed).transpose()
+                read_part(&file, READ_BYTES).map_err(failed).transpose()
             })),
         })
     }
@@ -159,8 +191,7 @@ impl Storage for Blocking {
     fn create(&self, key: &str, bytes: Vec<u8>) -> Result<bool, Error> {
         let payload = PutPayload::from(bytes);
         for _ in 0..CONFLICT_ATTEMPTS {
-            let request = self.try_create(key, payload.clone());
-            if let Some(is_new) = self.write(key, || self.wait("write to", request))? {
+            if let Some(is_new) = self.wait("write to", self.try_create(key, payload.clone()))? {
                 return Ok(is_new);
             }
         }
@@ -175,27 +206,24 @@ impl Storage for Blocking {
                 .create(key, std::fs::read(path).map_err(Error::io("read", path))?)
                 .map(drop);
         }
-        self.write(key, || {
-            let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
-            self.send_parts(&mut *upload, path)
-                .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
-        })
-    }
-
-    fn remove_half_written(&self) {
-        self.root.as_deref().into_iter().for_each(half_written::remove_abandoned);
+        let mut upload = self.wait("write to", self.objects.put_multipart(&key.into()))?;
+        self.send_parts(&mut *upload, path)
+            .inspect_err(|_| drop(self.runtime.block_on(upload.abort())))
     }
 
     fn delete(&self, keys: &[String]) -> Result<(), Error> {
-        let paths = Vec::from_iter(keys.iter().map(|key| Ok(ObjectPath::from(key.as_str()))));
-        self.wait("delete from", async {
-            let mut outcomes = self.objects.delete_stream(stream::iter(paths).boxed());
-            while let Some(outcome) = outcomes.next().await {
-                if !matches!(outcome, Err(object_store::Error::NotFound { .. })) {
-                    outcome?;
-                }
-            }
-            Ok(())
-        })
+        let delete = async |key: &String| match &self.delete_one {
+            Some(delete) => delete(key).await,
+            None => match self.objects.delete(&key.as_str().into()).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(()),
+                outcome => outcome,
+            },
+        };
+        let outcomes = stream::iter(keys).map(|key| delete(key)).buffered(DELETES_IN_FLIGHT);
+        self.wait("delete from", outcomes.try_collect())
+    }
+
+    fn with_sse(&self, sse: &Sse) -> Result<Option<Arc<dyn Storage>>, Error> {
+        self.reopen.as_ref().map(|reopen| Ok(Arc::new(reopen(sse)?) as _)).transpose()
     }
 }

@@ -1,27 +1,34 @@
 //! The files named `KEY#N`, which `object_store` fills before it gives them their key.
 //!
 //! No listing shows them, so nothing else would remove one that a killed writer left. Each writer
-//! shares a lock on the format's object while it writes. Whoever gets that lock alone knows that
+//! shares a lock on the archive's marker while it writes. Whoever gets that lock alone knows that
 //! every such file is abandoned.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::key::{FORMAT, ObjectKey};
+use crate::Format;
+use crate::key::ObjectKey;
 
 /// Keeps the files that are being written in `root`, until it is dropped.
 pub(super) fn protect(root: &Path) -> Option<File> {
-    File::open(root.join(FORMAT)).ok().filter(|format| format.lock_shared().is_ok())
+    File::open(marker_in(root)?).ok().filter(|marker| marker.lock_shared().is_ok())
 }
 
 pub(super) fn remove_abandoned(root: &Path) {
     // NFS locks only a file that is open for writing.
-    let Ok(format) = File::options().write(true).open(root.join(FORMAT)) else { return };
+    let Some(Ok(marker)) = marker_in(root).map(|it| File::options().write(true).open(it)) else {
+        return;
+    };
     let mut found = Vec::new();
     find(root, "", &mut found);
-    if !found.is_empty() && format.try_lock().is_ok() {
+    if !found.is_empty() && marker.try_lock().is_ok() {
         found.iter().for_each(|path| drop(fs::remove_file(path)));
     }
+}
+
+fn marker_in(root: &Path) -> Option<PathBuf> {
+    Format::NEWEST_FIRST.into_iter().map(|it| root.join(it.marker())).find(|path| path.exists())
 }
 
 /// The keys in `folder` start with `prefix`.
@@ -32,7 +39,9 @@ fn find(folder: &Path, prefix: &str, found: &mut Vec<PathBuf>) {
             find(&entry.path(), &format!("{name}/"), found);
         } else if let Some((key, number)) = name.split_once('#')
             && number.parse::<u64>().is_ok()
-            && (key == FORMAT || ObjectKey::parse(key, 0).is_some())
+            && Format::NEWEST_FIRST
+                .into_iter()
+                .any(|it| key == it.marker() || ObjectKey::parse(key, 0, it).is_some())
         {
             found.push(entry.path());
         }

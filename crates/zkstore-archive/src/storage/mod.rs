@@ -1,21 +1,22 @@
 //! Where an archive is kept, and the URL that says so.
 
 mod blocking;
+#[cfg(feature = "cloud")]
+mod cloud;
+mod folder;
 mod half_written;
+mod private;
 mod requests;
-#[cfg(feature = "s3")]
-mod s3;
 mod settings;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use zkstore_format::Printable;
-
 use crate::Error;
-use blocking::Blocking;
+use folder::Folder;
+pub(crate) use requests::DownloadReader;
 pub use requests::{Download, Listed, Storage};
-pub use settings::{Encryption, Settings};
+pub use settings::{Settings, Sse};
 
 /// Whether `text` is meant as an archive's URL, and not as a path.
 pub fn is_url(text: &str) -> bool {
@@ -30,49 +31,30 @@ pub fn open_storage(
     may_create: bool,
 ) -> Result<Arc<dyn Storage>, Error> {
     let unusable = |why: &str| Err(Error::BadSetting(why.to_owned()));
-    Ok(Arc::new(match url.split_once("://") {
-        Some(("file", _)) if settings.encryption.is_some() => {
-            return unusable("only S3 can encrypt on the server's side; a folder cannot");
+    let (scheme, place) = url.split_once("://").unwrap_or_default();
+    Ok(match scheme {
+        "file" | "az" | "gs" if settings.sse.is_some() => {
+            return unusable("only S3 is asked to encrypt on the server's side; use --key-file");
         }
-        Some(("file", path)) if Path::new(path).is_absolute() => {
-            folder(Path::new(path), may_create)?
+        "file" if Path::new(place).is_absolute() => {
+            Arc::new(Folder::open(place.as_ref(), may_create)?)
         }
-        Some(("file", _)) => {
-            return unusable("a folder's URL has three slashes, as in file:///srv/archive");
-        }
-        Some(("s3", place))
-            if place.split('/').next().is_some_and(|bucket| bucket.contains('@')) =>
-        {
-            return unusable(
-                "a URL must not hold a secret; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
-            );
-        }
+        "file" => return unusable("a folder's URL has three slashes, as in file:///srv/archive"),
         #[cfg(feature = "s3")]
-        Some(("s3", place)) => s3::open(place, settings)?,
-        #[cfg(not(feature = "s3"))]
-        Some(("s3", _)) => return unusable("this program was built without the feature s3"),
+        "s3" => Arc::new(cloud::s3::open(place, settings)?),
+        #[cfg(feature = "azure")]
+        "az" => Arc::new(cloud::azure::open(place, settings)?),
+        #[cfg(feature = "gcs")]
+        "gs" => Arc::new(cloud::gcs::open(place, settings)?),
+        _ if ["s3", "az", "gs"].contains(&scheme) => {
+            return unusable(&format!(
+                "this program was built without the feature for {scheme}://"
+            ));
+        }
         _ => {
             return unusable(
-                "an archive's URL is file:///path for a folder, or s3://bucket/prefix",
+                "an archive's URL is file:///path, s3://bucket/prefix, az://container/prefix or gs://bucket/prefix",
             );
         }
-    }))
-}
-
-fn folder(path: &Path, may_create: bool) -> Result<Blocking, Error> {
-    if may_create && !path.exists() {
-        // It will hold every secret of the tree.
-        zkstore_fs::create_private_dirs(path)?;
-        (&zkstore_fs::RealDisk as &dyn zkstore_fs::Disk).sync_parent(path)?;
-    }
-    let name = Printable::path(path).to_string();
-    let folder =
-        object_store::local::LocalFileSystem::new_with_prefix(path).ok().filter(|_| path.is_dir());
-    let folder = folder.ok_or_else(|| Error::NotAnArchive(format!("there is no folder {name}")))?;
-    let mut storage = Blocking::new(Arc::new(folder.with_fsync(true)), name)?;
-    storage.root = Some(path.to_owned());
-    if may_create {
-        storage.remove_half_written();
-    }
-    Ok(storage)
+    })
 }

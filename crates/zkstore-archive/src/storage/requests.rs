@@ -1,9 +1,11 @@
 //! The requests that an archive makes.
 
 use std::fmt::Debug;
+use std::io::{self, Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::Error;
+use crate::{Error, Sse};
 
 /// The bytes of an object, part by part.
 pub type Download = Box<dyn Iterator<Item = Result<Vec<u8>, Error>> + Send>;
@@ -33,4 +35,31 @@ pub trait Storage: Debug + Send + Sync {
     fn delete(&self, keys: &[String]) -> Result<(), Error>;
     /// Removes what killed writers have left in a folder. It is only housekeeping, so it never fails.
     fn remove_half_written(&self) {}
+    /// The same storage, but asking for this encryption in each write. `None` if it has no such thing.
+    fn with_sse(&self, _: &Sse) -> Result<Option<Arc<dyn Storage>>, Error> {
+        Ok(None)
+    }
+}
+
+/// Its errors hold an [`Error`], which [`Error::in_object`] takes out again.
+pub(crate) struct DownloadReader {
+    parts: Download,
+    current: Cursor<Vec<u8>>,
+}
+
+impl DownloadReader {
+    pub(crate) fn new(parts: Download) -> DownloadReader {
+        DownloadReader { parts, current: Cursor::default() }
+    }
+}
+
+impl Read for DownloadReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.position() == self.current.get_ref().len() as u64
+            && let Some(part) = self.parts.next()
+        {
+            self.current = Cursor::new(part.map_err(io::Error::other)?);
+        }
+        self.current.read(buffer)
+    }
 }

@@ -5,11 +5,15 @@ use zkstore_archive::{Error, Notice, Point};
 use zkstore_format::Zxid;
 use zkstore_testkit::{History, Style};
 
-use crate::world::{ENSEMBLE, Member, World, layout, restores, state};
+use crate::world::{ENSEMBLE, FORMATS, Member, World, layout, restores, state};
 
 #[test]
 fn each_bad_object_is_named_and_never_gives_a_wrong_state() {
-    let (mut world, old) = (World::new(), History::random(6, 130, Style::STANDALONE));
+    FORMATS.map(World::of).into_iter().for_each(damage_each_object);
+}
+
+fn damage_each_object(mut world: World) {
+    let old = History::random(6, 130, Style::STANDALONE);
     world.options.keep_for = Some(Duration::from_secs(150));
     world.follow(&mut Member::at(&old, 0), &old, 100, 7);
     world.follow(&mut Member::at(&old, 110), &old, 130, 10);
@@ -184,7 +188,7 @@ fn a_late_writers_log_stays_if_it_has_more_than_the_merged_one_before_a_hole() {
     late.ship(&member.dir).unwrap();
 
     let logs = world.data("/log/");
-    assert!(logs[0].to_str().unwrap().ends_with("-0000000000000009-1.gz"), "{logs:?}");
+    assert!(logs[0].to_str().unwrap().ends_with("-0000000000000009-1.zst"), "{logs:?}");
     logs[1..].iter().for_each(|path| fs::remove_file(path).unwrap());
     let [_, from] = &late.data("/log/")[..] else { panic!() };
     let only_copy = logs[0].with_file_name(from.file_name().unwrap());

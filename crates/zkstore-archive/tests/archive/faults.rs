@@ -177,7 +177,7 @@ fn play(
     if plan.is_none() {
         let requests = world.requests.lock().join("\n");
         assert!(
-            ["00000002/about", "-1.gz", "00000002/expired", "00000001/expired"]
+            ["00000002/about", "-1.zst", "00000002/expired", "00000001/expired"]
                 .iter()
                 .all(|sign| requests.contains(sign)),
             "{requests}"

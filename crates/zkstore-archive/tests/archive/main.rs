@@ -4,8 +4,10 @@
 mod damage;
 mod expiry;
 mod faults;
+mod formats;
 mod gaps;
 mod shipping;
 mod streaming;
 mod timelines;
+mod turns;
 mod world;

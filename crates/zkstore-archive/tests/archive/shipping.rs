@@ -195,9 +195,12 @@ fn a_restore_downloads_only_what_it_needs() {
 }
 
 #[test]
-fn unpacked_objects_are_ordinary_snapshots_and_logs() {
-    let (world, history, by_hand) =
-        (World::new(), History::random(8, 100, ENSEMBLE), Scratch::empty());
+fn unpacked_objects_of_format_1_are_ordinary_snapshots_and_logs() {
+    let (world, history, by_hand) = (
+        World::of(zkstore_archive::Format::Gzip),
+        History::random(8, 100, ENSEMBLE),
+        Scratch::empty(),
+    );
     world.follow(&mut Member::at(&history, 0), &history, 100, 5);
     for path in world.objects().iter().filter(|path| path.extension() == Some("gz".as_ref())) {
         let (mut decoder, mut bytes) =
@@ -213,7 +216,7 @@ fn unpacked_objects_are_ordinary_snapshots_and_logs() {
 fn a_folder_with_other_files_or_a_later_format_is_refused() {
     let member = Member::with(&History::random(9, 5, ENSEMBLE), 5);
     for (name, saying) in
-        [("notes.txt", "not an archive"), ("zkstore-archive-2", "a later zkstore")]
+        [("notes.txt", "not an archive"), ("zkstore-archive-3", "a later zkstore")]
     {
         let world = World::new();
         fs::write(world.folder.path().join(name), "").unwrap();

@@ -105,11 +105,9 @@ fn an_older_snapshot_stands_in_for_a_bad_one() {
     assert!(Model::of(&restored.tree) == *history.last());
     let [skipped] = &restored.report.skipped[..] else { panic!("{:?}", restored.report) };
     assert!(skipped.is_warning() && skipped.path.file_name() == newest.file_name());
+    assert!(skipped.to_string().contains("the checksum in its name"), "{skipped}");
 
     bases.iter().for_each(|base| fs::write(base, "damaged").unwrap());
     let error = latest(&world).restore(&Options::default()).unwrap_err();
-    assert!(
-        error.to_string().contains("the checksum in its name") && error.fs_cause().is_none(),
-        "{error}"
-    );
+    assert!(error.to_string().contains(".zst is damaged") && error.fs_cause().is_none(), "{error}");
 }

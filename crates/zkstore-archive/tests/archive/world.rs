@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use zkstore_archive::{
-    Archive, Download, Error, Keeper, Listed, Notice, Options, Point, Settings, Shipped, Shipper,
-    Storage, open_storage,
+    Archive, Download, Error, Format, Host, Keeper, Key, Listed, Notice, Options, Point, Settings,
+    Shipped, Shipper, Storage, open_storage,
 };
 use zkstore_format::Zxid;
 use zkstore_fs::Layout;
 use zkstore_restore::moment_at;
-use zkstore_testkit::{History, Model, Scratch, Style};
+use zkstore_testkit::{ARCHIVE_KEY, History, Model, Scratch, Style};
 
 pub(crate) const ENSEMBLE: Style = Style { digests: true, epochs: true };
 pub(crate) const OLD: Style = Style { digests: false, epochs: true };
@@ -22,6 +22,7 @@ pub(crate) struct World {
     pub(crate) folder: TempDir,
     pub(crate) archive: Archive,
     pub(crate) options: Options,
+    pub(crate) settings: Settings,
     /// Each request so far, as its kind and key.
     pub(crate) requests: Arc<Mutex<Vec<String>>>,
 }
@@ -32,6 +33,25 @@ impl World {
     }
 
     pub(crate) fn behind(wrap: impl FnOnce(Arc<dyn Storage>) -> Arc<dyn Storage>) -> World {
+        World::with(Settings::default(), None, wrap)
+    }
+
+    pub(crate) fn of(format: Format) -> World {
+        let key = format.is_encrypted().then_some(ARCHIVE_KEY);
+        let world = World::with(with_key(key), None, |storage| storage);
+        if format == Format::Gzip {
+            let marker = "zkstore-archive-1";
+            fs::copy(fixture_path("format-1").join(marker), world.folder.path().join(marker))
+                .unwrap();
+        }
+        world
+    }
+
+    pub(crate) fn with(
+        settings: Settings,
+        host: Option<Arc<dyn Host>>,
+        wrap: impl FnOnce(Arc<dyn Storage>) -> Arc<dyn Storage>,
+    ) -> World {
         let (folder, requests) = (tempfile::tempdir().unwrap(), Arc::default());
         let storage = open_storage(&url_of(folder.path()), &Settings::default(), true).unwrap();
         let storage =
@@ -39,7 +59,8 @@ impl World {
         let mut options = Options::default();
         options.merge_count = 3;
         World {
-            archive: Archive::on(storage, "archive", None, &Settings::default(), None),
+            archive: Archive::on(storage, "archive", host, &settings, None),
+            settings,
             folder,
             options,
             requests,
@@ -49,7 +70,7 @@ impl World {
     /// The same archive, with no wrapper.
     pub(crate) fn timeline(&self, number: impl Into<Option<u32>>) -> Archive {
         let suffix = number.into().map(|number| format!("#{number}")).unwrap_or_default();
-        Archive::open(&(url_of(self.folder.path()) + &suffix), &Settings::default()).unwrap()
+        Archive::open(&(url_of(self.folder.path()) + &suffix), &self.settings).unwrap()
     }
 
     pub(crate) fn shipper(&self, dir: &Scratch) -> Shipper {
@@ -76,7 +97,9 @@ impl World {
     /// The snapshots and logs whose keys have this part.
     pub(crate) fn data(&self, part: &str) -> Vec<PathBuf> {
         let is_wanted = |path: &&PathBuf| {
-            path.to_str().is_some_and(|key| key.ends_with(".gz") && key.contains(part))
+            path.to_str().is_some_and(|key| {
+                [".gz", ".zst", ".zst.age"].iter().any(|it| key.ends_with(it)) && key.contains(part)
+            })
         };
         self.objects().iter().filter(is_wanted).cloned().collect()
     }
@@ -100,6 +123,18 @@ impl World {
         let faults = self.timeline(None).verify().unwrap().faults;
         assert!(faults.is_empty(), "{faults:?} in {:#?}", self.objects());
     }
+}
+
+pub(crate) const FORMATS: [Format; 3] = [Format::Gzip, Format::Zstd, Format::ZstdAge];
+
+pub(crate) fn with_key(key: Option<&str>) -> Settings {
+    let mut settings = Settings::default();
+    settings.key = key.map(|text| Key::parse(text.as_bytes()).unwrap());
+    settings
+}
+
+pub(crate) fn fixture_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
 }
 
 pub(crate) fn files_below(top: &Path) -> Vec<PathBuf> {

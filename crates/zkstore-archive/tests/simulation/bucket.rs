@@ -7,13 +7,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
-use zkstore_archive::{Download, Error, Listed, Storage};
+use zkstore_archive::{Download, Error, Format, Key, Listed, Settings, Storage};
+use zkstore_testkit::ARCHIVE_KEY;
 
 use crate::scheduler::{MINUTE, SECOND, Scheduler};
 
 #[derive(Debug)]
 pub(crate) struct Bucket {
     pub(crate) scheduler: Arc<Scheduler>,
+    /// Those of all who use it.
+    pub(crate) settings: Settings,
     contents: Mutex<Contents>,
 }
 
@@ -34,8 +37,18 @@ pub(crate) enum Change {
 }
 
 impl Bucket {
-    pub(crate) fn new(scheduler: &Arc<Scheduler>) -> Arc<Bucket> {
-        Arc::new(Bucket { scheduler: Arc::clone(scheduler), contents: Mutex::default() })
+    pub(crate) fn new(scheduler: &Arc<Scheduler>, format: Format) -> Arc<Bucket> {
+        let (mut settings, mut contents) = (Settings::default(), Contents::default());
+        settings.key = format.is_encrypted().then(|| Key::parse(ARCHIVE_KEY.as_bytes()).unwrap());
+        if format == Format::Gzip {
+            let marker = include_bytes!("../format-1/zkstore-archive-1");
+            contents.objects.insert("zkstore-archive-1".into(), (marker[..].into(), 0));
+        }
+        Arc::new(Bucket {
+            scheduler: Arc::clone(scheduler),
+            settings,
+            contents: Mutex::new(contents),
+        })
     }
 
     pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {

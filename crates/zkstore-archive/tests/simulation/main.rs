@@ -20,12 +20,15 @@ use parking_lot::Mutex;
 use promises::Reader;
 use scheduler::Scheduler;
 use story::Story;
+use zkstore_archive::Format;
+
+const FORMATS: [Format; 3] = [Format::Gzip, Format::Zstd, Format::ZstdAge];
 
 /// In how many schedules each thing happened.
 type Tally = Mutex<BTreeMap<&'static str, u64>>;
 
 /// A simulation in which one of these never happens proves little.
-const MUST_HAPPEN: [&str; 8] = [
+const MUST_HAPPEN: [&str; 12] = [
     "an election's fork",
     "a gap",
     "a mended object",
@@ -34,11 +37,15 @@ const MUST_HAPPEN: [&str; 8] = [
     "a rollback",
     "a second cluster",
     "a wrong clock",
+    "writers that take turns",
+    "format 1",
+    "format 2",
+    "encryption",
 ];
 
 fn play(seed: u64, is_traced: bool, tally: &Tally) -> Option<String> {
     Scheduler::run(seed, is_traced, |scheduler| {
-        let mut story = Story::begin(scheduler);
+        let mut story = Story::begin(scheduler, FORMATS[seed as usize % FORMATS.len()]);
         let reader = Reader::start(&story);
         story.play(Story::check_safety);
         story.calm_down();
@@ -57,11 +64,15 @@ fn count(story: &Story, tally: &Tally) {
         notices.iter().any(|notice| matches!(notice, Election { .. })),
         notices.iter().any(|notice| matches!(notice, Gap { .. })),
         notices.iter().any(|notice| matches!(notice, Mended(_))),
-        has_key("-2.gz"),
+        has_key("-2."),
         has_key("/expired/"),
         story.rollbacks > 0,
         story.sites.len() > 1,
         story.has_wrong_clock,
+        !story.options.every.is_zero(),
+        has_key(".gz"),
+        has_key(".zst") && !has_key(".age"),
+        has_key(".zst.age"),
     ];
     for (what, has_happened) in MUST_HAPPEN.into_iter().zip(happened) {
         *tally.lock().entry(what).or_default() += u64::from(has_happened);
@@ -79,7 +90,7 @@ fn no_schedule_breaks_a_promise() {
         return assert_eq!(play(seed, true, &tally), None);
     }
     let first = setting("ZKSTORE_FIRST_SCHEDULE").unwrap_or(0);
-    let (count, next) = (setting("ZKSTORE_SCHEDULES").unwrap_or(300), AtomicU64::new(first));
+    let (count, next) = (setting("ZKSTORE_SCHEDULES").unwrap_or(900), AtomicU64::new(first));
     let work = || {
         for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&seed| seed < first + count)

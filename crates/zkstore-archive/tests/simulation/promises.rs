@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use zkstore_archive::{Archive, Error, Keeper, Notice, Object, Point, Settings, Timeline};
+use zkstore_archive::{Archive, Error, Keeper, Notice, Object, Point, Timeline};
 use zkstore_format::Zxid;
 use zkstore_restore::Options;
 use zkstore_restore::moment_at;
@@ -69,7 +69,7 @@ impl Story {
             link,
             "archive",
             Some(Machine::new(&self.scheduler)),
-            &Settings::default(),
+            &self.bucket.settings,
             timeline,
         )
     }

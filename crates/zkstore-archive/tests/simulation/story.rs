@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use zkstore_archive::Options;
+use zkstore_archive::{Format, Options};
 use zkstore_format::Zxid;
 
 use crate::bucket::Bucket;
@@ -42,10 +42,11 @@ pub(crate) struct Story {
 }
 
 impl Story {
-    pub(crate) fn begin(scheduler: &Arc<Scheduler>) -> Story {
-        let (bucket, mut options) = (Bucket::new(scheduler), Options::default());
+    pub(crate) fn begin(scheduler: &Arc<Scheduler>, format: Format) -> Story {
+        let (bucket, mut options) = (Bucket::new(scheduler, format), Options::default());
         bucket.contents().trouble = [8, 20, 60][scheduler.below(3)];
         options.merge_count = 2 + scheduler.below(3);
+        options.every = Duration::from_secs([0, 0, 1, 10][scheduler.below(4)]);
         options.gap_delay = Duration::from_secs(3);
         options.keep_for = scheduler.one_in(2).then_some(Duration::from_millis(PERIOD as u64));
         let mut story = Story {

@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use zkstore_archive::{
-    Archive, Confirmed, Error, Host, Keeper, Notice, Options, Settings, Shipper,
-};
+use zkstore_archive::{Archive, Confirmed, Error, Host, Keeper, Notice, Options, Shipper};
 use zkstore_fs::Layout;
 use zkstore_restore::Source;
 
@@ -73,7 +71,7 @@ impl Writer {
         let (link, scheduler) = (Link::new(bucket, name.clone(), false), &bucket.scheduler);
         scheduler.trace(format_args!("{name} starts, new timeline: {}", options.new_timeline));
         let archive =
-            Archive::on(link.clone(), "archive", Some(machine.clone()), &Settings::default(), None);
+            Archive::on(link.clone(), "archive", Some(machine.clone()), &bucket.settings, None);
         let mut shipper = Shipper::new(&archive, layout.clone(), options);
         let mut keeper = Keeper::new(&archive, layout.clone(), options);
         let (machine, later_options) = (Arc::clone(machine), Arc::new(Mutex::new(options)));
@@ -94,7 +92,7 @@ impl Writer {
         let mut keep = Some(keep);
         scheduler.spawn(move || {
             process.repeat(1, || {
-                let outcome = shipper.ship();
+                let outcome = shipper.ship_in_turn();
                 if let Ok(shipped) = &outcome {
                     let confirmed = &mut process.reports.lock().confirmed;
                     let news = shipped.confirmed.filter(|state| !confirmed.contains(state));

@@ -1,5 +1,6 @@
 //! Arguments that several commands share.
 
+mod access;
 pub(crate) mod duration;
 mod filter;
 mod limits;
@@ -17,13 +18,14 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use zkstore::SessionId;
 use zkstore::retention::Policy;
 
+pub(crate) use access::{AccessArgs, archive_settings};
 pub(crate) use filter::{FilterArgs, bad_glob, glob};
 pub(crate) use limits::{LimitArgs, size};
 pub(crate) use node_path::NodePath;
 pub(crate) use out::{CompressArg, ForServerArgs, TrailerArg, new_dir};
 pub(crate) use point::Point;
 pub(crate) use secrets::{TlsArgs, read_secret_file};
-pub(crate) use source::{Need, SourceArgs, open_archive};
+pub(crate) use source::{Need, SourceArgs, open_archive, warn_of_gaps};
 pub(crate) use state::StateArgs;
 pub(crate) use time::{Time, ZoneArgs};
 pub(crate) use values::{SearchArgs, ValueArgs};

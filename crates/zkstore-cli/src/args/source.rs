@@ -12,7 +12,7 @@ use zkstore::restore::{self, Source};
 
 use crate::failure::Failure;
 use crate::output::say;
-pub(crate) use archive::{Need, open_archive};
+pub(crate) use archive::{Need, open_archive, warn_of_gaps};
 
 /// Where the data is.
 #[derive(Debug, Clone, Args)]

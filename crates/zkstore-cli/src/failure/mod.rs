@@ -1,6 +1,8 @@
 //! Exit codes, and errors that a command words for itself.
 
 pub(crate) mod advice;
+pub(crate) mod archive;
+mod source;
 
 use std::process::ExitCode;
 

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
-use zkstore_testkit::{History, Scratch, Style, fixture, flip_bit, sample};
+use zkstore_testkit::{ARCHIVE_KEY, History, Scratch, Style, fixture, flip_bit, sample};
 
-use crate::run::{Run, command, zkstore};
+use crate::run::{Run, command, json_lines, wait_until, zkstore};
 
 fn new_archive() -> (TempDir, String) {
     let folder = tempfile::tempdir().unwrap();
@@ -268,6 +268,73 @@ fn following_ships_the_last_transactions_on_sigterm() {
 }
 
 #[test]
+fn log_follows_an_archive_across_a_gap_and_a_rollback() {
+    let (history, dir) = (History::random(6, 160, Style::STANDALONE), Scratch::empty());
+    history.write_snapshot(&dir, 0, 0);
+    history.write_log(&dir, 0..90);
+    let (folder, url) = archive_of(dir.path());
+    let printed = folder.path().join("printed");
+    let mut follow = Command::new(env!("CARGO_BIN_EXE_zkstore"));
+    follow.args(["log", &url, "--follow", "--json", "--from", "0x55", "--to", "0x82"]);
+    let child =
+        follow.stdout(fs::File::create(&printed).unwrap()).stderr(Stdio::piped()).spawn().unwrap();
+    let lines = || fs::read_to_string(&printed).unwrap();
+    let ship =
+        |history: &History, txns: std::ops::Range<usize>, options: &[&str], lines_then: usize| {
+            let dir = Scratch::empty();
+            history.write_snapshot(&dir, txns.start, txns.start);
+            history.write_log(&dir, txns);
+            Run::of(command().arg("archive").arg(dir.path()).args(["--to", &url]).args(options))
+                .exits(0);
+            wait_until(|| lines().lines().count() >= lines_then);
+        };
+    wait_until(|| lines().lines().count() == 6);
+    ship(&history, 0..100, &[], 16);
+    ship(&history, 110..120, &[], 26);
+    let new = history.fork(115, 25, zkstore::Zxid(116), history.txn(159).header.time + 1000);
+    ship(&new, 110..140, &["--new-timeline"], 41);
+    Run::from(child.wait_with_output().unwrap())
+        .exits(0)
+        .says("gap between 0x64 and 0x6e")
+        .says("after 0x73 were taken back");
+    let zxids =
+        json_lines(&lines()).into_iter().map(|line| line["zxid"].as_str().unwrap().to_owned());
+    let expected = (85..=100).chain(111..=120).chain(116..=130).map(|zxid| format!("{zxid:#x}"));
+    assert_eq!(Vec::from_iter(zxids), Vec::from_iter(expected));
+}
+
+#[test]
+fn every_command_needs_the_key_of_an_encrypted_archive() {
+    let ((folder, url), dir) = (new_archive(), sample());
+    let key = folder.path().join("key");
+    fs::write(&key, ARCHIVE_KEY).unwrap();
+    zkstore!("archive", dir, "--to", url, "--key-file", key).exits(0);
+    let dir = dir.to_str().unwrap();
+    for arguments in [
+        &["archive", dir, "--to", &url][..],
+        &["restore", &url],
+        &["log", &url],
+        &["diff", dir, &url],
+        &["purge", dir, "-n", "3", "--dry-run", "--archive", &url],
+    ] {
+        Run::of(command().args(arguments)).exits(2).says("is encrypted").says("--key-file");
+        Run::of(command().args(arguments).env("ZKSTORE_KEY_FILE", &key)).exits(0);
+    }
+    let (_plain_folder, plain) = archive_of(&sample());
+    for name in ["files", "check"] {
+        zkstore!(name, url, "--key-file", key).exits(0).prints("and is encrypted");
+        zkstore!(name, url, "--key-file", key, "--json").prints(r#""encrypted":true"#);
+        zkstore!(name, plain).exits(0).prints("is not encrypted");
+    }
+    zkstore!("archive", dir, "--to", plain, "--key-file", key).exits(2).says("without encryption");
+    let said = zkstore!("files", url, "--key-file", ARCHIVE_KEY)
+        .exits(2)
+        .says("not the key itself")
+        .stderr;
+    assert!(!said.contains(ARCHIVE_KEY));
+}
+
+#[test]
 fn wrong_urls_and_commands_that_need_a_directory_are_refused() {
     let ((_folder, url), dir) = (archive_of(&sample()), sample());
     for (to, saying) in [
@@ -286,7 +353,7 @@ fn wrong_urls_and_commands_that_need_a_directory_are_refused() {
     zkstore!("archive", dir, "--to", url, "--sse").exits(2).says("only S3");
     zkstore!("archive", fixture("plain"), "--to", url).exits(1).says("shares no transaction");
     zkstore!("restore", format!("{url}-missing")).exits(2).says("no folder");
-    for arguments in [&["compact"][..], &["repair"], &["purge", "-n", "3"], &["log", "--follow"]] {
+    for arguments in [&["compact"][..], &["repair"], &["purge", "-n", "3"]] {
         Run::of(command().args(arguments).arg(&url)).exits(2).says("needs a directory");
     }
 }
@@ -302,7 +369,7 @@ fn missing_and_wrong_credentials_fail_at_once_and_are_not_printed() {
         archive
             .env_clear()
             .env("AWS_ENDPOINT_URL", &endpoint)
-            .env("HTTP_PROXY", &other)
+            .env("AWS_EC2_METADATA_SERVICE_ENDPOINT", &other)
             .envs(variables.iter().copied());
         Run::of(archive.arg("archive").arg(sample()).args([
             "--to",
@@ -339,5 +406,5 @@ fn missing_and_wrong_credentials_fail_at_once_and_are_not_printed() {
         assert!(!run.stderr.contains("the-"), "{}", run.stderr);
     }
     elsewhere.set_nonblocking(true).unwrap();
-    assert!(elsewhere.accept().is_err(), "it went to a proxy, or followed a redirect");
+    assert!(elsewhere.accept().is_err(), "it asked the metadata service, or followed a redirect");
 }

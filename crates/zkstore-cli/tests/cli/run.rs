@@ -13,7 +13,7 @@ pub(crate) use zkstore;
 
 pub(crate) fn command() -> assert_cmd::Command {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_zkstore"));
-    command.env("TZ", "UTC");
+    command.env("TZ", "UTC").env_remove("ZKSTORE_KEY_FILE");
     command
 }
 

@@ -1,4 +1,4 @@
-use zkstore_format::{OpCode, Txn};
+use zkstore_format::{OpCode, Txn, Zxid};
 use zkstore_history::{Event, Gap, History, Reader, Seam};
 use zkstore_log::{Block, Record};
 use zkstore_restore::{Options, Source};
@@ -96,13 +96,23 @@ impl Scan {
         Scan { follows: true, ..self }
     }
 
+    /// For a source that cannot grow, such as a part of an archive. Later reads give the transactions
+    /// of this next `source` that come `after` a zxid.
+    pub fn go_on_in(&mut self, source: &Source, after: Zxid) -> Result<(), Error> {
+        let history = History::new(&source.list()?, self.history().options());
+        let (first, last) = self.period.zxids.clone().into_inner();
+        self.reader = history.read_after(after.max(first.previous())).until(last).past_seams();
+        self.source = source.clone();
+        Ok(())
+    }
+
     /// Visits all that is there now. It stops at an I/O error, or the first error of `visit`.
     pub fn read<E: From<Error>>(
         &mut self,
         mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         self.period.take_warning().map_or(Ok(()), |warning| visit(Entry::Flaw(warning)))?;
-        if self.follows {
+        if self.follows && !matches!(self.source, Source::Remote(_)) {
             self.reader.refresh(&self.source.list()?);
         }
         while self.step(&mut visit)? {}

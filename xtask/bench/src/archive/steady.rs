@@ -1,7 +1,7 @@
-//! Three members under a steady load feed one archive, through a relay that counts the bytes.
+//! Three members under a steady load feed one archive, through a relay that counts bytes and requests.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use zkstore::history::History;
@@ -40,10 +40,15 @@ pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
 
     let (mut before, mut rows) = (totals()?, Vec::new());
     for part in ["noise", "text", "idle"] {
+        let (started, requests_before) = (Instant::now(), relay.requests());
         match part {
             "idle" => sleep(IDLE),
             values => drop(ensemble.load_steadily(NODES, SECONDS, RATE, values)?),
         }
+        let (seconds, requests) = (started.elapsed().as_secs_f64(), relay.requests());
+        let rate = |kind: usize| {
+            format!("{:.2}", (requests[kind] - requests_before[kind]) as f64 / seconds)
+        };
         let (now, peaks) = (totals()?, archivers.iter().map(Background::peak_rss));
         let peak = peaks.collect::<Result<Vec<u64>>>()?.into_iter().max().unwrap_or(0);
         let (logged, uploaded) = (now.0 - before.0, now.1 - before.1);
@@ -54,6 +59,8 @@ pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
             logged.to_string(),
             uploaded.to_string(),
             ratio,
+            rate(0),
+            rate(1),
             format!("{} MB", peak / 1_000_000),
         ]);
         before = now;
@@ -62,7 +69,18 @@ pub(super) fn run(bench: &Bench, minio: &Minio) -> Result<()> {
     process::stdout_of(&mut minio.command(&bench.zkstore, &["diff", &member, &url]))?;
     let files = process::stdout_of(&mut minio.command(&bench.zkstore, &["files", &url]))?;
     ensure!(!files.contains("GAP"), "{files}");
-    table::print(["Following", "Bytes logged", "Bytes sent", "Ratio", "Peak RSS"], &rows);
+    table::print(
+        [
+            "Following",
+            "Bytes logged",
+            "Bytes sent",
+            "Ratio",
+            "Puts and listings a second",
+            "Gets a second",
+            "Peak RSS",
+        ],
+        &rows,
+    );
     println!("Each load is {RATE} writes a second for {SECONDS} s. The archive then has:\n{files}");
     Ok(())
 }

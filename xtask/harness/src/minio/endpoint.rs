@@ -32,7 +32,8 @@ impl Endpoint {
     pub fn command(&self, zkstore: &Zkstore, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(zkstore.path());
         command.args(arguments).env_remove("AWS_SESSION_TOKEN").env_remove("AWS_ENDPOINT_URL_S3");
-        command.envs([
+        command.env_remove("ZKSTORE_KEY_FILE").envs([
+            ("NO_PROXY", "127.0.0.1"),
             ("AWS_ACCESS_KEY_ID", USER),
             ("AWS_SECRET_ACCESS_KEY", PASSWORD),
             ("AWS_REGION", "us-east-1"),

@@ -21,6 +21,8 @@ pub struct Relay {
 #[derive(Default)]
 struct Shared {
     sent: AtomicU64,
+    puts_and_listings: AtomicU64,
+    gets: AtomicU64,
     /// For the reply to the next put.
     delay_millis: AtomicU64,
     delayed: AtomicU64,
@@ -47,6 +49,11 @@ impl Relay {
         self.shared.sent.load(Relaxed)
     }
 
+    /// How many puts and listings clients have made, and how many gets. Amazon has a price for each of the two.
+    pub fn requests(&self) -> [u64; 2] {
+        [self.shared.puts_and_listings.load(Relaxed), self.shared.gets.load(Relaxed)]
+    }
+
     /// The server carries out the next put at once, and its client hears of that so much later.
     pub fn delay_next_put(&self, delay: Duration) {
         self.shared.delay_millis.store(delay.as_millis() as u64, Relaxed);
@@ -59,12 +66,25 @@ impl Relay {
 }
 
 impl Shared {
+    /// A client waits for each reply, so a request always begins a read.
+    fn count_request(&self, bytes: &[u8]) {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(500)]);
+        let counter = match start.lines().next().and_then(|line| line.split_once(" /")) {
+            Some(("PUT" | "POST", _)) => &self.puts_and_listings,
+            Some(("GET", target)) if target.contains("list-type") => &self.puts_and_listings,
+            Some(("GET" | "HEAD", _)) => &self.gets,
+            _ => return,
+        };
+        counter.fetch_add(1, Relaxed);
+    }
+
     fn serve(&self, client: &TcpStream, server: &TcpStream) -> io::Result<()> {
         let (delays, next_delay) = mpsc::channel();
         thread::scope(|scope| {
             scope.spawn(|| {
                 pass_on(client, server, |bytes| {
                     self.sent.fetch_add(bytes.len() as u64, Relaxed);
+                    self.count_request(bytes);
                     if bytes.starts_with(b"PUT ")
                         && let millis @ 1.. = self.delay_millis.swap(0, Relaxed)
                     {

@@ -10,7 +10,7 @@ use zkstore_harness::process::{self, stdout_of};
 use zkstore_harness::state::State;
 
 use super::root::{Root, first_byte_from};
-use super::{must_end, must_export_sample, network, sample_state};
+use super::{dns, must_end, must_export_sample, sample_state};
 
 const IN_DNS: &str = "in-dns.test";
 /// None of these modules is there, so a binary that obeyed this would find nothing.
@@ -18,8 +18,8 @@ const ABSENT_MODULES: &str = "passwd: sss systemd\ngroup: sss [SUCCESS=merge] sy
     initgroups: ldap\nhosts: mdns4_minimal [NOTFOUND=return] resolve myhostname\n";
 
 pub(in crate::dist) fn test(binary: &Path) -> Result<()> {
-    network::must_be_isolated()?;
-    network::serve_dns(IN_DNS)?;
+    zkstore_harness::isolation::must_be_isolated()?;
+    dns::serve(IN_DNS)?;
     test_with(binary, None)?;
     test_with(binary, Some(ABSENT_MODULES)).context("with absent modules in nsswitch.conf")
 }

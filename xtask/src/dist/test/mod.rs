@@ -2,9 +2,9 @@
 
 mod container;
 mod deb;
+mod dns;
 pub(super) mod empty_root;
 mod installation;
-mod network;
 mod root;
 mod units;
 
@@ -31,7 +31,7 @@ pub(super) fn run(packages: &Packages, install_deb: bool) -> Result<()> {
 
     if let Some(rootfs) = &packages.rootfs {
         must_have_glibc_licence(&prefix).context("the tarball")?;
-        let mut xtask = network::isolated_xtask()?;
+        let mut xtask = zkstore_harness::isolation::this_program()?;
         xtask.args(["dist", "--test-in-empty-root"]).arg(prefix.join("bin/zkstore"));
         process::run(&mut xtask).context("the empty root")?;
         println!("in an empty root, it restores, and knows time zones, users and hosts");

@@ -1,10 +1,11 @@
 //! An archive's URL in place of a directory.
 
 use anyhow::Result;
-use zkstore::archive::{Archive, Point, Settings};
+use zkstore::archive::{Archive, Fetched, Point, Tail};
 use zkstore::format::{Limits, Printable};
 use zkstore::restore::Source;
 
+use crate::args::archive_settings;
 use crate::output::say;
 
 /// The part of history that a command will read. Of an archive, only that is downloaded.
@@ -38,6 +39,10 @@ impl Need {
     }
 
     pub(crate) fn fetch(&self, url: &str) -> Result<Source> {
+        Ok(self.fetch_with_tail(url)?.0)
+    }
+
+    pub(crate) fn fetch_with_tail(&self, url: &str) -> Result<(Source, Tail)> {
         let archive = open_archive(url, self.limits)?;
         self.complete_until.map_or(Ok(()), |time| archive.check_complete(time))?;
         let fetched = match self.has_states {
@@ -45,11 +50,8 @@ impl Need {
             false => archive.fetch_logs(self.from, self.until)?,
         };
 
-        for (before, after) in &fetched.gaps {
-            say::warning(format_args!(
-                "the archive has a gap between {before} and {after}, and goes on after it"
-            ));
-        }
+        let tail = archive.tail(&fetched);
+        warn_of_gaps(&fetched);
         if matches!(self.from, Point::Time(_)) {
             let place = Printable(url.rsplit_once('#').map_or(url, |(place, _)| place).as_bytes());
             for older in &fetched.left_behind {
@@ -62,14 +64,20 @@ impl Need {
         }
         if self.is_best_effort {
             fetched.faults.iter().for_each(say::warning);
-            return Ok(fetched.source);
+            return Ok((fetched.source, tail));
         }
-        Ok(fetched.whole()?)
+        Ok((fetched.whole()?, tail))
     }
 }
 
 pub(crate) fn open_archive(url: &str, limits: Limits) -> Result<Archive> {
-    let mut settings = Settings::default();
-    settings.limits = limits;
-    Ok(Archive::open(url, &settings)?)
+    Ok(Archive::open(url, &archive_settings(limits)?)?)
+}
+
+pub(crate) fn warn_of_gaps(fetched: &Fetched) {
+    for (before, after) in &fetched.gaps {
+        say::warning(format_args!(
+            "the archive has a gap between {before} and {after}, and goes on after it"
+        ));
+    }
 }

@@ -20,7 +20,8 @@ pub(crate) fn check(
     monitor: &Monitor,
     out: &mut Output,
 ) -> Result<Exit> {
-    let verified = open_archive(url, limits)?.verify()?;
+    let archive = open_archive(url, limits)?;
+    let (verified, format) = (archive.verify()?, archive.format()?);
     let (is_restorable, latest) = (verified.faults.is_empty(), verified.latest());
     let last_time = latest.and(verified.last_time);
     let mut codes = Vec::new();
@@ -58,6 +59,7 @@ pub(crate) fn check(
             line.boolean("restorable", is_restorable);
             line.optional_zxid("zxid", latest.map(|run| run.last.zxid));
             line.number("errors", errors).number("warnings", warnings).number("notes", 0);
+            line.boolean("encrypted", format.is_encrypted());
         })?;
     } else {
         out.line(format_args!("{}, {}", counted(errors, "error"), counted(warnings, "warning")))?;
@@ -70,6 +72,7 @@ pub(crate) fn check(
                 spans.join(", and from ")
             ))?;
         }
+        out.line(super::describe(format))?;
     }
     Ok(if errors == 0 { Exit::Done } else { Exit::BadData })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use zkstore::archive::{Position, Run, Timeline};
+use zkstore::archive::{Format, Position, Run, Timeline};
 use zkstore::format::{Limits, roughly};
 
 use crate::args::open_archive;
@@ -14,16 +14,19 @@ use crate::output::{Clock, Output, say, shapes};
 
 pub(crate) fn files(url: &str, limits: Limits, clock: &Clock, out: &mut Output) -> Result<Exit> {
     let archive = open_archive(url, limits)?;
-    let (timelines, period) = (archive.timelines()?, archive.period()?);
+    let (timelines, period, format) = (archive.timelines()?, archive.period()?, archive.format()?);
     for (index, timeline) in timelines.iter().enumerate() {
         let is_present = index + 1 == timelines.len();
         match out.json {
-            true => print_json(timeline, is_present, period, out)?,
+            true => print_json(timeline, is_present, period, format, out)?,
             false => print_text(timeline, is_present, clock, out)?,
         }
     }
+    if !out.json {
+        out.line(format_args!("\n{}", super::describe(format)))?;
+    }
     if let Some(period) = period.filter(|_| !out.json) {
-        out.line(format_args!("\nThe archive keeps {}.", roughly(period)))?;
+        out.line(format_args!("The archive keeps {}.", roughly(period)))?;
     }
     if !out.json && timelines.len() > 1 {
         out.line(format_args!(
@@ -74,6 +77,7 @@ fn print_json(
     timeline: &Timeline,
     is_present: bool,
     period: Option<Duration>,
+    format: Format,
     out: &mut Output,
 ) -> Result<()> {
     out.object("timeline", |line| {
@@ -87,6 +91,7 @@ fn print_json(
             "keep_for",
             period.and_then(|period| i64::try_from(period.as_millis()).ok()),
         );
+        line.number("format", format.number()).boolean("encrypted", format.is_encrypted());
     })?;
     for object in &timeline.objects {
         out.object(if object.is_snapshot { "snapshot" } else { "log" }, |line| {

@@ -9,12 +9,13 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use clap::Args;
 use zkstore::archive::{
-    Archive, Encryption, Event, Follower, Keeper, Notice, Options, Settings, Shipper, Timeline,
+    Archive, Event, Follower, Format, Keeper, Notice, Options, Settings, Shipper, Sse, Timeline,
 };
 use zkstore::fs::Layout;
 
-use crate::args::{LimitArgs, SourceArgs, duration};
-use crate::failure::{Exit, advice};
+use crate::args::{LimitArgs, SourceArgs, archive_settings, duration};
+use crate::failure::Exit;
+use crate::failure::archive::of_archive;
 use crate::metrics::{MetricsArgs, Monitor, names};
 use crate::output::human::{Size, counted};
 use crate::output::{Output, say};
@@ -22,14 +23,14 @@ use crate::signals::{POLL, StopSignal};
 pub(super) use check::check;
 pub(super) use files::files;
 
-/// Send the history to a folder or to S3, to restore any moment
+/// Send the history to a folder or a cloud, to restore any moment
 ///
 /// It is safe beside a running server, and every member may feed the same archive. Every command that
 /// reads takes the URL in place of a directory.
 #[derive(Debug, Args)]
 #[command(
-    after_help = "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. It also reads AWS_SESSION_TOKEN, AWS_REGION
-and AWS_ENDPOINT_URL.
+    after_help = "Credentials come from the usual AWS_, AZURE_ or GOOGLE_ variables, or with --instance-credentials
+from the host. To encrypt a new archive, give --key-file.
 
 Examples:
   zkstore archive /var/lib/zookeeper --to file:///srv/archive
@@ -39,13 +40,17 @@ pub(crate) struct Ship {
     #[command(flatten)]
     source: SourceArgs,
 
-    /// The archive: file:///path or s3://bucket/prefix
+    /// The archive: file:///path, s3://bucket/prefix, az://container/prefix or gs://bucket/prefix
     #[arg(long, value_name = "URL")]
     to: String,
 
     /// Go on shipping every second, until SIGTERM or SIGINT
     #[arg(short, long)]
     follow: bool,
+
+    /// With --follow, upload only this often. That costs fewer requests, and a disaster loses more [default: 1s]
+    #[arg(long, value_name = "DURATION", requires = "follow", value_parser = parse_every)]
+    every: Option<Duration>,
 
     /// Keep enough to restore any moment of the last DURATION, such as 30d or 6mo, and delete the rest. The archive stores this for every writer
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
@@ -59,11 +64,11 @@ pub(crate) struct Ship {
     #[arg(long)]
     new_timeline: bool,
 
-    /// Ask S3 to encrypt each object with a key of its own
+    /// Ask S3 to encrypt each object with a key of its own. The archive stores this for every writer
     #[arg(long)]
     sse: bool,
 
-    /// Ask S3 to encrypt each object with this KMS key
+    /// Ask S3 to encrypt each object with this KMS key. The archive stores this for every writer
     #[arg(long, value_name = "KEY_ID", conflicts_with = "sse")]
     sse_kms_key: Option<String>,
 
@@ -93,10 +98,10 @@ impl Ship {
             self.source.unpacked(self.limits.get())?
         };
         let (layout, _) = source.open_directory()?;
-        let archive = Archive::create(&self.to, &self.settings())?;
+        let archive = Archive::create(&self.to, &self.settings()?)?;
         let mut options = Options::default();
         (options.new_timeline, options.keep_for) = (self.new_timeline, self.keep_for);
-        options.shorten = self.shorten;
+        (options.shorten, options.every) = (self.shorten, self.every.unwrap_or(options.every));
         if self.follow {
             return follow(&archive, layout, options, monitor);
         }
@@ -141,17 +146,18 @@ impl Ship {
         Ok(Exit::Done)
     }
 
-    fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        settings.encryption = self
-            .sse_kms_key
-            .clone()
-            .map(Encryption::Kms)
-            .or(self.sse.then_some(Encryption::Managed));
-        (settings.limits, settings.ignore_digests) = (self.limits.get(), self.ignore_digests);
-        settings.best_effort = self.best_effort;
-        settings
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = archive_settings(self.limits.get())?;
+        settings.sse = self.sse_kms_key.clone().map(Sse::Kms).or(self.sse.then_some(Sse::Managed));
+        (settings.ignore_digests, settings.best_effort) = (self.ignore_digests, self.best_effort);
+        Ok(settings)
     }
+}
+
+fn parse_every(text: &str) -> Result<Duration, String> {
+    let (every, allowed) =
+        (duration::parse(text)?, Duration::from_secs(1)..=Duration::from_secs(86_400));
+    allowed.contains(&every).then_some(every).ok_or("it must be from 1s to 1d".into())
 }
 
 fn follow(archive: &Archive, layout: Layout, options: Options, monitor: &Monitor) -> Result<Exit> {
@@ -160,11 +166,7 @@ fn follow(archive: &Archive, layout: Layout, options: Options, monitor: &Monitor
         Event::Notice { notice } => tell(&notice),
         Event::Failed { task, error } => {
             say::warning(format_args!("{task} has failed, and will be tried again: {error}"));
-            advice::of_archive(error)
-                .1
-                .filter(|_| !error.may_pass())
-                .into_iter()
-                .for_each(say::hint);
+            of_archive(error).1.filter(|_| !error.may_pass()).into_iter().for_each(say::hint);
         }
         Event::Recovered { task } => say::note(format_args!("{task} works again")),
         Event::Tidied { has_worked, present } => {
@@ -198,6 +200,11 @@ fn measure_present(present: Option<&Timeline>, monitor: &Monitor) {
         let seconds = present.complete_until.map(|time| time as f64 / 1000.0);
         seconds.into_iter().for_each(|seconds| _ = samples.set(names::COMPLETE_UNTIL, seconds));
     });
+}
+
+fn describe(format: Format) -> String {
+    let encryption = if format.is_encrypted() { "is encrypted" } else { "is not encrypted" };
+    format!("The archive has format {}, and {encryption}.", format.number())
 }
 
 fn tell(notice: &Notice) {

@@ -1,6 +1,4 @@
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -10,13 +8,12 @@ use zkstore::log::Record;
 use zkstore::restore::{Options, Source};
 
 use super::flaws::{Flaws, open_logs};
+use super::followed::Followed;
 use super::stats::StatsArgs;
 use crate::args::{FilterArgs, LimitArgs, SourceArgs, ValueArgs, ZoneArgs};
 use crate::decoder::ValueDecoder;
 use crate::failure::{Exit, Failure};
 use crate::output::{Clock, Output, Push, ValueStyle, say, txn};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Print, filter, count or follow the transactions
 #[derive(Debug, Args)]
@@ -64,10 +61,10 @@ impl Log {
         }
         let decoder = Arc::new(ValueDecoder::new(self.limits.get()));
         let filter = self.filter.filter(&self.zone, &decoder)?.split_multis(self.ops);
-        let source = match self.follow.then(|| self.source.open_files()).transpose()? {
-            // A server starts its first log only with its first transaction.
-            Some(directory @ Source::Directory(_)) => directory,
-            _ => open_logs(&self.source, self.filter.need(&self.zone, self.limits.get())?)?,
+        let need = self.filter.need(&self.zone, self.limits.get())?;
+        let (source, mut followed) = match self.follow {
+            true => Followed::open(&self.source, need)?,
+            false => (open_logs(&self.source, need)?, Followed::Files),
         };
         let mut scan = Scan::new(&source, filter, &Options::default().limits(self.limits.get()))?;
         if self.follow {
@@ -103,7 +100,7 @@ impl Log {
             if scan.is_finished() || out.is_closed() {
                 break;
             }
-            thread::sleep(POLL_INTERVAL);
+            followed.wait(&mut scan)?;
         }
         if !has_matched && self.filter.names_type(OpCode::DELETE) && !has_told_of_multis {
             say::note(

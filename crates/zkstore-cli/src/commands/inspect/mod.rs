@@ -5,6 +5,7 @@ mod difference;
 pub(super) mod du;
 pub(super) mod find;
 mod flaws;
+mod followed;
 pub(super) mod get;
 pub(super) mod history;
 mod history_change;

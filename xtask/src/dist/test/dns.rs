@@ -1,31 +1,12 @@
-//! A network with only loopback, so that no look-up can leave the machine.
+//! A name server for a network that has only loopback.
 
 use std::net::{Ipv4Addr, UdpSocket};
-use std::process::Command;
-use std::{env, fs, thread};
+use std::thread;
 
-use anyhow::{Result, ensure};
-use rustix::process::geteuid;
-
-/// This program, in a network namespace of its own; add its arguments.
-pub(super) fn isolated_xtask() -> Result<Command> {
-    let mut unshare = Command::new("unshare");
-    if !geteuid().is_root() {
-        unshare.args(["--map-current-user", "--keep-caps"]);
-    }
-    let script = r#"PATH=$PATH:/usr/sbin ip link set lo up && exec "$0" "$@""#;
-    unshare.args(["--net", "sh", "-c", script]).arg(env::current_exe()?);
-    Ok(unshare)
-}
-
-pub(super) fn must_be_isolated() -> Result<()> {
-    let routes = fs::read_to_string("/proc/self/net/route")?;
-    ensure!(routes.lines().count() <= 1, "this network has routes beyond loopback:\n{routes}");
-    Ok(())
-}
+use anyhow::Result;
 
 /// Starts a DNS server on 127.0.0.1. It gives that address for `name`, and knows no other name.
-pub(super) fn serve_dns(name: &str) -> Result<()> {
+pub(super) fn serve(name: &str) -> Result<()> {
     let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 53))?;
     let labels = name.split('.').chain([""]);
     let name = Vec::from_iter(labels.flat_map(|it| [it.len() as u8].into_iter().chain(it.bytes())));
