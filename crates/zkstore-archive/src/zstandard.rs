@@ -5,12 +5,13 @@ use std::io::{self, BufRead, Write};
 use zstd::stream::raw::CParameter;
 use zstd::{Decoder, Encoder};
 
-const LEVEL: i32 = 3;
+/// It takes a quarter less time than the usual level 3, and a snapshot is 1.5% larger.
+const LEVEL: i32 = 2;
 /// Each worker takes this much at a time. Its memory is a few times that.
 const JOB_BYTES: u32 = 2 << 20;
 /// The one thread that encodes nodes or transactions cannot feed more.
 const MOST_WORKERS: usize = 8;
-/// Our frames need 2 MiB. A damaged one must not ask for far more.
+/// Our frames need at most 2 MiB. A damaged one must not ask for far more.
 const LARGEST_WINDOW_LOG: u32 = 23;
 /// It begins a frame that `zstd` passes over.
 const SKIPPABLE: [u8; 4] = 0x184d_2a5a_u32.to_le_bytes();

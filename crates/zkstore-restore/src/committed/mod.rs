@@ -13,7 +13,7 @@ use zkstore_fs::Listing;
 use zkstore_history::{Event, History, Seam, TxnId};
 use zkstore_log::Record;
 
-use crate::{Error, Options};
+use crate::{Error, Options, Restored};
 
 /// The transactions and states of some files, without those that an election may have dropped.
 ///
@@ -25,6 +25,8 @@ pub struct Committed {
     options: Options,
     /// For each snapshot that opens an epoch and has been looked at, whether the logs fail to lead to it.
     is_resync: RefCell<BTreeMap<Zxid, bool>>,
+    /// The state with which the first restorable range begins. Callers want that next, and it can take three passes.
+    first_state: RefCell<Option<Restored>>,
 }
 
 impl Committed {
@@ -32,7 +34,12 @@ impl Committed {
     pub fn new(listing: &Listing, options: &Options) -> Committed {
         let (history, options) =
             (History::new(listing, options.read), options.accept_dropped_tail(true));
-        Committed { history, options, is_resync: RefCell::default() }
+        Committed {
+            history,
+            options,
+            is_resync: RefCell::default(),
+            first_state: RefCell::default(),
+        }
     }
 
     /// All that the files hold, committed or not.

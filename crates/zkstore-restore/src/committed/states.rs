@@ -10,7 +10,7 @@ use super::Committed;
 use crate::forecast::pays;
 use crate::{
     Certainty, Error, Note, Restored, SkipReason, Source, fast_forward, is_epoch_end_proven,
-    restorable, restore, with_touched,
+    reselect, restorable, restore, with_touched,
 };
 
 impl Committed {
@@ -42,7 +42,13 @@ impl Committed {
             Some(state) if may_run_ahead(&state) => {
                 self.history.upper_bound(&state.report.base?.summary)
             }
-            Some(_) => Some(zxid),
+            Some(state) => {
+                let first = &mut *self.first_state.borrow_mut();
+                if first.is_none() && !state.tree.is_whole() {
+                    *first = Some(state);
+                }
+                Some(zxid)
+            }
             None => self.first_proven(self.snapshot_after(Some(zxid))?),
         }
     }
@@ -72,7 +78,9 @@ impl Committed {
 
     /// The state at `zxid`, or with `None` the latest, in a tree that holds few nodes.
     pub fn state_at(&self, zxid: impl Into<Option<Zxid>>) -> Result<Restored, Error> {
-        self.state_holding(zxid.into(), Selection::default())
+        let zxid = zxid.into();
+        let known = self.first_state.borrow_mut().take_if(|first| Some(first.tree.zxid()) == zxid);
+        known.map_or_else(|| self.state_holding(zxid, Selection::default()), Ok)
     }
 
     /// The same in a tree that holds every node.
@@ -190,12 +198,17 @@ impl Committed {
     /// its end, or if a server of 3.3 has counted children in its own way.
     pub fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
         let selection = self.selection_for(Selection::default(), earlier, Some(later));
-        let Ok(mut replayed) = self.state_holding(Some(earlier), selection) else { return false };
+        let start = match self.first_state.borrow().as_ref().filter(|it| it.tree.zxid() == earlier)
+        {
+            Some(first) => reselect(&first.tree, Some(selection)),
+            None => self.state_holding(Some(earlier), selection).map(|state| state.tree),
+        };
+        let Ok(mut replayed) = start else { return false };
         let has_snapshot_between =
             self.snapshot_after(Some(earlier)).is_some_and(|name| name <= later);
-        fast_forward(&mut replayed.tree, self.listing(), &self.options.at(later), &mut ()).is_ok()
+        fast_forward(&mut replayed, self.listing(), &self.options.at(later), &mut ()).is_ok()
             && (!has_snapshot_between
-                || self.state_at(later).is_ok_and(|state| state.tree.has_same_data(&replayed.tree)))
+                || self.state_at(later).is_ok_and(|state| state.tree.has_same_data(&replayed)))
     }
 }
 
