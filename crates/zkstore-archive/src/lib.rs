@@ -1,4 +1,4 @@
-//! Continuous backup of Apache ZooKeeper to a folder or to S3, and restore to any moment.
+//! Continuous backup of Apache ZooKeeper to a folder or a cloud, and restore to any moment.
 //!
 //! A [`Shipper`] sends an [`Archive`] the history that it lacks. Any number of them may feed one archive, with no
 //! lock. A [`Keeper`] mends what is missing, merges small objects, adds snapshots and expires old history.
@@ -22,11 +22,12 @@
 //! ```
 //!
 //! Every call blocks. An archive has a runtime of its own, so use and drop it outside of async tasks.
-//! `s3://` needs the feature `s3`, and that needs a C compiler.
+//! `s3://`, `az://` and `gs://` need the features `s3`, `azure` and `gcs`.
 //!
 //! | Word | Meaning |
 //! |---|---|
-//! | Log | An object with consecutive transactions: one of ZooKeeper's logs, in gzip |
+//! | Log | An object with consecutive transactions: one of ZooKeeper's logs, compressed |
+//! | Marker | The object that every archive has, and whose key names the format |
 //! | Base | An exact snapshot, from which logs are replayed |
 //! | Step | A log or a start, as one link of a history |
 //! | Floor | The zxid before which a timeline has expired |

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Write};
 use zstd::stream::raw::CParameter;
 use zstd::{Decoder, Encoder};
 
-/// It takes a quarter less time than the usual level 3, and a snapshot is 1.5% larger.
-const LEVEL: i32 = 2;
+/// It takes 40% less time than the usual level 3, and a snapshot is 4% larger.
+const LEVEL: i32 = 1;
 /// Each worker takes this much at a time. Its memory is a few times that.
 const JOB_BYTES: u32 = 2 << 20;
 /// The one thread that encodes nodes or transactions cannot feed more.

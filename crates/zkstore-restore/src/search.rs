@@ -40,6 +40,7 @@ pub(crate) fn search(
         skipped: Vec::new(),
         doubted: Vec::new(),
         blamed: None,
+        kept: None,
     };
     let mut found = search.newest_base();
     if found.outcome.is_err() || (found.proof.anomaly.is_some() && search.blamed.is_some()) {
@@ -76,6 +77,8 @@ struct SnapshotSearch<'a> {
     doubted: Vec<&'a DataFile>,
     /// The first snapshot from which replay failed before anything had confirmed it.
     blamed: Option<&'a DataFile>,
+    /// A snapshot that was passed over as soon as it was loaded, if its tree is small. It may get a second chance.
+    kept: Option<(&'a DataFile, (Restored, Fit))>,
 }
 
 enum Attempt {
@@ -145,7 +148,8 @@ impl<'a> SnapshotSearch<'a> {
         let load = |options: &Options, listener: &mut dyn Listener| {
             load_and_compare(snapshot, history, options, listener)
         };
-        let (mut restored, fit) = match load(options, self.listener) {
+        let kept = self.kept.take_if(|(file, _)| *file == snapshot).map(|(_, loaded)| Ok(loaded));
+        let (mut restored, fit) = match kept.unwrap_or_else(|| load(options, self.listener)) {
             Ok(loaded) => loaded,
             Err(error) => return self.refuse(error, SkipReason::Unusable),
         };
@@ -165,6 +169,9 @@ impl<'a> SnapshotSearch<'a> {
         }
         if may_pass_target && doubt == Doubt::Counts {
             self.doubted.push(snapshot);
+            if self.kept.is_none() && !restored.tree.is_whole() {
+                self.kept = Some((snapshot, (restored, fit)));
+            }
             return Attempt::TryOlder(SkipReason::PastTarget);
         }
 
