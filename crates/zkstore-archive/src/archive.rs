@@ -22,7 +22,7 @@ pub struct Archive(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    /// It is opened again if the archive asks for another [`Sse`](crate::Sse).
+    /// It is opened again if the archive asks for an [`Sse`](crate::Sse).
     storage: RwLock<Arc<dyn Storage>>,
     /// Its URL, for the names of objects in messages.
     name: String,
@@ -52,8 +52,8 @@ pub(crate) struct Memory {
     pub(crate) step_ends: BTreeMap<(String, u64, Zxid), Position>,
     /// The time at which a run begins, by its timeline and zxid.
     pub(crate) run_starts: BTreeMap<(u32, Zxid), Option<i64>>,
-    /// The version of the stored [`Sse`](crate::Sse) that writes follow.
-    pub(crate) sse_version: Option<u32>,
+    /// When the [`Sse`](crate::Sse) that writes follow was stored.
+    pub(crate) sse_stored_at: Option<i64>,
     /// Whether a shipper has found it empty, so that no period deletes what it had kept before.
     pub(crate) was_empty: bool,
     /// Whether a shipper has found its directory's history in it.

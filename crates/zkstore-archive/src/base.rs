@@ -35,7 +35,7 @@ impl NewBase {
         // The trailer tells a reader that the snapshot holds nothing later than its name.
         (options.last_zxid, options.ownership) = (true, Ownership::default());
         let format = archive.listed_format();
-        let (path, checksum) = match (format, archive.writing_key(format)?) {
+        let (path, checksum) = match (format, archive.key_for(format)?) {
             (Format::Gzip, _) => save_in_gzip(&state.tree, options, folder.path())?,
             (_, key) => save_in_zstd(&state.tree, &options, key, folder.path())?,
         };
@@ -109,7 +109,7 @@ impl Archive {
         base: Base,
         progress: Arc<AtomicU64>,
     ) -> Result<Download, Error> {
-        let (key, limits) = (self.reading_key(base.format)?.cloned(), self.settings().limits);
+        let (key, limits) = (self.key_for(base.format)?.cloned(), self.settings().limits);
         progress.store(0, Ordering::Relaxed);
         let stored = self.storage().get(&base.to_string())?.inspect(move |part| {
             progress.fetch_add(part.as_ref().map_or(0, Vec::len) as u64, Ordering::Relaxed);

@@ -17,9 +17,10 @@ pub(crate) const ALL_EXPIRED: Zxid = Zxid(u64::MAX);
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
     pub(crate) has_marker: bool,
-    /// The versions of the archive's settings, if it has them.
+    /// The version of the period, if it has one.
     pub(crate) period: Option<u32>,
-    pub(crate) sse: Option<u32>,
+    /// When its [`Sse`](crate::Sse) was stored, if it has one.
+    pub(crate) sse: Option<i64>,
     pub(crate) timelines: BTreeMap<u32, TimelineObjects>,
     /// Sorted.
     keys: Vec<String>,
@@ -70,7 +71,7 @@ impl TimelineObjects {
                 self.logs.push(LogObject { noted_end, ..log });
                 self.written_at = stored_at;
             }
-            ObjectKey::Period(_) | ObjectKey::Sse(_) => {}
+            ObjectKey::Period(_) | ObjectKey::Sse => {}
             ObjectKey::Start(start) => self.starts.push(start),
         }
     }
@@ -118,10 +119,9 @@ impl Archive {
         }
     }
 
-    /// A listing for a writer, who is then bound by the archive's encryption.
+    /// A listing for a writer, who is then bound by the archive's settings.
     pub(crate) fn writers_catalog(&self) -> Result<Catalog, Error> {
         let catalog = self.catalog()?;
-        self.writing_key(self.listed_format())?;
         self.follow_sse(&catalog).map(|()| catalog)
     }
 
@@ -133,7 +133,7 @@ impl Archive {
             let name = Printable(object.key.as_bytes());
             match ObjectKey::parse(&object.key, object.size, format) {
                 Some(ObjectKey::Period(version)) => catalog.period = Some(version),
-                Some(ObjectKey::Sse(version)) => catalog.sse = Some(version),
+                Some(ObjectKey::Sse) => catalog.sse = Some(object.stored_at),
                 Some(key) => {
                     catalog.timelines.entry(key.timeline()).or_default().add(key, object.stored_at)
                 }

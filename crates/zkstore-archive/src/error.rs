@@ -22,9 +22,12 @@ pub enum Error {
     /// The archive is encrypted with another key.
     #[error("this archive is encrypted with another key than the one that was given")]
     WrongKey,
-    /// A writer has a key, and the archive is not encrypted. Nothing was written.
-    #[error("a key was given, but this archive was begun without encryption")]
+    /// The settings have a key, and the archive is not encrypted.
+    #[error("a key was given, but this archive is not encrypted")]
     NotEncrypted,
+    /// A writer was given another [`Sse`](crate::Sse) than this one, which the archive has stored.
+    #[error("this archive asks S3 for another encryption than the one that was given: {0}")]
+    OtherSse(String),
     /// The storage failed in a way that may pass, such as an outage or a full bucket.
     #[error("{0}")]
     Unavailable(String),
@@ -116,6 +119,8 @@ pub enum Refusal {
     KmsKey,
     /// The server's certificate is not trusted.
     Certificate,
+    /// The proxy does not let the request through.
+    Proxy,
     /// It does not take such a request.
     Unsupported,
 }

@@ -24,8 +24,8 @@ pub(crate) enum ObjectKey {
     Log(LogObject),
     /// The archive's period. The highest version holds.
     Period(u32),
-    /// What S3 is asked to do with each new object. The highest version holds.
-    Sse(u32),
+    /// What S3 is asked to do with each new object.
+    Sse,
     Start(RunStart),
 }
 
@@ -138,7 +138,7 @@ impl ObjectKey {
         };
         let key = match words[1..] {
             ["settings", version] => ObjectKey::Period(version.parse().ok()?),
-            ["sse", version] => ObjectKey::Sse(version.parse().ok()?),
+            ["sse"] => ObjectKey::Sse,
             _ if timeline == 0 => return None,
             ["about"] => ObjectKey::About(timeline),
             ["accepted", zxid, checksum] => ObjectKey::Accepted(base(zxid, checksum)?),
@@ -172,7 +172,7 @@ impl ObjectKey {
     /// Settings belong to none, and have the number 0.
     pub(crate) fn timeline(self) -> u32 {
         match self {
-            ObjectKey::Period(_) | ObjectKey::Sse(_) => 0,
+            ObjectKey::Period(_) | ObjectKey::Sse => 0,
             ObjectKey::About(timeline)
             | ObjectKey::First(timeline)
             | ObjectKey::Floor(timeline, _) => timeline,
@@ -204,7 +204,7 @@ impl fmt::Display for ObjectKey {
             ObjectKey::Offered(base) => base.write_key("offered", f),
             ObjectKey::Log(log) => log.fmt(f),
             ObjectKey::Period(version) => write!(f, "{timeline:08}/settings/{version:08}"),
-            ObjectKey::Sse(version) => write!(f, "{timeline:08}/sse/{version:08}"),
+            ObjectKey::Sse => write!(f, "{timeline:08}/sse"),
             ObjectKey::Start(start) => start.fmt(f),
         }
     }

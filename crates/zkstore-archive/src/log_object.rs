@@ -42,7 +42,7 @@ impl Archive {
     }
 
     pub(crate) fn decrypt_log(&self, log: &LogObject, stored: Vec<u8>) -> Result<Arc<[u8]>, Error> {
-        let Some(key) = self.reading_key(log.format)? else { return Ok(stored.into()) };
+        let Some(key) = self.key_for(log.format)? else { return Ok(stored.into()) };
         let mut bytes = Vec::with_capacity(stored.len());
         let read = key.decrypting(&stored[..]).and_then(|mut file| file.read_to_end(&mut bytes));
         read.map(|_| bytes.into()).map_err(Error::in_object(log))

@@ -32,17 +32,13 @@ impl Archive {
         if self.settings().key.is_some() { Format::ZstdAge } else { Format::Zstd }
     }
 
-    /// The key with which objects of this format are read.
-    pub(crate) fn reading_key(&self, format: Format) -> Result<Option<&Key>, Error> {
-        let key = format.is_encrypted().then_some(self.settings().key.as_ref());
-        key.map(|key| key.ok_or(Error::KeyNeeded)).transpose()
-    }
-
-    /// The same for writing. Whoever gives a key must never send a plain object.
-    pub(crate) fn writing_key(&self, format: Format) -> Result<Option<&Key>, Error> {
-        match self.reading_key(format)? {
-            None if self.settings().key.is_some() => Err(Error::NotEncrypted),
-            key => Ok(key),
+    /// The key for objects of this format. Whoever gives a key must neither send a plain object, nor
+    /// trust one, since anybody can make that.
+    pub(crate) fn key_for(&self, format: Format) -> Result<Option<&Key>, Error> {
+        match (format.is_encrypted(), &self.settings().key) {
+            (true, None) => Err(Error::KeyNeeded),
+            (false, Some(_)) => Err(Error::NotEncrypted),
+            (_, key) => Ok(key.as_ref()),
         }
     }
 
@@ -56,19 +52,19 @@ impl Archive {
         let fits = |format: &Format| marker.is_none_or(|marker| marker.key == format.marker());
         let last_packed =
             |format: Format| objects.iter().rfind(|object| is_packed_in(format, object));
-        // The names come first, so that the loss of one small object does not lock an archive.
-        let named =
-            Format::NEWEST_FIRST.into_iter().filter(fits).find(|&it| last_packed(it).is_some());
-        let format = match (named, marker) {
-            (Some(format), _) => format,
-            (None, None) => self.new_format(),
-            (None, Some(_)) if fits(&Format::Gzip) => Format::Gzip,
-            (None, Some(marker)) if self.read(&marker.key)?.starts_with(AGE_MAGIC) => {
-                Format::ZstdAge
-            }
-            (None, Some(_)) => Format::Zstd,
+        let stated = match marker {
+            Some(_) if fits(&Format::Gzip) => Some(Format::Gzip),
+            Some(marker) => match self.read(&marker.key)? {
+                text if text == MARKER_TEXT => Some(Format::Zstd),
+                bytes => bytes.starts_with(AGE_MAGIC).then_some(Format::ZstdAge),
+            },
+            None => None,
         };
-        if let Some(key) = self.reading_key(format)? {
+        // The loss of one small object must not lock an archive.
+        let named =
+            || Format::NEWEST_FIRST.into_iter().filter(fits).find(|&it| last_packed(it).is_some());
+        let format = stated.or_else(named).unwrap_or(self.new_format());
+        if let Some(key) = self.key_for(format)? {
             self.prove_key(key, marker.into_iter().chain(last_packed(format)))?;
         }
         *self.known_format() = Some(KnownFormat { format, marker: marker.cloned() });
@@ -96,7 +92,7 @@ impl Archive {
     /// Writes the marker until the storage says that it exists. All that keeps writers apart relies on that answer.
     pub(crate) fn prove_storage(&self) -> Result<(), Error> {
         let format = self.listed_format();
-        let content = match self.writing_key(format)? {
+        let content = match self.key_for(format)? {
             Some(key) => key.encrypt(MARKER_TEXT, |_| Vec::new()).map_err(Error::packing)?,
             None => MARKER_TEXT.to_vec(),
         };
@@ -108,7 +104,7 @@ impl Archive {
     pub(crate) fn verify_marker(&self) -> Result<(), Error> {
         let (format, mut text) = (self.listed_format(), Vec::new());
         let (name, stored) = (format.marker(), self.read(&format.marker())?);
-        match self.reading_key(format)? {
+        match self.key_for(format)? {
             Some(key) => {
                 let read = key.decrypting(&stored[..]).and_then(|mut it| it.read_to_end(&mut text));
                 read.map_err(Error::in_object(&name))?;

@@ -77,7 +77,7 @@ impl<'a> Packer<'a> {
     pub(crate) fn finish(mut self) -> Result<Vec<u8>, Error> {
         let compressed = self.compress(Some(self.buffer.len())).and_then(LogEncoder::finish);
         let padding = |len: usize| zstandard::skippable_frame(&vec![0; len]);
-        match self.archive.writing_key(self.log.format)? {
+        match self.archive.key_for(self.log.format)? {
             Some(key) => compressed.and_then(|bytes| key.encrypt(&bytes, padding)),
             None => compressed,
         }

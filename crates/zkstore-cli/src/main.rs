@@ -55,12 +55,11 @@ fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     name_service::avoid_modules_if_static();
     ceiling::set(cli.max_memory);
-    cli.access.apply();
     zkstore::fs::guard_mappings();
     signals::remove_scratch_when_killed();
     zkstore::fs::TempFolder::remove_abandoned();
     let mut out = output::Output::new(cli.json);
-    let outcome = cli.command.run(Cli::command, &mut out);
+    let outcome = cli.access.apply().and_then(|()| cli.command.run(Cli::command, &mut out));
     scratch::remove_at_end();
     let flushed = out.outlive_reader().flush();
     let exit = outcome.and_then(|exit| flushed.map(|()| exit));

@@ -65,14 +65,7 @@ pub fn save(
     let (zxid, tables) = (view.zxid(), tables_of(view));
     let mut writer =
         SnapshotWriter::create(disk, dir, zxid, options.compression, options.ownership, &tables)?;
-    if view.is_whole() {
-        try_each_node(view, |node| writer.add(node))??;
-    } else {
-        // Its own snapshot is read while this thread waits for the disk.
-        with_blocks(&NodesOf(view.clone()), |mut blocks| {
-            blocks.try_for_each(|block| writer.add_encoded(&block?))
-        })?;
-    }
+    add_nodes(view, writer.as_stream())?;
     let path = writer.finish(&trailer_of(view, options))?;
     tracing::info!(file = %path.display(), nodes = view.node_count(), "wrote a snapshot");
     Ok(path)
@@ -96,14 +89,21 @@ pub(crate) fn write_stream(
 ) -> Result<(), zkstore_snapshot::Error> {
     let header = format.map(|_| FileHeader::SNAPSHOT);
     let mut writer = StreamWriter::new(output, header, &tables_of(view));
-    if view.is_whole() {
-        try_each_node(view, |node| writer.add(node))??;
-    } else {
-        with_blocks(&NodesOf(view.clone()), |mut blocks| {
-            blocks.try_for_each(|block| writer.add_encoded(&block?))
-        })?;
-    }
+    add_nodes(view, &mut writer)?;
     writer.finish(format.map(|format| trailer_of(view, format)).as_ref())
+}
+
+fn add_nodes(
+    view: &View,
+    writer: &mut StreamWriter<impl Write>,
+) -> Result<(), zkstore_snapshot::Error> {
+    if view.is_whole() {
+        return try_each_node(view, |node| writer.add(node))?;
+    }
+    // Its own snapshot is read while this thread waits for the output.
+    with_blocks(&NodesOf(view.clone()), |mut blocks| {
+        blocks.try_for_each(|block| writer.add_encoded(&block?))
+    })
 }
 
 pub(crate) fn tables_of(view: &View) -> Tables {

@@ -44,9 +44,9 @@ impl<'d> SnapshotWriter<'d> {
         self.0.add(node)
     }
 
-    /// Adds the next nodes, which are whole and [encoded](NodeRecord::encode) already.
-    pub fn add_encoded(&mut self, nodes: &[u8]) -> Result<(), Error> {
-        self.0.add_encoded(nodes)
+    /// For code that adds nodes to a file or to a stream alike.
+    pub fn as_stream(&mut self) -> &mut StreamWriter<impl Write + use<'d>> {
+        &mut self.0
     }
 
     /// Seals it, syncs it, and gives it its real name, which it returns.

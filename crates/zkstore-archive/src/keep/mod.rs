@@ -28,7 +28,6 @@ pub struct Keeper {
     layout: Layout,
     options: Options,
     is_period_settled: bool,
-    is_sse_settled: bool,
     /// The size of the last snapshot that was made, and turned out not to pay.
     spurned_size: u64,
     /// The timelines and sides of the gaps that this directory cannot fill.
@@ -56,7 +55,6 @@ pub struct Tidied {
 
 #[derive(Clone, Copy)]
 enum Task {
-    SettleSse,
     SettlePeriod,
     Fill,
     MendBases,
@@ -83,7 +81,6 @@ impl Keeper {
             layout,
             options,
             is_period_settled: false,
-            is_sse_settled: false,
             spurned_size: 0,
             unfillable: Vec::new(),
             tidied: Tidied::default(),
@@ -103,7 +100,7 @@ impl Keeper {
         let missing = self.mend_abouts(&catalog)?;
         let mut round =
             Round { now: millis_since_1970(now), period: None, missing, has_mended: missing > 0 };
-        for task in [SettleSse, SettlePeriod, Fill, MendBases, Snapshot, Merge, Expire, Marks] {
+        for task in [SettlePeriod, Fill, MendBases, Snapshot, Merge, Expire, Marks] {
             match self.carry_out(task, &catalog, &mut round) {
                 Ok(false) => continue,
                 // Another keeper may have merged it. If it is really lost, the last look will show that.
@@ -150,7 +147,6 @@ impl Keeper {
         let archive = self.archive.clone();
         let Some(branch) = archive.present_branch(catalog)? else { return Ok(false) };
         Ok(match task {
-            Task::SettleSse => self.settle_sse(catalog, &branch).map(|()| false)?,
             Task::SettlePeriod => {
                 round.period = self.settle_period(catalog, &branch)?.map(millis);
                 false

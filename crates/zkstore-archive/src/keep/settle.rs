@@ -1,4 +1,4 @@
-//! Changing the archive's settings to those that this writer was given.
+//! Changing the archive's period to the one that this writer was given.
 
 use std::time::Duration;
 
@@ -61,18 +61,6 @@ impl Keeper {
         Ok(Some(wanted))
     }
 
-    /// Like the period, it is stored only once.
-    pub(super) fn settle_sse(&mut self, catalog: &Catalog, branch: &Branch) -> Result<(), Error> {
-        if self.archive.settings().sse.is_some()
-            && !self.is_sse_settled
-            && self.shares_history(branch)?
-        {
-            self.archive.store_sse(catalog)?;
-            self.is_sse_settled = true;
-        }
-        Ok(())
-    }
-
     /// How many milliseconds lie between the branch's first transaction and its last.
     fn reach(&self, catalog: &Catalog, branch: &Branch) -> Result<i64, Error> {
         let first =
@@ -82,7 +70,7 @@ impl Keeper {
         Ok(first.zip(last).map_or(0, |(first, last)| last.saturating_sub(first)))
     }
 
-    /// Another cluster's writer must not change the archive's settings.
+    /// Another cluster's writer must not make the archive keep less.
     fn shares_history(&self, branch: &Branch) -> Result<bool, Error> {
         if self.archive.memory().has_taken_directory {
             return Ok(true);

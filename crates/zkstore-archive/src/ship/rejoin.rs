@@ -130,9 +130,8 @@ impl Shipper {
             self.archive.prove_storage()?;
             self.is_storage_proven = true;
         }
-        if !catalog.has_marker {
-            self.archive.store_sse(&catalog)?;
-            // Another writer may have begun the archive first, with other settings.
+        if self.archive.store_sse(&catalog)? || !catalog.has_marker {
+            // Another writer may have been first, with other settings.
             catalog = self.archive.writers_catalog()?;
         }
         if self.has_seen_history && catalog.present().is_none() {

@@ -219,7 +219,7 @@ impl Storage for Blocking {
                 outcome => outcome,
             },
         };
-        let outcomes = stream::iter(keys).map(|key| delete(key)).buffered(DELETES_IN_FLIGHT);
+        let outcomes = stream::iter(keys).map(delete).buffered(DELETES_IN_FLIGHT);
         self.wait("delete from", outcomes.try_collect())
     }
 

@@ -67,7 +67,7 @@ fn a_damaged_marker_is_named_and_stops_no_restore() {
 }
 
 #[test]
-fn a_writer_with_a_key_sends_nothing_to_a_plain_archive() {
+fn whoever_has_a_key_neither_feeds_nor_trusts_a_plain_archive() {
     for format in [Format::Gzip, Format::Zstd] {
         let (world, history) = (World::of(format), History::random(2, 20, ENSEMBLE));
         let mut member = Member::with(&history, 10);
@@ -76,7 +76,7 @@ fn a_writer_with_a_key_sends_nothing_to_a_plain_archive() {
         let before = world.objects();
         assert!(matches!(
             attempts(&world, &member, Some(ARCHIVE_KEY)),
-            [Err(Error::NotEncrypted), Ok(())]
+            [Err(Error::NotEncrypted), Err(Error::NotEncrypted)]
         ));
         assert_eq!((world.objects(), world.timeline(None).format().unwrap()), (before, format));
     }
@@ -143,13 +143,23 @@ fn archives_of_format_2_open_whole() {
     let states = |name: &str| {
         ["#1", "#2"].map(|timeline| {
             let url = url_of(&fixture_path(name)) + timeline;
-            let archive = Archive::open(&url, &with_key(Some(ARCHIVE_KEY))).unwrap();
+            let archive =
+                Archive::open(&url, &with_key(name.ends_with("encrypted").then_some(ARCHIVE_KEY)))
+                    .unwrap();
             assert!(archive.verify().unwrap().faults.is_empty());
             state(&archive, Point::End).unwrap().nodes
         })
     };
     assert!(states("format-2") == states("format-1"));
     assert!(states("format-2-encrypted") == states("format-1"));
+}
+
+#[test]
+fn a_stray_object_of_another_format_is_ignored() {
+    let (world, history) = (World::new(), History::random(5, 9, ENSEMBLE));
+    world.ship(&Member::with(&history, 9).dir).unwrap();
+    fs::write(world.data("/log/")[0].with_extension("zst.age"), "stray").unwrap();
+    world.is_sound();
 }
 
 #[test]

@@ -18,7 +18,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use zkstore::SessionId;
 use zkstore::retention::Policy;
 
-pub(crate) use access::{AccessArgs, archive_settings};
+pub(crate) use access::{AccessArgs, archive_settings, writers_settings};
 pub(crate) use filter::{FilterArgs, bad_glob, glob};
 pub(crate) use limits::{LimitArgs, size};
 pub(crate) use node_path::NodePath;

@@ -20,8 +20,12 @@ pub(crate) fn of_archive(error: &archive::Error) -> Advice {
             "give --key-file the key with which the archive was begun; no other can read it",
         ),
         NotEncrypted => trouble(
-            "nothing was shipped. To encrypt, begin a new archive at another URL. To go on with this one, \
-             leave out --key-file and ZKSTORE_KEY_FILE",
+            "if it was begun with a key, somebody has replaced it. Otherwise leave out --key-file and \
+             ZKSTORE_KEY_FILE, or begin an encrypted archive at another URL",
+        ),
+        OtherSse(_) => trouble(
+            "leave out --sse and --sse-kms-key. To change the setting, stop the writers, and delete the \
+             archive's object 00000000/sse",
         ),
         Unavailable(_) => {
             trouble("the archive is unharmed; run the same command again when the storage works")
@@ -90,11 +94,12 @@ fn of_refusal(why: Refusal) -> &'static str {
         Refusal::KmsKey => {
             "enable the KMS key again, and make sure that these credentials may use it"
         }
+        Refusal::Proxy => "check HTTPS_PROXY and HTTP_PROXY, or put the storage's host in NO_PROXY",
         Refusal::Certificate => {
             "name the PEM file of the storage's certificate authority in SSL_CERT_FILE, or for S3 in AWS_CA_BUNDLE"
         }
         _ => {
-            "check the URL and the endpoint. If an S3 storage takes no checksum, set AWS_REQUEST_CHECKSUM_CALCULATION=when_required"
+            "the storage does not take this request, so check the endpoint and any --sse. If an S3 storage takes no checksum, set AWS_REQUEST_CHECKSUM_CALCULATION=when_required"
         }
     }
 }

@@ -304,6 +304,19 @@ fn log_follows_an_archive_across_a_gap_and_a_rollback() {
 }
 
 #[test]
+fn a_log_that_follows_exits_0_on_sigterm() {
+    let (_folder, url) = archive_of(&sample());
+    for source in [&url, sample().to_str().unwrap()] {
+        let mut follow = Command::new(env!("CARGO_BIN_EXE_zkstore"));
+        follow.args(["log", source, "--follow", "--from", "0xd3"]);
+        let mut child = follow.stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0; 4]).unwrap();
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(0));
+    }
+}
+
+#[test]
 fn every_command_needs_the_key_of_an_encrypted_archive() {
     let ((folder, url), dir) = (new_archive(), sample());
     let key = folder.path().join("key");
@@ -326,7 +339,14 @@ fn every_command_needs_the_key_of_an_encrypted_archive() {
         zkstore!(name, url, "--key-file", key, "--json").prints(r#""encrypted":true"#);
         zkstore!(name, plain).exits(0).prints("is not encrypted");
     }
-    zkstore!("archive", dir, "--to", plain, "--key-file", key).exits(2).says("without encryption");
+    zkstore!("archive", dir, "--to", plain, "--key-file", key).exits(2).says("not encrypted");
+    zkstore!("restore", plain, "--key-file", key).exits(2).says("not encrypted");
+    zkstore!("backup", dir, "--out", folder.path().join("copy"), "--key-file", key)
+        .exits(2)
+        .says("only for an archive");
+    Run::of(command().args(["archive", dir, "--to", &plain]).env("ZKSTORE_KEY_FILE", ""))
+        .exits(2)
+        .says("is empty");
     let said = zkstore!("files", url, "--key-file", ARCHIVE_KEY)
         .exits(2)
         .says("not the key itself")

@@ -116,8 +116,10 @@ fn the_archives_sse_binds_a_writer_that_was_not_given_it() {
     s3.ship_up_to(1, &["--sse"]).exits(0);
     s3.ship_up_to(2, &[]).exits(0);
     assert_eq!(asked("x-amz-server-side-encryption").as_deref(), Some("AES256"));
+    s3.ship_up_to(3, &["--sse-kms-key", "new"]).exits(2).says("AES256").says("00000000/sse");
+    s3.bucket().objects.remove("zk/00000000/sse");
     s3.ship_up_to(3, &["--sse-kms-key", "new"]).exits(0);
-    s3.archive(&["--sse-kms-key", "another-clusters"]).exits(1);
+    s3.ship_up_to(4, &["--sse"]).exits(2).says("aws:kms new");
     s3.ship_up_to(4, &[]).exits(0);
     assert_eq!(asked("x-amz-server-side-encryption-aws-kms-key-id").as_deref(), Some("new"));
 }
@@ -153,6 +155,6 @@ fn a_proxy_is_used_unless_the_host_is_exempt() {
     assert_eq!(s3.requests("PUT")[0].target, "http://bucket.storage.invalid/zk/zkstore-archive-2");
 
     let s3 = S3::of(Bucket::default()).with("http_proxy", serve(|_| (403, Vec::new())));
-    s3.archive(&[]).exits(2).says("403");
+    s3.archive(&[]).exits(2).says("403 Forbidden, through the proxy 127.0.0.1:").says("NO_PROXY");
     s3.with("no_proxy", "127.0.0.1").archive(&[]).exits(0);
 }

@@ -100,7 +100,8 @@ fn try_source(client: &Client, (url, source, variable): (&str, &str, &str)) -> R
 
     let files = [&["files"], &target[..]].concat();
     if source != INSTANCE {
-        with_proof("a-forgery")?.is_refused(&files, &[source, "Who are you?"])?;
+        let said = with_proof("a-forgery")?.is_refused(&files, &[source, "Who are you?"])?;
+        ensure!(!said.contains("a-forgery"), "it repeats the secret: {said}");
     }
     issuer.state().is_stale = true;
     let said = with_proof(PROOF)?.is_refused(&files, &[source, "has expired"])?;

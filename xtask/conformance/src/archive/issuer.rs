@@ -81,7 +81,16 @@ impl State {
             {
                 of_oauth.to_string()
             }
-            _ => return Bucket::error(400, "InvalidIdentityToken", "Who are you?"),
+            _ => {
+                return Bucket::error(
+                    400,
+                    "InvalidIdentityToken",
+                    &format!(
+                        "Who are you? {}",
+                        if sent.contains("a-forgery") { "a-forgery" } else { "" }
+                    ),
+                );
+            }
         };
         self.tokens.push(if self.is_stale { Timestamp::UNIX_EPOCH } else { expiry });
         (200, answer.into())

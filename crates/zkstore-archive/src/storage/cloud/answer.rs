@@ -12,6 +12,8 @@ use crate::Refusal;
 
 const MOST_BODY_BYTES: usize = 64 << 10;
 const MOST_MESSAGE_CHARS: usize = 400;
+const SECRET_FIELDS: [&str; 5] =
+    ["WebIdentityToken", "client_assertion", "client_secret", "refresh_token", "sig"];
 /// A second try may help with these, though their status is 400.
 const PASSING_CODES: [&str; 7] = [
     "BadDigest",
@@ -56,6 +58,11 @@ impl Answer {
             code: field("Code", ["Code", "code", "error"]),
             message: field("Message", ["Message", "message", "error_description"]),
         })
+    }
+
+    /// A storage gives a code with its refusal.
+    pub(super) fn may_be_a_proxys_refusal(&self) -> bool {
+        self.code.is_empty() && matches!(self.status.as_u16(), 403 | 407)
     }
 
     /// `None` if the request may work later, or if the answer is an ordinary one such as "no such object".
@@ -115,11 +122,15 @@ impl fmt::Display for Answer {
 pub(super) fn secrets_in(request: &HttpRequest) -> Vec<String> {
     let headers = ["authorization", "x-amz-security-token"].map(|name| request.headers().get(name));
     let headers = headers.into_iter().filter_map(|value| value?.to_str().ok());
-    let query = request.uri().query().unwrap_or_default().split('&');
-    let query = query
-        .filter_map(|pair| pair.strip_prefix("WebIdentityToken=").or(pair.strip_prefix("sig=")));
-    let secrets = headers.map(|value| value.trim_start_matches("Bearer ")).chain(query);
-    secrets.filter(|secret| secret.len() >= 8).map(str::to_owned).collect()
+    // A service that gives credentials is sent a form, or a query.
+    let form =
+        request.body().as_bytes().map(|form| String::from_utf8_lossy(form)).unwrap_or_default();
+    let fields = format!("{form}&{}", request.uri().query().unwrap_or_default());
+    let fields = form_urlencoded::parse(fields.as_bytes())
+        .filter(|(name, _)| SECRET_FIELDS.contains(&&**name));
+    let in_headers = headers.map(|value| value.trim_start_matches("Bearer ").to_owned());
+    let secrets = in_headers.chain(fields.map(|(_, value)| value.trim().to_owned()));
+    secrets.filter(|secret| secret.len() >= 8).collect()
 }
 
 fn xml_text(body: &str, element: &str) -> Option<String> {

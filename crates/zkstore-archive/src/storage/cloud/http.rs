@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{fs, io};
 
+use hyper_util::client::proxy::matcher::Matcher;
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
@@ -45,6 +46,12 @@ impl Connector {
 
     pub(super) fn client(&self) -> HttpClient {
         HttpClient::new(Service { connector: self.clone(), clients: Default::default() })
+    }
+
+    /// The end of a message, if the request goes through a proxy. It has no password.
+    fn way_to(&self, uri: &http::Uri) -> Option<String> {
+        let proxy = Matcher::from_env().intercept(uri).filter(|_| self.uses_proxy)?;
+        Some(format!(", through the proxy {}", proxy.uri().authority()?))
     }
 
     pub(super) fn build(&self, is_plain: bool) -> Result<Client, Error> {
@@ -89,30 +96,29 @@ impl HttpService for Service {
             (request.uri().scheme_str() == Some("http"), secrets_in(&request));
         let client =
             self.clients[usize::from(is_plain)].get_or_init(|| self.connector.build(is_plain));
-        let response = match silence::send(
-            &client.clone().map_err(lasting)?,
-            request,
-            SILENCE_TIMEOUT,
-        )
-        .await
-        {
-            Err(error) if is_about_certificate(&error) => {
-                return Err(lasting(Error::Refused {
-                    why: Refusal::Certificate,
-                    message: cause_of(&error).1,
-                }));
+        let (client, uri) = (client.clone().map_err(lasting)?, request.uri().clone());
+        let response = match silence::send(&client, request, SILENCE_TIMEOUT).await {
+            Ok(response) if response.status().is_success() => return Ok(response),
+            Ok(response) => response,
+            Err(error) => {
+                let message = cause_of(&error).1 + &self.connector.way_to(&uri).unwrap_or_default();
+                return Err(match is_about_certificate(&error) {
+                    true => lasting(Error::Refused { why: Refusal::Certificate, message }),
+                    false => HttpError::new(error.kind(), Error::Unavailable(message)),
+                });
             }
-            response => response?,
         };
-        if response.status().is_success() {
-            return Ok(response);
-        }
         // `object_store` keeps the storage's code only inside a message, so the answer is read here.
         let (head, body) = response.into_parts();
         let answer = Answer::read(head.status, body, &secrets).await?;
-        match answer.refusal() {
-            Some(why) => Err(lasting(Error::Refused { why, message: answer.to_string() })),
-            None => Ok(HttpResponse::from_parts(head, answer.to_string().into())),
+        let proxy = answer.may_be_a_proxys_refusal().then(|| self.connector.way_to(&uri)).flatten();
+        match (proxy, answer.refusal()) {
+            (Some(way), _) => Err(lasting(Error::Refused {
+                why: Refusal::Proxy,
+                message: format!("{answer}{way}"),
+            })),
+            (None, Some(why)) => Err(lasting(Error::Refused { why, message: answer.to_string() })),
+            (None, None) => Ok(HttpResponse::from_parts(head, answer.to_string().into())),
         }
     }
 }

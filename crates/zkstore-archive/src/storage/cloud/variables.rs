@@ -30,7 +30,8 @@ pub(super) fn variable(names: &[&str]) -> Result<Option<String>, Error> {
 #[cfg(any(feature = "s3", feature = "azure"))]
 pub(super) fn required(names: &[&str], other: &str) -> Result<String, Error> {
     let message = || format!("{other} is set, but {} is not set", names[0]);
-    variable(names)?.ok_or_else(|| super::credentials::none(message()))
+    variable(names)?
+        .ok_or_else(|| Error::Refused { why: crate::Refusal::NoCredentials, message: message() })
 }
 
 /// The path of a file that can be read.

@@ -13,7 +13,7 @@ use zkstore::archive::{
 };
 use zkstore::fs::Layout;
 
-use crate::args::{LimitArgs, SourceArgs, archive_settings, duration};
+use crate::args::{LimitArgs, SourceArgs, duration, writers_settings};
 use crate::failure::Exit;
 use crate::failure::archive::of_archive;
 use crate::metrics::{MetricsArgs, Monitor, names};
@@ -48,7 +48,7 @@ pub(crate) struct Ship {
     #[arg(short, long)]
     follow: bool,
 
-    /// With --follow, upload only this often. That costs fewer requests, and a disaster loses more [default: 1s]
+    /// With --follow, upload only this often, up to 5m. That costs fewer requests, and a disaster loses more [default: 1s]
     #[arg(long, value_name = "DURATION", requires = "follow", value_parser = parse_every)]
     every: Option<Duration>,
 
@@ -147,17 +147,18 @@ impl Ship {
     }
 
     fn settings(&self) -> Result<Settings> {
-        let mut settings = archive_settings(self.limits.get())?;
+        let mut settings = writers_settings(self.limits.get())?;
         settings.sse = self.sse_kms_key.clone().map(Sse::Kms).or(self.sse.then_some(Sse::Managed));
         (settings.ignore_digests, settings.best_effort) = (self.ignore_digests, self.best_effort);
         Ok(settings)
     }
 }
 
+/// A reader takes an archive that is ten minutes behind for one that has ended.
 fn parse_every(text: &str) -> Result<Duration, String> {
     let (every, allowed) =
-        (duration::parse(text)?, Duration::from_secs(1)..=Duration::from_secs(86_400));
-    allowed.contains(&every).then_some(every).ok_or("it must be from 1s to 1d".into())
+        (duration::parse(text)?, Duration::from_secs(1)..=Duration::from_secs(300));
+    allowed.contains(&every).then_some(every).ok_or("it must be from 1s to 5m".into())
 }
 
 fn follow(archive: &Archive, layout: Layout, options: Options, monitor: &Monitor) -> Result<Exit> {

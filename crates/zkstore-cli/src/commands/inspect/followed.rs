@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::Result;
-use zkstore::archive::Tail;
+use zkstore::archive::{Error, Tail};
 use zkstore::inspect::Scan;
 use zkstore::restore::Source;
 
@@ -41,7 +41,7 @@ impl Followed {
         };
         sleep(POLL_ARCHIVE);
         let news = match tail.poll() {
-            Err(error) if error.may_pass() => {
+            Err(error @ (Error::Unavailable(_) | Error::Refused { .. })) => {
                 if !std::mem::replace(has_failed, true) {
                     say::warning(format_args!(
                         "reading has failed, and will be tried again: {error}"

@@ -14,6 +14,7 @@ use crate::args::{FilterArgs, LimitArgs, SourceArgs, ValueArgs, ZoneArgs};
 use crate::decoder::ValueDecoder;
 use crate::failure::{Exit, Failure};
 use crate::output::{Clock, Output, Push, ValueStyle, say, txn};
+use crate::signals::StopSignal;
 
 /// Print, filter, count or follow the transactions
 #[derive(Debug, Args)]
@@ -73,7 +74,7 @@ impl Log {
         let mut stats = self.stats.stats.then(|| Stats::new(self.stats.depth));
         let mut lines = Lines::new(&source, self.zone.clock(), self.values.style(&decoder))?;
         let (mut flaws, mut has_told_of_multis) = (Flaws::default(), false);
-        let mut has_matched = false;
+        let (mut has_matched, mut signal) = (false, None);
         loop {
             scan.read(|entry| {
                 has_matched |= matches!(entry, Entry::Txn(..));
@@ -91,6 +92,10 @@ impl Log {
                     _ => Ok(()),
                 }
             })?;
+            // In the first read, which may be long, a signal ends it at once.
+            if self.follow && signal.is_none() {
+                signal = Some(StopSignal::catch()?);
+            }
             out.flush()?;
             if scan.has_hidden_matches() && !std::mem::replace(&mut has_told_of_multis, true) {
                 say::note(
@@ -101,6 +106,9 @@ impl Log {
                 break;
             }
             followed.wait(&mut scan)?;
+            if signal.as_ref().is_some_and(StopSignal::has_come) {
+                break;
+            }
         }
         if !has_matched && self.filter.names_type(OpCode::DELETE) && !has_told_of_multis {
             say::note(
