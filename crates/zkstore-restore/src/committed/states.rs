@@ -198,11 +198,12 @@ impl Committed {
     /// its end, or if a server of 3.3 has counted children in its own way.
     pub fn replays_through(&self, earlier: Zxid, later: Zxid) -> bool {
         let selection = self.selection_for(Selection::default(), earlier, Some(later));
-        let start = match self.first_state.borrow().as_ref().filter(|it| it.tree.zxid() == earlier)
-        {
+        let known = self.first_state.take().filter(|first| first.tree.zxid() == earlier);
+        let start = match &known {
             Some(first) => reselect(&first.tree, Some(selection)),
             None => self.state_holding(Some(earlier), selection).map(|state| state.tree),
         };
+        self.first_state.replace(known);
         let Ok(mut replayed) = start else { return false };
         let has_snapshot_between =
             self.snapshot_after(Some(earlier)).is_some_and(|name| name <= later);
