@@ -110,7 +110,7 @@ fn a_writer_removes_half_written_objects_unless_another_is_writing() {
     let half = format!("{}#1", base.path().display());
     fs::write(&half, "secret").unwrap();
 
-    let other_writer = File::open(archive.path().join("zkstore-archive-1")).unwrap();
+    let other_writer = File::open(archive.path().join("zkstore-archive-2")).unwrap();
     other_writer.lock_shared().unwrap();
     ship();
     other_writer.unlock().unwrap();
