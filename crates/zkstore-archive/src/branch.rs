@@ -29,7 +29,7 @@ pub(crate) struct Branch {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum BranchStep {
-    /// The transactions of a log count only `until` a fork.
+    /// The transactions of a log count only `until` a fork, or until the next log.
     Log {
         log: LogObject,
         until: Zxid,
@@ -84,11 +84,17 @@ impl TimelineObjects {
     /// The chain and the starts, without what has expired. The log that leads to the floor stays,
     /// since it tells the time of that state.
     pub(crate) fn steps(&self, until: Zxid) -> Vec<BranchStep> {
-        let logs = self.chain().into_iter().filter(|log| log.after.zxid < until);
+        let chain = self.chain();
+        let logs = chain.iter().enumerate().filter(|(_, log)| log.after.zxid < until);
+        // A late writer may take the key of a deleted log, and run past the next with a dropped tail.
+        let logs = logs.map(|(index, &log)| {
+            let next = chain.get(index + 1).map(|next| next.after.zxid);
+            let next = next.filter(|&next| log.last.is_none() && next > log.after.zxid);
+            BranchStep::Log { log, until: next.map_or(until, |next| next.min(until)) }
+        });
         let starts =
             self.starts.iter().filter(|start| start.zxid <= until).copied().map(BranchStep::Start);
-        let mut steps: Vec<BranchStep> =
-            starts.chain(logs.map(|log| BranchStep::Log { log, until })).collect();
+        let mut steps: Vec<BranchStep> = starts.chain(logs).collect();
         steps.sort_by_key(|step| step.position().zxid);
         let floor = self.floor().unwrap_or_default();
         let below = steps.partition_point(|step| step.position().zxid < floor);

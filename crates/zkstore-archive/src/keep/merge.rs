@@ -93,13 +93,15 @@ fn merge(archive: &Archive, steps: &[BranchStep], next: Zxid) -> Result<usize, E
         (Packer::new(archive, parts[0].timeline, parts[0].after), parts[0].after.zxid);
     let followers = parts.iter().skip(1).map(|part| part.after.zxid).chain([next]);
     for (part, next) in parts.iter().zip(followers) {
+        let until =
+            if part.last.is_none() && next > part.after.zxid { next } else { Zxid(u64::MAX) };
         let end = archive.unpack(part, |header, payload| {
-            if header.zxid > packer.end.zxid {
+            if header.zxid > packer.end.zxid && header.zxid <= until {
                 packer.add(header, payload)?;
             }
             Ok(())
         })?;
-        reached = reached.max(end.zxid);
+        reached = reached.max(end.zxid.min(until));
         if reached < next {
             return Err(LogObject::missing(part.timeline, reached));
         }

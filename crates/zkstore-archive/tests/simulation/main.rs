@@ -84,6 +84,11 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 #[test]
+fn a_dropped_tail_under_the_key_of_a_deleted_log_is_no_history() {
+    assert_eq!(play(3806, false, &Tally::default()), None);
+}
+
+#[test]
 fn no_schedule_breaks_a_promise() {
     let (tally, failures) = (Tally::default(), Mutex::new(BTreeMap::new()));
     if let Some(seed) = setting("ZKSTORE_SCHEDULE") {
