@@ -15,7 +15,7 @@ use zkstore_restore::{Restored, SaveOptions, save, save_to};
 use zkstore_tree::View;
 
 use crate::key::{Base, ObjectKey};
-use crate::storage::{Download, DownloadReader};
+use crate::storage::{Download, DownloadReader, read_part};
 use crate::{Archive, Error, Format, Key, zstandard};
 
 const PART_BYTES: usize = 256 << 10;
@@ -145,8 +145,6 @@ fn unpack(stored: Download, base: Base, key: Option<&Key>) -> io::Result<Downloa
     };
     let mut snapshot = zstandard::decompressing(BufReader::with_capacity(PART_BYTES, compressed))?;
     Ok(Box::new(std::iter::from_fn(move || {
-        let mut part = Vec::with_capacity(PART_BYTES);
-        let read = (&mut snapshot).take(PART_BYTES as u64).read_to_end(&mut part);
-        read.map(|len| (len > 0).then_some(part)).map_err(Error::in_object(base)).transpose()
+        read_part(&mut snapshot, PART_BYTES).map_err(Error::in_object(base)).transpose()
     })))
 }

@@ -92,9 +92,8 @@ fn merge(archive: &Archive, steps: &[BranchStep], next: Zxid) -> Result<usize, E
     let (mut packer, mut reached) =
         (Packer::new(archive, parts[0].timeline, parts[0].after), parts[0].after.zxid);
     let followers = parts.iter().skip(1).map(|part| part.after.zxid).chain([next]);
-    for (part, next) in parts.iter().zip(followers) {
-        let until =
-            if part.last.is_none() && next > part.after.zxid { next } else { Zxid(u64::MAX) };
+    for (step, next) in steps.iter().zip(followers) {
+        let &BranchStep::Log { log: ref part, until } = step else { continue };
         let end = archive.unpack(part, |header, payload| {
             if header.zxid > packer.end.zxid && header.zxid <= until {
                 packer.add(header, payload)?;

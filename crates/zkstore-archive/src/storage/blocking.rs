@@ -2,7 +2,7 @@
 
 use std::error::Error as StdError;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::iter::{from_fn, successors};
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use object_store::{
 use tokio::runtime::Runtime;
 use zkstore_format::Printable;
 
+use super::requests::read_part;
 use super::{Download, Listed, Storage};
 use crate::{Error, Refusal, Sse};
 
@@ -150,11 +151,6 @@ pub(super) fn cause_of(error: &(dyn StdError + 'static)) -> (Option<Refusal>, St
 fn listed(object: ObjectMeta) -> Listed {
     let stored_at = object.last_modified.timestamp_millis();
     Listed { key: object.location.into(), size: object.size, stored_at }
-}
-
-fn read_part(file: &File, most: usize) -> io::Result<Option<Vec<u8>>> {
-    let mut part = Vec::with_capacity(most);
-    file.take(most as u64).read_to_end(&mut part).map(|len| (len > 0).then_some(part))
 }
 
 impl Storage for Blocking {

@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use crate::Error;
 use folder::Folder;
-pub(crate) use requests::DownloadReader;
 pub use requests::{Download, Listed, Storage};
+pub(crate) use requests::{DownloadReader, read_part};
 pub use settings::{Settings, Sse};
 
 /// Whether `text` is meant as an archive's URL, and not as a path.

@@ -41,6 +41,12 @@ pub trait Storage: Debug + Send + Sync {
     }
 }
 
+/// The next part of a [`Download`] or an upload, or `None` at the end.
+pub(crate) fn read_part(input: impl Read, most: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut part = Vec::with_capacity(most);
+    input.take(most as u64).read_to_end(&mut part).map(|len| (len > 0).then_some(part))
+}
+
 /// Its errors hold an [`Error`], which [`Error::in_object`] takes out again.
 pub(crate) struct DownloadReader {
     parts: Download,
