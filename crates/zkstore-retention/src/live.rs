@@ -1,6 +1,11 @@
-//! Telling logs that have yet to catch up from logs that have lost their end.
+//! Telling what a running server leaves from damage.
 
-use zkstore_fs::{Layout, Listing, has_open_log};
+use zkstore_fs::{Layout, Listing, has_open_log, has_running_server};
+
+/// Whether a server is seen, here or in another container.
+pub(crate) fn is_in_use(layout: &Layout, listing: &Listing) -> bool {
+    is_being_logged(layout, listing) || has_running_server(layout)
+}
 
 /// Whether a server still adds to the logs of `listing`. A member applies transactions before it logs
 /// them, so its snapshots can then be ahead of the logs.

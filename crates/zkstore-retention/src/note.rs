@@ -8,7 +8,7 @@ use zkstore_format::{Printable, Zxid, counted};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "a variant's line describes its fields")]
 pub enum Note {
-    /// The newest snapshot is cut short, as it is while a server writes it.
+    /// A snapshot is cut short, as it is while a server writes it, or after a server was stopped in it.
     #[display("passed over {}: it is cut short, or still being written", Printable::path(_0))]
     Unfinished(PathBuf),
     /// A snapshot is damaged, or cannot be read: the error tells which.

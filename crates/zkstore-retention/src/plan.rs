@@ -48,13 +48,13 @@ impl Plan {
         stop: &AtomicBool,
     ) -> Result<Plan, Error> {
         let listing = layout.list()?;
-        let survey = Survey::new(&listing, policy.limits, stop);
+        let survey = Survey::new(layout, &listing, policy.limits, stop);
         let (horizon, clock_jump) = match policy.period {
             Some(period) => survey.zxid_at(period, now)?,
             None => (None, None),
         };
         let horizon = horizon.into_iter().chain(policy.spared_from).min();
-        let decision = rules::decide(layout, &survey, policy.count(), horizon)?;
+        let decision = rules::decide(&survey, policy.count(), horizon)?;
         // Looked at only now, since a server may have finished a snapshot as it was being read.
         let paths = listing.data_files().map(|file| &file.path);
         let mut files: Vec<_> =

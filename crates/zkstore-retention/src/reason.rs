@@ -20,7 +20,7 @@ pub enum Reason {
     InPeriod,
     /// A snapshot from which older logs may lead past a break in the newer ones.
     Fallback,
-    /// The newest snapshot, which is cut short as one that is being written would be.
+    /// A snapshot that a server has not finished.
     Unfinished,
     /// A snapshot that fails verification, and is evidence of how far history came.
     Damaged,

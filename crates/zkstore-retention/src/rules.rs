@@ -5,7 +5,7 @@
 //! the floor, but only its content condemns one.
 
 use zkstore_format::{Compression, Zxid};
-use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_fs::{DataFile, Listing};
 use zkstore_history::{Age, covers_gap};
 use zkstore_log::ErrorKind;
 use zkstore_snapshot::Summary;
@@ -25,7 +25,6 @@ pub(crate) struct Decision {
 
 /// Keeps `count` good snapshots, and every state from the zxid `horizon` on.
 pub(crate) fn decide(
-    layout: &Layout,
     survey: &Survey<'_>,
     count: usize,
     horizon: Option<Zxid>,
@@ -38,7 +37,6 @@ pub(crate) fn decide(
         notes: Vec::new(),
     };
     let mut search = FloorSearch {
-        layout,
         listing,
         count,
         horizon,
@@ -117,7 +115,6 @@ fn distinct(snapshots: &[DataFile]) -> usize {
 }
 
 struct FloorSearch<'a> {
-    layout: &'a Layout,
     listing: &'a Listing,
     count: usize,
     horizon: Option<Zxid>,
@@ -192,7 +189,7 @@ impl FloorSearch<'_> {
         if logs_end < summary.reach {
             self.is_broken = true;
             let (snapshot, reach) = (snapshot.path.clone(), summary.reach);
-            let note = match is_whole && is_being_logged(self.layout, self.listing) {
+            let note = match is_whole && is_being_logged(self.survey.layout, self.listing) {
                 true => Note::AheadOfLog(snapshot),
                 false => Note::Uncovered { snapshot, reach, logs_end },
             };
@@ -224,7 +221,7 @@ impl FloorSearch<'_> {
             Some(error) if is_covered(&error) => Some(Note::CoveredGap(error)),
             Some(error) => Some(Note::BrokenLogs(error)),
             None if next_good.is_none() => (self.survey.history.named_after(end, None))
-                .filter(|_| !is_being_logged(self.layout, self.listing))
+                .filter(|_| !is_being_logged(self.survey.layout, self.listing))
                 .map(|later| Note::EndsEarly(later.path.clone())),
             None => None,
         };

@@ -4,23 +4,30 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use zkstore_format::{Limits, Zxid};
-use zkstore_fs::{DataFile, Listing};
-use zkstore_history::{Age, Event, Fit, History, Seam};
+use zkstore_fs::{DataFile, Layout, Listing};
+use zkstore_history::{Age, Condition, Event, Fit, History, Seam, SnapshotFile};
 use zkstore_log::{ClockJump, ReadOptions, TimeSearch, millis_since_1970};
 use zkstore_snapshot::{ErrorKind, Summary};
 
+use crate::live::is_in_use;
 use crate::{Error, Note};
 
 pub(crate) struct Survey<'a> {
+    pub(crate) layout: &'a Layout,
     pub(crate) history: History,
     pub(crate) stop: &'a AtomicBool,
 }
 
 impl<'a> Survey<'a> {
-    pub(crate) fn new(listing: &Listing, limits: Limits, stop: &'a AtomicBool) -> Survey<'a> {
+    pub(crate) fn new(
+        layout: &'a Layout,
+        listing: &Listing,
+        limits: Limits,
+        stop: &'a AtomicBool,
+    ) -> Survey<'a> {
         // Not mapped: a mapping is held under a lease, for which a server would have to wait.
         let options = ReadOptions::default().limits(limits);
-        Survey { history: History::new(listing, options), stop }
+        Survey { layout, history: History::new(listing, options), stop }
     }
 
     pub(crate) fn listing(&self) -> &Listing {
@@ -29,7 +36,6 @@ impl<'a> Survey<'a> {
 
     /// The summary of a snapshot that is sound and belongs with the logs, or else what is wrong with it.
     pub(crate) fn examine(&self, snapshot: &DataFile) -> Result<Result<Summary, Note>, Error> {
-        let is_newest = self.listing().snapshots.last() == Some(snapshot);
         let foreign = |zxid| Note::ForeignSnapshot { snapshot: snapshot.path.clone(), zxid };
         Ok(match self.history.examine(snapshot, &|| self.check_stop().is_err()) {
             Ok(None) => return Err(Error::Interrupted),
@@ -37,11 +43,22 @@ impl<'a> Survey<'a> {
             Ok(Some((_, Fit::Misnamed))) => Err(foreign(snapshot.zxid)),
             Ok(Some((_, Fit::Replaces { logs_end, is_related: false }))) => Err(foreign(logs_end)),
             Ok(Some((summary, _))) => Ok(summary),
-            Err(error) if is_newest && matches!(error.kind, ErrorKind::Truncated) => {
+            Err(error)
+                if matches!(error.kind, ErrorKind::Truncated) && self.is_usual_cut(snapshot) =>
+            {
                 Err(Note::Unfinished(error.file))
             }
             Err(error) => Err(Note::BadSnapshot(error)),
         })
+    }
+
+    /// A server may still be writing its newest snapshot. One that runs may also have an older one that
+    /// its last stop cut short.
+    fn is_usual_cut(&self, snapshot: &DataFile) -> bool {
+        let condition = || SnapshotFile::read(snapshot, self.history.buffered().limits).condition;
+        self.listing().snapshots.last() == Some(snapshot)
+            || (is_in_use(self.layout, self.listing())
+                && matches!(condition(), Condition::Unfinished))
     }
 
     /// Follows the logs from just after `start`, to their end or until they come to `goal`. Returns the

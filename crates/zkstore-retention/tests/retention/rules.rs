@@ -86,6 +86,19 @@ fn a_snapshot_being_written_is_kept_without_a_warning() {
     assert!(!plan.notes().iter().any(Note::is_warning));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_snapshot_that_a_restart_cut_short_gets_no_warning_while_the_server_runs() {
+    let scratch = directory();
+    truncate(&scratch.file("snapshot.40"), 40);
+    assert_eq!(reason(&plan(&scratch), "snapshot.40"), Reason::Damaged);
+
+    let _server = fs::File::options().append(true).open(scratch.logs().pop().unwrap()).unwrap();
+    let plan = plan(&scratch);
+    assert_eq!(reason(&plan, "snapshot.40"), Reason::Unfinished);
+    assert_eq!(plan.warnings().count(), 0);
+}
+
 #[test]
 fn a_snapshot_that_cannot_be_read_is_not_called_damaged() {
     let scratch = directory();
