@@ -57,10 +57,39 @@ groups:
           summary: "zkstore {{ $labels.command }} is failing for {{ $labels.source }}."
 
       - alert: ZkstoreJobNotRunning
-        expr: time() - zkstore_last_run_timestamp_seconds > 26 * 3600
+        # An archive is checked once a week.
+        expr: >-
+          (time() - zkstore_last_run_timestamp_seconds > 26 * 3600)
+          unless (time() - zkstore_last_run_timestamp_seconds{command="check", source=~".*://.*"} < 8 * 24 * 3600)
         labels: { severity: warning }
         annotations:
           summary: "zkstore {{ $labels.command }} has stopped reporting for {{ $labels.source }}."
+
+      - alert: ZkstoreCheckNeverRan
+        # A service that cannot start writes no file, so no other alert sees it.
+        expr: >-
+          absent(zkstore_server_starts)
+          or (group by (instance) (zkstore_success{command="purge"}) unless on (instance) zkstore_success{command="check"})
+        for: 26h
+        labels: { severity: warning }
+        annotations:
+          summary: "No zkstore check has reported for a day. Start zkstore-check.timer on each member."
+
+      - alert: ZkstoreServiceNeverRan
+        # Each member that is checked should have both. Delete the line of a service that you do not use.
+        expr: >-
+          label_replace(group by (instance) (zkstore_server_starts) unless on (instance) zkstore_success{command="purge"}, "command", "purge", "", "")
+          or label_replace(group by (instance) (zkstore_server_starts) unless on (instance) zkstore_success{command="archive"}, "command", "archive", "", "")
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "zkstore {{ $labels.command }} has never reported on {{ $labels.instance }}."
+
+      - alert: ZkstoreBackupUnverified
+        expr: zkstore_backup_verified == 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Nothing proves that the last backup of {{ $labels.source }} is exact."
 
       - alert: ZkstoreCopyBehind
         # The lag goes on growing after the job has stopped writing its file.

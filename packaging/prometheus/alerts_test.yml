@@ -198,3 +198,50 @@ tests:
           - exp_labels: { source: zk, command: archive, severity: warning }
             exp_annotations:
               summary: "zkstore archive is failing for zk."
+
+  - interval: 1m
+    input_series:
+      - series: 'zkstore_backup_verified{command="backup",source="zk"}'
+        values: 1 1 0
+    alert_rule_test:
+      - { alertname: ZkstoreBackupUnverified, eval_time: 1m, exp_alerts: [] }
+      - alertname: ZkstoreBackupUnverified
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { source: zk, command: backup, severity: warning }
+            exp_annotations:
+              summary: "Nothing proves that the last backup of zk is exact."
+      - { alertname: ZkstoreCheckNeverRan, eval_time: 25h, exp_alerts: [] }
+      - alertname: ZkstoreCheckNeverRan
+        eval_time: 27h
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "No zkstore check has reported for a day. Start zkstore-check.timer on each member."
+
+  - interval: 4m
+    input_series:
+      - series: 'zkstore_server_starts{command="check",instance="a"}'
+        values: 1x3000
+      - series: 'zkstore_success{command="check",instance="a"}'
+        values: 1x3000
+      - series: 'zkstore_success{command="purge",instance="a"}'
+        values: 1x3000
+      - series: 'zkstore_last_run_timestamp_seconds{command="check",source="s3://b/zk"}'
+        values: 0x3000
+    alert_rule_test:
+      - { alertname: ZkstoreCheckNeverRan, eval_time: 27h, exp_alerts: [] }
+      - { alertname: ZkstoreServiceNeverRan, eval_time: 59m, exp_alerts: [] }
+      - alertname: ZkstoreServiceNeverRan
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: { instance: a, command: archive, severity: warning }
+            exp_annotations:
+              summary: "zkstore archive has never reported on a."
+      - { alertname: ZkstoreJobNotRunning, eval_time: 191h, exp_alerts: [] }
+      - alertname: ZkstoreJobNotRunning
+        eval_time: 193h
+        exp_alerts:
+          - exp_labels: { source: "s3://b/zk", command: check, severity: warning }
+            exp_annotations:
+              summary: "zkstore check has stopped reporting for s3://b/zk."

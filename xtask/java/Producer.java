@@ -15,6 +15,7 @@ import org.apache.zookeeper.ZooKeeper;
 final class Producer {
     /** Once it has made this many nodes, it deletes and forgets the oldest for each new one. */
     private static final int KEPT = Integer.getInteger("xtask.keptNodes", Integer.MAX_VALUE);
+    private static final long PAUSE_MILLIS = Long.getLong("xtask.pauseMs", 5);
 
     public static void main(String[] args) throws Exception {
         Clients.giveUpOnSilence();
@@ -35,7 +36,7 @@ final class Producer {
                     Thread.sleep(1);
                 }
             }
-            Thread.sleep(5);
+            Thread.sleep(PAUSE_MILLIS);
         }
         acknowledged.forEach(System.out::println);
         client.close();

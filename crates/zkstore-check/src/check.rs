@@ -11,7 +11,8 @@ use crate::findings::Outcome;
 use crate::live::Liveness;
 use crate::server::{Goal, Model};
 use crate::{
-    Code, Directory, Error, Finding, Measures, Options, Report, Severity, State, Verdict, findings,
+    Code, Directory, Error, Finding, Measures, Options, Report, Severity, State, Verdict, access,
+    findings,
 };
 
 /// How often a check starts over because it saw errors in a directory that was changing.
@@ -21,6 +22,15 @@ const RETRIES: usize = 2;
 ///
 /// It changes nothing, and is safe beside a running server or a purge.
 pub fn check(layout: &Layout, options: &Options) -> Result<Report, Error> {
+    let (mut report, denied) = (check_data(layout, options)?, access::of_this_user(layout));
+    report.add_first(options, |release| {
+        denied.clone().into_iter().chain(findings::unused_log_dir(layout, release)).collect()
+    });
+    Ok(report)
+}
+
+/// All of a [`check`] that needs no guess at the server's user or its `dataLogDir`.
+pub(crate) fn check_data(layout: &Layout, options: &Options) -> Result<Report, Error> {
     let mut retries = 0..RETRIES;
     loop {
         let changes = match ChangeDetector::new(layout) {
@@ -83,7 +93,7 @@ pub fn examine(directory: &Directory, options: &Options, at_hand: Option<Restore
     let is_sound = report.is_some_and(|report| report.certainty().is_sound())
         && survey.newer_strays().next().is_none();
 
-    let model = Model::new(directory, options.max_buffer, goal);
+    let model = Model::new(directory, options, goal);
     for release in options.judged() {
         let outcome = model.outcome(release);
         outcome.obstacles.into_iter().for_each(|obstacle| explain(obstacle, &mut found));

@@ -98,9 +98,10 @@ codes! {
     /// A snapshot's own digest is not that of its tree.
     SnapshotDigest = "snapshot-digest",
         "compare with another member: `zkstore diff`";
-    /// A snapshot has a trailer that a server with digests on cannot read.
+    /// A snapshot has a trailer that a server with the other setting for digests cannot read.
     SnapshotTrailer = "snapshot-trailer",
-        "keep zookeeper.digest.enabled=false, or rewrite the directory with `zkstore restore --out`";
+        "keep zookeeper.digest.enabled as it was. Or give `zkstore repair` the new setting, and it writes a \
+         snapshot that the server can read";
     /// Replay does not give the tree that the server had.
     DigestMismatch = "digest-mismatch",
         "resync from a healthy quorum, or try `zkstore repair --peer`. To keep the tree as it is, \
@@ -121,13 +122,21 @@ codes! {
         "have that client hold fewer ephemerals, or raise jute.maxbuffer before the session ends";
     /// A list of children is near `jute.maxbuffer`, or past it.
     ChildrenNearLimit = "children-near-limit",
-        "delete some children, or raise jute.maxbuffer on the clients";
+        "delete some children, or raise jute.maxbuffer on the clients. If no client can list them, use \
+         `zkstore restore --prune`";
+    /// A value is near `jute.maxbuffer`.
+    ValueNearLimit = "value-near-limit",
+        "make the value smaller, or raise jute.maxbuffer on every server and client";
     /// An epoch file holds no number.
     EpochUnreadable = "epoch-unreadable",
         "`zkstore repair` writes it again";
     /// `currentEpoch` is below the epoch of the last zxid.
     EpochBehind = "epoch-behind",
-        "`zkstore repair` raises it";
+        "`zkstore repair` raises it. If the other members have a healthy quorum, a resync is safe too: \
+         `zkstore repair ZOO_CFG --resync`";
+    /// `acceptedEpoch` is above that of every other member.
+    EpochAhead = "epoch-ahead",
+        "if the other members have a healthy quorum, resync this one: `zkstore repair ZOO_CFG --resync`";
     /// `acceptedEpoch` is below `currentEpoch`.
     EpochOrder = "epoch-order",
         "`zkstore repair` raises it";
@@ -136,7 +145,8 @@ codes! {
         "leave it there: a server may fall back on it";
     /// Logs are among the snapshots, or snapshots among the logs.
     DirectoriesMixed = "directories-mixed",
-        "make dataDir the folder with the snapshots and dataLogDir the one with the logs, and move what is misplaced";
+        "make dataDir the folder with the snapshots and dataLogDir the one with the logs. `zkstore \
+         prestart ZOO_CFG --apply` moves each file to its folder";
     /// A file has a name that a server takes for data, or purges.
     StrayFile = "stray-file",
         "run `zkstore repair`. If the history needs the file, it gets its exact name. If a server \
@@ -200,6 +210,15 @@ codes! {
     /// A server reads a line otherwise than its writer probably meant.
     ConfigMisread = "config-misread",
         "correct that line, or remove it";
+    /// A `restore --into` was interrupted.
+    RestoreUnfinished = "restore-unfinished",
+        "run that `zkstore restore --into` again before a server starts";
+    /// The server has no port for clients.
+    NoClientPort = "no-client-port",
+        "set clientPort or secureClientPort";
+    /// The data is in a folder that the system empties.
+    DataInTmp = "data-in-tmp",
+        "move it to a folder that lasts, such as /var/lib/zookeeper";
     /// `myid` is missing, holds no number, or is not in the list of servers.
     MyidWrong = "myid-wrong",
         "write this server's number from its server.N line into myid, with nothing else on the line";
@@ -208,7 +227,7 @@ codes! {
         "give it to the server's user with chown -R; if the server runs as another user, name that one with --user";
     /// The server never deletes old snapshots and logs.
     AutopurgeOff = "autopurge-off",
-        "set autopurge.purgeInterval=1, unless `zkstore purge` or another tool runs on a schedule";
+        "set autopurge.purgeInterval=1, or run `zkstore purge --every`. If another tool purges, do nothing";
     /// A running server is writing this file.
     BeingWritten = "being-written",
         "nothing";

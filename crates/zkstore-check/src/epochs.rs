@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use zkstore_format::{Printable, Zxid};
-use zkstore_fs::{EpochFile, Layout, first_line};
+use zkstore_fs::{EpochFile, Layout, Listing, first_line};
 
 use crate::{Code, Finding, Options, Release, Severity};
 
@@ -105,8 +105,26 @@ impl Epochs {
 
     /// What stops a member whose history ends at `last`, on the first of the judged releases that is stopped.
     pub fn check(&self, last: Zxid, options: &Options) -> Vec<Finding> {
-        let mut found = options.judged().into_iter().map(|release| self.obstacles(release, last));
+        let mut found =
+            options.judged().into_iter().map(|release| self.obstacles(release, last, options));
         found.find(|obstacles| !obstacles.is_empty()).unwrap_or_default()
+    }
+
+    /// The finding for a member that has promised to follow a later epoch than any of the `others` has
+    /// heard of. It refuses their leader.
+    pub fn ahead_of<'l>(&self, others: impl IntoIterator<Item = &'l Listing>) -> Option<Finding> {
+        let theirs =
+            others.into_iter().filter_map(|other| other.epoch(EpochFile::Accepted)).max()?;
+        // One that has caught up with that epoch's leader only shows that the others are behind.
+        let ours = self
+            .accepted
+            .epoch()
+            .filter(|&ours| ours > theirs && Some(ours) > self.current.epoch())?;
+        let message = format!(
+            "it says {ours}, but the others have come only to {theirs}, so this member refuses their leader"
+        );
+        let text = format!("Leaders epoch, {theirs:x} is less than accepted epoch, {ours:x}");
+        Some(self.accepted.fault(Code::EpochAhead, message, text))
     }
 
     pub(crate) fn slots(&self) -> [&StoredEpoch; 3] {
@@ -114,7 +132,15 @@ impl Epochs {
     }
 
     /// All that stops a member of `release` whose history ends at `last`.
-    pub(crate) fn obstacles(&self, release: Release, last: Zxid) -> Vec<Finding> {
+    pub(crate) fn obstacles(
+        &self,
+        release: Release,
+        last: Zxid,
+        options: &Options,
+    ) -> Vec<Finding> {
+        if options.is_standalone() {
+            return Vec::new();
+        }
         let mut found = Vec::from_iter(self.current.garbled());
         let mut current = self.current.or_made_from(last);
         if let Some(behind) = current.filter(|&epoch| epoch < last.epoch()) {

@@ -8,6 +8,9 @@ pub enum Error {
     /// A file or directory could not be used.
     #[error(transparent)]
     Fs(#[from] zkstore_fs::Error),
+    /// A `zoo.cfg` does not say where the data is.
+    #[error(transparent)]
+    Config(#[from] zkstore_config::Error),
     /// The file that was given is no snapshot and no log.
     #[error(transparent)]
     Source(#[from] zkstore_restore::Error),

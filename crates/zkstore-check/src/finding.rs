@@ -1,6 +1,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use zkstore_config::Mistake;
 use zkstore_format::Zxid;
 use zkstore_restore::Certainty;
 
@@ -54,6 +55,14 @@ impl Finding {
             server_error: None,
             certainty: None,
         }
+    }
+
+    /// The error for a mistake in a server's configuration.
+    pub(crate) fn of_mistake(
+        code: Code,
+        Mistake { message, server_error, .. }: Mistake,
+    ) -> Finding {
+        Finding { server_error, ..Finding::new(Severity::Error, code, message) }
     }
 
     /// The finding for `what`, of `length` bytes, if a server that is judged would not read it.

@@ -24,6 +24,8 @@
 //! No check can notice the loss of the newest transactions when nothing else in the directory
 //! mentions them.
 
+#[cfg_attr(not(unix), path = "no_access.rs")]
+mod access;
 mod age;
 mod check;
 mod code;

@@ -6,6 +6,9 @@ use zkstore_log::ClockJump;
 
 use crate::{LogFile, age};
 
+/// What a snapshot has of each node besides its path and value: their lengths, its ACL's id, and its stat.
+const NODE_FRAME: u64 = 76;
+
 /// The sizes and extremes that a [`check`](crate::check) met. Those of the tree are zero if no state
 /// could be restored.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,7 +21,9 @@ pub struct Measures {
     pub clock_jump: Option<ClockJump>,
     /// The size of all values in the tree.
     pub value_bytes: u64,
-    /// The largest of those values. It must stay below `jute.maxbuffer`, as must the next two.
+    /// The size of all nodes in an uncompressed snapshot.
+    pub node_bytes: u64,
+    /// The largest value. It must stay below `jute.maxbuffer`, as must the next two.
     pub largest_value: u64,
     /// The longest reply to a request for a node's children, in bytes.
     pub largest_child_list: u64,
@@ -42,6 +47,7 @@ impl Measures {
     pub(crate) fn add_node(&mut self, node: &NodeRecord<'_>) {
         let (counter, bytes) = (node.stat.cversion, node.data.map_or(0, <[u8]>::len) as u64);
         self.value_bytes += bytes;
+        self.node_bytes += NODE_FRAME + node.path.len() as u64 + bytes;
         self.largest_value = self.largest_value.max(bytes);
 
         if counter != -1 {

@@ -1,3 +1,6 @@
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use zkstore_format::Zxid;
 use zkstore_tree::{Fingerprint, View};
 
@@ -82,6 +85,12 @@ impl Report {
         self.errors().next().is_none()
     }
 
+    /// Whether each release that was judged starts, and nothing speaks against the state that it serves.
+    pub fn is_ready(&self, options: &crate::Options) -> bool {
+        let is_right = |release| self.verdict.start_of(release) == Start::Right;
+        self.verdict.starts && (self.is_healthy() || options.judged().into_iter().all(is_right))
+    }
+
     /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
@@ -96,7 +105,7 @@ impl Report {
 
     /// Each limit of a server by its name, with the share of it that the state has used. At 1 it fails.
     pub fn limits_used(&self, options: &crate::Options) -> Vec<(&'static str, f64)> {
-        let (measures, max_buffer) = (&self.measures, options.max_buffer.max(1));
+        let (measures, max_buffer) = (&self.measures, options.buffer_limit().max(1));
         let limits = self.verdict.state.into_iter().flat_map(|state| {
             [
                 ("value", measures.largest_value, max_buffer),
@@ -107,6 +116,36 @@ impl Report {
             ]
         });
         limits.map(|(name, used, limit)| (name, used as f64 / f64::from(limit))).collect()
+    }
+
+    /// Adds what a server meets before it reads any data. `find` gives that for one release.
+    pub(crate) fn add_first(
+        &mut self,
+        options: &crate::Options,
+        find: impl Fn(Release) -> Vec<Finding>,
+    ) {
+        let of_each = BTreeMap::from_iter(options.foretold().into_iter().map(|it| (it, find(it))));
+        let start_of = |release: Release| {
+            let errors =
+                || of_each[&release].iter().filter(|found| found.severity == Severity::Error);
+            match (
+                errors().find_map(|found| found.server_error.clone()),
+                self.verdict.start_of(release),
+            ) {
+                (Some(text), _) => Start::Refused(text),
+                (None, Start::Right) if errors().next().is_some() => Start::Wrong,
+                (None, start) => start,
+            }
+        };
+        let Verdict { restorable, reaches_end, state, .. } = self.verdict;
+        self.verdict =
+            Verdict { reaches_end, ..Verdict::new(restorable, state, options, start_of) };
+        let mut first = Vec::new();
+        for finding in options.judged().iter().flat_map(|release| &of_each[release]) {
+            first.extend((!first.contains(finding)).then(|| finding.clone()));
+        }
+        self.findings.splice(..0, first);
+        self.findings.sort_by_key(|finding| Reverse(finding.severity));
     }
 
     /// The report for folders that cannot be listed because they are swapped or mixed up, if that
@@ -130,15 +169,20 @@ impl Report {
 }
 
 impl Verdict {
+    /// What this release does. It must be one that the verdict is about.
+    pub fn start_of(&self, release: Release) -> Start {
+        let outlook = self.outlooks.iter().rfind(|outlook| outlook.from <= release);
+        outlook.map_or(Start::Wrong, |outlook| outlook.start.clone())
+    }
+
     pub(crate) fn new(
         restorable: bool,
         state: Option<State>,
         options: &crate::Options,
         start_of: impl Fn(Release) -> Start,
     ) -> Verdict {
-        let releases = options.release.map_or(Release::TURNING_POINTS.to_vec(), |one| vec![one]);
         let mut outlooks: Vec<Outlook> = Vec::new();
-        for from in releases {
+        for from in options.foretold() {
             let start = start_of(from);
             match outlooks.last_mut() {
                 Some(last) if last.start == start => continue,

@@ -7,7 +7,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use zkstore::format::Printable;
 
 const JOBS: [(&str, &[&str]); 6] = [
-    ("Find and repair damage", &["check", "repair", "files"]),
+    ("Find and repair damage", &["check", "prestart", "repair", "files"]),
     ("Free disk space", &["purge", "compact"]),
     ("Get data back", &["restore", "undo", "export", "import"]),
     ("Keep copies", &["backup", "archive", "mirror"]),

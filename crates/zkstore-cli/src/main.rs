@@ -28,9 +28,9 @@ static ALLOCATOR: ceiling::Capped<System> = ceiling::Capped(System);
 #[derive(Debug, Parser)]
 #[command(name = "zkstore", version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  zkstore check /etc/zookeeper/conf/zoo.cfg      if a server will not start
-  zkstore compact /etc/zookeeper/conf/zoo.cfg    if its disk is full
-  zkstore undo --help                            for the options of one command")]
+  zkstore prestart /etc/zookeeper/conf/zoo.cfg    if a server will not start, or its disk is full
+  zkstore check /etc/zookeeper/conf/zoo.cfg       for all that is wrong with it
+  zkstore undo --help                             for the options of one command")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -1,15 +1,14 @@
 //! The members of an ensemble.
 
-use std::num::NonZeroU16;
+use std::borrow::Cow;
 use std::path::Path;
 
 use zkstore_format::Printable;
 
-use crate::keys::SERVER;
+use crate::error::INVALID;
+use crate::keys::{DYNAMIC_FILE, SERVER, is_of_groups};
 use crate::properties::Entry;
-use crate::{Error, Mistake, Release, Scope, ZooCfg};
-
-const INVALID: &str = "Invalid config, exiting abnormally";
+use crate::{Error, Mistake, Release, Scope, Server, ZooCfg};
 
 /// The servers that a member knows, and how it talks to them.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,79 +20,73 @@ pub struct Ensemble {
     pub ssl_quorum: bool,
 }
 
-/// One `server.N` line.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Server {
-    /// Its N, which the server has in its `myid`.
-    pub id: i64,
-    /// Each `host:port` at which it listens while it leads.
-    pub quorum_addresses: Vec<String>,
-    /// Whether it never votes, and so never leads.
-    pub is_observer: bool,
-    /// The port in its line, or else the file's `clientPort`, which members usually share.
-    pub client_port: Option<NonZeroU16>,
-}
-
-impl Server {
-    /// Reads a key such as `server.1` and a value such as `host:2888:3888|other:2888:3888:participant;2181`.
-    /// The lines of `/zookeeper/config` have this form too.
-    pub fn parse(key: &str, value: &str) -> Option<Server> {
-        let (id, mut parts) = (key.strip_prefix(SERVER)?.parse().ok()?, value.split(';'));
-        let (mut quorum_addresses, mut is_observer) = (Vec::new(), false);
-        for address in parts.next()?.split_terminator('|') {
-            let address = address.trim().trim_end_matches(':');
-            let with_role =
-                address.rsplit_once(':').filter(|(_, role)| role.starts_with(char::is_alphabetic));
-            let (address, role) = with_role.unwrap_or((address, ""));
-            let (quorum, election) = address.rsplit_once(':')?;
-            quorum.rsplit_once(':')?.1.parse::<u16>().and(election.parse::<u16>()).ok()?;
-            quorum_addresses.push(quorum.to_owned());
-            is_observer |= role.eq_ignore_ascii_case("observer");
-        }
-        let client_port = parts.next().and_then(|to| to.rsplit(':').next()?.trim().parse().ok());
-        Some(Server { id, quorum_addresses, is_observer, client_port })
-    }
-}
-
 impl ZooCfg {
     /// The ensemble as this release sees it, or `None` if the server is standalone. It reads the
-    /// `dynamicConfigFile` anew.
+    /// `dynamicConfigFile` anew. It takes some lines that [a server refuses](Self::refusals), if
+    /// their meaning is clear.
     pub fn ensemble(&self, release: Release) -> Result<Option<Ensemble>, Error> {
-        let dynamic = self.get("dynamicConfigFile").filter(|_| release.reconfigures());
-        let dynamic = dynamic.map(|entry| self.read_dynamic(entry)).transpose()?;
-        let list = dynamic.as_ref().unwrap_or(self);
-        let is = |key, value| self.get(key).is_some_and(|it| it.value.eq_ignore_ascii_case(value));
-        let shared_port = self.get("clientPort").and_then(|entry| entry.value.parse().ok());
-        let server = |entry: &Entry| match Server::parse(&entry.key, &entry.value) {
-            Some(server) => {
-                Ok(Server { client_port: server.client_port.or(shared_port), ..server })
-            }
-            None => Err(list.about(entry, "is not like server.1=host:port:port").stops(INVALID)),
-        };
-        let servers: Vec<Server> = list.server_lines().map(server).collect::<Result<_, _>>()?;
-        let least = if release.reconfigures() && is("standaloneEnabled", "false") { 1 } else { 2 };
+        let servers = self.servers(release)?;
+        let least = if self.may_stand_alone(release) { 2 } else { 1 };
         Ok((servers.len() >= least)
-            .then(|| Ensemble { servers, ssl_quorum: is("sslQuorum", "true") }))
+            .then(|| Ensemble { servers, ssl_quorum: self.is_on("sslQuorum") }))
     }
 
-    fn server_lines(&self) -> impl Iterator<Item = &Entry> {
+    /// The `server.N` lines. A standalone server may have one.
+    pub fn servers(&self, release: Release) -> Result<Vec<Server>, Error> {
+        let list = self.server_list(release, true)?;
+        let shared_port = self.get("clientPort").and_then(|entry| entry.value.parse().ok());
+        let server = |entry: &Entry| {
+            let server = list.server_in(entry, &entry.value, release)?;
+            Ok(Server { client_port: server.client_port.or(shared_port), ..server })
+        };
+        list.server_lines().map(server).collect()
+    }
+
+    pub(crate) fn may_stand_alone(&self, release: Release) -> bool {
+        let is_off = |entry: &Entry| entry.value.eq_ignore_ascii_case("false");
+        !(release.reconfigures() && self.get("standaloneEnabled").is_some_and(is_off))
+    }
+
+    pub(crate) fn server_lines(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.key.starts_with(SERVER))
     }
 
-    fn read_dynamic(&self, entry: &Entry) -> Result<ZooCfg, Error> {
-        if let Some(line) = self.server_lines().next() {
+    pub(crate) fn group_lines(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| is_of_groups(&entry.key))
+    }
+
+    pub(crate) fn server_in(
+        &self,
+        entry: &Entry,
+        value: &str,
+        release: Release,
+    ) -> Result<Server, Mistake> {
+        Server::read(&entry.key, value, release)
+            .map_err(|(why, words)| self.about(entry, why).stops(words))
+    }
+
+    /// The file with the `server.N` lines. On another host, a copy beside this file will do for that.
+    pub(crate) fn server_list(
+        &self,
+        release: Release,
+        takes_copy: bool,
+    ) -> Result<Cow<'_, ZooCfg>, Mistake> {
+        let Some(entry) = self.get(DYNAMIC_FILE).filter(|_| release.reconfigures()) else {
+            return Ok(Cow::Borrowed(self));
+        };
+        if let Some(line) = self.server_lines().chain(self.group_lines()).next() {
             let mistake = self.about(line, "must be in the dynamicConfigFile, and not here");
             return Err(mistake.stops("must be in a separate dynamic config file"));
         }
-        // On another host, a file of that name beside this one will do.
-        let beside =
-            Path::new(&entry.value).file_name().map(|name| self.path().with_file_name(name));
-        let mut files = self.places(&entry.value).into_iter().chain(beside);
-        let why = "is missing, cannot be read, or lists no server; a copy of it can be put beside this file";
-        files
-            .find_map(|file| ZooCfg::read(&file).ok())
-            .ok_or_else(|| self.about(entry, why).stops(INVALID))
+        let name = Path::new(&entry.value).file_name().filter(|_| takes_copy);
+        let copy = name.map(|name| self.path().with_file_name(name));
+        let mut files = self.places(&entry.value).into_iter().chain(copy);
+        let missing = || {
+            let way_out =
+                if takes_copy { "; a copy of it can be put beside this file" } else { "" };
+            self.about(entry, format_args!("is missing, or cannot be read{way_out}")).stops(INVALID)
+        };
+        files.find_map(|file| ZooCfg::read_any(&file).ok()).map(Cow::Owned).ok_or_else(missing)
     }
 }
 
@@ -101,9 +94,15 @@ impl ZooCfg {
 pub fn read_myid(path: &Path) -> Result<i64, Error> {
     let line = &zkstore_fs::first_line(path)?.unwrap_or_default();
     str::from_utf8(line).ok().and_then(|text| text.parse().ok()).ok_or_else(|| {
-        let line = Printable(line);
-        let message = format!("the first line of myid is \"{line}\", which is not a number alone");
-        let mistake = Mistake { scope: Scope::Server, message, server_error: None };
-        mistake.stops(format!("serverid {line} is not a number"))
+        let has_mark = line.starts_with("\u{feff}".as_bytes());
+        let message = match Printable(line) {
+            _ if has_mark => {
+                "myid starts with a byte-order mark, which a server does not take".into()
+            }
+            line => format!("the first line of myid is \"{line}\", which is not a number alone"),
+        };
+        Mistake { scope: Scope::Server, message, server_error: None }
+            .stops("is not a number")
+            .into()
     })
 }

@@ -4,6 +4,10 @@ use zkstore_format::Printable;
 
 use crate::Scope;
 
+pub(crate) const INVALID: &str = "Invalid config, exiting abnormally";
+pub(crate) const NOT_A_NUMBER: &str = "java.lang.NumberFormatException";
+pub(crate) const OUT_OF_RANGE: &str = "port out of range";
+
 /// Why a `zoo.cfg` cannot be used.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -37,8 +41,14 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    /// The error for a mistake at which a server stops with these words.
-    pub(crate) fn stops(self, server_error: impl Into<String>) -> Error {
-        Error::BadValue { mistake: Mistake { server_error: Some(server_error.into()), ..self } }
+    /// The same mistake, at which a server stops with these words.
+    pub(crate) fn stops(self, server_error: impl Into<String>) -> Mistake {
+        Mistake { server_error: Some(server_error.into()), ..self }
+    }
+}
+
+impl From<Mistake> for Error {
+    fn from(mistake: Mistake) -> Error {
+        Error::BadValue { mistake }
     }
 }

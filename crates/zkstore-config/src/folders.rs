@@ -9,7 +9,7 @@ use zkstore_fs::Layout;
 
 use crate::keys::{DATA_DIR, DATA_LOG_DIR};
 use crate::properties::Entry;
-use crate::{Error, ZooCfg};
+use crate::{Error, Mistake, Scope, ZooCfg};
 
 const MISSING: &str = "names no folder on this machine";
 
@@ -37,18 +37,43 @@ impl ZooCfg {
     /// but a missing `dataDir` more likely means that the file is another host's.
     pub fn layout_before_start(&self, log_dir: Option<&Path>) -> Result<Layout, Error> {
         let data_dir = self.locate(self.data_dir_entry()?)?;
-        if log_dir.is_some() {
-            return Ok(Layout::discover(&data_dir, log_dir)?);
+        match log_dir {
+            Some(_) => Ok(Layout::discover(&data_dir, log_dir)?),
+            None => self.layout_at(&data_dir),
         }
-        let Some(entry) = self.folder_entry(DATA_LOG_DIR)? else {
-            return match Layout::discover(&data_dir, None) {
-                Err(error @ zkstore_fs::Error::LogsElsewhere(_)) => Err(error.into()),
-                _ => Ok(Layout::new(&data_dir, None)),
-            };
-        };
+    }
+
+    /// The folders that the server will use on this host, which may be new.
+    pub fn own_layout(&self) -> Result<Layout, Error> {
+        self.layout_at(&self.locate_or_new(self.data_dir_entry()?)?)
+    }
+
+    /// The mistake by which a server looks for its data elsewhere than where it was meant to.
+    pub fn misread_folder(&self) -> Option<Mistake> {
+        let java = self.as_java_reads();
+        [DATA_DIR, DATA_LOG_DIR].into_iter().find_map(|key| {
+            let entry = self.get(key)?;
+            let is_lost = self.places(&entry.value).is_empty() && self.locate(entry).is_ok();
+            let text = "is not read as it was meant, so the server will not find the files there";
+            (is_lost || java.get(key).is_none()).then(|| self.about(entry, text))
+        })
+    }
+
+    fn layout_at(&self, data_dir: &Path) -> Result<Layout, Error> {
+        let log_dir = self.folder_entry(DATA_LOG_DIR)?.map(|entry| self.locate_or_new(entry));
+        if log_dir.is_none()
+            && let Err(error @ zkstore_fs::Error::LogsElsewhere(_)) =
+                Layout::discover(data_dir, None)
+        {
+            return Err(error.into());
+        }
+        Ok(Layout::new(data_dir, log_dir.transpose()?.as_deref()))
+    }
+
+    fn locate_or_new(&self, entry: &Entry) -> Result<PathBuf, Error> {
         let path = PathBuf::from(&entry.value);
         let is_plain = path.is_absolute() && why_misread(entry).is_none() && !may_be_joined(entry);
-        Ok(Layout::new(&data_dir, Some(&if is_plain { path } else { self.locate(entry)? })))
+        if is_plain { Ok(path) } else { self.locate(entry) }
     }
 
     pub(crate) fn warn_of_paths(&mut self) {
@@ -110,11 +135,26 @@ impl ZooCfg {
     }
 
     fn data_dir_entry(&self) -> Result<&Entry, Error> {
-        let unset = || self.mistake(DATA_DIR, 0, "the configuration does not set dataDir");
+        let unset = || {
+            let text = match self.solr_data() {
+                Some(dir) => format!(". If it is Solr's, the data is in {}", Printable::path(&dir)),
+                None => String::new(),
+            };
+            self.mistake(DATA_DIR, 0, format_args!("the configuration does not set dataDir{text}"))
+        };
         self.folder_entry(DATA_DIR)?.ok_or_else(|| Error::NoFolder { mistake: unset() })
     }
 
+    /// Solr runs a server within itself, and gives it this `dataDir` if its `zoo.cfg` has none.
+    pub fn solr_data(&self) -> Option<PathBuf> {
+        Some(self.path().with_file_name("zoo_data"))
+            .filter(|dir| self.get(DATA_DIR).is_none() && dir.is_dir())
+    }
+
     fn folder_entry(&self, key: &str) -> Result<Option<&Entry>, Error> {
+        if let Some(mistake) = self.bad_escapes.iter().find(|it| it.scope == Scope::Folders) {
+            return Err(mistake.clone().into());
+        }
         match self.get(key) {
             Some(entry) if entry.value.is_empty() => {
                 Err(Error::BadValue { mistake: self.about(entry, "is empty") })

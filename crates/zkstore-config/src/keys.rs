@@ -1,4 +1,6 @@
-//! The keys of a `zoo.cfg`, as of ZooKeeper 3.9. One that ends in a dot stands for all that start with it.
+//! The keys of a `zoo.cfg`, as of ZooKeeper 3.10. One that ends in a dot stands for all that start with it.
+
+use crate::Release;
 
 pub(crate) const DATA_DIR: &str = "dataDir";
 pub(crate) const DATA_LOG_DIR: &str = "dataLogDir";
@@ -8,11 +10,61 @@ pub(crate) const SERVER: &str = "server.";
 /// A server reads this one only as a system property with no prefix.
 pub(crate) const MAX_BUFFER: &str = "jute.maxbuffer";
 
-/// A server does not start unless each of these is a whole number.
-pub(crate) const NUMBERS: &str = "
-    clientPort tickTime initLimit syncLimit maxClientCnxns minSessionTimeout maxSessionTimeout
-    electionAlg";
-const MEMBERS: &str = "server. dynamicConfigFile standaloneEnabled sslQuorum";
+pub(crate) const DYNAMIC_FILE: &str = "dynamicConfigFile";
+pub(crate) const GROUP: &str = "group";
+pub(crate) const VERSION: &str = "version";
+pub(crate) const METRICS_CLASS: &str = "metricsProvider.className";
+pub(crate) const EXTENDED_TYPES: &str = "extendedTypesEnabled";
+/// The `server.N` lines heed only the system property, and not the key in the file.
+pub(crate) const SEVERAL_ADDRESSES: &str = "multiAddress.enabled";
+pub(crate) const SASL_THREADS: &str = "quorum.cnxn.threads.size";
+pub(crate) const SASL: [&str; 3] =
+    ["quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl"];
+/// The port and the address for clients, without and with TLS.
+pub(crate) const LISTENERS: [(&str, &str); 2] =
+    [("clientPort", "clientPortAddress"), ("secureClientPort", "secureClientPortAddress")];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Type {
+    Int,
+    Long,
+    Flag,
+}
+
+/// From the release on, a server does not start unless each of the keys has a value of the type.
+pub(crate) const TYPED: [(Type, Release, &str); 7] = [
+    (
+        Type::Int,
+        Release::new(3, 4, 0),
+        "autopurge.snapRetainCount clientPort electionAlg initLimit maxClientCnxns maxSessionTimeout
+         minSessionTimeout syncLimit tickTime",
+    ),
+    (Type::Flag, Release::new(3, 5, 0), "standaloneEnabled"),
+    (Type::Int, Release::new(3, 5, 1), "secureClientPort"),
+    (Type::Flag, Release::new(3, 5, 3), "reconfigEnabled"),
+    (
+        Type::Long,
+        Release::new(3, 5, 10),
+        "jvm.pause.info-threshold.ms jvm.pause.sleep.time.ms jvm.pause.warn-threshold.ms",
+    ),
+    (
+        Type::Int,
+        Release::new(3, 6, 0),
+        "clientPortListenBacklog connectToLearnerMasterLimit multiAddress.reachabilityCheckTimeoutMs
+         observerMasterPort",
+    ),
+    (
+        Type::Flag,
+        Release::new(3, 7, 0),
+        "jvm.pause.monitor localSessionsEnabled localSessionsUpgradingEnabled multiAddress.enabled
+         multiAddress.reachabilityCheckEnabled portUnification quorum.auth.enableSasl
+         quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl quorumListenOnAllIPs sslQuorum
+         sslQuorumReloadCertFiles syncEnabled",
+    ),
+];
+const UNTYPED: &str = "
+    clientPortAddress dynamicConfigFile extendedTypesEnabled group. metricsProvider.className
+    oraclePath peerType quorum.cnxn.threads.size secureClientPortAddress server. weight.";
 const STORAGE: &str = "
     datadir.autocreate db.autocreate digest.enabled forceSync fsync.warningthresholdms
     jute.maxbuffer maxBatchSize preAllocSize serializeLastProcessedZxid.enabled snapCount
@@ -22,15 +74,10 @@ const STORAGE: &str = "
 const OTHERS: &str = "
     4lw.commands.whitelist admin.commandURL admin.enableServer admin.forceHttps admin.idleTimeout
     admin.portUnification admin.restore.enabled admin.serverAddress admin.serverPort
-    admin.snapshot.enabled audit.enable authProvider. client.portUnification clientPortAddress
-    clientPortListenBacklog closeSessionTxn.enabled cnxTimeout commitLogCount
-    connectToLearnerMasterLimit electionPortBindRetry emulate353TTLNodes enforceQuota
-    extendedTypesEnabled globalOutstandingLimit group. leaderServes localSessionsEnabled
-    localSessionsUpgradingEnabled maxCnxns metricsProvider. multiAddress.enabled
-    observer.syncEnabled observerMasterPort oraclePath peerType portUnification quorum.auth.
-    quorum.cnxn.threads.size quorumListenOnAllIPs reconfigEnabled secureClientPort
-    secureClientPortAddress serverCnxnFactory skipACL snapshotSizeFactor ssl.
-    sslQuorumReloadCertFiles syncEnabled tcpKeepAlive weight.";
+    admin.snapshot.enabled audit.enable authProvider. client.portUnification closeSessionTxn.enabled
+    cnxTimeout commitLogCount electionPortBindRetry emulate353TTLNodes enforceQuota
+    globalOutstandingLimit leaderServes maxCnxns metricsProvider. observer.syncEnabled quorum.auth.
+    serverCnxnFactory skipACL snapshotSizeFactor ssl. tcpKeepAlive";
 
 /// The settings that a program cares about. Each scope includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +96,8 @@ fn kept() -> impl Iterator<Item = (&'static str, Scope)> {
     let folders = [DATA_DIR, DATA_LOG_DIR].map(|key| (key, Scope::Folders));
     let purge = [RETAIN_COUNT, PURGE_INTERVAL].map(|key| (key, Scope::Purge));
     let storage = STORAGE.split_whitespace().map(|key| (key, Scope::Storage));
-    let server = [NUMBERS, MEMBERS].into_iter().flat_map(str::split_whitespace);
+    let server =
+        TYPED.iter().map(|(.., keys)| *keys).chain([UNTYPED]).flat_map(str::split_whitespace);
     folders.into_iter().chain(purge).chain(storage).chain(server.map(|key| (key, Scope::Server)))
 }
 
@@ -59,7 +107,13 @@ fn is(key: &str, known: &str) -> bool {
 
 /// The scope of a key whose value is kept.
 pub(crate) fn scope_of(key: &str) -> Option<Scope> {
-    kept().find(|(known, _)| is(key, known)).map(|(_, scope)| scope)
+    let known = kept().find(|(known, _)| is(key, known)).map(|(_, scope)| scope);
+    known.or((is_of_groups(key) || key == VERSION).then_some(Scope::Server))
+}
+
+/// A server goes by the first letters alone.
+pub(crate) fn is_of_groups(key: &str) -> bool {
+    key.starts_with(GROUP) || key.starts_with("weight")
 }
 
 /// What `key` should be, if it is a slip for a known one.

@@ -25,19 +25,22 @@
 mod ensemble;
 mod error;
 mod folders;
+mod jvm_flags;
 mod keys;
 mod properties;
 mod refusals;
 mod release;
+mod server_line;
 mod settings;
 mod storage;
 mod value;
 mod zoo_cfg;
 
-pub use ensemble::{Ensemble, Server, read_myid};
+pub use ensemble::{Ensemble, read_myid};
 pub use error::{Error, Mistake};
 pub use keys::Scope;
 pub use release::{Habits, NodeKind, Release};
+pub use server_line::Server;
 pub use storage::Storage;
 pub use zkstore_format::{self as format, Compression, Lifetime, OpCode};
 pub use zkstore_fs::{self as fs, Layout};

@@ -15,6 +15,16 @@ pub(crate) struct Entry {
     pub(crate) value: String,
     /// What an editor shows. It differs if the file has UTF-8 beyond ASCII.
     pub(crate) as_typed: String,
+    /// From 3.5 on, a server reads the list of servers with any spaces at the ends of its lines.
+    pub(crate) untrimmed: String,
+}
+
+impl Entry {
+    /// One that is in no file.
+    pub(crate) fn given(key: &str, value: &str) -> Entry {
+        let (key, value) = (key.to_owned(), trimmed(value));
+        Entry { line: 0, key, as_typed: value.clone(), untrimmed: value.clone(), value }
+    }
 }
 
 #[derive(Default)]
@@ -44,10 +54,11 @@ impl Properties {
         let lines: Vec<&str> = unified.split(['\n', '\r']).collect();
         for pair in pairs(&javas) {
             match pair {
-                Ok((line, key, value)) => {
+                Ok((line, key, untrimmed)) => {
                     let typed = typed_pairs.binary_search_by_key(&line, |pair| pair.0);
-                    let as_typed = typed.map_or(&value, |index| &typed_pairs[index].2).clone();
-                    properties.entries.push(Entry { line, key, value, as_typed });
+                    let as_typed = trimmed(typed.map_or(&untrimmed, |index| &typed_pairs[index].2));
+                    let value = trimmed(&untrimmed);
+                    properties.entries.push(Entry { line, key, value, as_typed, untrimmed });
                 }
                 Err(line) => {
                     let text = lines.get(line.saturating_sub(1)).unwrap_or(&"").trim_start();
@@ -63,14 +74,17 @@ impl Properties {
     }
 }
 
+fn trimmed(text: &str) -> String {
+    text.trim_matches(|c| c <= ' ').to_owned()
+}
+
 /// The line, key and value of each entry, or the line of one that does not decode.
 fn pairs(text: &str) -> impl Iterator<Item = Result<(usize, String, String), usize>> {
     // The mark selects UTF-8, and the blank line ends a last line that is continued.
     let input = std::io::Cursor::new([UTF8_MARK, text.as_bytes(), b"\n\n"].concat());
-    let trim = |text: String| text.trim_matches(|c| c <= ' ').to_owned();
     PropertiesIter::new(input).filter_map(move |line| match line {
         Ok(line) => match (line.line_number(), line.consume_content()) {
-            (number, LineContent::KVPair(key, value)) => Some(Ok((number, trim(key), trim(value)))),
+            (number, LineContent::KVPair(key, value)) => Some(Ok((number, trimmed(&key), value))),
             (_, LineContent::Comment(_)) => None,
         },
         Err(error) => Some(Err(error.line_number().unwrap_or(0))),

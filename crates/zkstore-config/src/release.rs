@@ -22,10 +22,11 @@ impl Release {
     pub const NEWEST: Release = v3(10, 0);
 
     /// Each release that may behave otherwise than the one before it.
-    pub const TURNING_POINTS: [Release; 26] = [
+    pub const TURNING_POINTS: [Release; 29] = [
         v3(4, 0),
         v3(4, 6),
         v3(4, 9),
+        v3(4, 10),
         v3(4, 12),
         v3(5, 0),
         v3(5, 1),
@@ -33,6 +34,7 @@ impl Release {
         v3(5, 3),
         v3(5, 4),
         v3(5, 5),
+        v3(5, 6),
         v3(5, 7),
         v3(5, 10),
         v3(6, 0),
@@ -49,6 +51,7 @@ impl Release {
         v3(9, 2),
         v3(9, 3),
         v3(9, 4),
+        v3(10, 0),
     ];
 
     /// The release with these three numbers.
@@ -119,6 +122,39 @@ impl Release {
 
     pub(crate) fn reads_purge_units(self) -> bool {
         self >= v3(10, 0)
+    }
+
+    /// Whether a `server.N` line may have an IPv6 address in brackets.
+    pub(crate) fn reads_brackets(self) -> bool {
+        self.is_in(v3(4, 9)..v3(5, 0)) || self >= v3(5, 2)
+    }
+
+    pub(crate) fn reads_several_addresses(self) -> bool {
+        self >= v3(6, 0)
+    }
+
+    /// Whether a `server.N` line may have a port for clients with TLS.
+    pub(crate) fn reads_secure_address(self) -> bool {
+        self >= v3(10, 0)
+    }
+
+    pub(crate) fn has_sasl(self) -> bool {
+        self.is_in(v3(4, 10)..v3(5, 0)) || self >= v3(5, 4)
+    }
+
+    /// Whether it reads the digest that may follow a snapshot's nodes.
+    pub fn reads_digests(self) -> bool {
+        self >= v3(6, 0)
+    }
+
+    /// Whether it reads the last zxid that may end a snapshot.
+    pub fn reads_last_zxid(self) -> bool {
+        self >= v3(9, 0)
+    }
+
+    /// Whether it knows `snapshot.trust.empty`.
+    pub fn may_trust_empty(self) -> bool {
+        self >= v3(5, 6)
     }
 
     fn is_in(self, range: Range<Release>) -> bool {

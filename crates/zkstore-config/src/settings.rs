@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use zkstore_format::Compression;
 
-use crate::keys::{MAX_BUFFER, PURGE_INTERVAL, RETAIN_COUNT};
+use crate::keys::{EXTENDED_TYPES, MAX_BUFFER, PURGE_INTERVAL, RETAIN_COUNT};
 use crate::value::{Expected, Value};
 use crate::{Error, Mistake, Storage, ZooCfg};
 
@@ -19,8 +19,20 @@ impl ZooCfg {
     /// `autopurge.purgeInterval`, which is zero for never. It is in hours, unless it ends in `ms`,
     /// `s`, `m`, `h` or `d`, as ZooKeeper 3.10 allows.
     pub fn purge_interval(&self) -> Result<Duration, Error> {
+        Ok(self.interval_setting()?)
+    }
+
+    /// `extendedTypesEnabled`, which lets nodes have a time to live, if it is set.
+    pub fn extended_types(&self) -> Option<bool> {
+        Some(self.get_or_property(EXTENDED_TYPES)?.value.eq_ignore_ascii_case("true"))
+    }
+
+    pub(crate) fn interval_setting(&self) -> Result<Duration, Mistake> {
         let Some(entry) = self.get(PURGE_INTERVAL) else { return Ok(Duration::ZERO) };
-        interval(&entry.value.to_ascii_lowercase()).ok_or_else(|| self.not_a_number(entry))
+        interval(&entry.value.to_ascii_lowercase()).ok_or_else(|| match entry.value.is_empty() {
+            true => self.about(entry, "is empty").stops("StringIndexOutOfBoundsException"),
+            false => self.not_a_number(entry),
+        })
     }
 
     /// With it comes the first value that could not be read.
@@ -54,7 +66,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read<T>(&mut self, key: &str, read: fn(&mut Value<'_>) -> Result<T, Expected>) -> Option<T> {
-        let entry = self.config.get(key)?;
+        let entry = self.config.get_or_property(key)?;
         let mut value = Value { text: &entry.value, surprise: None };
         let outcome = read(&mut value);
         if let Err(expected) = outcome {
@@ -63,6 +75,7 @@ impl Reader<'_> {
             value.surprise(format!("is ignored, since it is not {expected}"));
         }
         let warning = value.surprise.map(|surprise| self.config.about(entry, surprise));
+        let warning = warning.filter(|it| !self.config.warnings.contains(it));
         self.config.warnings.extend(warning);
         outcome.ok()
     }
@@ -86,8 +99,8 @@ fn interval(text: &str) -> Option<Duration> {
         "d" => 86_400_000,
         _ => return None,
     };
-    let count = number.parse::<i64>().ok()?.max(0).unsigned_abs();
-    count.checked_mul(unit_millis).map(Duration::from_millis)
+    let count = number.parse::<i32>().ok()?.max(0).unsigned_abs();
+    Some(Duration::from_millis(u64::from(count) * unit_millis))
 }
 
 fn force_sync(value: &mut Value<'_>) -> Result<bool, Expected> {

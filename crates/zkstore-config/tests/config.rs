@@ -30,7 +30,11 @@ fn warnings(text: &str, scope: Scope) -> Vec<String> {
 }
 
 fn refusals(text: &str, release: Release) -> Vec<String> {
-    read(text).refusals(release).into_iter().map(|it| it.server_error.unwrap()).collect()
+    read(&format!("dataDir=/zk\nclientPort=2181\n{text}"))
+        .refusals(release, Some(1))
+        .into_iter()
+        .map(|it| it.server_error.unwrap())
+        .collect()
 }
 
 #[test]
@@ -111,6 +115,55 @@ fn releases_differ_in_what_they_refuse() {
     assert_eq!(refusals(alone, RECENT), ["initLimit is not set"]);
     assert!(refusals(alone, OLD).is_empty());
     assert_eq!([OLD, RECENT].map(|it| refusals("dynamicConfigFile=gone", it).len()), [0, 1]);
+}
+
+#[test]
+fn each_slip_in_a_members_file_stops_the_releases_that_it_should() {
+    let members = "initLimit=5\nsyncLimit=2\nserver.2=b:1:2\nserver.3=c:1:2\nserver.1=a:1:2";
+    for (lines, stops_old, stops_recent) in [
+        ("", false, false),
+        (" ", false, true),
+        (" # first", true, true),
+        (";2181", true, false),
+        (";2182", true, true),
+        (" server.4=d:1:2", true, true),
+        ("\nserver.1=a:1", true, true),
+        ("\nserver.1=", true, true),
+        ("\nstandaloneEnabled=no", false, true),
+        ("\nelectionAlg=0", false, true),
+        ("\nsecureClientPort=2281 # tls", false, true),
+        ("\npeerType=voter", true, true),
+        ("\ntickTime=0", true, true),
+        ("\nminSessionTimeout=50000", true, true),
+        ("\ngroup.1=1:2", true, true),
+    ] {
+        let stops = [OLD, RECENT].map(|it| !refusals(&format!("{members}{lines}"), it).is_empty());
+        assert_eq!(stops, [stops_old, stops_recent], "{lines:?}");
+    }
+    let with_tls = format!("{members};2181;2281");
+    assert_eq!([RECENT, Release::NEWEST].map(|it| refusals(&with_tls, it).len()), [1, 0]);
+    assert_eq!(
+        refusals("standaloneEnabled=false", RECENT),
+        ["number of participants should be >0"]
+    );
+}
+
+#[test]
+fn the_file_overrides_a_flag_which_overrides_a_script() {
+    let home = tempdir().unwrap();
+    let config = read_in(&home, "digest.enabled=true");
+    let script = "# -Dzookeeper.snapCount=1\nCLIENT_JVMFLAGS=-Dzookeeper.snapCount=2\n\
+                  export JVMFLAGS=\"$JVMFLAGS -Djute.maxbuffer=0x100 -Dzookeeper.preAllocSize=$SIZE \\\n\
+                  -Dzookeeper.digest.enabled=false -Dzookeeper.forceSync=no -Dzookeeper.ssl.keyStore.password=hunter2\"";
+    fs::write(home.path().join("conf/java.env"), script).unwrap();
+    let config = config.with_jvm_flags().define("zookeeper.forceSync", "yes");
+    let storage = config.storage();
+    assert_eq!(
+        (storage.max_buffer, storage.snap_count, storage.preallocation),
+        (Some(256), None, None)
+    );
+    assert_eq!((storage.digest, storage.force_sync), (Some(true), Some(true)));
+    assert!(!format!("{config:?}").contains(SECRET));
 }
 
 #[test]

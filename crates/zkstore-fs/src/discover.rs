@@ -26,11 +26,12 @@ impl Layout {
             Ok(folder) if is_bare(&folder) && has_data(&in_image) => in_image,
             found => found?,
         };
-        let log_dir = match log_dir {
-            Some(log_dir) => data_folder(log_dir)?,
-            None => find_logs(dir, &snapshot_dir)?,
-        };
-        let layout = Layout { snapshot_dir, log_dir, missing_is_empty: false };
+        let logs = log_dir.map_or_else(|| find_logs(dir, &snapshot_dir), data_folder)?;
+        let mut layout = Layout::of_folders(snapshot_dir, logs);
+        if log_dir.is_none() && !layout.is_split() {
+            layout.unused_log_dir =
+                usual_log_folders(dir).into_iter().find(|folder| folder.is_dir());
+        }
         if layout.list()?.is_empty() {
             return Err(Error::NoData(layout.snapshot_dir));
         }
@@ -71,8 +72,12 @@ fn data_folder(dir: &Path) -> Result<PathBuf, Error> {
     }
 }
 
+fn usual_log_folders(dir: &Path) -> [PathBuf; 2] {
+    Layout::USUAL_LOG_DIRS.map(|name| versioned(&dir.join(name)))
+}
+
 fn find_logs(dir: &Path, snapshot_dir: &Path) -> Result<PathBuf, Error> {
-    let known = Layout::USUAL_LOG_DIRS.map(|name| versioned(&dir.join(name)));
+    let known = usual_log_folders(dir);
     for folder in &known {
         // One that cannot be read must be reported, not passed over.
         if folder.symlink_metadata().is_ok() && !list_folder(folder)?.is_empty() {

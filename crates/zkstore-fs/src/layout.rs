@@ -1,15 +1,19 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::listing::list_folder;
-use crate::{Error, Listing};
+use crate::{DataFile, EpochFile, Error, Listing};
 
 /// The folders that hold one server's snapshots and logs. They may be the same.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {
     pub(crate) snapshot_dir: PathBuf,
     pub(crate) log_dir: PathBuf,
-    pub(crate) missing_is_empty: bool,
+    missing_is_empty: bool,
+    takes_mixed: bool,
+    pub(crate) trusts_log_dir: bool,
+    pub(crate) unused_log_dir: Option<PathBuf>,
 }
 
 impl Layout {
@@ -18,10 +22,18 @@ impl Layout {
 
     /// The layout for ZooKeeper's `dataDir` and `dataLogDir`. It touches no file.
     pub fn new(data_dir: &Path, data_log_dir: Option<&Path>) -> Layout {
+        let log_dir = data_log_dir.unwrap_or(data_dir);
+        Layout::of_folders(data_dir.join(Self::VERSION_DIR), log_dir.join(Self::VERSION_DIR))
+    }
+
+    pub(crate) fn of_folders(snapshot_dir: PathBuf, log_dir: PathBuf) -> Layout {
         Layout {
-            snapshot_dir: data_dir.join(Self::VERSION_DIR),
-            log_dir: data_log_dir.unwrap_or(data_dir).join(Self::VERSION_DIR),
+            snapshot_dir,
+            log_dir,
             missing_is_empty: false,
+            takes_mixed: false,
+            trusts_log_dir: false,
+            unused_log_dir: None,
         }
     }
 
@@ -29,6 +41,26 @@ impl Layout {
     #[must_use]
     pub fn before_first_start(self) -> Layout {
         Layout { missing_is_empty: true, ..self }
+    }
+
+    /// The same, but it also lists the files that are [in the wrong folder](Self::misplaced), unless the
+    /// right one has a file of that name.
+    #[must_use]
+    pub fn however_mixed(self) -> Layout {
+        Layout { takes_mixed: true, ..self }
+    }
+
+    /// The same, for a caller who looks before each start. A log folder that exists is then the one that
+    /// the server has used, and if it is empty, the server may just have had no client.
+    #[must_use]
+    pub fn trusting_log_dir(self) -> Layout {
+        Layout { trusts_log_dir: true, ..self }
+    }
+
+    /// The empty log folder of a container's layout, if [`Layout::discover`] found one, and the logs beside
+    /// the snapshots.
+    pub fn unused_log_dir(&self) -> Option<&Path> {
+        self.unused_log_dir.as_deref()
     }
 
     /// The folder with the snapshots and the epoch files.
@@ -39,6 +71,11 @@ impl Layout {
     /// The folder with the logs.
     pub fn log_dir(&self) -> &Path {
         &self.log_dir
+    }
+
+    /// The folder with the snapshots, and then that with the logs, if it is another.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        [self.snapshot_dir()].into_iter().chain(self.is_split().then(|| self.log_dir()))
     }
 
     /// The `myid` file of an ensemble member, if there is one.
@@ -60,14 +97,44 @@ impl Layout {
     pub fn list(&self) -> Result<Listing, Error> {
         // Logs are listed last, so that beside a live server they are never behind the snapshots.
         let mut listing = self.list_one(&self.snapshot_dir)?;
-        let with_logs = self.list_one(&self.log_dir)?;
+        let mut with_logs = self.list_one(&self.log_dir)?;
         if self.is_split() {
-            self.refuse_mixed(&listing, &with_logs)?;
+            if self.takes_mixed {
+                add_missing(&mut listing.snapshots, &with_logs.snapshots);
+                add_missing(&mut with_logs.logs, &listing.logs);
+            } else {
+                self.refuse_mixed(&listing, &with_logs)?;
+            }
             listing.strays.extend(with_logs.strays);
         }
         listing.logs = with_logs.logs;
         self.explain(&mut listing);
         Ok(listing)
+    }
+
+    /// Each data file and epoch file that is in the wrong one of two folders, and the path that it should have.
+    pub fn misplaced(&self) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
+        if !self.is_split() {
+            return Ok(Vec::new());
+        }
+        let moved = |path: PathBuf, folder: &Path| {
+            let target = folder.join(path.file_name().unwrap_or_default());
+            (path, target)
+        };
+        let Listing { snapshots, strays, .. } = self.list_one(&self.log_dir)?;
+        let is_epoch_file =
+            |path: &PathBuf| EpochFile::BOTH.iter().any(|file| path.ends_with(file.name()));
+        // Alone, they are no obstacle to a server.
+        let epochs = Vec::from_iter(
+            strays.into_iter().filter(|path| is_epoch_file(path) && !snapshots.is_empty()),
+        );
+        let among_logs = epochs.into_iter().chain(snapshots.into_iter().map(|file| file.path));
+        let logs = self
+            .list_one(&self.snapshot_dir)?
+            .logs
+            .into_iter()
+            .map(|log| moved(log.path, &self.log_dir));
+        Ok(among_logs.map(|path| moved(path, &self.snapshot_dir)).chain(logs).collect())
     }
 
     fn list_one(&self, folder: &Path) -> Result<Listing, Error> {
@@ -95,4 +162,13 @@ impl Layout {
         };
         Err(Error::Misplaced { file: file.path.clone(), belongs_in: belongs_in.clone() })
     }
+}
+
+fn add_missing(files: &mut Vec<DataFile>, others: &[DataFile]) {
+    let names = BTreeSet::from_iter(files.iter().map(|file| file.path.file_name()));
+    let missing = Vec::from_iter(
+        others.iter().filter(|other| !names.contains(&other.path.file_name())).cloned(),
+    );
+    files.extend(missing);
+    files.sort();
 }

@@ -2,7 +2,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use crate::{Error, Layout};
+use crate::{Error, Layout, parent_of};
 
 const LOCK_FILE: &str = ".zkstore-lock";
 
@@ -20,6 +20,17 @@ impl Lock {
     pub fn acquire(layout: &Layout) -> Result<Lock, Error> {
         // Only on Unix can a folder be opened and locked.
         Lock::acquire_with(layout, if cfg!(unix) { open_folder } else { open_lock_file })
+    }
+
+    /// Shows, for as long as it is held, that a purge runs on a schedule. It keeps nobody out.
+    pub fn of_purger(layout: &Layout) -> Option<Lock> {
+        let folder = open_folder(parent_of(layout.snapshot_dir())).ok()?;
+        folder.try_lock_shared().ok().map(|()| Lock { folders: vec![folder] })
+    }
+
+    /// Whether some process holds the [lock of a purger](Self::of_purger).
+    pub fn has_purger(layout: &Layout) -> bool {
+        Lock::of_folder_if_supported(parent_of(layout.snapshot_dir())).is_err()
     }
 
     /// Locks one folder. Gives `None` where that cannot be done, as on NFS.

@@ -159,7 +159,15 @@ impl Layout {
             };
             let is_as_written = matches!(origin, Some(Origin::Written { .. }))
                 && listing.snapshots[0].zxid == newest.zxid;
-            (is_member || is_as_written) && is_log_dir_of_running_server(self)
+            if !self.trusts_log_dir {
+                return (is_member || is_as_written) && is_log_dir_of_running_server(self);
+            }
+            // Only one of them can have been given to it. A second shows that it has logged.
+            let after_transactions =
+                listing.snapshots.iter().filter(|file| file.zxid.counter() > 0);
+            (is_member || is_as_written || newest.zxid == Zxid::ZERO)
+                && after_transactions.count() <= 1
+                && self.log_dir().is_dir()
         };
         listing.no_logs = match origin.map(is_expected) {
             Some(true) => NoLogs::Expected,

@@ -3,6 +3,8 @@
 use std::fs::Metadata;
 use std::path::Path;
 
+use crate::ownership::identity;
+
 /// The bytes that deleting a file frees. Sparse padding takes none, and nor does a file that has
 /// another hard link.
 pub fn space_held(metadata: &Metadata) -> u64 {
@@ -18,4 +20,9 @@ pub fn space_held(metadata: &Metadata) -> u64 {
 /// Whether it is known that a file can be renamed from the one folder into the other.
 pub fn on_one_mount(one: &Path, other: &Path) -> bool {
     crate::sys::mount_of(one).is_some_and(|mount| Some(mount) == crate::sys::mount_of(other))
+}
+
+/// Whether it is known that the two share their free space.
+pub fn on_one_disk(one: &Path, other: &Path) -> bool {
+    identity(one).zip(identity(other)).is_some_and(|((one, _), (other, _))| one == other)
 }

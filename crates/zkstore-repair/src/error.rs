@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use zkstore_check::Finding;
+use zkstore_check::{Finding, Report};
 use zkstore_format::{Printable, Zxid};
 use zkstore_restore::Note;
 
-/// Why a repair or a compaction could not be done.
+/// Why a server's data could not be changed, or made ready.
 #[derive(Debug, Clone, derive_more::From, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -15,6 +15,15 @@ pub enum Error {
     #[error(transparent)]
     #[from(zkstore_restore::Error, zkstore_log::Error)]
     Restore(zkstore_restore::Error),
+    /// The `zoo.cfg` does not say where the data is.
+    #[error(transparent)]
+    Config(#[from] zkstore_config::Error),
+    /// The server could not be checked.
+    #[error(transparent)]
+    Check(#[from] zkstore_check::Error),
+    /// Old files could not be purged.
+    #[error(transparent)]
+    Retention(#[from] zkstore_retention::Error),
     /// A file cannot be read, or is past a limit. It may be sound, so nothing is planned around it.
     #[error("cannot make a plan without reading {}", place_and_message(finding))]
     Unreadable {
@@ -89,16 +98,83 @@ pub enum Error {
         /// What shows it.
         finding: Box<Finding>,
     },
+    /// The server would fail or serve a wrong tree, and no change to its data helps.
+    #[error("the server is not ready: {} [{}]", place_and_message(finding), finding.code)]
+    NotReady {
+        /// The gravest reason.
+        finding: Box<Finding>,
+    },
+    /// The server would fail or serve a wrong tree, and every repair would lose something.
+    #[error(
+        "the server is not ready, and no repair is free of loss: {} [{}]{}",
+        place_and_message(finding),
+        finding.code,
+        refused_peers.first().map(|why| format!("; {why}")).unwrap_or_default()
+    )]
+    NeedsLoss {
+        /// The gravest reason.
+        finding: Box<Finding>,
+        /// Whether it is a member of an ensemble, which can copy the tree from its leader.
+        is_member: bool,
+        /// Whether it has any log. If not, its `dataLogDir` may only be out of reach.
+        has_logs: bool,
+        /// Why peers did not help.
+        refused_peers: Vec<String>,
+    },
+    /// Too little can be deleted to let the server start.
+    #[error(
+        "the server is not ready: {} needs {missing} more free bytes than deleting old files would give",
+        Printable::path(folder)
+    )]
+    NoRoom {
+        /// A folder on the full disk.
+        folder: PathBuf,
+        /// About how many.
+        missing: u64,
+        /// The files that were set aside earlier, the largest first. Only their owner may delete them.
+        set_aside: Vec<(PathBuf, u64)>,
+    },
+    /// Each of the server's two folders has a file of one name, and the two differ. Nothing was changed.
+    #[error(
+        "the server is not ready: {} is in the wrong folder, but {} is another file",
+        Printable::path(misplaced),
+        Printable::path(other)
+    )]
+    Twins {
+        /// The one in the wrong folder.
+        misplaced: PathBuf,
+        /// The one in the right folder.
+        other: PathBuf,
+    },
+    /// A member's `myid` is not known, or is none of the servers'. Nothing was changed.
+    #[error("this member needs a myid, which must be one of {ids:?}")]
+    NeedsMyid {
+        /// The numbers of the `server.N` lines.
+        ids: Vec<i64>,
+    },
+    /// Only a member of an ensemble can get its data back from others. Nothing was changed.
+    #[error("this server is standalone, so it has no leader to copy the tree from")]
+    Standalone,
 }
 
 const UNSAFE: &str = "it is not safe to compact, so nothing was changed";
 
 fn place_and_message(finding: &Finding) -> String {
-    let file = finding.file.as_deref().map(|file| format!("{}: ", Printable::path(file)));
+    // A mistake in a configuration names its own file and line.
+    let file = finding.file.as_deref().map(|file| Printable::path(file).to_string());
+    let file = file.filter(|file| !finding.message.starts_with(file)).map(|file| file + ": ");
     format!("{}{}", file.unwrap_or_default(), finding.message)
 }
 
 impl Error {
+    /// For the first error in a report of a server that is not ready.
+    pub(crate) fn not_ready(report: &Report) -> Error {
+        report
+            .errors()
+            .next()
+            .map_or(Error::Beyond, |finding| Error::NotReady { finding: finding.clone().into() })
+    }
+
     /// The trouble with a file or directory, if that is the cause rather than what files hold.
     pub fn fs_cause(&self) -> Option<&zkstore_fs::Error> {
         match self {

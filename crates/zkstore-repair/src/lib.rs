@@ -3,8 +3,10 @@
 //! - A [`Plan`] is a repair that has been rehearsed on temporary copies. It can be
 //!   [applied](Plan::apply) in place or [written](Plan::write_to) as a new directory.
 //! - A [`Compaction`] shrinks a directory to one exact snapshot, on a full disk too.
+//! - A [`Prestart`] is whatever a server needs of those, and of a purge, to start with no loss.
+//! - A [`Replacement`] puts another state in the place of a server's data.
 //!
-//! Making either changes nothing. `zkstore-check` says what is wrong, and judges the result.
+//! Making any of them changes nothing. `zkstore-check` says what is wrong, and judges the result.
 //!
 //! ```
 //! use zkstore_fs::{Layout, RealDisk};
@@ -36,10 +38,11 @@ mod options;
 mod originals;
 mod peer;
 mod plan;
+mod prestart;
 mod proof;
 mod rehearsal;
+mod replacement;
 mod rewrite_logs;
-
 mod splice;
 mod step;
 
@@ -47,12 +50,18 @@ pub use apply::Applied;
 pub use compact::{CompactOptions, Compacted, Compaction, SizedFile};
 pub use cut::{Loss, LostTxn};
 pub use error::Error;
-pub use options::RepairOptions;
+pub use options::{RepairOptions, StartOptions};
 pub use originals::Undo;
 pub use plan::Plan;
+pub use prestart::Prestart;
+pub use replacement::Replacement;
 pub use step::{Action, Step};
-pub use zkstore_check::{self as check, Finding, Options as CheckOptions, Report, State};
+pub use zkstore_check::{
+    self as check, Finding, Options as CheckOptions, Preflight, Report, State,
+};
+pub use zkstore_config as config;
 pub use zkstore_format::{self as format, Compression, Limits, OpCode, Zxid};
 pub use zkstore_fs::{self as fs, Destination, Disk, Layout};
 pub use zkstore_log as log;
 pub use zkstore_restore::{self as restore, Note, Source};
+pub use zkstore_retention as retention;

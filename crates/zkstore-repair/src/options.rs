@@ -20,6 +20,19 @@ pub struct RepairOptions {
     /// Says that the layout has all of the server's folders, as when it comes from a `zoo.cfg`. Without
     /// that, a folder that has only logs, or only snapshots, may be one of two, and is not repaired in place.
     pub(crate) is_data_dir: bool,
+    /// Whether logs that have lost their end get all that a peer has after it.
+    #[setters(skip)]
+    pub(crate) fills_to_peers_end: bool,
+}
+
+/// The server that a [`Prestart`](crate::Prestart) or a [`Replacement`](crate::Replacement) is for.
+#[derive(Debug, Clone, Copy, Default, Setters)]
+pub struct StartOptions {
+    /// Sets what its `zoo.cfg` does not say, such as its release.
+    pub(crate) server: Options,
+    /// Goes on where nothing can tell whether a server is using the directory. One that is seen still
+    /// stops it.
+    pub(crate) server_stopped: bool,
 }
 
 impl RepairOptions {

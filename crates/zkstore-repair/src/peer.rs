@@ -14,18 +14,27 @@ use crate::anchor::{Anchor, anchor, payload_at, resembles};
 use crate::proof::{DigestProof, prove};
 use crate::rehearsal::Rehearsal;
 use crate::splice::{Patch, splice};
-use crate::{Action, Error, Step};
+use crate::{Action, Error, RepairOptions, Step};
 
 /// Each hole costs a pass over a log.
 const MOST_HOLES: usize = 256;
 
 /// Fills every hole that matters and that some peer can fill. Returns why peers were turned down.
-pub(crate) fn fill(rehearsal: &mut Rehearsal, peers: &[Source]) -> Result<Vec<String>, Error> {
+pub(crate) fn fill(
+    rehearsal: &mut Rehearsal,
+    options: &RepairOptions,
+) -> Result<Vec<String>, Error> {
     let (mut refusals, reading) =
         (BTreeSet::new(), rehearsal.directory().restore_options().read_options());
-    for peer in peers {
+    for peer in &options.peers {
         let history = History::new(&peer.list()?, reading);
-        let mut filler = Filler { peer, history, tried: BTreeSet::new(), refusals: &mut refusals };
+        let mut filler = Filler {
+            peer,
+            history,
+            goes_to_end: options.fills_to_peers_end,
+            tried: BTreeSet::new(),
+            refusals: &mut refusals,
+        };
         loop {
             let restored = rehearsal.restore();
             let (is_whole, failure) = (rehearsal.is_whole(&restored), restored.err());
@@ -45,6 +54,7 @@ pub(crate) fn fill(rehearsal: &mut Rehearsal, peers: &[Source]) -> Result<Vec<St
 struct Filler<'a> {
     peer: &'a Source,
     history: History,
+    goes_to_end: bool,
     /// The zxids on each side of every hole that this peer was asked for.
     tried: BTreeSet<(Zxid, Option<Zxid>)>,
     refusals: &'a mut BTreeSet<String>,
@@ -122,7 +132,7 @@ impl Filler<'_> {
             range.run.map(|run| payload_at(log, log.runs[run].last_offset))
         };
         let left = junction.before.and_then(last_of).transpose()?;
-        let patch = match self.read(start, left.as_deref(), &anchor) {
+        let patch = match self.read(Patch::new()?, start, left.as_deref(), &anchor) {
             Ok(patch) => patch,
             Err(why) => {
                 self.refusals.insert(format!("{name} cannot fill the hole after {start}: {why}"));
@@ -131,7 +141,7 @@ impl Filler<'_> {
         };
         let Some((first, last)) = patch.zxids else { return Ok(None) };
         let mut filled = rehearsal.clone();
-        let file = splice(&mut filled, junction, &patch, (first, last))?;
+        let file = splice(&mut filled, junction, patch, (first, last))?;
         let is_sound = match prove(filled.directory(), first) {
             DigestProof::Matches(_) => true,
             DigestProof::Unknown => left.is_some(),
@@ -154,9 +164,15 @@ impl Filler<'_> {
         Ok(Some(filled))
     }
 
-    fn read(&self, start: Zxid, mut left: Option<&[u8]>, anchor: &Anchor) -> Result<Patch, String> {
+    fn read(
+        &self,
+        mut patch: Patch,
+        start: Zxid,
+        mut left: Option<&[u8]>,
+        anchor: &Anchor,
+    ) -> Result<Patch, String> {
         let differs = |zxid: Zxid| format!("its history differs at {zxid}");
-        let (mut patch, mut has_matched, mut theirs) = (Patch::default(), false, None);
+        let (mut has_matched, mut is_enough, mut theirs) = (false, false, None);
         let from = if left.is_some() { start.previous() } else { start };
         for block in self.history.read_after(from).blocks() {
             for record in block.map_err(|error| error.to_string())?.records() {
@@ -179,11 +195,16 @@ impl Filler<'_> {
                     _ => None,
                 };
                 patch.add(&record);
-                if let Some(agrees) = agrees {
-                    return agrees.then_some(patch).ok_or_else(|| differs(zxid));
+                match agrees {
+                    Some(false) => return Err(differs(zxid)),
+                    Some(true) if self.goes_to_end && matches!(anchor, Anchor::Digest { .. }) => {
+                        is_enough = true
+                    }
+                    Some(true) => return Ok(patch),
+                    None => {}
                 }
             }
         }
-        Err("its logs end too early".into())
+        is_enough.then_some(patch).ok_or_else(|| "its logs end too early".into())
     }
 }

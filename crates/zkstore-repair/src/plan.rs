@@ -1,10 +1,10 @@
 use std::path::Path;
 
-use zkstore_check::{Report, examine};
+use zkstore_check::{Finding, Report, examine};
 use zkstore_format::Zxid;
 use zkstore_fs::{ChangeDetector, Layout};
 use zkstore_history::LogFile;
-use zkstore_restore::{ErrorKind, Note, Restored};
+use zkstore_restore::{ErrorKind, Note, Restored, Source};
 
 use crate::folders::refusal_of_half;
 use crate::rehearsal::{Rehearsal, read_all};
@@ -27,6 +27,7 @@ pub struct Plan {
     loss: Option<Loss>,
     unproven: Vec<Step>,
     refused_peers: Vec<String>,
+    epoch_ahead: Option<Finding>,
     outcome: Report,
 }
 
@@ -34,7 +35,7 @@ impl Plan {
     /// Plans the repair of a directory, which it does not change.
     pub fn new(layout: &Layout, options: &RepairOptions) -> Result<Plan, Error> {
         let changes = ChangeDetector::new(layout)?;
-        let found = Rehearsal::new(read_all(layout, options.server.read_limits())?);
+        let found = Rehearsal::new(read_all(layout, options.server.read_limits())?, options.server);
         let mut rehearsal = found.clone();
         let is_all_read = rehearsal.unpack_logs()?;
         let (mut unproven, mut at_hand) = correct::correct(&mut rehearsal, false)?;
@@ -50,7 +51,7 @@ impl Plan {
         if restored.is_err() || has_peers || corrects_again || has_empty_log {
             // These steps build trees of their own.
             drop(restored);
-            refused_peers = peer::fill(&mut rehearsal, &options.peers)?;
+            refused_peers = peer::fill(&mut rehearsal, options)?;
             if corrects_again {
                 (unproven, _) = correct::correct(&mut rehearsal, options.trust_checksum)?;
             }
@@ -111,6 +112,8 @@ impl Plan {
             Err(_) => (rehearsal, loss) = (found, None),
         }
 
+        let peers = options.peers.iter().map(Source::list).collect::<Result<Vec<_>, _>>()?;
+        let epoch_ahead = rehearsal.directory().epochs.ahead_of(&peers);
         let outcome = examine(rehearsal.directory(), &options.server, latest);
         Ok(Plan {
             rehearsal,
@@ -121,6 +124,7 @@ impl Plan {
             loss,
             unproven,
             refused_peers,
+            epoch_ahead,
             outcome,
         })
     }
@@ -155,6 +159,12 @@ impl Plan {
     /// Why peers did not avert the loss.
     pub fn refused_peers(&self) -> &[String] {
         &self.refused_peers
+    }
+
+    /// Why the member cannot join the peers, if its epochs show that. No step helps, since a member must
+    /// not take back a promise.
+    pub fn epoch_ahead(&self) -> Option<&Finding> {
+        self.epoch_ahead.as_ref()
     }
 
     /// What a check will find afterwards.

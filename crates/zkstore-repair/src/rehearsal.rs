@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use zkstore_check::{Directory, Epochs, may_differ_from_best_effort};
+use zkstore_check::{Directory, Epochs, Options, may_differ_from_best_effort};
 use zkstore_format::{Compression, FileHeader, FileName, Limits, Zxid};
 use zkstore_fs::{
     DataFile, EpochFile, Input, Layout, NoLogs, ReadMode, Readable, RealDisk, TempFolder,
@@ -72,6 +72,8 @@ pub(crate) struct Rehearsal {
     epochs: Epochs,
     /// The survey of those files, which is made again after each change.
     surveyed: OnceLock<Directory>,
+    /// The one that must read the new snapshots.
+    server: Options,
     pub(crate) steps: Vec<Step>,
     /// In an order in which a crash after any of them leaves no false state.
     pub(crate) changes: Vec<FileChange>,
@@ -80,12 +82,13 @@ pub(crate) struct Rehearsal {
 }
 
 impl Rehearsal {
-    pub(crate) fn new(directory: Directory) -> Rehearsal {
+    pub(crate) fn new(directory: Directory, server: Options) -> Rehearsal {
         Rehearsal {
             layout: directory.layout.clone(),
             files: Files { listing: directory.listing(), ..directory.survey.files().clone() },
             epochs: directory.epochs.clone(),
             surveyed: directory.into(),
+            server,
             steps: vec![],
             changes: vec![],
             staging: None,
@@ -261,7 +264,7 @@ impl Rehearsal {
         if !replace && self.survey().sound_snapshots().any(is_exact) {
             return Ok(());
         }
-        let content = save(&RealDisk, &self.new_folder()?, view, &options)?;
+        let content = save(&RealDisk, &self.new_folder()?, view, &self.server.readable(options))?;
         let name = FileName::Snapshot { zxid, compression: Compression::None }.to_string();
         let path = self.layout.snapshot_dir().join(name);
         let rivals = self.files.snapshots.iter().filter(|it| it.zxid == zxid && it.path != path);

@@ -26,6 +26,10 @@ pub enum Action {
     WriteSnapshot,
     /// Raises an epoch file, or writes it again.
     WriteEpoch,
+    /// Moves a file to the other of the server's two folders.
+    Move,
+    /// Deletes a file that the latest state does not need, to make room.
+    Delete,
 }
 
 /// One step of a [`Plan`](crate::Plan). Its texts are safe to print.

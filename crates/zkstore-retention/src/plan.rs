@@ -78,6 +78,15 @@ impl Plan {
         self.files.iter().filter(|file| file.verdict() == Verdict::Delete)
     }
 
+    /// Keeps those of the [deletions](Self::deletions) for which `is_spared`. Spare the newest, so that
+    /// no snapshot stays without its logs.
+    pub fn spare(&mut self, is_spared: impl Fn(&Path) -> bool) {
+        let doomed = self.files.iter_mut().filter(|file| file.verdict() == Verdict::Delete);
+        doomed
+            .filter(|file| is_spared(&file.path))
+            .for_each(|file| file.reason = Reason::Precaution);
+    }
+
     /// Whether some folder lacks the room for one more file like those in it.
     pub fn is_nearly_full(&self) -> bool {
         self.files.iter().any(|file| free_space(&file.path).is_some_and(|free| free < file.bytes))

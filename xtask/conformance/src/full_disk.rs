@@ -1,20 +1,19 @@
-//! `repair` and `compact` on real file systems that have no free block.
+//! `repair`, `compact` and `prestart` on real file systems that have no free block.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 use zkstore_format::{Compression, FileName, Zxid};
 use zkstore_harness::data_dir::DataDir;
-use zkstore_harness::process::{self, Background};
+use zkstore_harness::process;
 use zkstore_harness::state::State;
 use zkstore_harness::zookeeper::{Server, Settings};
-use zkstore_testkit::fixture;
+use zkstore_testkit::{fixture, flip_bit};
 
 use super::{Tally, Tools};
+use crate::small_disk::SmallDisk;
 
 /// On tmpfs a new folder needs no block, and on ext4 it does. Only root may mount ext4.
 const MOUNTS: [(&str, &str, &str); 2] = [
@@ -30,8 +29,14 @@ type Trial = fn(&Tools, &SmallDisk, &DataDir) -> Result<()>;
 
 pub(crate) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     let is_root = process::stdout_of(Command::new("id").arg("-u"))?.trim() == "0";
-    let trials: [(&str, Trial); 3] =
-        [("repair", repair), ("compact", compact), ("compact with no room", compact_with_no_room)];
+    let trials: [(&str, Trial); 6] = [
+        ("repair", repair),
+        ("compact", compact),
+        ("compact with no room", compact_with_no_room),
+        ("prestart", prestart),
+        ("prestart of damage", prestart_of_damage),
+        ("prestart with no room", prestart_with_no_room),
+    ];
     for (system, flag, mount) in MOUNTS.into_iter().take(if is_root { 2 } else { 1 }) {
         for (name, trial) in trials {
             let disk =
@@ -99,6 +104,55 @@ fn compact_with_no_room(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Resul
     Ok(())
 }
 
+/// It must free enough for a server, and leave the newest history alone.
+fn prestart(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {
+    let before = dir.snapshots()?;
+    leave_unfinished_files(tools, dir)?;
+    disk.fill()?;
+    process::stdout_of(&mut prestart_on(tools, disk, dir)?)?;
+    let (kept, newest) = (dir.snapshots()?, &before[before.len() - 2..]);
+    ensure!(kept.len() < before.len(), "it deleted no snapshot");
+    ensure!(
+        newest.iter().all(|file| file.path.exists()),
+        "it deleted more than it had to: {kept:?}"
+    );
+    let again = process::stdout_of(&mut prestart_on(tools, disk, dir)?)?;
+    ensure!(again.lines().count() == 1, "a second run did more: {again}");
+    let scratch = dir.scratch_copy()?;
+    Server::start(&tools.java, dir, Settings::SMALL)?.kill()?;
+    // That server has gone on from the true state.
+    fs::remove_dir_all(&dir.data)?;
+    disk.free()?;
+    scratch.dir.copy_to(dir)
+}
+
+/// The repair needs room too, and is rehearsed on the same disk.
+fn prestart_of_damage(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {
+    flip_bit(&dir.logs()?.pop().context("no log")?.path, 55, 2);
+    disk.fill()?;
+    process::stdout_of(&mut prestart_on(tools, disk, dir)?).map(drop)
+}
+
+fn prestart_with_no_room(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {
+    fs::remove_dir_all(&dir.data)?;
+    let mut backup = tools.zkstore.command("backup", &DataDir::single(&fixture("plain")));
+    process::stdout_of(backup.arg("--out").arg(&dir.data))?;
+    let mut prestart = prestart_on(tools, disk, dir)?;
+    disk.fill()?;
+    let refusal = prestart.output()?;
+    let says_why = String::from_utf8_lossy(&refusal.stderr).contains("more free bytes");
+    ensure!(refusal.status.code() == Some(1) && says_why, "{refusal:?}");
+    Ok(())
+}
+
+fn prestart_on(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<Command> {
+    let config = disk.outside().join("zoo.cfg");
+    fs::write(&config, format!("dataDir={}\nclientPort=2181\n", dir.data.display()))?;
+    let mut command = Command::new(tools.zkstore.path());
+    command.arg("prestart").arg(config).arg("--apply").env("TMPDIR", &disk.path);
+    Ok(command)
+}
+
 fn has_true_state(tools: &Tools, dir: &DataDir) -> Result<()> {
     tools
         .zkstore
@@ -108,44 +162,6 @@ fn has_true_state(tools: &Tools, dir: &DataDir) -> Result<()> {
 
 fn server_starts(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {
     has_true_state(tools, dir)?;
-    fs::remove_file(disk.path.join("filler"))?;
+    disk.free()?;
     Server::start(&tools.java, dir, Settings::SMALL)?.kill()
-}
-
-/// A file system in a mount namespace of its own, which ends with the shell that holds it.
-struct SmallDisk {
-    path: PathBuf,
-    _shell: (Background, ChildStdin),
-    _folder: TempDir,
-}
-
-impl SmallDisk {
-    fn mount(unshare_flag: &str, mount: &str) -> Result<SmallDisk> {
-        let folder = TempDir::new()?;
-        let mut unshare = Command::new("unshare");
-        unshare.args(["--mount", unshare_flag, "sh", "-c"]).current_dir(&folder);
-        unshare.arg(format!("mkdir disk && {mount} && cd disk && echo $$ && read line"));
-        let (shell, input, output) = Background::spawn_piped(&mut unshare)?;
-        let pid = BufReader::new(output).lines().next().context("the mount failed")??;
-        Ok(SmallDisk {
-            path: format!("/proc/{pid}/cwd").into(),
-            _shell: (shell, input),
-            _folder: folder,
-        })
-    }
-
-    /// Writes a file until not even one more byte fits.
-    fn fill(&self) -> Result<File> {
-        let mut filler = File::create(self.path.join("filler"))?;
-        for size in [1 << 16, 1024, 1] {
-            let full = loop {
-                if let Err(error) = filler.write_all(&vec![1; size]) {
-                    break error;
-                }
-            };
-            ensure!(full.kind() == ErrorKind::StorageFull, "filling the disk: {full}");
-            filler.sync_all()?;
-        }
-        Ok(filler)
-    }
 }

@@ -17,9 +17,10 @@ use super::{Tally, Tools, full_disk};
 /// `strace` counts each apart. The `?` allows for a call that this processor lacks.
 const CALLS: [&str; 5] = ["?rename", "?renameat", "?renameat2", "fsync", "fdatasync"];
 
-/// Each runs in a folder that has a member's directory as `zk`, and the empty `empty` and `wal`. With
+/// Each runs in a folder that has a member's directory as `zk`, and the empty `empty` and `wal`. The
+/// server of `split.cfg` is that member with a `dataLogDir`, and that of `new.cfg` is on a new host. With
 /// each come the `dataDir` and the `dataLogDir` of its result.
-const COMMANDS: [(&str, &str, &str); 10] = [
+const COMMANDS: [(&str, &str, &str); 14] = [
     ("restore zk --out new", "new", "new"),
     ("restore zk --out empty --out-log-dir wal --myid 2", "empty", "wal"),
     ("import state.jsonl --keep-zxid --out new --myid 2", "new", "new"),
@@ -28,6 +29,10 @@ const COMMANDS: [(&str, &str, &str); 10] = [
     ("backup zk --out new --out-log-dir new/wal", "new", "new/wal"),
     ("repair zk --out empty --out-log-dir wal", "empty", "wal"),
     ("repair zk --apply", "zk", "zk"),
+    ("prestart split.cfg --apply", "zk", "wal"),
+    ("restore zk --into new.cfg --myid 2 --apply", "new", "new-wal"),
+    ("restore state --into split.cfg --myid 2 --apply", "zk", "wal"),
+    ("restore zk --into split.cfg --apply", "zk", "wal"),
     ("compact zk --apply", "zk", "zk"),
     ("purge zk -n 3", "zk", "zk"),
 ];
@@ -54,7 +59,7 @@ fn kill_at_each(
     let expected = State::read(&fixture("plain").join("state.jsonl"))?;
     let mut kills = 0;
     loop {
-        let folder = prepare(tools, line.starts_with("repair"))?;
+        let folder = prepare(tools, line.starts_with("repair") || line.starts_with("prestart"))?;
         let (folder, nth) = (folder.path(), kills + 1);
         let in_folder = |mut command: Command| {
             command.args(line.split(' ')).current_dir(folder).env("TMPDIR", folder.join("tmp"));
@@ -92,6 +97,15 @@ fn prepare(tools: &Tools, is_damaged: bool) -> Result<TempDir> {
     fs::write(dir.data.join("myid"), "1")?;
     fs::copy(case.join("state.jsonl"), folder.path().join("state.jsonl"))?;
     ["empty", "wal", "tmp"].iter().try_for_each(|name| fs::create_dir(folder.path().join(name)))?;
+    DataDir::single(&case.join("data")).copy_to(&DataDir::single(&folder.path().join("state")))?;
+    for (name, data, logs) in [("split.cfg", "zk", "wal"), ("new.cfg", "new", "new-wal")] {
+        let [data, logs] = [data, logs].map(|name| folder.path().join(name).display().to_string());
+        let members = "initLimit=5\nsyncLimit=2\nserver.1=a:1:2\nserver.2=b:1:2";
+        fs::write(
+            folder.path().join(name),
+            format!("dataDir={data}\ndataLogDir={logs}\n{members}\n"),
+        )?;
+    }
     let last_log = dir.logs()?.pop().context("no log")?.path;
     full_disk::leave_unfinished_files(tools, &dir)?;
     if is_damaged {
@@ -102,7 +116,9 @@ fn prepare(tools: &Tools, is_damaged: bool) -> Result<TempDir> {
 
 fn must_have_no_leftovers(dir: &Path) -> Result<()> {
     let is_hidden = |path: &PathBuf| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        path.file_name().is_some_and(|name| {
+            [".", "zkstore-incoming"].iter().any(|start| name.to_string_lossy().starts_with(start))
+        })
     };
     data_dir::entries(dir)?.into_iter().try_for_each(|path| {
         ensure!(!is_hidden(&path) && !dir.ends_with("tmp"), "{} is left", path.display());

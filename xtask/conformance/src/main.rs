@@ -4,6 +4,7 @@
 //! with its topic and its name.
 
 mod archive;
+mod config;
 mod ensemble;
 mod full_disk;
 mod inspect;
@@ -12,6 +13,7 @@ mod killed_server;
 mod mirror;
 mod monitoring;
 mod open_store;
+mod prestart;
 mod recovery;
 mod replica;
 mod restore;
@@ -20,6 +22,7 @@ mod round_trip;
 mod runbooks;
 mod running_server;
 mod same_bytes;
+mod small_disk;
 mod takeover;
 mod tally;
 mod tarball;
@@ -64,6 +67,8 @@ const LIVE_CHECKS: &[(&str, &str, On, LiveCheck)] = &[
     ("replica", "live", On::EveryRelease, replica::check),
     ("retention", "live", On::FirstRelease, retention::live),
     ("recovery", "live", On::EveryRelease, recovery::live),
+    ("config", "variations", On::EveryRelease, config::check),
+    ("prestart", "under_load", On::NewestRelease, prestart::check),
     ("inspect", "live", On::FirstRelease, inspect::live),
     ("ensemble", "live", On::FirstRelease, ensemble::check),
     ("runbooks", "on_one_release", On::FirstRelease, runbooks::on_one_release),
@@ -123,11 +128,14 @@ struct Args {
     #[arg(long)]
     seed: Option<u32>,
     /// Run only this topic's checks
-    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "healthy", "guard", "full-disk", "kills"])]
+    #[arg(long, value_parser = ["restore", "store", "replica", "retention", "recovery", "config", "prestart", "inspect", "ensemble", "runbooks", "undo", "mirror", "archive", "monitoring", "healthy", "guard", "full-disk", "kills"])]
     only: Option<String>,
     /// Run only the checks with this in their name
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
+    /// How many faults the ensemble of the topic prestart goes through
+    #[arg(long, default_value_t = 10)]
+    faults: usize,
     /// Print the names of the checks, and run none
     #[arg(long)]
     list: bool,
@@ -158,6 +166,7 @@ struct Tools {
     /// The first release that was given.
     first_java: Java,
     seed: u32,
+    faults: usize,
 }
 
 impl Tools {
@@ -204,6 +213,7 @@ fn trials(args: &Args, seed: u32) -> Result<Vec<Trial>> {
         java: java.with_options(QUICK_START),
         first_java: releases[0].with_options(QUICK_START),
         seed,
+        faults: args.faults,
     };
     let toolsets = Vec::from_iter(releases.iter().map(equip).map(Arc::new));
     let is_wanted = |topic: &str| args.only.as_ref().is_none_or(|only| only == topic);

@@ -12,8 +12,12 @@ use super::executable::Executable;
 use super::glibc::Glibc;
 use super::staging::Staging;
 
-const PLACES: Places =
-    Places { prefix: "usr", settings: "etc/default/zkstore", zsh_folder: "vendor-completions" };
+const PLACES: Places = Places {
+    prefix: "usr",
+    command: "/usr/bin/zkstore",
+    settings: "etc/default/zkstore",
+    zsh_folder: "vendor-completions",
+};
 
 pub(super) fn write(executable: &Executable, out: &Path) -> Result<PathBuf> {
     let (staging, sources) = (Staging::new()?, project::root().join("packaging/deb"));

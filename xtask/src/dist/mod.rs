@@ -80,6 +80,7 @@ fn write_tarball(executable: &Executable, out: &Path) -> Result<PathBuf> {
     let staging = Staging::new()?;
     let places = contents::Places {
         prefix: &name,
+        command: "/usr/local/bin/zkstore",
         settings: &format!("{name}/etc/default/zkstore"),
         zsh_folder: "site-functions",
     };

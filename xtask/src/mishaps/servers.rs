@@ -1,9 +1,12 @@
-//! Whether a real server does with a damaged directory what `check` said.
+//! Whether a real server does with a damaged directory what `check` said, and serves the true tree after
+//! `repair` or `prestart`.
+
+use std::fs;
 
 use anyhow::{Result, bail, ensure};
 use zkstore::check::{self, Code, Release, Report, Start, check};
 use zkstore::fs::RealDisk;
-use zkstore::repair::{Plan, RepairOptions};
+use zkstore::repair::{Error, Plan, Preflight, Prestart, RepairOptions, StartOptions};
 use zkstore_harness::data_dir::DataDir;
 use zkstore_harness::zookeeper::{Java, Loaded, Loader};
 use zkstore_testkit::Scratch;
@@ -23,12 +26,15 @@ const FALSE_WRONG: [&str; 3] = [
 const FALSE_REFUSED: &str = "cautious: `check` said refused, but it started";
 const UNFORESEEN_REFUSAL: &str = "`check` said wrong, but it was refused";
 const OTHER_WORDS: &str = "`check` said refused, and it was, but in other words";
+const REFUSED_THOUGH_RESTORABLE: &str =
+    "cautious: `prestart` refused, though `restore` gives a state";
 
 /// To call every start wrong would keep every promise.
 pub(super) fn check_ceilings(tally: &Tally, trials: u64) -> Result<()> {
     // A fuzzy snapshot may happen to hold all that a gap has lost, and nothing can show that it does.
     tally.check_ceiling(&FALSE_WRONG[..1], trials as usize, 8)?;
     tally.check_ceiling(&FALSE_WRONG[1..], trials as usize, 4)?;
+    tally.check_ceiling(&[REFUSED_THOUGH_RESTORABLE], trials as usize, 2)?;
     tally.check_ceiling(&[FALSE_REFUSED, UNFORESEEN_REFUSAL, OTHER_WORDS], trials as usize, 1)
 }
 
@@ -48,9 +54,11 @@ impl Server {
     }
 
     pub(super) fn compare(&mut self, trial: &Trial<'_>, tally: &mut Tally) {
-        for (promise, outcome) in
-            [("check", self.as_found(trial)), ("repair", self.after_repair(trial))]
-        {
+        for (promise, outcome) in [
+            ("check", self.as_found(trial)),
+            ("repair", self.after_repair(trial)),
+            ("prestart", self.after_prestart(trial)),
+        ] {
             match outcome {
                 Ok(row) => tally.count(trial, row),
                 Err(error) => tally.fail(trial, promise, &error),
@@ -105,7 +113,7 @@ impl Server {
         let report = match Plan::new(&layout(&dir), &options).and_then(|plan| plan.apply(&RealDisk))
         {
             Ok(applied) => applied.report,
-            Err(zkstore::repair::Error::TwoTrees { .. }) if restore(&dir, None).is_err() => {
+            Err(Error::TwoTrees { .. }) if restore(&dir, None).is_err() => {
                 return Ok("`repair` named two trees, for the operator to choose");
             }
             Err(_) if !trial.holds_true_state() => {
@@ -142,6 +150,48 @@ impl Server {
                 "after `repair`, the server had the restored tree, which is incomplete or foreign"
             }
         })
+    }
+
+    fn after_prestart(&mut self, trial: &Trial<'_>) -> Result<&'static str> {
+        let (dir, zoo_cfg) = (trial.files.write()?, tempfile::NamedTempFile::new()?);
+        let mut text = format!("dataDir={}\nclientPort=2181\n", dir.path().display());
+        if trial.cluster.members.len() > 1 || trial.files.by_name.contains_key("currentEpoch") {
+            text += "initLimit=5\nsyncLimit=2\nserver.1=a:1:2\nserver.2=b:1:2\n";
+            fs::write(dir.path().join("myid"), "1")?;
+        }
+        fs::write(&zoo_cfg, text)?;
+        let (server, options) =
+            (Preflight::read(zoo_cfg.path())?, StartOptions::default().server(self.options()));
+        let prestart = || Prestart::plan(&server, &options, Vec::new)?.apply(&RealDisk, |_| ());
+        let before = dir.contents();
+        if let Err(error) = prestart() {
+            ensure!(dir.contents() == before, "it changed the files, and then said: {error}");
+            ensure!(
+                matches!(error, Error::NeedsLoss { .. } | Error::NotReady { .. }),
+                "it fails: {error}"
+            );
+            return Ok(if restore(&dir, None).is_ok() {
+                REFUSED_THOUGH_RESTORABLE
+            } else {
+                "`prestart` refused, as `restore` does"
+            });
+        }
+        let after = dir.contents();
+        prestart()?;
+        ensure!(dir.contents() == after, "a second run changed the files");
+        match self.load(&dir)? {
+            Ok(Some(state)) if trial.is_latest(state) => Ok(match after == before {
+                true => "`prestart` changed nothing, and the server had the true tree",
+                false => "`prestart` mended it, and the server had the true tree",
+            }),
+            Ok(Some(state)) if BlindSpot::of(trial, state).is_some() => {
+                Ok("`prestart` said ready, in a case that no reader can tell")
+            }
+            other => bail!(
+                "it said ready, but the server has {other:?} and a file shows {}",
+                trial.shown
+            ),
+        }
     }
 
     fn options(&self) -> check::Options {

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use zkstore_format::Printable;
+use zkstore_fs::Layout;
 use zkstore_history::FileKind;
 
 use crate::epochs::EpochValue;
-use crate::server::{TakenFor, taken_for};
-use crate::{Code, Directory, Finding, Severity};
+use crate::server::{TakenFor, misplaced, taken_for};
+use crate::{Code, Directory, Finding, Release, Severity};
 
 pub(super) fn find(directory: &Directory, found: &mut Vec<Finding>) {
     let newer = Vec::from_iter(directory.survey.newer_strays());
@@ -41,6 +43,18 @@ pub(super) fn find(directory: &Directory, found: &mut Vec<Finding>) {
             Finding::new(Severity::Note, Code::EpochPending, message).at(&pending.path, None),
         );
     }
+}
+
+/// A server has made that folder, so its configuration names it.
+pub(crate) fn unused_log_dir(layout: &Layout, release: Release) -> Option<Finding> {
+    let (unused, log) = (layout.unused_log_dir()?, layout.list().ok()?.logs.pop()?);
+    let message = format!(
+        "the logs are here, and {} is empty. A server with that dataLogDir refuses this, or before 3.4.12 leaves the logs out",
+        Printable::path(unused)
+    );
+    let server_error = release.refuses_mixed_folders().then(|| misplaced(&log.path).to_owned());
+    let finding = Finding::new(Severity::Error, Code::DirectoriesMixed, message);
+    Some(Finding { server_error, ..finding.at(layout.snapshot_dir(), None) })
 }
 
 pub(crate) fn foreign_owners(directory: &Directory) -> Vec<Finding> {

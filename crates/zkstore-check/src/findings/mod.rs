@@ -10,6 +10,6 @@ mod tree;
 
 pub use all::findings_in;
 pub(crate) use all::{in_data, in_times};
-pub(crate) use folder::foreign_owners;
+pub(crate) use folder::{foreign_owners, unused_log_dir};
 pub(crate) use replay::{Outcome, older_history};
 pub(crate) use tree::in_tree;

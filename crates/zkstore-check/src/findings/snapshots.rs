@@ -65,6 +65,13 @@ pub(super) fn find(
             let message =
                 "it was written with digests off, and a server with digests on misreads its end";
             let finding = Finding::new(Warning, Code::SnapshotTrailer, message);
+            if options.settings.storage.digest != Some(false) {
+                add(finding.server_says(NO_VALID_SNAPSHOT), None);
+            }
+        } else if summary.trailer.digest.is_some() && options.settings.storage.digest == Some(false)
+        {
+            let message = "it was written with digests on, and from 3.9 on a server with digests off misreads its end";
+            let finding = Finding::new(Warning, Code::SnapshotTrailer, message);
             add(finding.server_says(NO_VALID_SNAPSHOT), None);
         }
     }

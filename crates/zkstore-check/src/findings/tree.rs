@@ -47,10 +47,10 @@ pub(crate) fn in_tree(
     options: &Options,
     measures: &mut Measures,
 ) -> Result<Vec<Finding>, zkstore_restore::Error> {
-    let (tree, max_buffer) = (&restored.tree, u64::from(options.max_buffer));
+    let (tree, max_buffer) = (&restored.tree, u64::from(options.buffer_limit()));
     let is_near = |bytes: u64| bytes >= max_buffer / 4 * 3;
     let mut found = Vec::new();
-    let [mut without_acl, mut orphans, mut with_ttl] = <[NodeTally; 3]>::default();
+    let [mut without_acl, mut orphans, mut with_ttl, mut large] = <[NodeTally; 4]>::default();
     let mut closes = BTreeMap::<SessionId, (u64, u64)>::new();
     let mut newest_write = None;
 
@@ -77,6 +77,9 @@ pub(crate) fn in_tree(
             Lifetime::Ttl { .. } => with_ttl.add(path),
             _ => {}
         }
+        if node.data.is_some_and(|value| is_near(value.len() as u64)) {
+            large.add(path);
+        }
         found.extend(high_counter(path, node.stat.cversion));
         lists.add(path, &mut judge_list);
         measures.add_node(node);
@@ -100,6 +103,12 @@ pub(crate) fn in_tree(
     if let Some(message) = without_acl.describe("no file has the ACL of", "node") {
         let finding = Finding::new(Error, Code::AclMissing, message).server_says(ACL_MISSING);
         found.push(finding.in_file(restored.report.base.as_ref().map(|base| &base.path)));
+    }
+    if let Some(nodes) = large.describe("there is a very large value in", "node") {
+        let largest = measures.largest_value;
+        let message =
+            format!("{nodes}. The largest has {largest} bytes; jute.maxbuffer is {max_buffer}");
+        found.push(Finding::new(Warning, Code::ValueNearLimit, message));
     }
     let orphans = orphans.describe("no open session owns", "ephemeral");
     found.extend(orphans.map(|message| Finding::new(Warning, Code::OrphanEphemerals, message)));

@@ -1,20 +1,20 @@
 //! The check before a start: the configuration and the server's user, besides the data.
 
-#[cfg_attr(not(unix), path = "no_access.rs")]
-mod access;
-
+mod myid;
 mod settings;
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use zkstore_config::ZooCfg;
-use zkstore_fs::Layout;
+use zkstore_fs::{Layout, Ownership, Swap};
 
-use crate::{Code, Epochs, Error, Finding, Options, Report, Severity, Start, Verdict, check};
+use crate::check::check_data;
+use crate::{
+    Code, Epochs, Error, Finding, Options, Report, Severity, Start, Survey, Verdict, access,
+};
 
 /// A server as its `zoo.cfg` describes it.
-#[derive(Debug, derive_setters::Setters)]
+#[derive(Debug, Clone, derive_setters::Setters)]
 pub struct Preflight {
     #[setters(skip)]
     config: ZooCfg,
@@ -27,30 +27,78 @@ pub struct Preflight {
 }
 
 impl Preflight {
-    /// Reads the settings that decide whether a server starts. It keeps no password.
+    /// Reads the settings that decide whether a server starts, with [those of its JVM](ZooCfg::with_jvm_flags).
+    /// It keeps no password.
     pub fn read(zoo_cfg: &Path) -> Result<Preflight, zkstore_config::Error> {
-        Ok(Preflight { config: ZooCfg::read(zoo_cfg)?, user: None })
+        Ok(Preflight::new(ZooCfg::read(zoo_cfg)?.with_jvm_flags()))
     }
 
-    /// Does a [`check`] of `layout`, which holds this server's data, and adds all else that would stop
-    /// the server or soon harm it. The folders may be empty, or not there yet.
-    pub fn check(&self, layout: &Layout, options: &Options) -> Result<Report, Error> {
-        let layout = &layout.clone().before_first_start();
-        let mut found = settings::find(&self.config, layout, options.judged()[0]);
-        found.extend(access::find(layout, self.user.as_deref())?);
+    /// For the server with just these settings.
+    pub fn new(config: ZooCfg) -> Preflight {
+        Preflight { config, user: None }
+    }
 
-        let is_new = layout.list().is_ok_and(|listing| listing.is_empty());
-        let mut report =
-            if is_new { of_new_server(layout, options) } else { check(layout, options)? };
-        // A server meets these before it reads any data.
-        if let Some(text) = found.iter().find_map(|finding| finding.server_error.clone()) {
-            let Verdict { restorable, state, .. } = report.verdict;
-            report.verdict =
-                Verdict::new(restorable, state, options, |_| Start::Refused(text.clone()));
-        }
-        report.findings.splice(..0, found);
-        report.findings.sort_by_key(|finding| Reverse(finding.severity));
+    /// Its settings.
+    pub fn config(&self) -> &ZooCfg {
+        &self.config
+    }
+
+    /// Does a [`check`](crate::check) of `layout`, which holds this server's data, and adds all else that
+    /// would stop the server or soon harm it. The folders may be empty, or not there yet.
+    pub fn check(&self, layout: &Layout, options: &Options) -> Result<Report, Error> {
+        let (layout, options) =
+            (&layout.clone().before_first_start(), &options.configured(&self.config));
+        let mut report = if Preflight::is_new(layout, options) {
+            of_new_server(layout, options)
+        } else {
+            check_data(layout, options)?
+        };
+        let mut of_folders = access::of_server(layout, self.user.as_deref())?;
+        of_folders.extend(Swap::unfinished(layout).filter(|swap| !swap.is_done()).map(|swap| {
+            let message =
+                "the server's data was being replaced by this, and may be half moved away";
+            Finding::new(Severity::Error, Code::RestoreUnfinished, message)
+                .at(&swap.incoming(), None)
+        }));
+        report.add_first(options, |release| {
+            [settings::find(&self.config, layout, release), of_folders.clone()].concat()
+        });
         Ok(report)
+    }
+
+    /// Whether `layout` has no data, not even under another name than a server gives its files.
+    pub fn is_new(layout: &Layout, options: &Options) -> bool {
+        let has_none = |survey: Survey| survey.newer_strays().next().is_none();
+        layout.list().is_ok_and(|listing| listing.is_empty())
+            && Survey::read(layout, options.limits).is_ok_and(has_none)
+    }
+
+    /// Finds the server's data on this machine, and [checks](Self::check) it. `log_dir` overrides the
+    /// `dataLogDir`. There are no folders if a server stops before it looks for them.
+    pub fn find_and_check(
+        &self,
+        log_dir: Option<&Path>,
+        options: &Options,
+    ) -> Result<(Report, Option<Layout>), Error> {
+        match self.config.layout_before_start(log_dir) {
+            Ok(layout) => Ok((self.check(&layout, options)?, Some(layout))),
+            Err(error) => Ok((self.refusal(None, options).ok_or(error)?, None)),
+        }
+    }
+
+    /// The report on the settings alone, if a server stops at them. It needs no folder.
+    pub fn refusal(&self, myid: Option<i64>, options: &Options) -> Option<Report> {
+        let verdict = Verdict::new(false, None, options, |_| Start::Wrong);
+        let mut report = Report { findings: Vec::new(), verdict, measures: Default::default() };
+        report.add_first(options, |release| settings::refusals(&self.config, release, myid));
+        (!report.verdict.starts && self.config.solr_data().is_none()).then_some(report)
+    }
+
+    /// Makes `of_source` fit for files that this server must use in `layout`. If no user was named and
+    /// nothing there shows one, it is the user `zookeeper`, if this host has that user.
+    pub fn ownership(&self, layout: &Layout, of_source: Ownership) -> Result<Ownership, Error> {
+        let owner = access::future_owner(layout, self.user.as_deref())?;
+        Ok(owner.map_or(of_source, |(user, group)| of_source.handed_to(user, group)))
     }
 }
 

@@ -1,51 +1,80 @@
-//! What is wrong with the `zoo.cfg` and the `myid`.
+//! What is wrong with the `zoo.cfg`.
 
 use std::path::Path;
 
-use zkstore_config::{Ensemble, Error, Mistake, Release, Scope, ZooCfg, read_myid};
-use zkstore_fs::Layout;
+use zkstore_config::{Mistake, Release, Scope, ZooCfg};
+use zkstore_format::Printable;
+use zkstore_fs::{Layout, Lock};
 
+use super::myid::Myid;
+use crate::server::SNAPSHOTS_AMONG_LOGS;
 use crate::{Code, Finding, Severity};
 
+/// Many systems empty these at a boot, or delete their old files.
+const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+
 pub(super) fn find(config: &ZooCfg, layout: &Layout, release: Release) -> Vec<Finding> {
-    let refusal = |mistake| error(Code::ConfigInvalid, mistake).at(config.path(), None);
-    let mut found = Vec::from_iter(config.refusals(release).into_iter().map(refusal));
+    let myid = Myid::read(config, layout);
+    let mut found = refusals(config, release, myid.id());
+    found.extend(myid.judge(&config.as_java_reads(), release));
+    found.extend(
+        config.misread_folder().map(|mistake| Finding::of_mistake(Code::ConfigInvalid, mistake)),
+    );
+    found.extend(unusable_folders(config, layout, release));
+
     let misread = |it: &Mistake| Finding::new(Severity::Warning, Code::ConfigMisread, &it.message);
     found.extend(config.warnings(Scope::Server).map(misread));
-    if config.purge_interval().is_ok_and(|interval| interval.is_zero()) {
+    let mut warn = |code, message: &str| {
+        found.push(Finding::new(Severity::Warning, code, message).at(config.path(), None));
+    };
+    if config.purge_interval().is_ok_and(|interval| interval.is_zero()) && !Lock::has_purger(layout)
+    {
         let message = "autopurge.purgeInterval is 0 or not set, so the server deletes no old file, \
                        and the disk will fill";
-        found.push(
-            Finding::new(Severity::Warning, Code::AutopurgeOff, message).at(config.path(), None),
-        );
+        warn(Code::AutopurgeOff, message);
     }
-    if let Ok(ensemble) = config.ensemble(release) {
-        let myid = layout.snapshot_dir().with_file_name("myid");
-        found.extend(judge_myid(&myid, ensemble).map(|finding| finding.at(&myid, None)));
+    if config.servers(release).is_ok()
+        && !config.as_java_reads().has_client_port(release, myid.id())
+    {
+        warn(Code::NoClientPort, "no port is set for clients, so none can connect");
+    }
+    let is_temporary = |dir: &&Path| TEMPORARY.iter().any(|place| dir.starts_with(place));
+    if let Some(dir) = [layout.snapshot_dir(), layout.log_dir()].into_iter().find(is_temporary) {
+        warn(
+            Code::DataInTmp,
+            &format!("the data is in {}, where the system may delete it", Printable::path(dir)),
+        );
     }
     found
 }
 
-fn error(code: Code, Mistake { message, server_error, .. }: Mistake) -> Finding {
-    Finding { server_error, ..Finding::new(Severity::Error, code, message) }
+pub(super) fn refusals(config: &ZooCfg, release: Release, myid: Option<i64>) -> Vec<Finding> {
+    let finding =
+        |mistake| Finding::of_mistake(Code::ConfigInvalid, mistake).at(config.path(), None);
+    config.refusals(release, myid).into_iter().map(finding).collect()
 }
 
-/// A lone server needs no `myid`, but it too stops at one that holds no number.
-fn judge_myid(path: &Path, ensemble: Option<Ensemble>) -> Option<Finding> {
-    let wrong = |message: &str| Finding::new(Severity::Error, Code::MyidWrong, message);
-    if !path.is_file() {
-        let missing = wrong("it is missing, and a member of an ensemble needs it");
-        return ensemble.map(|_| missing.server_says("myid file is missing"));
+fn unusable_folders(config: &ZooCfg, layout: &Layout, release: Release) -> Option<Finding> {
+    let error = |code, message: &str| Finding::new(Severity::Error, code, message);
+    let missing = [layout.log_dir(), layout.snapshot_dir()].into_iter().find(|dir| !dir.exists());
+    if let Some(dir) = missing.filter(|_| {
+        config.storage().datadir_autocreate == Some(false) && release >= Release::new(3, 5, 0)
+    }) {
+        let finding = error(Code::ConfigInvalid, "it is missing, and datadir.autocreate is off");
+        return Some(
+            finding.at(dir, None).server_says("automatic data directory creation is disabled"),
+        );
     }
-    let id = match read_myid(path) {
-        Ok(id) => id,
-        Err(Error::BadValue { mistake }) => return Some(error(Code::MyidWrong, mistake)),
-        Err(other) => {
-            return Some(Finding::new(Severity::Error, Code::FileUnreadable, other.to_string()));
-        }
-    };
-    let servers = ensemble.filter(|it| it.servers.iter().all(|server| server.id != id))?.servers;
-    let ids = Vec::from_iter(servers.iter().map(|server| server.id.to_string())).join(", ");
-    let finding = wrong(&format!("it holds {id}, but the servers are {ids}"));
-    Some(finding.server_says(format!("My id {id} not in the peer list")))
+    // A server compares the two paths as text.
+    let is_spelled_twice =
+        config.folders().is_ok_and(|(data, logs)| logs.is_some_and(|logs| logs != data));
+    let has_snapshots = || layout.list().is_ok_and(|files| !files.snapshots.is_empty());
+    (is_spelled_twice && !layout.is_split() && release.refuses_mixed_folders() && has_snapshots())
+        .then(|| {
+            let message =
+                "dataDir and dataLogDir are two names of one folder; give both the same path";
+            error(Code::ConfigInvalid, message)
+                .at(config.path(), None)
+                .server_says(SNAPSHOTS_AMONG_LOGS)
+        })
 }

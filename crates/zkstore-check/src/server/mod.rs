@@ -1,8 +1,7 @@
 //! A model of how a ZooKeeper server starts. It is a second question beside what the history is, with
 //! its own rules for each release, and its test is the real server.
 //!
-//! It assumes default settings but for `jute.maxbuffer`, nodes with a time to live switched on, and
-//! digests on or off as when the files were written.
+//! It goes by the settings that [`Options`](crate::Options) have been given.
 
 mod acl_cache;
 mod leftovers;

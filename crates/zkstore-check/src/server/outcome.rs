@@ -72,7 +72,7 @@ pub fn start_obstacles(
     if let Some(snapshot) = written {
         (goal.base, goal.zxid) = (Some(snapshot.path.clone()), goal.zxid.max(goal.state.zxid));
     }
-    let model = Model::new(directory, options.max_buffer, Some(goal));
+    let model = Model::new(directory, options, Some(goal));
     let mut outcomes = options.judged().into_iter().map(|release| model.outcome(release));
     outcomes.find(|outcome| outcome.start != Start::Right).map(|outcome| outcome.obstacles)
 }
@@ -89,7 +89,7 @@ pub(crate) struct Prediction {
 /// Says what each release does with a directory. Releases that go the same way share the work.
 pub(crate) struct Model<'a> {
     directory: &'a Directory,
-    max_buffer: u32,
+    options: &'a Options,
     goal: Option<Goal>,
     survey: Survey,
     /// For each snapshot that a server loads in place of the goal's, whether it leads there too.
@@ -101,12 +101,16 @@ pub(crate) struct Model<'a> {
 
 impl<'a> Model<'a> {
     /// With no goal, no state is known to be right.
-    pub(crate) fn new(directory: &'a Directory, max_buffer: u32, goal: Option<Goal>) -> Model<'a> {
+    pub(crate) fn new(
+        directory: &'a Directory,
+        options: &'a Options,
+        goal: Option<Goal>,
+    ) -> Model<'a> {
         let choices = goal.as_ref().map(|goal| goal.choices.clone()).unwrap_or_default();
         let survey = directory.survey.with(choices);
         Model {
             directory,
-            max_buffer,
+            options,
             goal,
             survey,
             other_bases: RefCell::default(),
@@ -118,7 +122,7 @@ impl<'a> Model<'a> {
     /// The worst of what a server of `release` may do.
     pub(crate) fn outcome(&self, release: Release) -> Prediction {
         let mut worst = Prediction { start: Start::Right, obstacles: Vec::new(), cause: None };
-        for mut reading in ServerReading::all(self.directory, release, self.max_buffer) {
+        for mut reading in ServerReading::all(self.directory, release, self.options) {
             let verdict = match &self.goal {
                 Some(goal) if reading.obstacles.is_empty() => {
                     self.judge(&reading, goal, release).map_err(Some)
@@ -204,7 +208,9 @@ impl<'a> Model<'a> {
             }
             None => {}
         }
-        let unknown = goal.kinds.iter().find(|(kind, _)| !release.keeps(**kind));
+        let is_off =
+            |kind| kind == NodeKind::Ttl && self.options.settings.extended_types == Some(false);
+        let unknown = goal.kinds.iter().find(|(kind, _)| !release.keeps(**kind) || is_off(**kind));
         let Some((kind, count)) = unknown else { return Ok(()) };
         let what = format!(
             "takes {kind} for ephemerals with no session, and deletes them ({count} in all)"

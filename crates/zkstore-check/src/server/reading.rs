@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use zkstore_config::Storage;
+use zkstore_format::snapshot::Trailer;
 use zkstore_format::{Compression, FileHeader, Zxid};
 use zkstore_fs::Layout;
 use zkstore_history::{FileKind, RawStart, RecordAt, Stray};
 
 use super::{NO_SNAPSHOT, NO_VALID_SNAPSHOT, UNSUPPORTED, misplaced, reaction, too_long};
-use crate::{Code, Directory, Finding, LogFile, Release, Run, Severity, SnapshotFile};
+use crate::{Code, Directory, Finding, LogFile, Options, Release, Run, Severity, SnapshotFile};
 
 /// What a server takes a stray for.
 pub(crate) enum TakenFor<'a> {
@@ -51,6 +53,7 @@ pub(super) struct ServerReading<'a> {
     pub(super) reached: Zxid,
     release: Release,
     limit: Option<u64>,
+    storage: Storage,
     /// The damage at which it left the log before, which explains a gap.
     left_at: Option<(&'a Path, u64)>,
     has_refused_gap: bool,
@@ -61,7 +64,7 @@ impl<'a> ServerReading<'a> {
     pub(super) fn all(
         directory: &'a Directory,
         release: Release,
-        max_buffer: u32,
+        options: &Options,
     ) -> Vec<ServerReading<'a>> {
         let (mut snapshots, mut logs) =
             (Vec::from_iter(directory.survey.snapshots()), Vec::from_iter(directory.survey.logs()));
@@ -84,8 +87,8 @@ impl<'a> ServerReading<'a> {
         loop {
             snapshots.sort_by_key(|snapshot| snapshot.zxid);
             logs.sort_by_key(|log| log.zxid);
-            let mut reading = ServerReading::of(&snapshots, &logs, misplaced, release, max_buffer);
-            reading.obstacles.extend(directory.epochs.obstacles(release, reading.reached));
+            let mut reading = ServerReading::of(&snapshots, &logs, misplaced, release, options);
+            reading.obstacles.extend(directory.epochs.obstacles(release, reading.reached, options));
             readings.push(reading);
             let has_twins = snapshots.windows(2).any(|pair| pair[0].zxid == pair[1].zxid)
                 || logs.windows(2).any(|pair| pair[0].zxid == pair[1].zxid);
@@ -102,7 +105,7 @@ impl<'a> ServerReading<'a> {
         logs: &[&'a LogFile],
         misplaced_file: Option<&Path>,
         release: Release,
-        max_buffer: u32,
+        options: &Options,
     ) -> ServerReading<'a> {
         let mut reading = ServerReading {
             obstacles: Vec::new(),
@@ -111,7 +114,8 @@ impl<'a> ServerReading<'a> {
             replayed: Vec::new(),
             reached: Zxid::ZERO,
             release,
-            limit: release.length_limit(max_buffer),
+            limit: release.length_limit(options.buffer_limit()),
+            storage: options.settings.storage,
             left_at: None,
             has_refused_gap: false,
         };
@@ -137,18 +141,31 @@ impl<'a> ServerReading<'a> {
         };
         for &file in snapshots.iter().rev().filter(looks_whole).take(MOST_TRIED) {
             // A server trusts the name, and so has no complaint about a wrong one.
-            if (file.summary().is_some() || file.is_misnamed) && Some(file.longest) <= self.limit {
+            let is_readable = file.summary().map_or(file.is_misnamed, |it| self.reads(&it.trailer));
+            if is_readable && Some(file.longest) <= self.limit {
                 (self.base, self.reached) = (Some(file), file.zxid);
                 return;
             }
             self.rejected.push(file);
         }
+        let trusts_empty = self.storage.trust_empty == Some(true) && self.release.may_trust_empty();
         match self.rejected.first() {
             Some(newest) => self.fail(Some(&newest.path), None, NO_VALID_SNAPSHOT.into()),
-            None if has_logs && self.release.needs_a_snapshot() => {
+            None if has_logs && self.release.needs_a_snapshot() && !trusts_empty => {
                 self.fail(None, None, NO_SNAPSHOT.into())
             }
             None => {}
+        }
+    }
+
+    /// It takes the first thing after the nodes for the first that its own settings would put there.
+    fn reads(&self, trailer: &Trailer) -> bool {
+        match (self.storage.digest, &trailer.digest) {
+            (Some(true), None) => trailer.last_zxid.is_none() || !self.release.reads_digests(),
+            (Some(false), Some(_)) => {
+                self.storage.last_zxid == Some(false) || !self.release.reads_last_zxid()
+            }
+            _ => true,
         }
     }
 

@@ -32,7 +32,7 @@ pub(crate) struct ForServerArgs {
     /// Write for the member with this number [default: the source's myid, if it has one]
     #[arg(long, value_name = "N", requires = "out")]
     #[arg(value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
-    myid: Option<u64>,
+    pub(crate) myid: Option<u64>,
 }
 
 impl ForServerArgs {

@@ -1,6 +1,6 @@
 mod archive;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -73,12 +73,6 @@ impl SourceArgs {
         Ok((layout, config))
     }
 
-    /// If the source is a `zoo.cfg`, the folders that it names, which may have nothing in them yet.
-    pub(crate) fn open_server(&self) -> Result<Option<Layout>> {
-        let config = restore::zoo_cfg_at(&self.path)?;
-        Ok(config.map(|config| config.layout_before_start(self.log_dir.as_deref())).transpose()?)
-    }
-
     fn open_with_config(&self) -> Result<(Source, Option<ZooCfg>)> {
         if self.url()?.is_some() {
             let advice = "`zkstore restore URL --out NEW` makes a directory of an archive";
@@ -98,6 +92,15 @@ impl SourceArgs {
             return Ok((Source::Directory(config.layout(log_dir)?), Some(config)));
         }
         Ok((Source::open(&self.path, log_dir)?, None))
+    }
+}
+
+/// Another member's data, a backup or an archive, from which a repair may copy transactions.
+pub(crate) fn open_peer(path: &Path, limits: Limits) -> Result<Source> {
+    let peer = SourceArgs { path: path.to_owned(), log_dir: None };
+    match peer.url()? {
+        Some(url) => Need::everything(limits).fetch(url),
+        None => Ok(peer.unpacked(limits)?.open_directory()?.0.into()),
     }
 }
 

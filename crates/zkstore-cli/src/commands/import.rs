@@ -26,7 +26,7 @@ pub(crate) struct Import {
     file: PathBuf,
 
     /// The new dataDir, which must be missing or empty
-    #[arg(long, value_name = "NEW", value_parser = new_dir())]
+    #[arg(long, value_name = "NEW", group = "target", value_parser = new_dir())]
     out: PathBuf,
 
     #[command(flatten)]

@@ -21,11 +21,12 @@ use crate::output::Output;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    Restore(restore::Restore),
+    Restore(Box<restore::Restore>),
     Export(export::Export),
     Import(import::Import),
     Undo(Box<undo::Undo>),
     Check(recovery::check::Check),
+    Prestart(recovery::prestart::Prestart),
     Repair(recovery::repair::Repair),
     Compact(recovery::compact::Compact),
     Files(recovery::files::Files),
@@ -55,6 +56,7 @@ impl Command {
             Command::Import(command) => command.run(out),
             Command::Undo(command) => command.run(out.outlive_reader()),
             Command::Check(command) => command.run(out.outlive_reader()),
+            Command::Prestart(command) => command.run(out.outlive_reader()),
             Command::Repair(command) => command.run(out.outlive_reader()),
             Command::Compact(command) => command.run(out.outlive_reader()),
             Command::Files(command) => command.run(out.outlive_reader()),

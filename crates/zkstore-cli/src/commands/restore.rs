@@ -9,12 +9,12 @@ use crate::failure::Exit;
 use crate::output::human::counted;
 use crate::output::{Object, Output, shapes};
 
-/// Rebuild and verify a state, and write it to a new directory
+/// Rebuild and verify a state, and write it or put it in place
 ///
-/// It loads the newest good snapshot and replays the logs. Without --out it only reports the state.
+/// It loads the newest good snapshot and replays the logs. Without --out or --into it only reports the state.
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Examples:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back\n  zkstore restore /var/lib/zookeeper --prune '/queue/*' --older-than 7d --out /srv/pruned"
+    after_help = "Examples:\n  zkstore restore /var/lib/zookeeper --log-dir /var/log/zookeeper\n  zkstore restore /var/lib/zookeeper --at 0x1a2b --out /srv/rolled-back\n  zkstore restore /var/lib/zookeeper --prune '/queue/*' --older-than 7d --out /srv/pruned\n  zkstore restore s3://backups/zookeeper --into /etc/zookeeper/conf/zoo.cfg --myid 2 --apply"
 )]
 pub(crate) struct Restore {
     #[command(flatten)]
@@ -29,6 +29,11 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        let server = self.rewrite.server()?;
+        let replacement = server
+            .as_ref()
+            .map(|server| self.rewrite.replacement(server, self.state.limits()))
+            .transpose()?;
         let source = self.source.open(self.state.need()?)?;
         self.rewrite.check()?;
         let mut restored = self.state.restore(&source, self.rewrite.selection())?;
@@ -37,7 +42,7 @@ impl Restore {
             print_summary(&restored, out)?;
         }
         let time = out.json.then(|| restored.time()).flatten();
-        let written = self.rewrite.write(&source, &mut restored);
+        let written = self.rewrite.write(&source, &mut restored, replacement.as_ref());
         let written = written.inspect_err(|_| out.drop_unflushed())?;
         if out.json {
             out.object("state", |line| {

@@ -70,7 +70,10 @@ fn restore_cause(error: &anyhow::Error) -> Option<&restore::Error> {
 /// The trouble with a file or a folder, if that is why a source could not be opened or checked.
 pub(crate) fn fs_cause(error: &anyhow::Error) -> Option<&fs::Error> {
     match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(config::Error::Fs(cause)), _) | (_, Some(check::Error::Fs(cause))) => Some(cause),
+        (Some(config::Error::Fs(cause)), _) => Some(cause),
+        (_, Some(check::Error::Fs(cause) | check::Error::Config(config::Error::Fs(cause)))) => {
+            Some(cause)
+        }
         _ => error.downcast_ref().or_else(|| restore_cause(error)?.fs_cause()),
     }
 }
@@ -131,6 +134,7 @@ fn of_backup(error: &backup::Error) -> Advice {
 fn of_check(error: &check::Error) -> Advice {
     match error {
         check::Error::Fs(cause) => of_fs(cause),
+        check::Error::Config(cause) => of_config(cause),
         check::Error::Source(cause) => of_restore(cause),
         check::Error::NoSuchUser { .. } => trouble("give --user the user's number"),
         _ => trouble("leave out --user"),
@@ -230,6 +234,18 @@ fn of_repair(error: &repair::Error) -> Advice {
         }
         Fs(cause) => of_fs(cause),
         Restore(cause) => of_restore(cause),
+        Config(config::Error::NoFolder { .. }) => trouble("correct the configuration"),
+        Config(cause) => of_config(cause),
+        Check(cause) => of_check(cause),
+        Retention(cause) => of_retention(cause),
+        NotReady { finding } => bad_data(format!(
+            "nothing was changed; {}. For a release before 3.8, add --server-version",
+            finding.code.advice()
+        )),
+        NeedsMyid { .. } => trouble("nothing was changed; give this member's number as --myid"),
+        Standalone => {
+            bad_data("leave out --resync, or put a backup in place with `zkstore restore --into`")
+        }
         LossNotAccepted => bad_data(
             "give another member or a backup as --peer. If none has those transactions, add --accept-loss",
         ),

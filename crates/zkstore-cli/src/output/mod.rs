@@ -3,6 +3,7 @@
 mod clock;
 pub(crate) mod human;
 
+pub(crate) mod old_data;
 mod progress;
 
 pub(crate) mod say;

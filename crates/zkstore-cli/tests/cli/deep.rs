@@ -57,6 +57,8 @@ fn a_tree_8000_levels_deep_works_in_every_command() {
     // A server refuses logs with no snapshot, which gives `repair` a snapshot to write.
     run(&["repair", dir, "--out", "repaired"], 0).prints("snapshot.1f40");
     run(&["check", "repaired"], 0).prints("0x1f40");
+    std::fs::write(outs.path().join("zoo.cfg"), "dataDir=repaired\n").unwrap();
+    run(&["prestart", "zoo.cfg"], 0).prints("8004 nodes");
     run(&["compact", "repaired", "--apply"], 0).prints("8004 nodes");
     run(&["restore", "repaired", "--prune", "/d/**", "--out", "globbed"], 0).prints("7999 nodes");
 

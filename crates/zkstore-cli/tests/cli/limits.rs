@@ -47,7 +47,10 @@ fn each_limit_holds_in_logs_snapshots_and_imports() {
 fn every_command_that_reads_heeds_the_limits() {
     let (scratch, outs) = (Scratch::of_fixture("plain"), tempfile::tempdir().unwrap());
     let (before, url) = (scratch.contents(), format!("file://{}/archive", outs.path().display()));
+    let config = outs.path().join("zoo.cfg");
+    std::fs::write(&config, format!("dataDir={}", scratch.path().display())).unwrap();
     for name in commands() {
+        let source = if name == "prestart" { &config } else { scratch.path() };
         let rest: &[&str] = match name.as_str() {
             // None of these reads a data directory.
             "completions" | "man" | "import" | "mirror" => continue,
@@ -57,11 +60,12 @@ fn every_command_that_reads_heeds_the_limits() {
             "backup" => &["--out", "new"],
             "purge" => &["-n", "3"],
             "repair" => &["--apply", "--accept-loss"],
+            "prestart" => &["--apply"],
             "diff" => &["--at-a", "0x20"],
             _ => &[],
         };
         let mut command = command();
-        command.current_dir(outs.path()).arg(&name).arg(scratch.path()).args(rest);
+        command.current_dir(outs.path()).arg(&name).arg(source).args(rest);
         let run = Run::of(command.args(["--max-record", "33", "--max-path", "1"]));
         let printed = run.stdout + &run.stderr;
         let wanted = if name == "files" { "UNREADABLE" } else { "over the limit" };

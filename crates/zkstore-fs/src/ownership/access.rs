@@ -23,7 +23,7 @@ impl Access {
         let (mut access, _) = describe(&fs::metadata(path).ok()?)?;
         // With an access control list, these bits say only what the most favoured user may do.
         if crate::sys::has_access_list(path) {
-            access.mode &= !GROUP | (access.mode & OTHERS) << 3;
+            access.mode = access.without_group_rights();
         }
         Some(access)
     }
@@ -46,6 +46,11 @@ impl Access {
         Access { mode: self.mode & allowed, ..self }
     }
 
+    /// Its mode, in which the group may do only what the others may.
+    pub(crate) fn without_group_rights(self) -> u32 {
+        self.mode & (!GROUP | (self.mode & OTHERS) << 3)
+    }
+
     pub(crate) fn is_public(self) -> bool {
         self.mode & 0o004 != 0
     }
@@ -63,8 +68,8 @@ impl Access {
             .or_else(|_| fchown(&file, None, Some(self.group)))
             .is_ok();
         // The group that it has instead were only others to the source.
-        let allowed = if has_group { !0 } else { !GROUP | (self.mode & OTHERS) << 3 };
-        file.set_permissions(fs::Permissions::from_mode(self.mode & allowed)).ok()
+        let mode = if has_group { self.mode } else { self.without_group_rights() };
+        file.set_permissions(fs::Permissions::from_mode(mode)).ok()
     }
 
     #[cfg(not(unix))]

@@ -72,6 +72,24 @@ impl Ownership {
         }))
     }
 
+    /// The same for another owner. Its group gets no more rights than all others have.
+    #[must_use]
+    pub fn handed_to(self, user: u32, group: u32) -> Ownership {
+        let hand = |access: Option<Access>, least: u32| {
+            let mode = access.map_or(0, |it| {
+                if it.group == group { it.mode } else { it.without_group_rights() }
+            });
+            Access { user, group, mode: mode | least }
+        };
+        let (file, dir) = (self.0.map(|it| it.file), self.0.map(|it| it.dir));
+        Ownership(Some(Source {
+            file: hand(file, 0o600),
+            dir: hand(dir, 0o700),
+            in_place: None,
+            has_no_real_owner: false,
+        }))
+    }
+
     /// The same for files, and for directories the files' owner, for a source such as a lone file
     /// whose folder has nothing to do with it.
     #[must_use]

@@ -67,7 +67,9 @@ pub(super) fn set_aside(layout: &Layout) -> Vec<PathBuf> {
         |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_kept = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with(SetAside::REPAIR_PREFIX) || name == SetAside::FOLDER
+        name.starts_with(SetAside::REPAIR_PREFIX)
+            || name == SetAside::FOLDER
+            || name.starts_with("version-2.old")
     };
     let beside = layout.snapshot_dir().parent();
     let homes = [layout.snapshot_dir()]

@@ -1,5 +1,5 @@
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use derive_setters::Setters;
 use zkstore_check::State;
@@ -28,6 +28,11 @@ pub struct CompactOptions {
     /// Also compacts a state that is unproven, which then looks exact. One that a file speaks against is
     /// still refused.
     best_effort: bool,
+    /// Sets the server that must read the snapshot.
+    server: zkstore_check::Options,
+    /// Spares a replay of the whole history, for a caller who does not ask what is [lost](Compaction::lost).
+    #[setters(skip)]
+    pub(crate) ignores_lost: bool,
 }
 
 /// A file, and the space that it takes on its disk.
@@ -75,12 +80,12 @@ impl Compaction {
         let base = needs::base_unless_in_doubt(&restored, &directory, least)?;
         let state = State::of(&restored.tree);
         let needed = needs::needed_files(&base, &directory, &restored.report);
-        let mut format = SaveOptions::like(&restored.report);
+        let mut format = options.server.readable(SaveOptions::like(&restored.report));
         format.compression = options.compression.unwrap_or(base.summary.compression);
         let notes = restored.report.notes.clone();
         drop(restored);
         // This replays the whole history, so it waits until no other tree is in memory.
-        let restorable = directory.restorable();
+        let restorable = if options.ignores_lost { Vec::new() } else { directory.restorable() };
 
         // That the state comes out the same without the other files is the proof that they are useless.
         let Restored { tree, .. } = restore(&needed, &restoring, &mut Selection::default())?;
@@ -154,14 +159,20 @@ impl Compaction {
 
     /// The files that earlier repairs have set aside. They take space, but it never deletes them.
     pub fn set_aside(&self) -> Vec<SizedFile> {
-        needs::set_aside(&self.layout).into_iter().map(SizedFile::of).collect()
+        SizedFile::set_aside_in(&self.layout)
+    }
+
+    /// Makes it write nothing, and delete only those useless files that are not spared.
+    pub(crate) fn only_delete(&mut self, is_spared: impl Fn(&Path) -> bool) {
+        self.snapshot = None;
+        self.useless.retain(|file| !is_spared(&file.path));
     }
 
     /// How many more free bytes the new snapshot is expected to need, once the useless files are gone.
     pub fn missing_space(&self) -> u64 {
         let folder = self.layout.snapshot_dir();
         let frees_that_disk = |file: &&SizedFile| {
-            file.path.parent().is_some_and(|dir| zkstore_fs::on_one_mount(dir, folder))
+            file.path.parent().is_some_and(|dir| zkstore_fs::on_one_disk(dir, folder))
         };
         let freed: u64 = self.useless.iter().filter(frees_that_disk).map(|file| file.bytes).sum();
         let room = free_space(folder).unwrap_or(u64::MAX).saturating_add(freed);
@@ -170,7 +181,11 @@ impl Compaction {
 }
 
 impl SizedFile {
-    pub(super) fn of(path: PathBuf) -> SizedFile {
+    pub(crate) fn set_aside_in(layout: &Layout) -> Vec<SizedFile> {
+        needs::set_aside(layout).into_iter().map(SizedFile::of).collect()
+    }
+
+    pub(crate) fn of(path: PathBuf) -> SizedFile {
         SizedFile { bytes: path.symlink_metadata().as_ref().map_or(0, space_held), path }
     }
 }

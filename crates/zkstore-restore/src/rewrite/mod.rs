@@ -145,11 +145,17 @@ impl<'a> Rewrite<'a> {
         Ok(self.tree)
     }
 
+    /// Gives the tree the zxid that it will be written with, and says whether that begins an epoch. It
+    /// fails where [writing](Self::write) is refused.
+    pub fn settle(&mut self) -> Result<bool, Error> {
+        let begins_epoch = self.begin_epoch_if_due()?;
+        self.check_nothing_is_lost().map(|()| begins_epoch)
+    }
+
     /// Writes the directory, whole or not at all. That of an ensemble member gets its `myid`, and epoch
     /// files that fit.
     pub fn write(mut self, disk: &dyn Disk, destination: &Destination) -> Result<Written, Error> {
-        let begins_epoch = self.begin_epoch_if_due()?;
-        self.check_nothing_is_lost()?;
+        let begins_epoch = self.settle()?;
         let new = NewDataDir::create(disk, destination, self.format.ownership)?;
         let layout = new.layout();
         let snapshot = save(disk, layout.snapshot_dir(), self.tree, &self.format)?;

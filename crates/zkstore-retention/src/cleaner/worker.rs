@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use zkstore_fs::{Disk, Layout};
+use zkstore_fs::{Disk, Layout, Lock};
 
 use crate::{CleanerStatus, Clock, Error, Outcome, Plan, Policy};
 
@@ -38,8 +38,10 @@ type OnRun = Box<dyn FnMut(Result<Outcome, Error>) + Send>;
 
 impl Worker {
     pub(super) fn run(mut self, shared: &Shared) {
-        let mut due = self.clock.elapsed();
+        let (mut due, mut sign) = (self.clock.elapsed(), None);
         while !shared.stop.load(Ordering::Relaxed) {
+            // It tells a check that the server's own purge is off for a good reason.
+            sign = sign.or_else(|| Lock::of_purger(&self.layout));
             let wait = due.saturating_sub(self.clock.elapsed());
             if !wait.is_zero() {
                 self.clock.park(wait);

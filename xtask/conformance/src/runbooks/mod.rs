@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use zkstore::check::Release;
+use zkstore_harness::mirror_process::MirrorProcess;
 use zkstore_harness::state::State;
 use zkstore_harness::zookeeper::{Ensemble, Java, Server, Settings, client};
 use zkstore_harness::{data_dir, process};
@@ -25,11 +26,14 @@ const REQUESTS: u32 = 300;
 type Trial = fn(&Tools, &mut Operator<'_>, &str) -> Result<()>;
 
 pub(crate) fn on_one_release(tools: &Tools, tally: &mut Tally) -> Result<()> {
-    let trials: [(&str, Trial); 8] = [
+    let trials: [(&str, Trial); 11] = [
         ("The disk is full", disk_is_full),
         ("Copy the tree from the leader", damaged_member),
+        ("One member will not start", damaged_member),
         ("Repair its files", damaged_member),
         ("All members are lost", all_are_lost),
+        ("All members are lost", back_to_an_archive),
+        ("All members are lost", from_a_mirror),
         ("Roll back to a time", roll_back),
         ("Prune a huge subtree", prune),
         ("Go from one server to three", one_to_three),
@@ -142,12 +146,44 @@ fn back_up(tools: &Tools, operator: &mut Operator<'_>) -> Result<State> {
     Ok(tree)
 }
 
+/// Leaves a member as a host is on which no server has ever been.
+fn wipe(ensemble: &Ensemble, member: usize) -> Result<()> {
+    data_dir::remove(&ensemble.dir(member).data)?;
+    data_dir::remove(&ensemble.dir(member).log)
+}
+
 fn all_are_lost(tools: &Tools, operator: &mut Operator<'_>, heading: &str) -> Result<()> {
     let tree = back_up(tools, operator)?;
     let mut ensemble = Ensemble::configure(&tools.java, SETTINGS, true)?;
-    for dir in Ensemble::ALL.map(|member| ensemble.dir(member)) {
-        fs::remove_file(dir.data.join("myid"))?;
-    }
+    Ensemble::ALL.into_iter().try_for_each(|member| wipe(&ensemble, member))?;
+    operator.follow(heading, &mut ensemble)?;
+    all_serve(&ensemble, &tree)
+}
+
+/// The hosts still have their data, which has gone on into a later epoch.
+fn back_to_an_archive(tools: &Tools, operator: &mut Operator<'_>, heading: &str) -> Result<()> {
+    let (mut ensemble, tree) = busy_ensemble(&tools.java, SETTINGS, tools.seed)?;
+    let (url, leader) =
+        (format!("file://{}/archive", operator.folder.path().display()), ensemble.leader()?);
+    process::stdout_of(
+        tools.zkstore.command("archive", ensemble.dir(leader)).args(["--to", &url]),
+    )?;
+    operator.set("BACKUP", url);
+    ensemble.kill_leader()?;
+    ensemble.enqueue(10)?;
+    operator.follow(heading, &mut ensemble)?;
+    all_serve(&ensemble, &tree)
+}
+
+fn from_a_mirror(tools: &Tools, operator: &mut Operator<'_>, heading: &str) -> Result<()> {
+    let (mut ensemble, tree) = busy_ensemble(&tools.java, SETTINGS, tools.seed)?;
+    let copy = operator.folder.path().join("mirror");
+    MirrorProcess::start(&tools.zkstore, ensemble.config(0), &copy, &[])?
+        .following()?
+        .terminate()?;
+    operator.set("BACKUP", copy);
+    ensemble.stop()?;
+    wipe(&ensemble, 1)?;
     operator.follow(heading, &mut ensemble)?;
     all_serve(&ensemble, &tree)
 }
@@ -188,7 +224,7 @@ fn one_to_three(tools: &Tools, operator: &mut Operator<'_>, heading: &str) -> Re
     for member in Ensemble::ALL {
         fs::remove_file(ensemble.dir(member).data.join("myid"))?;
     }
-    data_dir::remove(&ensemble.dir(2).data)?;
+    wipe(&ensemble, 2)?;
     operator.follow(heading, &mut ensemble)?;
     all_serve(&ensemble, &tree)
 }

@@ -13,7 +13,7 @@ use zkstore_harness::{process, project};
 use crate::Tools;
 
 /// A procedure may use no other program. `curl` is for the admin server alone.
-const PROGRAMS: [&str; 5] = ["zkstore", "cp", "mkdir", "mv", "curl"];
+const PROGRAMS: [&str; 2] = ["zkstore", "curl"];
 const SHARED_ENDING: &str = "Give every member the new state";
 
 /// One numbered step, and the commands below it.
@@ -84,7 +84,6 @@ impl<'a> Operator<'a> {
         let mut shell = Command::new("sh");
         shell.arg("-uc").arg(format!(r#"zkstore() {{ "$ZKSTORE" "$@"; }}; {line}"#));
         shell.env("ZKSTORE", self.tools.zkstore.path()).env("CFG", ensemble.config(member));
-        shell.env("DATA", &ensemble.dir(member).data).env("LOGS", &ensemble.dir(member).log);
         shell.env("ID", (member + 1).to_string()).env("NEW", self.folder.path().join("new"));
         // The admin servers are on loopback, which no proxy may be asked for.
         shell.env("no_proxy", "*").envs(&self.variables[member]);

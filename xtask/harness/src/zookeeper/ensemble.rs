@@ -151,12 +151,25 @@ impl Ensemble {
 
     /// Starts `members`, and waits until all that run are serving.
     pub fn start(&mut self, members: &[usize]) -> Result<()> {
-        for &member in members {
-            let config = (&*self.config(member), self.client_addresses[member]);
-            let server = Server::launch(&self.java, MEMBER, config, self.settings)?;
-            self.servers[member] = Some(server);
-        }
+        members.iter().try_for_each(|&member| self.launch(member))?;
         self.leader().map(drop)
+    }
+
+    /// Starts `member`, and does not wait.
+    pub fn launch(&mut self, member: usize) -> Result<()> {
+        let config = (&*self.config(member), self.client_addresses[member]);
+        self.servers[member] = Some(Server::launch(&self.java, MEMBER, config, self.settings)?);
+        Ok(())
+    }
+
+    /// Whether its process is still there.
+    pub fn is_alive(&mut self, member: usize) -> Result<bool> {
+        self.servers[member].as_mut().map_or(Ok(false), Server::is_alive)
+    }
+
+    /// Like [`Ensemble::kill`], for a member that may have died.
+    pub fn end(&mut self, member: usize) -> Result<()> {
+        self.servers[member].take().map_or(Ok(()), Server::end_member)
     }
 
     /// Replaces the data of every member by that in the `dataDir` called `new`.

@@ -131,6 +131,18 @@ impl Server {
         self.kill_unless_logged(mismatches::of_member)
     }
 
+    /// The same for a member that may have died of its own accord.
+    pub(super) fn end_member(self) -> Result<()> {
+        let output = self.output()?;
+        let logged = mismatches::of_member(&output);
+        ensure!(logged.is_empty(), "ZooKeeper logged:\n{}", logged.join("\n"));
+        Ok(())
+    }
+
+    pub(super) fn is_alive(&mut self) -> Result<bool> {
+        self.process.is_running()
+    }
+
     fn kill_unless_logged(mut self, mismatches: fn(&str) -> Vec<&str>) -> Result<()> {
         let output = self.output()?;
         ensure!(self.process.is_running()?, "ZooKeeper died:\n{output}");

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::Signal;
 use tempfile::TempDir;
 use zkstore_harness::data_dir::DataDir;
@@ -14,17 +14,22 @@ use zkstore_harness::process::{self, Background};
 use zkstore_harness::project;
 
 use super::read;
-use crate::dist::contents::UNITS;
+use crate::dist::contents::{DROP_IN, UNITS};
 
 const DATA_DIR: &str = "/var/lib/zookeeper";
+
+/// The tarball is to be unpacked in `/usr/local`.
+const COMMAND: &str = "/usr/local/bin/zkstore";
 
 type Settings = HashMap<String, String>;
 
 pub(super) fn test(prefix: &Path) -> Result<()> {
     verify(prefix)?;
+    // The archive comes first, so that there is one to check.
+    let host = Host::new(prefix)?;
+    before_a_start(prefix, &host).context("the drop-in")?;
     for name in UNITS.iter().filter_map(|unit| unit.strip_suffix(".service")) {
-        run_service(prefix, name, &Host::new(prefix)?)
-            .with_context(|| format!("{name}.service"))?;
+        run_service(prefix, name, &host).with_context(|| format!("{name}.service"))?;
     }
     purge_beside_archive(prefix).context("the purge beside the archive")
 }
@@ -32,18 +37,36 @@ pub(super) fn test(prefix: &Path) -> Result<()> {
 fn verify(prefix: &Path) -> Result<()> {
     // systemd wants to see the binary, and does not search our prefix for it.
     let copies = tempfile::tempdir()?;
-    let start = format!("ExecStart={} ", prefix.join("bin/zkstore").display());
+    let command = prefix.join("bin/zkstore").display().to_string();
     for unit in UNITS {
         let text = read(&prefix.join("lib/systemd/system").join(unit))?;
-        fs::write(copies.path().join(unit), text.replace("ExecStart=zkstore ", &start))?;
+        fs::write(copies.path().join(unit), text.replace(COMMAND, &command))?;
     }
+    let server = format!("[Service]\nExecStart=/bin/true\n{}", read(&prefix.join(DROP_IN))?);
+    fs::write(copies.path().join("zookeeper.service"), server.replace(COMMAND, &command))?;
     let mut analyze = Command::new("systemd-analyze");
     analyze.env("MANPATH", prefix.join("share/man")).arg("verify");
-    analyze.args(UNITS.map(|unit| copies.path().join(unit)));
+    analyze.args(UNITS.iter().chain(&["zookeeper.service"]).map(|unit| copies.path().join(unit)));
     let output = analyze.output().context("cannot run systemd-analyze")?;
     // A misspelt key is only a warning. Those about the machine's own units do not count.
     let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success() && !said.contains("zkstore"), "systemd-analyze says: {said}");
+    ensure!(
+        output.status.success() && !said.contains("zkstore") && !said.contains("zookeeper"),
+        "systemd-analyze says: {said}"
+    );
+    Ok(())
+}
+
+fn before_a_start(prefix: &Path, host: &Host) -> Result<()> {
+    let (unit, empty) =
+        (Unit(read(&prefix.join(DROP_IN))?), host.path(DATA_DIR).join("version-2/log.d4"));
+    fs::write(&empty, "")?;
+    process::stdout_of(&mut command(
+        unit.values("ExecStartPre=").next().context("it runs nothing")?,
+        prefix,
+        host,
+    )?)?;
+    ensure!(!empty.exists(), "it left an empty log");
     Ok(())
 }
 
@@ -174,8 +197,9 @@ fn command(line: &str, prefix: &Path, host: &Host) -> Result<Command> {
     let settings = &host.settings;
     let mut words = line.split_whitespace();
     let mut command = match words.next().context("the command is empty")? {
-        "zkstore" => Command::new(prefix.join("bin/zkstore")),
-        other => Command::new(other),
+        COMMAND => Command::new(prefix.join("bin/zkstore")),
+        other if other.starts_with('/') => Command::new(other),
+        other => bail!("before release 239, systemd does not find {other}"),
     };
     for word in words {
         if let Some(value) = word.strip_prefix('$').and_then(|key| settings.get(key)) {

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use zkstore::check::{Epochs, Finding};
 use zkstore::format::Printable;
 use zkstore::inspect::{
     differences, first_disagreement, latest_common_zxid, lost_end, states_at, zxids_to_compare,
@@ -94,12 +95,13 @@ impl Diff {
         {
             printer.disagreement(&disagreement, out)?;
         }
+        let is_shut_out = self.is_at_latest_common() && warn_of_epochs(&sources)?;
         if count == 0 && !least.is_sound() && !self.state.best_effort {
             out.flush()?;
             let failure = Failure::bad_data(format!("a state that was compared is {least}"));
             bail!(failure.advise("the warnings say why; --best-effort accepts it"));
         }
-        Ok(if count == 0 { Exit::Done } else { Exit::BadData })
+        Ok(if count == 0 && !is_shut_out { Exit::Done } else { Exit::BadData })
     }
 
     /// With no point given, each source stands for its latest state.
@@ -210,4 +212,20 @@ fn print_verdict(count: u64, oddities: &[u64], views: &[&View], out: &mut Output
         None => String::new(),
     };
     out.line(format_args!("\n{}.{blame}", counted(count, "difference")))
+}
+
+/// Returns whether some member cannot join the others, whatever its tree is.
+fn warn_of_epochs(sources: &[Source]) -> Result<bool> {
+    let (listings, mut is_any) =
+        (sources.iter().map(Source::list).collect::<Result<Vec<_>, _>>()?, false);
+    for (index, source) in sources.iter().enumerate() {
+        let others = listings[..index].iter().chain(&listings[index + 1..]);
+        let ahead = source.layout().and_then(|layout| Epochs::read(layout).ahead_of(others));
+        if let Some(Finding { file: Some(file), message, code, .. }) = ahead {
+            say::warning(format_args!("{}: {}: {message}", label(index), Printable::path(&file)));
+            say::hint(code.advice());
+            is_any = true;
+        }
+    }
+    Ok(is_any)
 }

@@ -2,13 +2,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use zkstore::check::{Code, Options, Preflight, Report, check, check_file};
+use zkstore::check::{Code, Options, Report, check, check_file};
 use zkstore::fs::Layout;
-use zkstore::restore::Source;
+use zkstore::restore::{Source, zoo_cfg_at};
 
-use super::args::ServerArgs;
 use super::findings;
-use crate::args::{SourceArgs, ZoneArgs, duration};
+use crate::args::{ServerArgs, SourceArgs, ZoneArgs, duration};
 use crate::commands::archive;
 use crate::failure::{Exit, Failure, advice};
 use crate::metrics::{MetricsArgs, Monitor, Samples, names};
@@ -61,12 +60,13 @@ impl Check {
             }
             return archive::check(url, self.server.limits.get(), self.max_age, monitor, out);
         }
-        let (report, layout) = self.examine().or_else(|error| {
-            let mixed = |cause| Report::of_mixed_folders(cause, &self.server.options());
+        let mut options = self.server.options().patience(PATIENCE).max_age(self.max_age);
+        let (report, layout) = self.examine(&mut options).or_else(|error| {
+            let mixed = |cause| Report::of_mixed_folders(cause, &options);
             advice::fs_cause(&error).and_then(mixed).map(|report| (report, None)).ok_or(error)
         })?;
         monitor.measure(|samples| {
-            measure(&report, &self.server.options(), samples);
+            measure(&report, &options, samples);
             layout.iter().for_each(|layout| _ = samples.directory(layout));
         });
         report.findings.iter().try_for_each(|finding| findings::print(finding, out))?;
@@ -85,25 +85,24 @@ impl Check {
         })
     }
 
-    /// The report, and the folders that were read for it.
-    fn examine(&self) -> Result<(Report, Option<Layout>)> {
+    /// The report, and the folders that were read for it. A `zoo.cfg` adds to the `options`.
+    fn examine(&self, options: &mut Options) -> Result<(Report, Option<Layout>)> {
         let source = self.source.unpacked(self.server.limits.get())?;
-        let (options, path) =
-            (self.server.options().patience(PATIENCE).max_age(self.max_age), &source.path);
-        if let Some(layout) = source.open_server()? {
+        if let Some(config) = zoo_cfg_at(&source.path)? {
             if !cfg!(unix) {
                 say::note("permissions are not checked on this system");
             }
-            let server = Preflight::read(path)?.user(self.user.clone());
-            return Ok((server.check(&layout, &options)?, Some(layout)));
+            let server = self.server.jvm.server(config).user(self.user.clone());
+            *options = options.configured(server.config());
+            return Ok(server.find_and_check(source.log_dir.as_deref(), options)?);
         }
         if self.user.is_some() {
             let refusal = Failure::usage("--user is for the check of a whole server");
             bail!(refusal.advise("give the server's zoo.cfg in place of its data"));
         }
         match source.open_files()? {
-            Source::Directory(layout) => Ok((check(&layout, &options)?, Some(layout))),
-            _ => Ok((check_file(path, &options)?, None)),
+            Source::Directory(layout) => Ok((check(&layout, options)?, Some(layout))),
+            _ => Ok((check_file(&source.path, options)?, None)),
         }
     }
 }

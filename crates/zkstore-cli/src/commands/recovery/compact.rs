@@ -1,8 +1,9 @@
 use anyhow::Result;
 use clap::Args;
+use zkstore::config::ZooCfg;
 use zkstore::format::{Compression, Printable, zxid_range};
 use zkstore::fs::{self, Layout, RealDisk};
-use zkstore::repair::{CompactOptions, Compacted, Compaction, Error, SizedFile};
+use zkstore::repair::{CheckOptions, CompactOptions, Compacted, Compaction, Error, SizedFile};
 
 use crate::args::{CompressArg, LimitArgs, SourceArgs};
 use crate::failure::{Exit, Failure};
@@ -45,9 +46,12 @@ pub(crate) struct Compact {
 
 impl Compact {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
-        let (layout, _) = self.source.open_directory()?;
+        let (layout, config) = self.source.open_directory()?;
+        let server = CheckOptions::default()
+            .configured(&config.map(ZooCfg::with_jvm_flags).unwrap_or_default());
         let compression = self.compress.map(Compression::from);
         let options = CompactOptions::default()
+            .server(server)
             .best_effort(self.best_effort)
             .compression(compression)
             .limits(self.limits.get())
@@ -159,7 +163,7 @@ fn warn(plan: &Compaction, layout: &Layout) {
     }
     if layout.myid().is_some() && plan.snapshot().is_some() {
         say::note(
-            "a compacted member cannot undo transactions that it logged but that were never committed. If it later prints \"No log files found to truncate\", move its version-2 away and let it resync",
+            "a compacted member cannot undo transactions that it logged but that were never committed. If it later prints \"No log files found to truncate\", run `zkstore repair ZOO_CFG --resync`",
         );
     }
 }

@@ -9,7 +9,7 @@ use zkstore::check::{Code, Finding, Outlook, Report, Severity, Start};
 use zkstore::format::Printable;
 use zkstore::fs::Layout;
 
-use super::args::ServerArgs;
+use crate::args::ServerArgs;
 use crate::output::human::{TimeSpan, counted};
 use crate::output::{Object, Output, shapes};
 

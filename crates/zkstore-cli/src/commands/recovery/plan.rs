@@ -32,7 +32,7 @@ pub(super) fn print(plan: &Plan, clock: &Clock, out: &mut Output) -> Result<()> 
     }
 }
 
-fn print_step(kind: &str, label: &str, step: &Step, out: &mut Output) -> Result<()> {
+pub(super) fn print_step(kind: &str, label: &str, step: &Step, out: &mut Output) -> Result<()> {
     if out.json {
         return out.object(kind, |line| {
             line.display("action", step.action);

@@ -2,14 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::check::{Code, Report};
+use zkstore::check::{Code, Options, Report};
 use zkstore::format::Printable;
 use zkstore::fs::RealDisk;
-use zkstore::repair::{Applied, Plan, RepairOptions};
+use zkstore::repair::{Applied, Plan, RepairOptions, StartOptions};
 
-use super::args::ServerArgs;
-use super::{findings, plan};
-use crate::args::{ForServerArgs, Need, SourceArgs, ZoneArgs, new_dir};
+use super::{findings, plan, resync};
+use crate::args::{ForServerArgs, ServerArgs, SourceArgs, ZoneArgs, new_dir, open_peer};
 use crate::failure::Exit;
 use crate::output::{Output, say};
 
@@ -49,6 +48,10 @@ pub(crate) struct Repair {
     #[arg(long)]
     trust_checksum: bool,
 
+    /// Move all of a member's data aside, so that it copies the tree from its leader. SOURCE must be its zoo.cfg
+    #[arg(long, conflicts_with_all = ["out", "peer", "accept_loss", "trust_checksum", "log_dir"])]
+    resync: bool,
+
     #[command(flatten)]
     server: ServerArgs,
 
@@ -58,6 +61,17 @@ pub(crate) struct Repair {
 
 impl Repair {
     pub(crate) fn run(&self, out: &mut Output) -> Result<Exit> {
+        if self.resync {
+            let options = StartOptions::default()
+                .server(self.server.options())
+                .server_stopped(self.server_stopped);
+            return resync::run(
+                &self.server.jvm.server_at(&self.source.path)?,
+                &options,
+                self.apply,
+                out,
+            );
+        }
         let source = if self.apply {
             self.source.clone()
         } else {
@@ -66,8 +80,11 @@ impl Repair {
         let (layout, config) = source.open_directory()?;
         let destination =
             self.out.as_ref().map(|new| self.for_server.destination(new)).transpose()?;
-        let options =
-            self.options()?.is_data_dir(config.is_some() || self.source.log_dir.is_some());
+        let is_data_dir = config.is_some() || self.source.log_dir.is_some();
+        let server = self.server.options();
+        let server = config
+            .map_or(server, |config| server.configured(self.server.jvm.server(config).config()));
+        let options = self.options(server)?.is_data_dir(is_data_dir);
         let plan = Plan::new(&layout, &options)?;
         if self.out.is_none() {
             plan.fits_in_place()?;
@@ -87,8 +104,7 @@ impl Repair {
         if plan.loss().is_some_and(|loss| loss.is_member) {
             say::warning(
                 "this is a member of an ensemble. If the others have a healthy quorum, do not cut \
-                 its history. Move its snapshots and logs away and let it resync, which loses \
-                 nothing",
+                 its history. Let it resync, which loses nothing: `zkstore repair ZOO_CFG --resync`",
             );
         }
         if let Err(error) = plan.permitted() {
@@ -105,35 +121,31 @@ impl Repair {
         };
         printed?;
         destination.iter().for_each(|new| self.for_server.explain_copy(&layout, new));
+        let mut report = applied.as_ref().map_or(plan.outcome(), |applied| &applied.report).clone();
+        report.findings.extend(plan.epoch_ahead().cloned());
         match &applied {
-            Some(applied) => self.print_applied(applied, out)?,
+            Some(applied) => self.print_applied(applied, &report, out)?,
             None if out.json => {}
-            None if plan.steps().is_empty() => out.line(nothing_to_do(plan.outcome()))?,
+            None if plan.steps().is_empty() => out.line(nothing_to_do(&report))?,
             None => out.line(
                 "Nothing was changed. To repair, add --apply or --out NEW. The result will be:\n",
             )?,
         }
-        let report = applied.as_ref().map_or(plan.outcome(), |applied| &applied.report);
-        self.print_outcome(report, out)?;
+        self.print_outcome(&report, out)?;
         Ok(if report.is_healthy() { Exit::Done } else { Exit::BadData })
     }
 
-    fn options(&self) -> Result<RepairOptions> {
+    fn options(&self, server: Options) -> Result<RepairOptions> {
         let options = RepairOptions::default()
-            .server(self.server.options())
+            .server(server)
             .server_stopped(self.server_stopped)
             .accept_loss(self.accept_loss)
             .trust_checksum(self.trust_checksum);
-        self.peer.iter().try_fold(options, |options, path| {
-            let peer = SourceArgs { path: path.clone(), log_dir: None };
-            Ok(options.peer(match peer.url()? {
-                Some(url) => Need::everything(self.server.limits.get()).fetch(url)?,
-                None => peer.unpacked(self.server.limits.get())?.open_directory()?.0.into(),
-            }))
-        })
+        let open = |path: &PathBuf| open_peer(path, self.server.limits.get());
+        self.peer.iter().try_fold(options, |options, path| Ok(options.peer(open(path)?)))
     }
 
-    fn print_applied(&self, applied: &Applied, out: &mut Output) -> Result<()> {
+    fn print_applied(&self, applied: &Applied, report: &Report, out: &mut Output) -> Result<()> {
         if applied.undo.as_ref().is_some_and(|undo| undo.file.is_none()) {
             say::warning(
                 "the disk is full, so the files that were set aside stay in their folder under \
@@ -161,7 +173,7 @@ impl Repair {
                 out.line(format_args!("Repaired. The originals are in {folder}."))?;
                 out.line(undo.instructions())
             }
-            (None, None) => out.line(nothing_to_do(&applied.report)),
+            (None, None) => out.line(nothing_to_do(report)),
         }
     }
 

@@ -20,15 +20,15 @@ use crate::output::{Object, Output, say};
 #[derive(Debug, Args)]
 pub(super) struct ChangeArgs {
     /// Leave out the sessions and their ephemerals
-    #[arg(long, requires = "out")]
+    #[arg(long, requires = "target")]
     drop_sessions: bool,
 
     /// Leave out this subtree (may be repeated)
-    #[arg(long, value_name = "PATH", requires = "out")]
+    #[arg(long, value_name = "PATH", requires = "target")]
     exclude: Vec<NodePath>,
 
     /// Leave out the subtrees that match: '/queue/*' keeps /queue and its counter (may be repeated)
-    #[arg(long, value_name = "GLOB", requires = "out", value_parser = glob)]
+    #[arg(long, value_name = "GLOB", requires = "target", value_parser = glob)]
     prune: Vec<Glob>,
 
     /// Prune only the subtrees in which nothing was created or set in the last DURATION, such as 7d

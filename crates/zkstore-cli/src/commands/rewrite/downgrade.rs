@@ -14,8 +14,8 @@ const EXAMPLES: usize = 3;
 #[derive(Debug, Args)]
 pub(super) struct DowngradeArgs {
     /// Write for this release of ZooKeeper, and fail if it would delete nodes that it does not know
-    #[arg(long, value_name = "X.Y.Z", requires = "out")]
-    server_version: Option<Release>,
+    #[arg(long, value_name = "X.Y.Z", requires = "target")]
+    pub(super) server_version: Option<Release>,
 
     /// Make those nodes persistent: containers, and nodes with a time to live
     #[arg(long, requires = "server_version")]

@@ -4,7 +4,9 @@ mod check;
 mod compact;
 mod counters;
 mod files;
+mod into;
 mod preflight;
+mod prestart;
 mod repair;
 
 use zkstore_testkit::{Scratch, overwrite};

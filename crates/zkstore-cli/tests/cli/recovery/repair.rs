@@ -91,3 +91,21 @@ fn a_folder_of_logs_gets_a_snapshot_only_if_it_is_named_as_the_data_dir() {
         assert_eq!(dir.snapshots().len(), 1);
     }
 }
+
+#[test]
+fn a_peer_may_be_an_archive_or_have_packed_logs() {
+    let (packed, archive) = (Scratch::of_fixture("plain"), tempfile::tempdir().unwrap());
+    let url = format!("file://{}", archive.path().display());
+    zkstore!("archive", packed.path(), "--to", url).exits(0);
+    for log in packed.logs() {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        std::io::copy(&mut std::fs::File::open(&log).unwrap(), &mut encoder).unwrap();
+        std::fs::write(log, encoder.finish().unwrap()).unwrap();
+    }
+    for peer in [&url, packed.path().to_str().unwrap()] {
+        let dir = Scratch::of_fixture("plain");
+        zkstore_testkit::overwrite(&dir.logs().pop().unwrap(), 60, b"garbled");
+        zkstore!("repair", dir.path(), "--peer", peer, "--apply").exits(0).prints("1. fill");
+        assert!(zkstore!("export", dir.path()).json() == zkstore!("export", url).json());
+    }
+}

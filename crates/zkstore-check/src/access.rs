@@ -20,23 +20,65 @@ struct User {
     groups: Vec<u32>,
 }
 
-pub(super) fn find(layout: &Layout, named: Option<&str>) -> Result<Vec<Finding>, Error> {
-    let mut folders = vec![layout.snapshot_dir()];
-    folders.extend(layout.is_split().then(|| layout.log_dir()));
+/// What the packages of ZooKeeper call its user.
+const USUAL_USER: &str = "zookeeper";
+
+/// What the server's user, who may be `named`, is not allowed to do.
+pub(crate) fn of_server(layout: &Layout, named: Option<&str>) -> Result<Vec<Finding>, Error> {
+    let user = User::find(named, &things_in(layout))?;
+    let mut found =
+        Vec::from_iter(layout.folders().filter_map(|folder| judge_folder(folder, &user)));
+    // One stands for all, since the cure is the same.
+    let unreadable = files_of(layout).into_iter().find(|file| !user.may(READ, file));
+    found.extend(unreadable.map(|file| user.is_denied("read it", &file, "(Permission denied)")));
+    Ok(found)
+}
+
+/// Nothing says who the server is, but people often ask as its user.
+pub(crate) fn of_this_user(layout: &Layout) -> Option<Finding> {
+    let user = User::with_id(
+        uzers::get_effective_uid(),
+        &things_in(layout),
+        Some(uzers::get_effective_gid()),
+    );
+    let finding = layout.folders().find_map(|folder| judge_folder(folder, &user))?;
+    let message = format!(
+        "this user, {}, may not write in it, so a server that runs as this user does not start",
+        user.name
+    );
+    Some(Finding { severity: Severity::Warning, message, ..finding })
+}
+
+/// The user and the group that new data in `layout` should have, if anything says.
+pub(crate) fn future_owner(
+    layout: &Layout,
+    named: Option<&str>,
+) -> Result<Option<(u32, u32)>, Error> {
+    let things = things_in(layout);
+    let user = User::find(named, &things)?;
+    let has_run = layout.list().is_ok_and(|files| !files.is_empty());
+    if named.is_none() && user.id == ROOT && !has_run {
+        return Ok(
+            uzers::get_user_by_name(USUAL_USER).map(|user| (user.uid(), user.primary_group_id()))
+        );
+    }
+    let seen = things.iter().rfind(|thing| thing.uid() == user.id).map(Metadata::gid);
+    let listed = || uzers::get_user_by_uid(user.id).map(|user| user.primary_group_id());
+    Ok(Some((user.id, seen.or_else(listed).unwrap_or(user.id))))
+}
+
+fn files_of(layout: &Layout) -> Vec<PathBuf> {
     let listing = layout.list().unwrap_or_default();
     let data = listing.snapshots.into_iter().chain(listing.logs).map(|file| file.path);
     let epochs = EpochFile::BOTH.map(|file| file.path(layout));
-    let files = Vec::from_iter(layout.myid().into_iter().chain(data).chain(epochs));
+    layout.myid().into_iter().chain(data).chain(epochs).collect()
+}
 
-    let parents = folders.iter().filter_map(|folder| folder.parent());
-    let all = parents.chain(folders.iter().copied()).chain(files.iter().map(PathBuf::as_path));
-    let user = User::find(named, &Vec::from_iter(all.filter_map(|path| path.metadata().ok())))?;
-
-    let mut found = Vec::from_iter(folders.iter().filter_map(|folder| judge_folder(folder, &user)));
-    // One stands for all, since the cure is the same.
-    let unreadable = files.iter().find(|file| !user.may(READ, file));
-    found.extend(unreadable.map(|file| user.is_denied("read it", file, "(Permission denied)")));
-    Ok(found)
+/// The server's folders and files, the outermost first.
+fn things_in(layout: &Layout) -> Vec<Metadata> {
+    let folders = layout.folders().filter_map(Path::parent).chain(layout.folders());
+    let paths = folders.map(Path::to_owned).chain(files_of(layout));
+    paths.filter_map(|path| path.metadata().ok()).collect()
 }
 
 fn judge_folder(folder: &Path, user: &User) -> Option<Finding> {
@@ -52,7 +94,6 @@ fn judge_folder(folder: &Path, user: &User) -> Option<Finding> {
 }
 
 impl User {
-    /// `things` are the server's folders and files, the outermost first.
     fn find(named: Option<&str>, things: &[Metadata]) -> Result<User, Error> {
         let id = match named {
             Some(name) => (name.parse().ok())
@@ -60,13 +101,21 @@ impl User {
                 .ok_or_else(|| Error::NoSuchUser { name: name.to_owned() })?,
             None => things.iter().map(Metadata::uid).find(|&id| id != ROOT).unwrap_or(ROOT),
         };
+        Ok(User::with_id(id, things, None))
+    }
+
+    fn with_id(id: u32, things: &[Metadata], group: Option<u32>) -> User {
         let known = uzers::get_user_by_uid(id);
         let listed =
             known.iter().filter_map(uzers::User::groups).flatten().map(|group| group.gid());
         // A container's user is in no list, but its own files show its group.
         let seen = things.iter().filter(|thing| thing.uid() == id).map(Metadata::gid);
         let name = known.as_ref().map(|user| Printable(user.name().as_encoded_bytes()).to_string());
-        Ok(User { id, name: name.unwrap_or(id.to_string()), groups: listed.chain(seen).collect() })
+        User {
+            id,
+            name: name.unwrap_or(id.to_string()),
+            groups: listed.chain(seen).chain(group).collect(),
+        }
     }
 
     /// What is not there, or cannot be looked at, is not judged.
