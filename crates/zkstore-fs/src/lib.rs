@@ -37,6 +37,7 @@ mod listing;
 mod lock;
 mod look_ahead;
 mod mapping;
+mod misplaced;
 mod new_dir;
 mod origin;
 mod out_folder;
