@@ -28,10 +28,24 @@ pub(crate) fn of_server(layout: &Layout, named: Option<&str>) -> Result<Vec<Find
     let user = User::find(named, &things_in(layout))?;
     let mut found =
         Vec::from_iter(layout.folders().filter_map(|folder| judge_folder(folder, &user)));
+    if found.is_empty() {
+        found.extend(judge_entry(layout, &user));
+    }
     // One stands for all, since the cure is the same.
     let unreadable = files_of(layout).into_iter().find(|file| !user.may(READ, file));
     found.extend(unreadable.map(|file| user.is_denied("read it", &file, "(Permission denied)")));
     Ok(found)
+}
+
+/// What would keep that user from new data too.
+pub(crate) fn beside_the_data(
+    layout: &Layout,
+    named: Option<&str>,
+) -> Result<Option<Finding>, Error> {
+    let user = User::find(named, &things_in(layout))?;
+    let myid = layout.myid().filter(|file| !user.may(READ, file));
+    let myid = myid.map(|file| user.is_denied("read it", &file, "(Permission denied)"));
+    Ok(judge_entry(layout, &user).or(myid))
 }
 
 /// Nothing says who the server is, but people often ask as its user.
@@ -79,6 +93,12 @@ fn things_in(layout: &Layout) -> Vec<Metadata> {
     let folders = layout.folders().filter_map(Path::parent).chain(layout.folders());
     let paths = folders.map(Path::to_owned).chain(files_of(layout));
     paths.filter_map(|path| path.metadata().ok()).collect()
+}
+
+/// The folders further up are not judged, since a server in a container has others there.
+fn judge_entry(layout: &Layout, user: &User) -> Option<Finding> {
+    let shut = layout.folders().filter_map(Path::parent).find(|dir| !user.may(ENTER, dir))?;
+    Some(user.is_denied("enter it", shut, "Unable to create data directory"))
 }
 
 fn judge_folder(folder: &Path, user: &User) -> Option<Finding> {

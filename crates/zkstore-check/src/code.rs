@@ -191,7 +191,7 @@ codes! {
         "before a server starts on these files, run `zkstore repair`; it loses nothing";
     /// The tree has kinds of node that the release would delete.
     NodesUnsupported = "nodes-unsupported",
-        "run a release that knows these nodes, or make them persistent with `zkstore restore --out NEW --server-version X.Y.Z --convert`";
+        "run a release that knows these nodes, with -Dzookeeper.extendedTypesEnabled=true if they have a time to live, or make them persistent with `zkstore restore --out NEW --server-version X.Y.Z --convert`";
     /// The counter that numbers a node's sequential children is near 2^31.
     CounterNearLimit = "counter-near-limit",
         "only a new node gets a new counter. Stop its clients, delete the node with everything \
@@ -239,4 +239,20 @@ codes! {
     ClockAhead = "clock-ahead",
         "set the clocks of this host and of every member right. The age of the data is that of \
          the last transaction that is not stamped in the future";
+}
+
+impl Code {
+    /// Whether no change to the snapshots and logs can help with it.
+    pub fn is_beyond_repair(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            AccessDenied
+                | ConfigInvalid
+                | FileUnreadable
+                | MyidWrong
+                | OverLimit
+                | RestoreUnfinished
+        )
+    }
 }

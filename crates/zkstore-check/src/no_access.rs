@@ -12,6 +12,13 @@ pub(crate) fn of_server(_: &Layout, named: Option<&str>) -> Result<Vec<Finding>,
     }
 }
 
+pub(crate) fn beside_the_data(
+    layout: &Layout,
+    named: Option<&str>,
+) -> Result<Option<Finding>, Error> {
+    of_server(layout, named).map(|_| None)
+}
+
 pub(crate) fn of_this_user(_: &Layout) -> Option<Finding> {
     None
 }

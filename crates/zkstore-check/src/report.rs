@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use zkstore_format::Zxid;
 use zkstore_tree::{Fingerprint, View};
 
+use crate::options::Settings;
 use crate::{Code, Finding, Measures, Release, Severity, server};
 
 /// All that a [`check`](crate::check) found.
@@ -89,6 +90,29 @@ impl Report {
     pub fn is_ready(&self, options: &crate::Options) -> bool {
         let is_right = |release| self.verdict.start_of(release) == Start::Right;
         self.verdict.starts && (self.is_healthy() || options.judged().into_iter().all(is_right))
+    }
+
+    /// What a server that [is ready](Self::is_ready) may still get wrong, since not all is known.
+    pub fn cautions(&self, options: &crate::Options) -> Vec<String> {
+        let Settings { storage, extended_types, .. } = options.settings;
+        let caution = |found: &Finding| match found.code {
+            Code::Unproven | Code::MyidWrong if found.severity == Severity::Warning => {
+                Some(found.message.clone())
+            }
+            Code::TtlNodes if extended_types.is_none() => Some(format!(
+                "{}. The server deletes them unless it has -Dzookeeper.extendedTypesEnabled=true",
+                found.message
+            )),
+            Code::SnapshotTrailer if storage.digest.is_none() => Some(
+                "a snapshot was written with digests off. The server misreads it unless it has \
+                 -Dzookeeper.digest.enabled=false"
+                    .into(),
+            ),
+            _ => None,
+        };
+        let mut cautions = Vec::from_iter(self.findings.iter().filter_map(caution));
+        cautions.dedup();
+        cautions
     }
 
     /// How many findings have this severity.

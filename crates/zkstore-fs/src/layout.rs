@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::identity::is_same_folder;
 use crate::listing::list_folder;
 use crate::{DataFile, Error, Listing};
 
@@ -46,7 +46,7 @@ impl Layout {
     /// The same, but it also lists the files that are [in the wrong folder](Self::misplaced), unless the
     /// right one has a file of that name.
     #[must_use]
-    pub fn however_mixed(self) -> Layout {
+    pub fn including_misplaced(self) -> Layout {
         Layout { takes_mixed: true, ..self }
     }
 
@@ -78,19 +78,20 @@ impl Layout {
         [self.snapshot_dir()].into_iter().chain(self.is_split().then(|| self.log_dir()))
     }
 
-    /// The `myid` file of an ensemble member, if there is one.
-    pub fn myid(&self) -> Option<PathBuf> {
-        let data_dir =
-            self.snapshot_dir.parent().filter(|_| self.snapshot_dir.ends_with(Self::VERSION_DIR));
-        data_dir.map(|dir| dir.join("myid")).filter(|path| path.is_file())
+    /// Where a server looks for its `myid`.
+    pub fn myid_path(&self) -> PathBuf {
+        self.snapshot_dir.with_file_name("myid")
     }
 
-    /// Whether the logs have a folder of their own, however the two are spelled or linked.
+    /// The `myid` file of an ensemble member, if there is one.
+    pub fn myid(&self) -> Option<PathBuf> {
+        Some(self.myid_path())
+            .filter(|path| self.snapshot_dir.ends_with(Self::VERSION_DIR) && path.is_file())
+    }
+
+    /// Whether the logs have a folder of their own, however the two are spelled, linked or mounted.
     pub fn is_split(&self) -> bool {
-        match (fs::canonicalize(&self.snapshot_dir), fs::canonicalize(&self.log_dir)) {
-            (Ok(snapshots), Ok(logs)) => snapshots != logs,
-            _ => self.snapshot_dir != self.log_dir,
-        }
+        !is_same_folder(&self.snapshot_dir, &self.log_dir)
     }
 
     /// Lists the data files. Like ZooKeeper, it refuses split folders that hold each other's kind.

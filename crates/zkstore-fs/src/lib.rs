@@ -31,6 +31,7 @@ mod epochs;
 mod error;
 #[cfg(feature = "gzip")]
 mod gzip;
+mod identity;
 mod input;
 mod layout;
 mod listing;
@@ -80,6 +81,6 @@ pub use small_file::{first_line, read_start};
 pub use space::{on_one_disk, on_one_mount, space_held};
 pub use staging::Staging;
 pub use swap::Swap;
-pub use sys::free_space;
+pub use sys::{free_space, is_read_only};
 pub use temp_folder::TempFolder;
 pub use zkstore_format::{self as format, Zxid};

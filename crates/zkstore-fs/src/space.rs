@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::path::Path;
 
-use crate::ownership::identity;
+use crate::identity::identity;
 
 /// The bytes that deleting a file frees. Sparse padding takes none, and nor does a file that has
 /// another hard link.

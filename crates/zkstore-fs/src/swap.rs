@@ -46,6 +46,17 @@ impl Swap {
         Some(Swap { number, ..swap })
     }
 
+    /// A folder that cannot be renamed, since it is a mount of its own or lies in the other.
+    pub fn fixed_folder(&self) -> Option<&Path> {
+        let is_fixed = |folder: &&PathBuf| {
+            let [own, above] = [folder, parent_of(folder)].map(crate::sys::mount_of);
+            let is_inside = |other: &PathBuf| other != *folder && folder.starts_with(other);
+            own.zip(above).is_some_and(|(own, above)| own != above)
+                || self.folders.iter().any(is_inside)
+        };
+        self.folders.iter().find(is_fixed).map(PathBuf::as_path)
+    }
+
     /// Where the new `dataDir` is written first.
     pub fn incoming(&self) -> PathBuf {
         self.folders[0].with_file_name(format!("{INCOMING_PREFIX}{}", self.number))

@@ -114,8 +114,8 @@ pub enum Error {
     NeedsLoss {
         /// The gravest reason.
         finding: Box<Finding>,
-        /// Whether it is a member of an ensemble, which can copy the tree from its leader.
-        is_member: bool,
+        /// Whether it has another voter beside it, and so can copy the tree from a leader.
+        can_resync: bool,
         /// Whether it has any log. If not, its `dataLogDir` may only be out of reach.
         has_logs: bool,
         /// Why peers did not help.
@@ -152,8 +152,25 @@ pub enum Error {
         /// The numbers of the `server.N` lines.
         ids: Vec<i64>,
     },
+    /// The server's folder is on a mount that takes no write.
+    #[error("the server is not ready: {} is mounted read-only", Printable::path(folder))]
+    ReadOnly {
+        /// That folder.
+        folder: PathBuf,
+    },
+    /// The server's folder is a mount of its own, or lies in its other folder. Nothing was changed.
+    #[error(
+        "{} cannot be moved aside, since it is a mount of its own or lies in the other version-2",
+        Printable::path(folder)
+    )]
+    FixedFolder {
+        /// That folder.
+        folder: PathBuf,
+    },
     /// Only a member of an ensemble can get its data back from others. Nothing was changed.
-    #[error("this server is standalone, so it has no leader to copy the tree from")]
+    #[error(
+        "this server is standalone or the only voter, so it has no leader to copy the tree from"
+    )]
     Standalone,
 }
 

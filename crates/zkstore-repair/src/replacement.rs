@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use zkstore_check::{Epochs, Preflight, check};
 use zkstore_config::read_myid;
+use zkstore_format::Zxid;
 use zkstore_fs::{AtomicFile, Destination, Disk, EpochFile, Layout, Ownership, Swap, Takeover};
 use zkstore_restore::rewrite::{Rewrite, Written};
 
@@ -45,7 +46,8 @@ impl<'s> Replacement<'s> {
     fn of(server: &'s Preflight, myid: Option<i64>, options: &StartOptions) -> Result<Self, Error> {
         let (config, options) =
             (server.config(), options.server(options.server.configured(server.config())));
-        let layout = config.own_layout().map(|layout| layout.before_first_start().however_mixed());
+        let layout =
+            config.own_layout().map(|layout| layout.before_first_start().including_misplaced());
         let own = layout.as_ref().ok().and_then(myid_in);
         if let Some(report) = server.refusal(myid.or(own), &options.server) {
             return Err(Error::not_ready(&report));
@@ -53,7 +55,14 @@ impl<'s> Replacement<'s> {
         if let Some(mistake) = config.misread_folder() {
             return Err(Error::Config(mistake.into()));
         }
-        Ok(Replacement { server, layout: layout?, options, new_myid: myid.filter(|_| myid != own) })
+        let layout = layout?;
+        if let Some(folder) = Swap::new(&layout).fixed_folder() {
+            return Err(Error::FixedFolder { folder: folder.to_owned() });
+        }
+        if let Some(finding) = server.denial(&layout)? {
+            return Err(Error::NotReady { finding: finding.into() });
+        }
+        Ok(Replacement { server, layout, options, new_myid: myid.filter(|_| myid != own) })
     }
 
     /// The server's folders.
@@ -71,6 +80,19 @@ impl<'s> Replacement<'s> {
         self.new_myid
     }
 
+    /// Whether it is known which user must get the files. If not, they go to the owner of their source.
+    pub fn knows_user(&self) -> bool {
+        self.server.knows_user(&self.layout)
+    }
+
+    /// The epoch that this member has promised to follow, if that is later than the epoch of the new
+    /// state at `zxid`. It keeps that promise, and so cannot join a leader who was elected without it.
+    pub fn later_epoch(&self, zxid: Zxid) -> Option<u32> {
+        let epochs = Epochs::read(&self.layout);
+        let promised = EpochFile::BOTH.into_iter().filter_map(|file| epochs.get(file)).max();
+        promised.filter(|&epoch| epoch > zxid.epoch() && !self.options.server.is_standalone())
+    }
+
     /// Brings back the old data if an earlier replacement was interrupted. Call it before a state is
     /// restored from that data.
     pub fn take_back_unfinished(&self, disk: &dyn Disk) -> Result<(), Error> {
@@ -84,6 +106,7 @@ impl<'s> Replacement<'s> {
     pub fn install(&self, disk: &dyn Disk, mut state: Rewrite<'_>) -> Result<Written, Error> {
         self.take_back_unfinished(disk)?;
         let ownership = self.server.ownership(&self.layout, state.format.ownership)?;
+        let ownership = ownership.within(Ownership::of_layout(&self.layout));
         state.format = self.options.server.readable(state.format);
         state.format.ownership = ownership;
         state.settle()?;
@@ -99,14 +122,16 @@ impl<'s> Replacement<'s> {
         {
             return swap.discard_incoming().map_err(Error::from).and(Err(error));
         }
-        swap.put_in_place(disk, ownership)?;
+        // If that fails too, the next run takes it back.
+        swap.put_in_place(disk, ownership).inspect_err(|_| drop(swap.take_back(disk)))?;
         written.snapshot =
             self.layout.snapshot_dir().join(written.snapshot.file_name().unwrap_or_default());
         Ok(written)
     }
 
     fn may_be_emptied(&self) -> Result<(), Error> {
-        if self.options.server.is_standalone() { Err(Error::Standalone) } else { Ok(()) }
+        let has_leader = has_other_voter(self.server, &self.layout, &self.options);
+        if has_leader { Ok(()) } else { Err(Error::Standalone) }
     }
 
     /// Leaves a member with no data, so that it copies the tree from its leader. That loses nothing only
@@ -148,10 +173,22 @@ impl<'s> Replacement<'s> {
         }
         let Some(id) = self.new_myid else { return Ok(()) };
         // Debian's is a link to a file beside the zoo.cfg.
-        let myid = self.layout.snapshot_dir().with_file_name("myid");
+        let myid = self.layout.myid_path();
         let myid = myid.canonicalize().unwrap_or(myid);
         let ownership = if myid.exists() { Ownership::of_file(&myid) } else { ownership };
         Ok(AtomicFile::put(disk, &myid, ownership, format!("{id}\n").as_bytes())?)
+    }
+}
+
+/// Whether the server with this `layout` can have a leader other than itself.
+pub(crate) fn has_other_voter(server: &Preflight, layout: &Layout, options: &StartOptions) -> bool {
+    let Ok(Some(ensemble)) = server.config().ensemble(options.server.judged()[0]) else {
+        return false;
+    };
+    let voters = Vec::from_iter(ensemble.servers.iter().filter(|server| !server.is_observer));
+    match voters[..] {
+        [only] => myid_in(layout).is_some_and(|own| own != only.id),
+        _ => !voters.is_empty(),
     }
 }
 

@@ -29,12 +29,13 @@ type Trial = fn(&Tools, &SmallDisk, &DataDir) -> Result<()>;
 
 pub(crate) fn check(tools: &Tools, tally: &mut Tally) -> Result<()> {
     let is_root = process::stdout_of(Command::new("id").arg("-u"))?.trim() == "0";
-    let trials: [(&str, Trial); 6] = [
+    let trials: [(&str, Trial); 7] = [
         ("repair", repair),
         ("compact", compact),
         ("compact with no room", compact_with_no_room),
         ("prestart", prestart),
         ("prestart of damage", prestart_of_damage),
+        ("prestart of logs that must move there", prestart_of_misplaced_logs),
         ("prestart with no room", prestart_with_no_room),
     ];
     for (system, flag, mount) in MOUNTS.into_iter().take(if is_root { 2 } else { 1 }) {
@@ -131,6 +132,24 @@ fn prestart_of_damage(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<
     flip_bit(&dir.logs()?.pop().context("no log")?.path, 55, 2);
     disk.fill()?;
     process::stdout_of(&mut prestart_on(tools, disk, dir)?).map(drop)
+}
+
+/// The new log disk has room only for the logs that the latest state needs.
+fn prestart_of_misplaced_logs(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {
+    let mixed = dir.scratch_copy()?;
+    let split = DataDir { data: mixed.dir.data.clone(), log: disk.path.join("wal") };
+    let (config, logs) = (disk.outside().join("zoo.cfg"), mixed.dir.logs()?);
+    let folders = format!("dataDir={}\ndataLogDir={}", split.data.display(), split.log.display());
+    fs::write(&config, folders)?;
+    // So large an old log is of no use, and cannot be moved.
+    fs::write(&logs[0].path, vec![1; 1 << 20])?;
+    let filler = disk.fill()?;
+    filler.set_len(filler.metadata()?.len() - (512 << 10))?;
+    filler.sync_all()?;
+    process::stdout_of(
+        Command::new(tools.zkstore.path()).arg("prestart").arg(config).arg("--apply"),
+    )?;
+    has_true_state(tools, &split)
 }
 
 fn prestart_with_no_room(tools: &Tools, disk: &SmallDisk, dir: &DataDir) -> Result<()> {

@@ -94,6 +94,16 @@ impl Preflight {
         (!report.verdict.starts && self.config.solr_data().is_none()).then_some(report)
     }
 
+    /// What would keep the server's user from any data in `layout`, even from new files of its own.
+    pub fn denial(&self, layout: &Layout) -> Result<Option<Finding>, Error> {
+        access::beside_the_data(layout, self.user.as_deref())
+    }
+
+    /// Whether anything says which user the server with this `layout` runs as.
+    pub fn knows_user(&self, layout: &Layout) -> bool {
+        access::future_owner(layout, self.user.as_deref()).is_ok_and(|owner| owner.is_some())
+    }
+
     /// Makes `of_source` fit for files that this server must use in `layout`. If no user was named and
     /// nothing there shows one, it is the user `zookeeper`, if this host has that user.
     pub fn ownership(&self, layout: &Layout, of_source: Ownership) -> Result<Ownership, Error> {

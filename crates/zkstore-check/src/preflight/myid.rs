@@ -1,6 +1,6 @@
 //! What is wrong with the `myid`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zkstore_config::{Error, Release, ZooCfg, read_myid};
 use zkstore_fs::Layout;
@@ -23,7 +23,7 @@ impl Myid {
             Ok((data_dir, _)) if data_dir.is_absolute() && !data_dir.exists() => {
                 data_dir.join("myid")
             }
-            _ => layout.snapshot_dir().with_file_name("myid"),
+            _ => layout.myid_path(),
         };
         Myid { content: path.is_file().then(|| read_myid(&path)), path }
     }
@@ -37,8 +37,19 @@ impl Myid {
         let ids = Vec::from_iter(config.servers(release).ok()?.iter().map(|server| server.id));
         let wrong = |message: &str| Finding::new(Severity::Error, Code::MyidWrong, message);
         let finding = match self.content.clone() {
-            None if is_member => wrong("it is missing, and a member of an ensemble needs it")
-                .server_says("myid file is missing"),
+            None if is_member => {
+                let is_among_logs = |logs: &Path| logs.join("myid").is_file();
+                let message = match config
+                    .folders()
+                    .is_ok_and(|(_, logs)| logs.is_some_and(is_among_logs))
+                {
+                    true => {
+                        "it is missing, but the dataLogDir has one, so dataDir and dataLogDir may be swapped"
+                    }
+                    false => "it is missing, and a member of an ensemble needs it",
+                };
+                wrong(message).server_says("myid file is missing")
+            }
             // From 3.5.1 on, a lone server reads the file too.
             Some(Err(_)) if !is_member && release < Release::new(3, 5, 1) => return None,
             Some(Err(Error::BadValue { mistake })) => Finding::of_mistake(Code::MyidWrong, mistake),
@@ -53,7 +64,7 @@ impl Myid {
             }
             Some(Ok(id)) if id != USUAL_ID => {
                 let message = format!(
-                    "it holds {id}, but there is no line server.{id}, so the server runs alone"
+                    "myid holds {id}, but there is no line server.{id}, so the server runs alone"
                 );
                 Finding { severity: Severity::Warning, ..wrong(&message) }
             }

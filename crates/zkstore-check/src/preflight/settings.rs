@@ -4,7 +4,7 @@ use std::path::Path;
 
 use zkstore_config::{Mistake, Release, Scope, ZooCfg};
 use zkstore_format::Printable;
-use zkstore_fs::{Layout, Lock};
+use zkstore_fs::{Layout, Lock, parent_of};
 
 use super::myid::Myid;
 use crate::server::SNAPSHOTS_AMONG_LOGS;
@@ -65,6 +65,11 @@ fn unusable_folders(config: &ZooCfg, layout: &Layout, release: Release) -> Optio
             finding.at(dir, None).server_says("automatic data directory creation is disabled"),
         );
     }
+    if let Some(dir) = layout.folders().find_map(given_too_deep) {
+        let message = "the server makes its own version-2 in this folder, and misses the files \
+                       that are here. Give it the folder above";
+        return Some(error(Code::ConfigInvalid, message).at(dir, None));
+    }
     // A server compares the two paths as text.
     let is_spelled_twice =
         config.folders().is_ok_and(|(data, logs)| logs.is_some_and(|logs| logs != data));
@@ -77,4 +82,13 @@ fn unusable_folders(config: &ZooCfg, layout: &Layout, release: Release) -> Optio
                 .at(config.path(), None)
                 .server_says(SNAPSHOTS_AMONG_LOGS)
         })
+}
+
+/// The `dataDir` or `dataLogDir` of a `folder` with no data, if that is itself a `version-2` with some.
+fn given_too_deep(folder: &Path) -> Option<&Path> {
+    let has_data = |folder: &Path| {
+        Layout::new(parent_of(folder), None).list().is_ok_and(|files| !files.is_empty())
+    };
+    let given = parent_of(folder);
+    (given.ends_with(Layout::VERSION_DIR) && has_data(given) && !has_data(folder)).then_some(given)
 }

@@ -234,7 +234,12 @@ fn of_repair(error: &repair::Error) -> Advice {
         }
         Fs(cause) => of_fs(cause),
         Restore(cause) => of_restore(cause),
-        Config(config::Error::NoFolder { .. }) => trouble("correct the configuration"),
+        Config(config::Error::NoFolder { .. }) => {
+            trouble("create the folder if this host is new, or else correct the configuration")
+        }
+        FixedFolder { .. } => {
+            trouble("nothing was changed; mount or name the folder above it instead")
+        }
         Config(cause) => of_config(cause),
         Check(cause) => of_check(cause),
         Retention(cause) => of_retention(cause),

@@ -15,12 +15,9 @@ pub(crate) struct Access {
     pub(crate) mode: u32,
 }
 
-/// Names a file or folder, whatever path or mount it is seen through.
-pub(crate) type Identity = (u64, u64);
-
 impl Access {
     pub(crate) fn of(path: &Path) -> Option<Access> {
-        let (mut access, _) = describe(&fs::metadata(path).ok()?)?;
+        let mut access = describe(&fs::metadata(path).ok()?)?;
         // With an access control list, these bits say only what the most favoured user may do.
         if crate::sys::has_access_list(path) {
             access.mode = access.without_group_rights();
@@ -59,10 +56,12 @@ impl Access {
     #[cfg(unix)]
     pub(crate) fn give(self, path: &Path) -> Option<()> {
         use std::os::unix::fs::{PermissionsExt, fchown};
+
+        use crate::identity::identity_of;
         // The folder may be another user's already, so a link in it must not be followed.
-        let (_, wanted) = describe(&path.symlink_metadata().ok().filter(|it| !it.is_symlink())?)?;
+        let wanted = identity_of(&path.symlink_metadata().ok().filter(|it| !it.is_symlink())?)?;
         let file = fs::File::open(path).ok()?;
-        describe(&file.metadata().ok()?).filter(|&(_, found)| found == wanted)?;
+        identity_of(&file.metadata().ok()?).filter(|&found| found == wanted)?;
 
         let has_group = fchown(&file, Some(self.user), Some(self.group))
             .or_else(|_| fchown(&file, None, Some(self.group)))
@@ -78,19 +77,13 @@ impl Access {
     }
 }
 
-pub(crate) fn identity(path: &Path) -> Option<Identity> {
-    Some(describe(&fs::metadata(path).ok()?)?.1)
-}
-
 #[cfg(unix)]
-fn describe(metadata: &Metadata) -> Option<(Access, Identity)> {
+fn describe(metadata: &Metadata) -> Option<Access> {
     use std::os::unix::fs::MetadataExt;
-    let access =
-        Access { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() & 0o3777 };
-    Some((access, (metadata.dev(), metadata.ino())))
+    Some(Access { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() & 0o3777 })
 }
 
 #[cfg(not(unix))]
-fn describe(_: &Metadata) -> Option<(Access, Identity)> {
+fn describe(_: &Metadata) -> Option<Access> {
     None
 }

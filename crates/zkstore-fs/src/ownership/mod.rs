@@ -5,11 +5,11 @@ mod access;
 use std::path::Path;
 
 use crate::disk::parent_of;
+use crate::identity::{Identity, identity};
 use crate::listing::list_folder;
 use crate::temp_name::is_in_temp_folder;
 use crate::{Disk, Error, Layout, Listing};
 use access::{Access, OWNER};
-pub(crate) use access::{Identity, identity};
 
 const ROOT: u32 = 0;
 
@@ -88,6 +88,20 @@ impl Ownership {
             in_place: None,
             has_no_real_owner: false,
         }))
+    }
+
+    /// The same, without the rights that `other` lacks.
+    #[must_use]
+    pub fn within(self, other: Ownership) -> Ownership {
+        let Some((own, other)) = self.0.zip(other.0) else { return self };
+        let narrow = |own: Access, other: Access| {
+            let is_same_group = own.group == other.group;
+            own.masked(
+                OWNER | if is_same_group { other.mode } else { other.without_group_rights() },
+            )
+        };
+        let (file, dir) = (narrow(own.file, other.file), narrow(own.dir, other.dir));
+        Ownership(Some(Source { file, dir, in_place: None, ..own }))
     }
 
     /// The same for files, and for directories the files' owner, for a source such as a lone file

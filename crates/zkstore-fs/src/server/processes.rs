@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use zkstore_format::Printable;
 
 use super::Activity;
-use crate::ownership::{Identity, identity};
+use crate::identity::{Identity, identity};
 use crate::{Layout, read_start};
 
 const MAIN_CLASSES: [&[u8]; 2] = [b".QuorumPeerMain", b".ZooKeeperServerMain"];

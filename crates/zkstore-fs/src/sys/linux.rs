@@ -141,7 +141,15 @@ pub(crate) fn start_writeback(file: &File, offset: u64, len: u64) {
 /// The bytes that an ordinary user can still write in the file system of `path`, if that is known.
 pub fn free_space(path: &Path) -> Option<u64> {
     let system = rustix::fs::statvfs(path).ok()?;
-    Some(system.f_bavail.saturating_mul(system.f_frsize))
+    // With hardly an inode left, no server can use its blocks.
+    let has_inodes = system.f_files == 0 || system.f_favail >= 4;
+    Some(if has_inodes { system.f_bavail.saturating_mul(system.f_frsize) } else { 0 })
+}
+
+/// Whether `path` is known to be on a mount that takes no write.
+pub fn is_read_only(path: &Path) -> bool {
+    use rustix::fs::{StatVfsMountFlags, statvfs};
+    statvfs(path).is_ok_and(|system| system.f_flag.contains(StatVfsMountFlags::RDONLY))
 }
 
 /// The device, and the mount's id, which is 0 before Linux 5.8. Two mounts of one device refuse a rename.

@@ -9,5 +9,5 @@ mod guard;
 
 #[cfg(target_os = "linux")]
 pub(crate) use guard::Guard;
-pub use platform::free_space;
 pub(crate) use platform::*;
+pub use platform::{free_space, is_read_only};

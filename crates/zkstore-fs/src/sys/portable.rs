@@ -61,6 +61,11 @@ pub fn free_space(_: &std::path::Path) -> Option<u64> {
     None
 }
 
+/// Whether `path` is known to be on a mount that takes no write.
+pub fn is_read_only(_: &std::path::Path) -> bool {
+    false
+}
+
 pub(crate) fn mount_of(_: &std::path::Path) -> Option<u64> {
     None
 }

@@ -10,26 +10,18 @@ mod spare_files;
 use std::cell::LazyCell;
 
 use zkstore_check::{Code, Finding, Preflight, Report, Severity};
-use zkstore_fs::{Disk, Layout, Ownership};
+use zkstore_config::Scope;
+use zkstore_fs::{Disk, Layout, Ownership, is_read_only};
 use zkstore_restore::Source;
 
+use crate::replacement::has_other_voter;
 use crate::{Error, Plan, RepairOptions, StartOptions, Step};
 use moves::Moves;
-use room::Room;
+use room::{Room, existing};
 use spare_files::SpareFiles;
 
 /// Each round moves, deletes or repairs. Most rounds go to finding how much room a repair needs.
 const MOST_ROUNDS: usize = 32;
-
-/// No change to the data helps with these.
-const NOT_OF_THE_DATA: [Code; 6] = [
-    Code::AccessDenied,
-    Code::ConfigInvalid,
-    Code::FileUnreadable,
-    Code::MyidWrong,
-    Code::OverLimit,
-    Code::RestoreUnfinished,
-];
 
 type Peers<'p> = LazyCell<Vec<Source>, Box<dyn FnOnce() -> Vec<Source> + 'p>>;
 
@@ -63,8 +55,8 @@ pub struct Prestart<'p> {
 #[derive(Debug)]
 struct Work {
     report: Report,
-    moves: Moves,
     spare: Option<SpareFiles>,
+    moves: Moves,
     repair: Option<Plan>,
 }
 
@@ -81,7 +73,14 @@ impl<'p> Prestart<'p> {
         let layout = server.config().own_layout().map_err(|error| {
             server.refusal(None, &options.server).as_ref().map_or(error.into(), Error::not_ready)
         })?;
-        let layout = layout.before_first_start().however_mixed().trusting_log_dir();
+        let mut layout = layout.before_first_start().including_misplaced();
+        // After a slip in the key of a folder, the logs may well be somewhere else.
+        if server.config().warnings(Scope::Folders).next().is_none() {
+            layout = layout.trusting_log_dir();
+        }
+        if let Some(folder) = layout.folders().find(|folder| is_read_only(existing(folder))) {
+            return Err(Error::ReadOnly { folder: folder.to_owned() });
+        }
         let peers: Peers<'p> = LazyCell::new(Box::new(peers));
         let work = Work::find(server, &layout, &options, &peers)?;
         Ok(Prestart { server, layout, options, peers, work })
@@ -91,7 +90,7 @@ impl<'p> Prestart<'p> {
     pub fn steps(&self) -> Vec<Step> {
         let Work { moves, spare, repair, .. } = &self.work;
         let repair = repair.iter().flat_map(Plan::steps).cloned();
-        moves.steps().chain(spare.iter().flat_map(SpareFiles::steps)).chain(repair).collect()
+        spare.iter().flat_map(SpareFiles::steps).chain(moves.steps()).chain(repair).collect()
     }
 
     /// What a check found before any step.
@@ -110,7 +109,7 @@ impl<'p> Prestart<'p> {
             }
             let ownership = Ownership::of_layout(&layout);
             layout.folders().try_for_each(|folder| ownership.create_dirs(disk, folder))?;
-            if !moves.is_empty() {
+            if spare.is_none() && !moves.is_empty() {
                 moves.apply(disk, &layout, options.server_stopped, &mut done)?;
             } else if let Some(repair) = repair.filter(|_| spare.is_none()) {
                 match repair.apply(disk) {
@@ -139,20 +138,27 @@ impl Work {
         let report = server.check(layout, &options.server)?;
         let is_new = Preflight::is_new(layout, &options.server);
         // A container writes the myid of a new volume as it starts, which is after its init containers.
-        let may_come = |found: &Finding| found.code == Code::MyidWrong && layout.myid().is_none();
+        let is_awaited_myid =
+            |found: &Finding| found.code == Code::MyidWrong && layout.myid().is_none();
         let is_final = |found: &&Finding| {
-            if is_new { !may_come(found) } else { NOT_OF_THE_DATA.contains(&found.code) }
+            if is_new { !is_awaited_myid(found) } else { found.code.is_beyond_repair() }
         };
         if let Some(finding) = report.errors().find(is_final) {
             return Err(Error::NotReady { finding: finding.clone().into() });
         }
         let moves = Moves::plan(layout)?;
         let repair = match !is_new && may_need_repair(&report, layout) {
-            true => plan_repair(&report, layout, options, peers),
+            true => plan_repair(server, &report, layout, options, peers),
             false => Ok(None),
         };
         let (spare, repair) = match repair {
-            repair if !moves.is_empty() => (None, repair?),
+            repair if !moves.is_empty() => {
+                let room = Room::of(layout, &report).after_moves(moves.pairs());
+                let spare = room
+                    .lack()
+                    .and_then(|_| SpareFiles::choose(layout, &report, room.clone(), options).ok());
+                (spare.flatten(), repair?)
+            }
             // A repair is rehearsed in the temporary folder, which may be on the server's own disk.
             Err(error) => (Some(room_for(error, layout, &report, options)?), None),
             Ok(repair) => {
@@ -188,6 +194,7 @@ fn may_need_repair(report: &Report, layout: &Layout) -> bool {
 
 /// The repair that loses nothing and makes the server ready. There is none if it is ready without one.
 fn plan_repair(
+    preflight: &Preflight,
     report: &Report,
     layout: &Layout,
     options: &StartOptions,
@@ -215,7 +222,7 @@ fn plan_repair(
         _ if report.is_ready(&server) => Ok(None),
         Some(finding) if plan.permitted().is_err() => Err(Error::NeedsLoss {
             finding: finding.clone().into(),
-            is_member: !server.is_standalone(),
+            can_resync: has_other_voter(preflight, layout, options),
             has_logs: !layout.list()?.logs.is_empty(),
             refused_peers: plan.refused_peers().to_vec(),
         }),

@@ -28,6 +28,10 @@ impl Moves {
         self.0.is_empty()
     }
 
+    pub(super) fn pairs(&self) -> &[(PathBuf, PathBuf)] {
+        &self.0
+    }
+
     pub(super) fn steps(&self) -> impl Iterator<Item = Step> {
         let why = |to: &Path| format!("it belongs in {}", Printable::path(parent_of(to)));
         self.0.iter().map(move |(from, to)| Step::new(Action::Move, from, why(to)))
@@ -43,8 +47,8 @@ impl Moves {
         let takeover = Takeover::begin(layout, server_stopped)?;
         for ((from, to), step) in self.0.iter().zip(self.steps()) {
             takeover.check_before_changing(from)?;
-            // A link may be relative.
-            if on_one_mount(parent_of(from), parent_of(to)) && !from.is_symlink() {
+            // A link may be relative, and a rename onto another link of the same file does nothing.
+            if on_one_mount(parent_of(from), parent_of(to)) && !from.is_symlink() && !to.exists() {
                 disk.move_durably(from, to)?;
             } else {
                 copy(disk, from, to, Ownership::of_file(from))?;

@@ -1,5 +1,6 @@
 //! How much free space a server needs, and how much it has.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use zkstore_check::Report;
@@ -20,6 +21,8 @@ const RECENT: usize = 3;
 #[derive(Debug, Clone)]
 pub(super) struct Room {
     disks: Vec<DiskRoom>,
+    /// The files that count on the disk that they will be moved to.
+    moved: BTreeMap<PathBuf, usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -57,7 +60,22 @@ impl Room {
                 true => vec![disk(snapshot_dir, snapshot, log)],
                 false => vec![disk(snapshot_dir, snapshot, 0), disk(log_dir, 0, log)],
             };
-        Room { disks }
+        Room { disks, moved: BTreeMap::new() }
+    }
+
+    /// Counts each file on the disk that it will be moved to.
+    pub(super) fn after_moves(mut self, moves: &[(PathBuf, PathBuf)]) -> Room {
+        for (from, to) in moves {
+            let (source, target) = (self.disk_of(from), self.disk_of(to));
+            if source != target {
+                let bytes = SizedFile::of(from.clone()).bytes;
+                self.disks[source].free = self.disks[source].free.saturating_add(bytes);
+                self.disks[target].least += bytes;
+                self.disks[target].wanted += bytes;
+                self.moved.insert(from.clone(), target);
+            }
+        }
+        self
     }
 
     /// Wants twice the room on the disk where some work has failed for lack of it, if that is the server's.
@@ -96,7 +114,8 @@ impl Room {
     }
 
     fn disk_of(&self, file: &Path) -> usize {
-        self.disks.iter().position(|disk| disk.folder == parent_of(file)).unwrap_or(0)
+        let present = || self.disks.iter().position(|disk| disk.folder == parent_of(file));
+        self.moved.get(file).copied().or_else(present).unwrap_or(0)
     }
 }
 
@@ -105,6 +124,6 @@ fn largest_recent(files: &[DataFile]) -> u64 {
     recent.map(|file| SizedFile::of(file.path.clone()).bytes).max().unwrap_or(0)
 }
 
-fn existing(folder: &Path) -> &Path {
+pub(super) fn existing(folder: &Path) -> &Path {
     folder.ancestors().find(|dir| dir.exists()).unwrap_or(folder)
 }

@@ -1,8 +1,9 @@
+use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use zkstore::check::{Code, Report, Severity};
+use zkstore::check::Report;
 use zkstore::format::Printable;
 use zkstore::fs::{self, RealDisk};
 use zkstore::repair::{self, Error, StartOptions, Step};
@@ -76,19 +77,18 @@ impl Prestart {
             plan.steps().iter().for_each(&mut print);
             plan.report().clone()
         };
+        if self.apply || steps == 0 {
+            report
+                .cautions(&self.server.options().configured(server.config()))
+                .iter()
+                .for_each(say::warning);
+        }
         let _ = self.print_result(&report, steps, out).and_then(|()| out.flush());
         Ok(Exit::Done)
     }
 
     fn print_result(&self, report: &Report, steps: usize, out: &mut Output) -> Result<()> {
         let (is_ready, state) = (self.apply || steps == 0, report.verdict.state);
-        let doubt = report
-            .findings
-            .iter()
-            .find(|found| found.code == Code::Unproven && found.severity > Severity::Note);
-        if let Some(doubt) = doubt.filter(|_| is_ready) {
-            say::warning(&doubt.message);
-        }
         if out.json {
             return out.object("prestart", |line| {
                 line.boolean("ready", is_ready).number("steps", steps);
@@ -132,7 +132,7 @@ impl Prestart {
             Error::NeedsLoss { has_logs: false, .. } => {
                 format!("make sure that the dataLogDir is set, and is mounted. If the logs are really gone, {plan}")
             }
-            Error::NeedsLoss { is_member: true, .. } => format!(
+            Error::NeedsLoss { can_resync: true, .. } => format!(
                 "if more than half of the members serve clients, run `zkstore repair {config} --resync --apply`, \
                  which loses nothing. Otherwise give another member's data or an archive as --peer. {plan}"
             ),
@@ -150,7 +150,14 @@ impl Prestart {
                 quoted(other)
             ),
             _ if error.fs_cause().is_some_and(fs::Error::is_disk_full) => {
-                "a repair needs room beside the data, and in TMPDIR. Enlarge that disk, or move other files off it".into()
+                "enlarge that disk, or move other files off it. A repair needs room in TMPDIR too".into()
+            }
+            _ if matches!(error.fs_cause(), Some(fs::Error::Io { path, .. }) if *path == env::temp_dir()) => {
+                "a repair is rehearsed in a temporary folder, so set TMPDIR to one that can be written".into()
+            }
+            Error::ReadOnly { .. } => "mount it for writing. After a disk error, run fsck first".into(),
+            Error::Config(zkstore::config::Error::NoFolder { .. }) => {
+                "create the folder if this host is new, or else correct the configuration".into()
             }
             Error::Config(zkstore::config::Error::Fs(_)) => return None,
             Error::Config(_) => "correct the configuration".into(),

@@ -44,17 +44,29 @@ pub(super) struct Replaced {
     folder: PathBuf,
     old: Vec<(PathBuf, PathBuf)>,
     myid: Option<i64>,
+    later_epoch: Option<u32>,
+    knows_user: bool,
 }
 
 impl Replaced {
-    pub(super) fn by(replacement: &Replacement<'_>, is_applied: bool) -> Replaced {
+    pub(super) fn by(replacement: &Replacement<'_>, state: &View, is_applied: bool) -> Replaced {
         let folder = replacement.layout().snapshot_dir().to_owned();
         Replaced {
             is_applied,
             folder,
             old: replacement.old_folders(),
             myid: replacement.new_myid(),
+            later_epoch: replacement.later_epoch(state.zxid()),
+            knows_user: replacement.knows_user(),
         }
+    }
+
+    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+        let epoch = self.later_epoch.map(|epoch| {
+            format!("this member has accepted epoch {epoch}, so start it before those that have not, or it cannot join them")
+        });
+        let user = "nothing shows the server's user, so the files go to the owner of the source. Name another with --user";
+        epoch.into_iter().chain((!self.knows_user).then(|| user.to_owned()))
     }
 
     pub(super) fn add_keys(&self, line: &mut Object<'_>) {

@@ -135,7 +135,7 @@ impl RewriteArgs {
         rewrite.format.compression = self.compress.unwrap_or_default().into();
         self.trailer.inspect(|trailer| trailer.set(&mut rewrite.format));
         let begins_epoch = rewrite.settle().map_err(reword)?;
-        let replaced = replacement.map(|it| Replaced::by(it, self.into.apply));
+        let replaced = replacement.map(|it| Replaced::by(it, rewrite.tree(), self.into.apply));
         let written = match (&self.out, replacement.filter(|_| self.into.apply)) {
             (Some(out), _) => Some(write_directory(rewrite, &self.for_server.destination(out)?)?),
             (_, Some(replacement)) => {
@@ -149,6 +149,7 @@ impl RewriteArgs {
             remarks.extend(REDACTION_REMARKS.map(String::from));
         } else {
             remarks.extend(begins_epoch.then(|| NEW_EPOCH_ADVICE.to_owned()));
+            remarks.extend(replaced.iter().flat_map(Replaced::remarks));
             if let (Source::Directory(origin), None) = (source, replacement) {
                 remarks.extend(self.for_server.inherited_myid(origin));
             }

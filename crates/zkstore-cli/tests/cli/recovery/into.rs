@@ -29,7 +29,8 @@ fn the_old_data_is_kept_and_the_member_stays_itself() {
 
     zkstore!("restore", source.path(), "--into", config, "--apply")
         .exits(0)
-        .prints("version-2.old-1");
+        .prints("version-2.old-1")
+        .prints("has accepted epoch 9");
     assert!(zkstore!("export", config).says_nothing().json() == expected_state(&fixture("plain")));
     assert!(zkstore!("export", dir.path().join("version-2.old-1")).json() == old);
     assert_eq!([dir.path().join("myid"), dir.file("acceptedEpoch")].map(text_of), ["2", "9"]);
@@ -126,9 +127,42 @@ fn only_a_member_is_emptied_for_a_resync() {
     let dir = Scratch::of_fixture("ensemble/member-1");
     let before = dir.snapshots();
     zkstore!("repair", config(&dir, SOUND), "--resync", "--apply").exits(1).says("standalone");
+    let only_voter = config(&dir, &format!("{SOUND}\nserver.1=a:1:2\nstandaloneEnabled=false"));
+    zkstore!("repair", only_voter, "--resync", "--apply").exits(1).says("the only voter");
     zkstore!("repair", member(&dir, ""), "--resync").exits(0).prints("Nothing was changed");
     assert_eq!(dir.snapshots(), before);
     zkstore!("repair", member(&dir, ""), "--resync", "--apply").exits(0);
     zkstore!("prestart", member(&dir, "")).exits(0).prints("no data yet");
     zkstore!("restore", dir.path().join("version-2.old-1")).exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn private_data_is_replaced_by_private_data() {
+    use std::os::unix::fs::PermissionsExt;
+    let dir = Scratch::copy_of(&sample());
+    let set =
+        |path: PathBuf, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    set(dir.path().into(), 0o755);
+    set(dir.file(""), 0o700);
+    let source = Scratch::of_fixture("plain");
+    set(source.path().into(), 0o755);
+    zkstore!("restore", source.path(), "--into", config(&dir, SOUND), "--apply").exits(0);
+    let mode = |path: PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([dir.file(""), dir.snapshots().remove(0)].map(mode), [0o700, 0o600]);
+
+    set(dir.path().into(), 0o700);
+    zkstore!("restore", sample(), "--into", config(&dir, SOUND), "--user", "4242", "--apply")
+        .exits(1)
+        .says("may not enter");
+}
+
+#[test]
+fn a_folder_that_cannot_be_moved_aside_is_refused_beforehand() {
+    let dir = Scratch::copy_of(&sample());
+    let (config, before) = (config(&dir, "dataLogDir=@/version-2/wal"), dir.contents());
+    zkstore!("restore", fixture("plain"), "--into", config, "--apply")
+        .exits(2)
+        .says("cannot be moved aside");
+    assert!(dir.contents() == before);
 }

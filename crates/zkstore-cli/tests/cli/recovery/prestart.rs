@@ -17,8 +17,10 @@ fn member(dir: &Scratch, lines: &str) -> PathBuf {
 #[track_caller]
 fn is_ready(dir: &Scratch, config: &Path) {
     let before = dir.contents();
-    let run =
-        zkstore!("prestart", config, "--apply", "--peer", "/no/such/peer").exits(0).says_nothing();
+    let with_ttl = "-Dzookeeper.extendedTypesEnabled=true";
+    let run = zkstore!("prestart", config, with_ttl, "--apply", "--peer", "/no/such/peer")
+        .exits(0)
+        .says_nothing();
     assert_eq!(run.stdout.lines().count(), 1, "{run:?}");
     assert!(dir.contents() == before);
 }
@@ -61,6 +63,7 @@ fn a_server_that_has_had_no_client_is_ready_unless_its_log_folder_is_gone() {
     refusal(&dir, &config(&dir, "")).says("is mounted");
     dir.snapshots()[1..].iter().for_each(|file| fs::remove_file(file).unwrap());
     is_ready(&dir, &config(&dir, ""));
+    refusal(&dir, &config(&dir, "datalogDir=@/wal")).says("dataLogDir");
     fs::create_dir(dir.path().join("wal")).unwrap();
     refusal(&dir, &config(&dir, "dataLogDir=@/wal")).says("is mounted");
 }
@@ -100,6 +103,7 @@ fn two_files_of_one_name_need_a_person_unless_they_are_the_same() {
     fs::copy(&dir.logs()[1], &twin).unwrap();
     refusal(&dir, &config).says("is another file");
     fs::copy(dir.file("log.1"), &twin).unwrap();
+    fs::hard_link(&dir.logs()[1], twin.with_file_name(dir.logs()[1].file_name().unwrap())).unwrap();
     zkstore!("prestart", config, "--apply").exits(0);
     has_plain_state(&config);
 }
@@ -197,4 +201,17 @@ fn the_kubernetes_example_has_commands_that_work_in_both_layouts() {
         run("archive");
         run("purge");
     }
+}
+
+#[test]
+fn a_data_dir_that_is_one_level_too_deep_is_no_new_volume() {
+    let dir = Scratch::of_fixture("plain");
+    refusal(&dir, &config(&dir, "dataDir=@/version-2")).says("the folder above");
+}
+
+#[test]
+fn it_warns_of_what_it_had_to_assume() {
+    let dir = Scratch::of_fixture("plain");
+    fs::write(dir.path().join("myid"), "2").unwrap();
+    zkstore!("prestart", config(&dir, "")).exits(0).says("runs alone").says("extendedTypesEnabled");
 }
