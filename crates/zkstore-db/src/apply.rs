@@ -7,9 +7,12 @@ use crate::Error;
 use crate::backlog::TxnSource;
 use crate::countdown::WakeUp;
 use crate::engine::Engine;
+use crate::shared_tree::TreeChange;
 
 /// No more paths and values than this are copied at once to be applied.
 const BATCH_BYTES: usize = 128 << 10;
+/// Changes of more bytes than this touch too many pages to copy them for the readers.
+const SMALL_CHANGE: usize = 4 << 10;
 
 impl Engine {
     /// Applies what was appended up to `last`, and returns the tree's zxid.
@@ -27,19 +30,22 @@ impl Engine {
     /// A failure poisons the store before anyone else can lock the tree.
     fn apply(
         &self,
-        tree: &mut Tree,
+        tree: &mut TreeChange<'_>,
         last: Zxid,
         is_due: fn(TxnSource) -> bool,
     ) -> Result<Zxid, Error> {
         let (payloads, mut applied) = (self.backlog.lock().unapplied.take(last, is_due), None);
+        if payloads.bytes > SMALL_CHANGE {
+            tree.expect_large();
+        }
         let outcome = self.health.all_or_poison(|| {
             let mut countdown = self.countdown.lock();
             // A batch lets the tree load the nodes of coming transactions while it applies one.
             let (mut batch, mut home, mut headers) = (tree.batch(), Vec::new(), Vec::new());
-            let mut payloads = payloads.iter().peekable();
-            while let Some((_, payload)) = payloads.next() {
+            let mut payloads = payloads.with_crcs().peekable();
+            while let Some((payload, crcs)) = payloads.next() {
                 let txn = Txn::decode(payload)?;
-                batch.push(&txn, &mut home)?;
+                batch.push_planned(&txn, crcs, &mut home)?;
                 headers.push(txn.header);
                 countdown.count(payload.len() as u64);
                 if home.len() >= BATCH_BYTES || payloads.peek().is_none() {
@@ -57,9 +63,8 @@ impl Engine {
             }
             Ok(tree.zxid())
         });
-        if let Some(zxid) = applied {
-            self.index.set_applied(zxid);
-            self.health.feeds.wake();
+        if applied.is_some_and(|zxid| self.index.set_applied(zxid)) {
+            self.health.feed.wake();
         }
         outcome
     }

@@ -29,6 +29,9 @@ pub(crate) struct Backlog {
 pub(crate) struct Bundle {
     pub(crate) bytes: Vec<u8>,
     pub(crate) txns: Vec<(Zxid, Range<usize>)>,
+    /// If they were planned here: the CRCs that the planner has worked out, and the place of each one's.
+    crcs: Vec<u32>,
+    crc_ranges: Vec<Range<usize>>,
 }
 
 /// A queue of encoded transactions.
@@ -48,16 +51,27 @@ struct BundlePart {
 
 impl Bundle {
     pub(crate) fn one(zxid: Zxid, payload: Vec<u8>) -> Bundle {
-        Bundle { txns: vec![(zxid, 0..payload.len())], bytes: payload }
+        Bundle { txns: vec![(zxid, 0..payload.len())], bytes: payload, ..Bundle::default() }
     }
 
     pub(crate) fn with_capacity(count: usize, bytes: usize) -> Bundle {
-        Bundle { bytes: Vec::with_capacity(bytes), txns: Vec::with_capacity(count) }
+        Bundle {
+            bytes: Vec::with_capacity(bytes),
+            txns: Vec::with_capacity(count),
+            crcs: Vec::with_capacity(count),
+            crc_ranges: Vec::with_capacity(count),
+        }
     }
 
     pub(crate) fn push(&mut self, zxid: Zxid, payload: &[u8]) {
         self.txns.push((zxid, self.bytes.len()..self.bytes.len() + payload.len()));
         self.bytes.extend_from_slice(payload);
+    }
+
+    /// Adds the CRCs of the last transaction. All must get them, or none.
+    pub(crate) fn push_crcs(&mut self, crcs: &[u32]) {
+        self.crc_ranges.push(self.crcs.len()..self.crcs.len() + crcs.len());
+        self.crcs.extend_from_slice(crcs);
     }
 }
 
@@ -74,6 +88,15 @@ impl Payloads {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Zxid, &[u8])> {
         self.parts.iter().flat_map(|part| {
             part.txns().iter().map(|(zxid, bytes)| (*zxid, &part.bundle.bytes[bytes.clone()]))
+        })
+    }
+
+    pub(crate) fn with_crcs(&self) -> impl Iterator<Item = (&[u8], &[u32])> {
+        self.parts.iter().flat_map(|BundlePart { bundle, indices, .. }| {
+            indices.clone().map(|index| {
+                let crcs = bundle.crc_ranges.get(index).cloned().unwrap_or_default();
+                (&bundle.bytes[bundle.txns[index].1.clone()], &bundle.crcs[crcs])
+            })
         })
     }
 

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use zkstore_format::Zxid;
 use zkstore_fs::{Disk, Layout, Ownership};
 use zkstore_log::LogWriter;
-use zkstore_tree::{DigestForm, PausedDraft, Tree};
+use zkstore_restore::SaveOptions;
+use zkstore_tree::{DigestForm, PausedDraft};
 
 use crate::backlog::{Backlog, Bundle, TxnSource};
 use crate::countdown::{Countdown, WakeUp};
@@ -16,6 +17,7 @@ use crate::health::Health;
 use crate::log_index::LogIndex;
 use crate::open_report::Recovered;
 use crate::queue::Queue;
+use crate::shared_tree::SharedTree;
 use crate::ticket::Tickets;
 use crate::{Error, Metrics, OpenReport, Options, folders};
 
@@ -30,7 +32,7 @@ pub(crate) struct Engine {
     pub(crate) log: Mutex<LogWriter>,
     /// Held while a snapshot's file is written.
     pub(crate) snapshot_file: Mutex<()>,
-    pub(crate) tree: RwLock<Tree>,
+    pub(crate) tree: SharedTree,
     pub(crate) backlog: Mutex<Backlog>,
     pub(crate) countdown: Mutex<Countdown>,
     pub(crate) metrics: Mutex<Metrics>,
@@ -73,7 +75,10 @@ impl Engine {
             options.snapshot.digest = options.snapshot.digest.and(Some(report.restore.digest_form));
         }
         if options.snapshot.ownership == Ownership::default() {
-            options.snapshot.ownership = Ownership::of_layout(&options.layout());
+            options.snapshot.ownership = match report.restore.base {
+                Some(_) => SaveOptions::like(&report.restore).ownership,
+                None => Ownership::of_layout(&options.layout()),
+            };
         }
         tree.keep_digest_in(options.snapshot.digest.unwrap_or_default());
         let last = uncommitted.last().map_or(tree.zxid(), |(zxid, _)| zxid);
@@ -85,7 +90,7 @@ impl Engine {
             log: Mutex::new(options.log_writer(last)),
             snapshot_file: Mutex::default(),
             index: LogIndex::new(&options, last, tree.zxid()),
-            tree: RwLock::new(tree),
+            tree: SharedTree::new(tree),
             backlog: Mutex::new(Backlog { unapplied: uncommitted, ..Backlog::default() }),
             countdown: Mutex::new(Countdown::new(&options)),
             metrics: Mutex::default(),

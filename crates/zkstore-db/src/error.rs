@@ -68,7 +68,7 @@ pub enum Error {
     /// long time. It comes as the cause of [`Error::Poisoned`].
     #[error("too many requests were waiting with no ticket; await some before you submit more")]
     Overloaded,
-    /// The store was closed before a subscriber had all of its changes.
+    /// The store was shut down before this call, or before a subscriber had all of its changes.
     #[error("the store was closed")]
     Closed,
     /// A `zoo.cfg` could not be read, or a setting has a value that it cannot have.

@@ -1,28 +1,43 @@
 //! Whether the store still takes changes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::Error;
-use crate::feed::Feeds;
+use crate::feed::Inbox;
 
 #[derive(Debug, Default)]
 pub(crate) struct Health {
     /// The first failure after which disk and memory may disagree.
     failure: OnceLock<Arc<Error>>,
+    is_closed: AtomicBool,
     /// Subscribers are waiters too.
-    pub(crate) feeds: Feeds,
+    pub(crate) feed: Arc<Inbox>,
 }
 
 impl Health {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.failure.get().map_or(Ok(()), |cause| Err(Error::Poisoned(Arc::clone(cause))))
+        match self.failure() {
+            Some(error) => Err(error),
+            None if self.is_closed.load(Ordering::Acquire) => Err(Error::Closed),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn failure(&self) -> Option<Error> {
+        self.failure.get().map(|cause| Error::Poisoned(Arc::clone(cause)))
+    }
+
+    /// Whatever changes a file must have been waited for.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
     }
 
     /// Returns the error that every caller gets from now on.
     pub(crate) fn poison(&self, cause: Error) -> Error {
         let cause = Arc::clone(self.failure.get_or_init(|| Arc::new(cause)));
-        self.feeds.wake();
+        self.feed.wake();
         tracing::error!(%cause, "the store takes no more changes");
         Error::Poisoned(cause)
     }

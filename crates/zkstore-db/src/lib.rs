@@ -4,7 +4,8 @@
 //! use zkstore_db::{Event, Options, Request, Store, Zxid};
 //!
 //! # let dir = tempfile::tempdir()?;
-//! let store = Store::open(Options::new(dir.path()))?;
+//! let hourly = std::time::Duration::from_hours(1);
+//! let store = Store::open(Options::new(dir.path()).purge_interval(hourly))?;
 //! // Requests that are in flight together share a sync.
 //! let first = store.submit_async(Request::create("/greeting", "hello"));
 //! let second = store.submit_async(Request::set_data("/greeting", "hi").if_version(0));
@@ -49,6 +50,7 @@ mod rewind;
 mod room;
 mod schedule;
 mod settings;
+mod shared_tree;
 mod snapshot_file;
 mod snapshots;
 mod store;
@@ -75,5 +77,5 @@ pub use zkstore_log::{self as log, Block, Location, Note, Record, WriteOptions};
 pub use zkstore_restore::{self as restore, Certainty, Listener, Report, SaveOptions};
 pub use zkstore_retention::{self as retention, CleanerStatus, Policy};
 pub use zkstore_tree::{
-    self as tree, ClientStat, NodeSpec, Outcome, Reason, Refusal, Request, Tree, View,
+    self as tree, ChildPages, ClientStat, NodeSpec, Outcome, Reason, Refusal, Request, Tree, View,
 };

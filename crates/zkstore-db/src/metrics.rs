@@ -30,6 +30,8 @@ pub struct Metrics {
     pub snapshot_error: Option<String>,
     /// Requests that had to wait, since too many were in flight whose tickets were dropped.
     pub overloads: u64,
+    /// Records that were read from the log for subscribers. Those that keep up share one reading.
+    pub feed_records: u64,
 }
 
 impl Metrics {

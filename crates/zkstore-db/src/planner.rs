@@ -46,6 +46,7 @@ impl Planner {
         let plan = |job: &Replier| {
             let (payload, effects) = self.plan(&mut draft, job.request(), time)?;
             bundle.push(self.last, payload);
+            bundle.push_crcs(draft.crcs());
             Ok(effects)
         };
         let replies = jobs.iter().map(plan).collect();

@@ -25,10 +25,11 @@ impl Queue {
         Queue { state: Mutex::new(state), has_task: Default::default() }
     }
 
-    pub(crate) fn change(&self, change: impl FnOnce(&mut Schedule)) {
+    pub(crate) fn change<T>(&self, change: impl FnOnce(&mut Schedule) -> T) -> T {
         let mut state = self.state.lock();
-        change(&mut state.schedule);
+        let outcome = change(&mut state.schedule);
         self.unlock_and_wake(state);
+        outcome
     }
 
     /// Takes in what a thread has done, and waits for its next task.

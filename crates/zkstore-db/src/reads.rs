@@ -1,16 +1,12 @@
 //! Reading the tree, which never waits for the disk.
 
-use std::cell::Cell;
-
 use zkstore_format::{AclBuf, Lifetime};
-use zkstore_tree::{ClientStat, Node, Tree, View};
+use zkstore_tree::{ChildPages, ClientStat, Node, Tree, View};
 
 use crate::Store;
 
-thread_local! {
-    /// Whether this thread is inside [`Store::read`].
-    static IS_READING: Cell<bool> = const { Cell::new(false) };
-}
+/// More than these are listed from a frozen view, so that no change waits for the list.
+const FEW_CHILDREN: usize = 100;
 
 /// A copy of one node.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,26 +31,47 @@ impl Store {
             acl: node.acl().map(AclBuf::from),
             lifetime: node.lifetime(),
         };
-        self.read(|tree| tree.get(path).map(copy))
+        self.engine.tree.look(|tree| tree.get(path).map(copy))
     }
 
     /// The sorted names of the children of the node at `path`, or `None` if there is no such node.
     pub fn children(&self, path: impl AsRef<[u8]>) -> Option<Vec<String>> {
-        let name = |child: Node<'_>| String::from_utf8_lossy(child.name()).into_owned();
-        let mut names =
-            self.read(|tree| Some(Vec::from_iter(tree.get(path)?.children().map(name))))?;
-        names.sort_unstable();
-        Some(names)
+        let (path, name) =
+            (path.as_ref(), |child: Node<'_>| String::from_utf8_lossy(child.name()).into_owned());
+        let list = |view: &View| {
+            Some(Vec::from_iter(view.get(path)?.sorted_children().into_iter().map(name)))
+        };
+        let listed = self.engine.tree.look(|tree| {
+            match tree.get(path).is_some_and(|node| node.child_count() > FEW_CHILDREN) {
+                true => Err(Box::new(tree.clone())),
+                false => Ok(list(tree)),
+            }
+        });
+        listed.unwrap_or_else(|view| list(&view))
+    }
+
+    /// Like [`Store::children`], in pages of `page_len` names. All pages are of the moment of this call.
+    ///
+    /// ```
+    /// # use zkstore_db::{Options, Store};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let store = Store::open(Options::new(dir.path()))?;
+    /// let mut pages = store.child_pages("/zookeeper", 100).unwrap().after("config");
+    /// assert_eq!(pages.next().unwrap(), ["quota"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn child_pages(&self, path: impl AsRef<[u8]>, page_len: usize) -> Option<ChildPages> {
+        self.freeze().into_child_pages(path, page_len)
     }
 
     /// Whether there is a node at `path`.
     pub fn exists(&self, path: impl AsRef<[u8]>) -> bool {
-        self.read(|tree| tree.get(path).is_some())
+        self.engine.tree.look(|tree| tree.get(path).is_some())
     }
 
     /// The present state, which later changes neither reach nor wait for.
     pub fn freeze(&self) -> View {
-        self.read(Tree::freeze)
+        self.engine.tree.look(View::clone)
     }
 
     /// Reads the tree in place.
@@ -62,10 +79,6 @@ impl Store {
     /// Changes wait until `read` returns. So it may read this store again, but any other call to the
     /// store could deadlock. For long work, [freeze](Self::freeze).
     pub fn read<T>(&self, read: impl FnOnce(&Tree) -> T) -> T {
-        let was_reading = scopeguard::guard(IS_READING.replace(true), |was| IS_READING.set(was));
-        // A nested read must not queue behind a writer, who waits for the outer one.
-        let tree = &self.engine.tree;
-        let tree = if *was_reading { tree.read_recursive() } else { tree.read() };
-        read(&tree)
+        self.engine.tree.read_with(read)
     }
 }

@@ -108,7 +108,8 @@ impl Store {
     /// store had applied before it, the store goes back to that older history.
     #[doc(alias = "truncateLog")]
     pub fn truncate(&self, zxid: Zxid) -> Result<Zxid, Error> {
-        let _paused = self.cleaner.pause();
+        let cleaner = self.cleaner.read();
+        let _paused = cleaner.pause();
         self.engine.check_writable()?;
         rewind::truncate(&self.engine, zxid)
     }
@@ -118,7 +119,8 @@ impl Store {
     ///
     /// [`zkstore_restore::transfer`] makes a tree of a stream.
     pub fn install(&self, tree: Tree) -> Result<(), Error> {
-        let _paused = self.cleaner.pause();
+        let cleaner = self.cleaner.read();
+        let _paused = cleaner.pause();
         rewind::install(&self.engine, tree)
     }
 

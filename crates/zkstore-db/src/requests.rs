@@ -109,11 +109,17 @@ impl Store {
 
     fn enqueue(&self, request: Request) -> Ticket {
         let (ticket, replier) = self.engine.tickets.issue(request);
-        match self.health() {
-            Ok(()) => self.engine.queue.change(|schedule| schedule.add(replier)),
-            // No one waits for the ticket yet.
-            Err(error) => drop(replier.answer(Err(error.into()))),
-        }
+        let refused = match self.health() {
+            Ok(()) => self
+                .engine
+                .queue
+                .change(|schedule| schedule.add(replier))
+                .err()
+                .zip(Some(Error::Closed)),
+            Err(error) => Some((replier, error)),
+        };
+        // No one waits for the ticket yet.
+        refused.into_iter().for_each(|(replier, error)| drop(replier.answer(Err(error.into()))));
         ticket
     }
 

@@ -50,7 +50,7 @@ impl<'e> Standstill<'e> {
         })?;
         engine.has_database.store(true, Ordering::Release);
         (*self.planner, *self.log) = (Planner::new(last), engine.options.log_writer(last));
-        engine.health.feeds.wake();
+        engine.health.feed.wake();
         Ok(())
     }
 }

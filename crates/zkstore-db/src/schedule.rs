@@ -92,11 +92,16 @@ impl Schedule {
         Schedule { max_batch, ..Schedule::default() }
     }
 
-    pub(crate) fn add(&mut self, job: Replier) {
+    /// Once it is closed, it gives the job back.
+    pub(crate) fn add(&mut self, job: Replier) -> Result<(), Replier> {
+        if self.is_closed {
+            return Err(job);
+        }
         let bytes = job.bytes();
         self.jobs.push_back((job, bytes));
         self.in_flight += 1;
         self.most_in_flight = self.most_in_flight.max(self.in_flight);
+        Ok(())
     }
 
     /// Has the log synced up to `last`, though no request waits for that.

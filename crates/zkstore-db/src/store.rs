@@ -1,12 +1,12 @@
 //! Opening, upkeep and closing.
 
 use std::cell::Cell;
-use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::thread::{self, JoinHandle};
 
+use parking_lot::{Mutex, RwLock};
 use zkstore_fs::{Layout, Takeover};
 use zkstore_restore::Listener;
 use zkstore_retention::{Cleaner, CleanerStatus};
@@ -38,12 +38,17 @@ thread_local! {
 #[doc(alias = "FileTxnSnapLog")]
 pub struct Store {
     pub(crate) engine: Arc<Engine>,
-    pub(crate) cleaner: Cleaner,
+    pub(crate) cleaner: RwLock<Cleaner>,
     pub(crate) next_session: AtomicI64,
-    threads: Vec<JoinHandle<()>>,
     report: OpenReport,
-    /// Until it is closed.
-    takeover: Option<Takeover>,
+    /// Until it is shut down.
+    running: Mutex<Option<Running>>,
+}
+
+#[derive(Debug)]
+struct Running {
+    threads: Vec<JoinHandle<()>>,
+    _takeover: Takeover,
 }
 
 impl Store {
@@ -74,21 +79,20 @@ impl Store {
         let engine = Arc::new(engine);
         open::save_first_snapshot(&engine, &report)?;
 
-        let mut store = Store {
-            cleaner: cleaner_of(&engine),
+        let store = Store {
+            cleaner: RwLock::new(cleaner_of(&engine)),
             engine,
             next_session: AtomicI64::new(next_session),
-            threads: Vec::new(),
             report,
-            takeover: Some(takeover),
+            running: Mutex::new(Some(Running { threads: Vec::new(), _takeover: takeover })),
         };
-        let saver =
-            store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups));
-        store.threads.push(saver?);
+        let keep =
+            |thread| store.running.lock().as_mut().map(|running| running.threads.push(thread));
+        keep(store.spawn("zkstore-snapshot", move |engine| snapshots::serve(engine, &wake_ups))?);
         for (name, role) in [("zkstore-commit", Role::Tree), ("zkstore-sync", Role::Disk)] {
-            store.threads.push(store.spawn(name, move |engine| commit::serve(engine, role))?);
+            keep(store.spawn(name, move |engine| commit::serve(engine, role))?);
         }
-        store.cleaner.start()?;
+        store.cleaner.write().start()?;
         Ok(store)
     }
 
@@ -97,7 +101,7 @@ impl Store {
         &self.report
     }
 
-    /// Whether it takes changes. If not, this is the [`Error::Poisoned`] that each would get.
+    /// Whether it takes changes. If not, this is the [`Error::Poisoned`] or [`Error::Closed`] that each would get.
     ///
     /// A failed snapshot or purge stops nothing, and shows only in [`metrics`](Self::metrics) or
     /// [`cleaner_status`](Self::cleaner_status).
@@ -128,13 +132,30 @@ impl Store {
 
     /// What the cleaner has done, if [`Options::purge_interval`](field@Options::purge_interval) has it on.
     pub fn cleaner_status(&self) -> CleanerStatus {
-        self.cleaner.status()
+        self.cleaner.read().status()
     }
 
     /// Answers the requests in flight, waits for any snapshot under way, and syncs the log. Dropping
     /// does the same but for the error.
-    pub fn close(mut self) -> Result<(), Error> {
-        self.shut_down()
+    pub fn close(self) -> Result<(), Error> {
+        self.shutdown()
+    }
+
+    /// Like [`Store::close`], for a store that others share. They can still read it, and each change that
+    /// they ask for fails with [`Error::Closed`]. The directory can then be opened again.
+    pub fn shutdown(&self) -> Result<(), Error> {
+        // A waker may call this, on a thread that cannot wait for itself or for another caller.
+        let is_own_thread = IS_STORE_THREAD.get();
+        let mut state =
+            if is_own_thread { self.running.try_lock() } else { Some(self.running.lock()) };
+        let Some(running) = state.as_mut().and_then(|state| state.take()) else { return Ok(()) };
+        self.cleaner.write().shutdown();
+        let engine = Arc::clone(&self.engine);
+        let stop = move || running.stop(&engine);
+        match is_own_thread {
+            true => thread::Builder::new().spawn(stop).map(drop).map_err(|_| Error::ThreadLost),
+            false => stop(),
+        }
     }
 
     pub(crate) fn spawn(
@@ -149,35 +170,31 @@ impl Store {
         };
         thread::Builder::new().name(name.into()).spawn(run).map_err(|_| Error::ThreadLost)
     }
+}
 
-    fn shut_down(&mut self) -> Result<(), Error> {
-        let Some(takeover) = self.takeover.take() else { return Ok(()) };
-        self.cleaner.shutdown();
-        let (engine, threads) = (Arc::clone(&self.engine), mem::take(&mut self.threads));
-        let finish = move || {
-            let _takeover = takeover;
-            engine.queue.change(|schedule| schedule.is_closed = true);
-            let _ = engine.wake_snapshots.send(WakeUp::Stop);
-            threads.into_iter().for_each(|thread| drop(thread.join()));
-            let rolled = engine.roll(&mut engine.log.lock());
-            engine.health.feeds.close();
-            // A store that fails soon after each start would cut every run of its cleaner short.
-            if let Err(error) = engine.health.check() {
-                room::purge_after(&error, &engine.options);
-            }
+impl Running {
+    fn stop(self, engine: &Engine) -> Result<(), Error> {
+        engine.queue.change(|schedule| schedule.is_closed = true);
+        let _ = engine.wake_snapshots.send(WakeUp::Stop);
+        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+        let rolled = {
+            // Whoever changes a file holds one of these, and checks the health first.
+            let (_saving, _planner) = (engine.saving.lock(), engine.planner.lock());
+            let mut log = engine.log.lock();
+            let rolled = engine.roll(&mut log);
+            engine.health.close();
             rolled
         };
-        // A waker may own the store, and so drop it on a thread that cannot wait for itself.
-        if IS_STORE_THREAD.get() {
-            return thread::Builder::new().spawn(finish).map(drop).map_err(|_| Error::ThreadLost);
-        }
-        finish()
+        engine.health.feed.close();
+        // A store that fails soon after each start would cut every run of its cleaner short.
+        engine.health.failure().inspect(|error| _ = room::purge_after(error, &engine.options));
+        rolled
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if let Err(error) = self.shut_down() {
+        if let Err(error) = self.shutdown() {
             tracing::warn!(%error, "the store did not shut down cleanly");
         }
     }

@@ -37,8 +37,9 @@ impl Engine {
         let places: Vec<_> = payloads.iter().map(place).collect::<Result<_, _>>()?;
         let durable = log.commit()?;
         self.metrics.lock().count_sync(started.elapsed());
-        self.index.add_durable(name, places);
-        self.health.feeds.wake();
+        if self.index.add_durable(name, places) {
+            self.health.feed.wake();
+        }
         Ok(durable)
     }
 }

@@ -108,7 +108,7 @@ impl Mirror {
     pub fn close(self) -> Result<(), Error> {
         let (store, shared) = (Arc::clone(&self.store), Arc::clone(&self.shared));
         drop(self);
-        let closed = Arc::into_inner(store).map_or(Ok(()), Store::close);
+        let closed = store.shutdown();
         shared.health().and(closed.map_err(Error::from))
     }
 

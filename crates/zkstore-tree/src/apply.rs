@@ -105,17 +105,17 @@ impl Tree {
         if !is_next {
             self.note_anomaly(path, Anomaly::Clash);
         }
-        let vacancy = match self.index.vacancy(change.hash, |id| self.view.nodes.has_path(id, path))
-        {
-            Ok(vacancy) => vacancy,
-            Err(existing) => return self.create_again(existing, header, ready),
-        };
+        let vacancy =
+            match self.view.index.vacancy(change.hash, |id| self.view.nodes.has_path(id, path)) {
+                Ok(vacancy) => vacancy,
+                Err(existing) => return self.create_again(existing, header, ready),
+            };
         let created = Stat::created(header.zxid, header.time, Default::default());
         let stat = &Stat { ephemeral_owner: change.owner, ..created };
         let (data, acl) = (ready.data(), self.view.acls.acquire(ready.acl()));
         let crc = self.crc_of(ready, stat);
         let id = self.insert_unindexed(NewNode { parent, parent_path, name, data, acl, stat, crc });
-        self.index.fill(vacancy, id);
+        self.view.index.fill(vacancy, id);
         self.count_created(path, data.map_or(0, <[u8]>::len));
     }
 

@@ -87,13 +87,25 @@ impl Batch {
     /// Adds a transaction, unless it cannot be applied.
     #[inline(always)]
     pub fn push(&mut self, txn: &Txn<'_>, home: &mut impl Home) -> Result<(), Error> {
+        self.push_planned(txn, &[], home)
+    }
+
+    /// Like [`Batch::push`], with the [CRCs](crate::Draft::crcs) from the draft that has made `txn`. Any
+    /// others would make the digest wrong. If they are missing, it works them out.
+    #[inline(always)]
+    pub fn push_planned(
+        &mut self,
+        txn: &Txn<'_>,
+        mut crcs: &[u32],
+        home: &mut impl Home,
+    ) -> Result<(), Error> {
         let start = self.changes.len();
         // Another core has read this memory last, and a write to it would wait for that one.
         prefetch_to_write(self.changes.as_ptr().wrapping_add(start + 16));
         prefetch_to_write(self.steps.as_ptr().wrapping_add(self.steps.len() + 16));
         let mut outcome = match txn.op {
-            Op::Multi(parts) => self.push_parts(txn.header, parts, home),
-            op => self.push_op(&txn.header, &op, home),
+            Op::Multi(parts) => self.push_parts(txn.header, parts, crcs, home),
+            op => self.push_op(&txn.header, &op, &mut crcs, home),
         };
         if u32::try_from(home.size()).is_err() {
             outcome = Err(Error::TooLarge);
@@ -124,6 +136,7 @@ impl Batch {
         &mut self,
         header: TxnHeader,
         parts: List<'_, Part<'_>>,
+        mut crcs: &[u32],
         home: &mut impl Home,
     ) -> Result<(), Error> {
         let (start, mut outcome) = (self.changes.len(), Ok(()));
@@ -133,7 +146,7 @@ impl Batch {
                 return Ok(());
             }
             prefetch_to_write(self.changes.as_ptr().wrapping_add(self.changes.len() + 16));
-            if let Err(error) = self.push_op(&header, &op, home) {
+            if let Err(error) = self.push_op(&header, &op, &mut crcs, home) {
                 outcome = Err(error);
             }
         }
@@ -145,6 +158,7 @@ impl Batch {
         &mut self,
         header: &TxnHeader,
         op: &Op<'_>,
+        crcs: &mut &[u32],
         home: &mut impl Home,
     ) -> Result<(), Error> {
         let change = match *op {
@@ -158,7 +172,7 @@ impl Batch {
                     owner: stat.ephemeral_owner,
                     parent_len: parent.len() as u32,
                     list: acl_range(create.acl, home),
-                    ..self.writing(Kind::Create, (create.path, create.data, &stat), home)
+                    ..self.writing(Kind::Create, (create.path, create.data, &stat), crcs, home)
                 }
             }
             Op::Delete { path } | Op::DeleteContainer { path } => {
@@ -168,7 +182,7 @@ impl Batch {
             Op::SetData(SetData { path, data, version })
             | Op::Reconfig(SetData { path, data, version }) => {
                 let node = (path::stored(path), data, &Change::stat_of_set(header, version));
-                Change { number: version, ..self.writing(Kind::SetData, node, home) }
+                Change { number: version, ..self.writing(Kind::SetData, node, crcs, home) }
             }
             Op::SetAcl { path, acl, version } => Change {
                 number: version,
@@ -210,11 +224,16 @@ impl Batch {
         &self,
         kind: Kind,
         (path, data, stat): (&[u8], Option<&[u8]>, &Stat),
+        crcs: &mut &[u32],
         home: &mut impl Home,
     ) -> Change {
         let (change, is_covered) = (self.touching(kind, path, home), digest::covers(path));
         Change {
-            crc: if is_covered { crc::of_node(path, data, stat) } else { 0 },
+            crc: match crcs.split_off_first() {
+                _ if !is_covered => 0,
+                Some(&known) => known,
+                None => crc::of_node(path, data, stat),
+            },
             has_two_crcs: is_covered && !crc::is_ascii(path),
             has_data: data.is_some(),
             data: ByteRange::of(data.unwrap_or_default(), home),

@@ -53,7 +53,7 @@ impl TreeBuilder {
     pub fn succeeding(old: &Tree) -> TreeBuilder {
         let mut builder = TreeBuilder::new();
         let tree = &mut builder.tree;
-        (tree.hasher, tree.view.other_form) = (old.hasher.clone(), old.other_form);
+        (tree.view.hasher, tree.view.other_form) = (old.hasher.clone(), old.other_form);
         (tree.anomalies, tree.worst_anomaly) = (old.anomalies, old.worst_anomaly);
         builder
     }
@@ -79,7 +79,7 @@ impl TreeBuilder {
     pub fn note_progress(&mut self, part: u64, whole: u64) {
         if !self.is_size_known && part >= (whole / MOST_EXTRAPOLATION).max(1) {
             let expected = self.tree.node_count() as f64 * whole.max(part) as f64 / part as f64;
-            self.tree.index.reserve_in_all(expected as usize);
+            self.tree.view.index.reserve_in_all(expected as usize);
             self.is_size_known = true;
             self.index_all_but(0);
             self.unindexed = VecDeque::new();
@@ -200,14 +200,14 @@ impl TreeBuilder {
     }
 
     fn index_new_nodes(&mut self) -> Result<(), Error> {
-        self.tree.index.reserve(self.unindexed.len());
+        self.tree.view.index.reserve(self.unindexed.len());
         self.index_all_but(0);
         self.duplicate.clone().map_or(Ok(()), |path| Err(Error::Duplicate(path)))
     }
 
     #[inline(always)]
     fn index_all_but(&mut self, latest: usize) {
-        let (nodes, index) = (&self.tree.view.nodes, &mut self.tree.index);
+        let (nodes, index) = (&self.tree.view.nodes, &mut self.tree.view.index);
         while self.unindexed.len() > latest
             && let Some(hash) = self.unindexed.pop_front()
         {

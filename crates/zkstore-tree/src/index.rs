@@ -1,21 +1,23 @@
 //! From a path's hash to its node.
 //!
-//! This is not `hashbrown`, because loading and replay must prefetch buckets, and because a table
-//! whose size need not be a power of two saves up to 12 bytes a node.
+//! This is not `hashbrown`, because loading and replay must prefetch buckets, and frozen views must
+//! share them. And a table whose size need not be a power of two saves up to 12 bytes a node.
 
 use std::hint::select_unpredictable;
 
-use crate::storage::{NONE, NodeId, prefetch_lines, use_huge_pages};
+use crate::storage::{NONE, NodeId, Paged, prefetch_lines};
 
-/// The hash, then the node. It is all zeros when vacant, so a new table needs no filling.
+/// The hash, then the node. It is all zeros when vacant.
 type Bucket = u64;
+
+const BUCKETS_PER_PAGE: usize = 1024;
 
 /// A table with fewer nodes is kept emptier.
 const SMALL: usize = 500_000;
 
 /// Open addressing with linear probing.
 pub(crate) struct Index {
-    buckets: Vec<Bucket>,
+    pages: Paged<Bucket, BUCKETS_PER_PAGE>,
     len: usize,
     /// How many nodes it takes before it must grow.
     room: usize,
@@ -29,16 +31,14 @@ pub(crate) struct Vacancy {
 
 impl Default for Index {
     fn default() -> Index {
-        Index { buckets: vec![0; 16], len: 0, room: 7 }
+        Index { pages: Paged::filled(1), len: 0, room: 0 }
     }
 }
 
 impl Index {
-    /// Removes every node, and keeps the room.
-    pub(crate) fn clear(&mut self) {
-        if std::mem::take(&mut self.len) > 0 {
-            self.buckets.fill(0);
-        }
+    /// A copy that later changes do not reach.
+    pub(crate) fn share(&self) -> Index {
+        Index { pages: self.pages.share(), ..*self }
     }
 
     /// Makes room for `count` more nodes.
@@ -59,19 +59,19 @@ impl Index {
     fn grow(&mut self, needed: usize) {
         let (most, after_growing) = if needed < SMALL { (30, 20) } else { (82, 65) };
         let percent = |count: usize, times: u64, by: u64| (count as u64 * times / by) as usize;
-        if needed > percent(self.buckets.len(), most, 100) {
-            self.rehash(percent(needed, 100, after_growing).max(self.buckets.len() / 2 * 3));
+        if needed > percent(self.size(), most, 100) {
+            self.rehash(percent(needed, 100, after_growing).max(self.size() / 2 * 3));
         }
-        self.room = percent(self.buckets.len(), most, 100);
+        self.room = percent(self.size(), most, 100);
     }
 
     fn rehash(&mut self, buckets: usize) {
-        let mut larger: Vec<Bucket> = vec![0; buckets];
-        use_huge_pages(larger.as_mut_ptr().cast(), size_of_val(&larger[..]));
-        for bucket in std::mem::replace(&mut self.buckets, larger) {
+        let old =
+            std::mem::replace(&mut self.pages, Paged::filled(buckets.div_ceil(BUCKETS_PER_PAGE)));
+        for &bucket in (0..old.len()).flat_map(|page| old.page(page)) {
             if node(bucket) != NONE {
                 let (at, _) = self.probe(hash(bucket), |_| false);
-                self.buckets[at] = bucket;
+                self.set(at, bucket);
             }
         }
     }
@@ -107,7 +107,7 @@ impl Index {
 
     #[inline(always)]
     pub(crate) fn fill(&mut self, Vacancy { at, hash }: Vacancy, id: NodeId) {
-        self.buckets[at] = u64::from(hash) << 32 | u64::from(id);
+        self.set(at, u64::from(hash) << 32 | u64::from(id));
         self.len += 1;
     }
 
@@ -116,21 +116,21 @@ impl Index {
         let (mut hole, found) = self.probe(hash_of_path, |candidate| candidate == id);
         // Pull later buckets back over the hole, so that churn leaves no tombstones.
         let mut at = self.after(hole);
-        while node(self.buckets[at]) != NONE {
-            let home = self.home(hash(self.buckets[at]));
+        while node(self.get(at)) != NONE {
+            let home = self.home(hash(self.get(at)));
             if self.distance(home, at) >= self.distance(hole, at) {
-                self.buckets[hole] = self.buckets[at];
+                self.set(hole, self.get(at));
                 hole = at;
             }
             at = self.after(at);
         }
-        self.buckets[hole] = 0;
+        self.set(hole, 0);
         self.len -= usize::from(found != NONE);
     }
 
     #[inline(always)]
     pub(crate) fn prefetch(&self, hash: u32) {
-        let home = self.buckets.as_ptr().wrapping_add(self.home(hash));
+        let home = self.rest_of_page(self.home(hash)).as_ptr();
         prefetch_lines::<1, _>(home);
         if self.room >= SMALL {
             // In a fuller table, a probe often runs on into the next cache line.
@@ -142,7 +142,7 @@ impl Index {
     #[inline(always)]
     pub(crate) fn guess(&self, wanted: u32) -> NodeId {
         // Most nodes are in their home or the next bucket. Choosing between those needs no branch.
-        if let Some(&[home, next]) = self.buckets[self.home(wanted)..].first_chunk() {
+        if let Some(&[home, next]) = self.rest_of_page(self.home(wanted)).first_chunk() {
             let likely = select_unpredictable(hash(home) == wanted, home, next);
             if hash(likely) == wanted {
                 return node(likely);
@@ -156,7 +156,7 @@ impl Index {
     fn probe(&self, wanted: u32, is_it: impl Fn(NodeId) -> bool) -> (usize, NodeId) {
         let mut at = self.home(wanted);
         loop {
-            let bucket = self.buckets[at];
+            let bucket = self.get(at);
             if node(bucket) == NONE || (hash(bucket) == wanted && is_it(node(bucket))) {
                 return (at, node(bucket));
             }
@@ -164,19 +164,39 @@ impl Index {
         }
     }
 
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.pages.len() * BUCKETS_PER_PAGE
+    }
+
+    #[inline(always)]
+    fn rest_of_page(&self, at: usize) -> &[Bucket] {
+        &self.pages.page(at / BUCKETS_PER_PAGE)[at % BUCKETS_PER_PAGE..]
+    }
+
+    #[inline(always)]
+    fn get(&self, at: usize) -> Bucket {
+        self.rest_of_page(at)[0]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, at: usize, bucket: Bucket) {
+        self.pages.page_mut(at / BUCKETS_PER_PAGE)[at % BUCKETS_PER_PAGE] = bucket;
+    }
+
     #[inline]
     fn home(&self, hash: u32) -> usize {
-        ((u128::from(hash) * self.buckets.len() as u128) >> 32) as usize
+        ((u128::from(hash) * self.size() as u128) >> 32) as usize
     }
 
     #[inline]
     fn after(&self, at: usize) -> usize {
-        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
+        if at + 1 == self.size() { 0 } else { at + 1 }
     }
 
     #[inline]
     fn distance(&self, from: usize, to: usize) -> usize {
-        if from <= to { to - from } else { to + self.buckets.len() - from }
+        if from <= to { to - from } else { to + self.size() - from }
     }
 }
 

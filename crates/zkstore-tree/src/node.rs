@@ -5,9 +5,6 @@ use crate::partial::Below;
 use crate::storage::{NodeId, ROOT};
 use crate::{View, acls};
 
-/// Up to this many children are simply compared one by one.
-const FEW_CHILDREN: usize = 32;
-
 /// One node of a [`View`].
 #[derive(Clone, Copy, derive_more::Debug)]
 #[debug("Node({})", Printable(&self.path()))]
@@ -16,11 +13,13 @@ pub struct Node<'a> {
     pub(crate) id: NodeId,
 }
 
-/// A node's metadata as a client of ZooKeeper sees it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A node's metadata as a client of ZooKeeper sees it. It dereferences to its [`Stat`], so that
+/// `stat.version` and `stat.num_children` read alike.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Deref)]
 #[non_exhaustive]
 pub struct ClientStat {
     /// Here `cversion` counts deletes as well as creates, and only a session is an owner.
+    #[deref]
     pub stat: Stat,
     /// The size of the data.
     pub data_length: usize,
@@ -49,19 +48,8 @@ impl View {
     }
 
     /// The node at `path`. A partial tree finds only the nodes that it [holds](Self::selection).
-    ///
-    /// It goes down from the root. The first time that it passes a parent with many children, a
-    /// frozen view indexes them. [`Tree::get`](crate::Tree::get) needs neither step.
     pub fn get(&self, path: impl AsRef<[u8]>) -> Option<Node<'_>> {
-        let mut names = path::stored(path.as_ref()).split(|&byte| byte == b'/');
-        names.next().filter(|before_slash| before_slash.is_empty())?;
-        names.try_fold(self.root(), |parent, name| match &self.child_finder {
-            Some(finder) if parent.children().len() > FEW_CHILDREN => {
-                let children = parent.children().map(|child| child.id);
-                finder.find(&self.nodes, parent.id, children, name).map(|id| Node { id, ..parent })
-            }
-            _ => parent.children().find(|child| child.name() == name),
-        })
+        self.find(path::stored(path.as_ref())).map(|id| Node { view: self, id })
     }
 }
 

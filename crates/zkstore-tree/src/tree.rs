@@ -11,15 +11,13 @@ use crate::quota::Quotas;
 use crate::storage::{Crc, NewNode, NodeId, Nodes, Removed};
 use crate::{Anomaly, Batch, DigestForm, Node, View};
 
-/// The state of a ZooKeeper server. It dereferences to a [`View`], which has the other reads.
+/// The state of a ZooKeeper server. It dereferences to a [`View`], which has most of the reads.
 #[derive(derive_more::Debug)]
 #[debug("Tree({view:?})")]
 pub struct Tree {
     pub(crate) view: View,
-    pub(crate) hasher: PathHasher,
     /// For transactions that come one at a time.
     pub(crate) spare: Option<Box<(Batch, Vec<u8>)>>,
-    pub(crate) index: Index,
     /// The nodes that have each `ephemeral_owner` but 0.
     pub(crate) owned: HashMap<i64, HashSet<NodeId>>,
     pub(crate) quotas: Quotas,
@@ -38,23 +36,17 @@ impl Tree {
             digest: Default::default(),
             other_form: DigestForm::Ascii,
             rest: None,
-            child_finder: None,
+            index: Index::default(),
+            hasher: PathHasher::default(),
         };
         Tree {
             view,
-            hasher: PathHasher::default(),
             spare: None,
-            index: Index::default(),
             owned: HashMap::default(),
             quotas: Quotas::default(),
             anomalies: 0,
             worst_anomaly: None,
         }
-    }
-
-    /// The node at `path`. A partial tree finds only the nodes that it [holds](View::selection).
-    pub fn get(&self, path: impl AsRef<[u8]>) -> Option<Node<'_>> {
-        self.find(path::stored(path.as_ref())).map(|id| self.node(id))
     }
 
     /// The ephemerals of a session, whether or not it is open, in no promised order.
@@ -90,8 +82,7 @@ impl Tree {
         self.worst_anomaly.take()
     }
 
-    /// The state as it is now, which later changes do not reach. Its cost is one reference count
-    /// for every few thousand nodes.
+    /// The state as it is now, which later changes do not reach. Its cost does not grow with the tree.
     pub fn freeze(&self) -> View {
         self.view.clone()
     }
@@ -119,16 +110,6 @@ impl Tree {
 
     pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
         Node { view: &self.view, id }
-    }
-
-    /// Looks up a stored path.
-    pub(crate) fn find(&self, path: &[u8]) -> Option<NodeId> {
-        self.find_hashed(path, self.hasher.hash(path))
-    }
-
-    #[inline(always)]
-    pub(crate) fn find_hashed(&self, path: &[u8], hash: u32) -> Option<NodeId> {
-        self.index.find(hash, |id| self.view.nodes.has_path(id, path))
     }
 
     /// Looks up a node that a transaction changes. A right `guess` spares the index.
@@ -191,7 +172,7 @@ impl Tree {
         self.disown(owner, id);
         self.view.digest.replace(crc, Crc::default());
         self.view.acls.release(acl);
-        self.index.remove(hash, id);
+        self.view.index.remove(hash, id);
         data_len
     }
 

@@ -6,12 +6,13 @@ use zkstore_format::{AclBuf, Lifetime, SessionId, Zxid};
 
 use crate::DigestForm;
 use crate::acls::{self, Acls};
-use crate::child_finder::ChildFinder;
 use crate::digest::Digest;
+use crate::index::Index;
 use crate::partial::Rest;
-use crate::storage::Nodes;
+use crate::path_hasher::PathHasher;
+use crate::storage::{NodeId, Nodes};
 
-/// The whole state at one zxid, for reading from the root down.
+/// The whole state at one zxid.
 ///
 /// A [`Tree`](crate::Tree) dereferences to its present view, and [freezes](crate::Tree::freeze) one
 /// that stays. A clone is frozen too, and is as cheap. While a frozen view lives, the tree copies each page that it changes.
@@ -21,6 +22,8 @@ use crate::storage::Nodes;
 pub struct View {
     pub(crate) zxid: Zxid,
     pub(crate) nodes: Nodes,
+    pub(crate) index: Index,
+    pub(crate) hasher: PathHasher,
     pub(crate) acls: Acls,
     pub(crate) sessions: Arc<HashMap<SessionId, i32>>,
     pub(crate) digest: Digest,
@@ -28,8 +31,6 @@ pub struct View {
     pub(crate) other_form: DigestForm,
     /// The nodes that it does not hold, if there are any.
     pub(crate) rest: Option<Arc<Rest>>,
-    /// Only a frozen view has one, since changes would outdate what it has learned.
-    pub(crate) child_finder: Option<Arc<ChildFinder>>,
 }
 
 impl Clone for View {
@@ -39,7 +40,8 @@ impl Clone for View {
             acls: self.acls.share(),
             sessions: Arc::clone(&self.sessions),
             rest: self.rest.clone(),
-            child_finder: Some(self.child_finder.clone().unwrap_or_default()),
+            index: self.index.share(),
+            hasher: self.hasher.clone(),
             ..*self
         }
     }
@@ -112,5 +114,15 @@ impl View {
     /// How many nodes name an ACL that their snapshot lacked and replay did not bring.
     pub fn missing_acl_count(&self) -> usize {
         self.acls.nodes_missing_one()
+    }
+
+    /// Looks up a stored path.
+    pub(crate) fn find(&self, path: &[u8]) -> Option<NodeId> {
+        self.find_hashed(path, self.hasher.hash(path))
+    }
+
+    #[inline(always)]
+    pub(crate) fn find_hashed(&self, path: &[u8], hash: u32) -> Option<NodeId> {
+        self.index.find(hash, |id| self.nodes.has_path(id, path))
     }
 }

@@ -6,7 +6,8 @@
 //! use zkstore::{NodeSpec, Options, Store};
 //!
 //! # let dir = tempfile::tempdir()?;
-//! let store = Store::open(Options::new(dir.path()))?;
+//! let hourly = std::time::Duration::from_hours(1);
+//! let store = Store::open(Options::new(dir.path()).purge_interval(hourly))?;
 //! store.create(NodeSpec::new("/jobs", ""))?;
 //! let job = store.create(NodeSpec::new("/jobs/job-", "resize").sequential())?;
 //! assert_eq!(job.path, "/jobs/job-0000000000");

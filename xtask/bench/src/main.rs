@@ -89,7 +89,7 @@ enum Section {
     /// Ship to MinIO under load, and restore from it
     Archive,
     // These come last, since they make this process large, and so the peak RSS of any child.
-    /// Make durable writes to a store, beside fjall
+    /// Write to a store beside readers and subscribers, and time its other calls beside fjall
     Store,
     /// Write a snapshot, and commit meanwhile
     Snapshot,

@@ -25,6 +25,11 @@ struct Owners {
 }
 
 impl Ephemerals {
+    /// For a reader that goes on from here. The paths may be many, so only the first such reader gets them.
+    pub(super) fn hand_on(&mut self) -> Ephemerals {
+        Ephemerals { owners: self.owners.take(), last_digest: self.last_digest }
+    }
+
     /// Takes in the next transaction, and returns the ephemerals that go with a session that it closes.
     pub(super) fn taken_by(
         &mut self,

@@ -1,4 +1,4 @@
-use zkstore_format::{AclBuf, Lifetime, Op, SessionId, Txn, Zxid};
+use zkstore_format::{AclBuf, Lifetime, Op, SessionId, Txn, TxnHeader, Zxid};
 
 /// What a [`Subscription`](crate::Subscription) gives.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +74,47 @@ pub enum Change {
     SessionClosed(SessionId),
 }
 
+/// Some events, and at least one. All subscribers that get them share one copy.
+#[derive(Debug, Default)]
+pub(super) struct Parcel {
+    pub(super) events: Vec<Event>,
+    /// What it counts for in a mailbox.
+    pub(super) bytes: usize,
+}
+
+impl Parcel {
+    pub(super) fn of_rewind(zxid: Zxid) -> Parcel {
+        Parcel { events: vec![Event::Truncated(zxid)], bytes: size_of::<Event>() }
+    }
+
+    pub(super) fn is_rewind(&self) -> bool {
+        matches!(self.events[..], [Event::Truncated(_)])
+    }
+
+    /// Adds a change of `txn`, which is the last transaction in it or a later one.
+    pub(super) fn push(&mut self, txn: &Txn<'_>, payload: &[u8], change: Change) {
+        let TxnHeader { zxid, time, .. } = txn.header;
+        self.bytes += size_of::<Change>();
+        match self.events.last_mut() {
+            Some(Event::Committed(commit)) if commit.zxid == zxid => commit.changes.push(change),
+            _ => {
+                // The changes repeat the payload's paths and values.
+                self.bytes += size_of::<Event>() + 2 * payload.len();
+                let commit =
+                    Commit { zxid, time, changes: vec![change], payload: payload.to_vec() };
+                self.events.push(Event::Committed(commit));
+            }
+        }
+    }
+}
+
+impl Event {
+    pub(super) fn zxid(&self) -> Zxid {
+        let (Event::Committed(Commit { zxid, .. }) | Event::Truncated(zxid)) = self;
+        *zxid
+    }
+}
+
 impl Change {
     /// The node that it is about, unless it is about a session.
     pub fn path(&self) -> Option<&str> {
@@ -86,11 +127,7 @@ impl Change {
         }
     }
 
-    pub(super) fn deleted(path: &[u8]) -> Change {
-        Change::Deleted { path: String::from_utf8_lossy(path).into() }
-    }
-
-    /// What `op`, which is an effect of `txn`, changes. The ephemerals of a session are left out.
+    /// What `op`, which is an effect of `txn`, changes.
     pub(super) fn of(txn: &Txn<'_>, op: &Op<'_>) -> Option<Change> {
         let path = || String::from_utf8_lossy(op.path().unwrap_or_default()).into_owned();
         let (data, session) = (op.data().map(Vec::from), txn.header.session);
@@ -105,7 +142,7 @@ impl Change {
             Op::SetAcl { acl, version, .. } => {
                 Change::AclSet { path: path(), acl: acl.into(), version }
             }
-            Op::Delete { path } | Op::DeleteContainer { path } => Change::deleted(path),
+            Op::Delete { .. } | Op::DeleteContainer { .. } => Change::Deleted { path: path() },
             Op::CreateSession { .. } => Change::SessionOpened(session),
             Op::CloseSession { .. } => Change::SessionClosed(session),
             _ => return None,

@@ -1,26 +1,43 @@
 //! The events that wait for one subscriber.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, Waker};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use zkstore_format::Zxid;
 
-use crate::{Change, Error, Event};
+use super::event::Parcel;
+use crate::{Error, Event};
 
 /// No more is read for a subscriber that has this many bytes of events waiting.
 pub(super) const CAPACITY: usize = 1 << 20;
 
-#[derive(Debug, Default)]
-pub(super) struct Mailbox(Mutex<State>);
+#[derive(Debug)]
+pub(super) struct Mailbox {
+    pub(super) id: u64,
+    /// The root of its subtree. It is empty for a subscriber of everything.
+    pub(super) root: Vec<u8>,
+    state: Mutex<State>,
+}
+
+/// How far the log has been read for some subscribers. They share it, so that a transaction costs
+/// nothing for those that it is not about.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Progress(Arc<AtomicU64>);
 
 #[derive(Debug, Default)]
 struct State {
-    events: VecDeque<Event>,
+    parcels: VecDeque<Arc<Parcel>>,
+    /// How many events of the first parcel have been taken.
+    taken: usize,
     bytes: usize,
+    is_full: bool,
     /// How far the subscriber has come, and how far it will have come with all the events.
     taken_through: Zxid,
-    read_through: Zxid,
+    put_through: Zxid,
+    progress: Progress,
     waker: Option<Waker>,
     /// It comes after the events.
     error: Option<Error>,
@@ -30,71 +47,79 @@ struct State {
 /// An event or the end, and whether taking it has made room in a mailbox that was full.
 pub(super) type Taken = (Result<Option<Event>, Error>, bool);
 
+impl Progress {
+    pub(super) fn set(&self, zxid: Zxid) {
+        self.0.store(zxid.0, Ordering::Release);
+    }
+}
+
 impl Mailbox {
-    pub(super) fn new(position: Zxid) -> Mailbox {
-        Mailbox(Mutex::new(State { read_through: position, ..State::default() }))
-    }
-
-    pub(super) fn is_full(&self) -> bool {
-        self.0.lock().bytes >= CAPACITY
-    }
-
-    pub(super) fn has_ended(&self) -> bool {
-        self.0.lock().has_ended
+    pub(super) fn new(subtree: Option<&str>, position: Zxid) -> Mailbox {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Mailbox {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            root: subtree.unwrap_or_default().into(),
+            state: Mutex::new(State { put_through: position, ..State::default() }),
+        }
     }
 
     pub(super) fn position(&self) -> Zxid {
-        let state = self.0.lock();
-        if state.events.is_empty() { state.read_through } else { state.taken_through }
+        self.state.lock().position()
     }
 
-    pub(super) fn put(&self, events: Vec<Event>, read_through: Zxid) {
-        let mut state = self.0.lock();
-        if state.events.is_empty() {
-            state.taken_through = state.read_through;
-        }
-        state.read_through = read_through;
-        if !events.is_empty() {
-            state.bytes += events.iter().map(size_of_event).sum::<usize>();
-            state.events.extend(events);
-            wake(state);
-        }
+    /// From now on, `progress` says how far the log has been read for it.
+    pub(super) fn follow(&self, progress: &Progress) {
+        self.state.lock().progress = progress.clone();
     }
 
-    /// Either side can end the subscription.
-    pub(super) fn end(&self, error: Option<Error>) {
-        let mut state = self.0.lock();
+    /// Adds what it gets of the transactions up to `through`, and returns whether it is full now.
+    pub(super) fn put(&self, parcel: &Arc<Parcel>, through: Zxid, wakers: &mut Vec<Waker>) -> bool {
+        let mut state = self.state.lock();
+        state.taken_through = state.position();
+        state.put_through = through;
+        state.bytes += parcel.bytes;
+        state.is_full = state.bytes >= CAPACITY;
+        state.parcels.push_back(Arc::clone(parcel));
+        if parcel.is_rewind() {
+            state.progress = Progress::default();
+        }
+        wakers.extend(state.waker.take());
+        state.is_full
+    }
+
+    /// Returns whom to wake.
+    pub(super) fn end(&self, error: Option<Error>) -> Option<Waker> {
+        let mut state = self.state.lock();
         (state.error, state.has_ended) = (error, true);
-        wake(state);
+        state.waker.take()
     }
 
     pub(super) fn take(&self, context: &mut Context<'_>) -> Poll<Taken> {
-        let mut state = self.0.lock();
-        let Some(event) = state.events.pop_front() else {
+        let state = &mut *self.state.lock();
+        let Some(parcel) = state.parcels.front() else {
             if state.has_ended {
                 return Poll::Ready((state.error.take().map_or(Ok(None), Err), false));
             }
             state.waker = Some(context.waker().clone());
             return Poll::Pending;
         };
-        let was_full = state.bytes >= CAPACITY;
-        state.bytes -= size_of_event(&event);
-        state.taken_through = match &event {
-            Event::Committed(commit) => commit.zxid,
-            Event::Truncated(zxid) => *zxid,
-        };
-        Poll::Ready((Ok(Some(event)), was_full && state.bytes < CAPACITY))
+        let event = parcel.events[state.taken].clone();
+        (state.taken, state.taken_through) = (state.taken + 1, event.zxid());
+        if state.taken == parcel.events.len() {
+            (state.taken, state.bytes) = (0, state.bytes - parcel.bytes);
+            state.parcels.pop_front();
+        }
+        let has_made_room = state.is_full && state.bytes < CAPACITY;
+        state.is_full &= !has_made_room;
+        Poll::Ready((Ok(Some(event)), has_made_room))
     }
 }
 
-fn wake(mut state: MutexGuard<'_, State>) {
-    let waker = state.waker.take();
-    drop(state);
-    waker.into_iter().for_each(Waker::wake);
-}
-
-/// The changes repeat the payload's paths and values.
-fn size_of_event(event: &Event) -> usize {
-    let Event::Committed(commit) = event else { return size_of::<Event>() };
-    size_of::<Event>() + 2 * commit.payload.len() + size_of::<Change>() * commit.changes.len()
+impl State {
+    fn position(&self) -> Zxid {
+        match self.parcels.is_empty() {
+            true => self.put_through.max(Zxid(self.progress.0.load(Ordering::Acquire))),
+            false => self.taken_through,
+        }
+    }
 }

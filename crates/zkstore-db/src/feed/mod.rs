@@ -1,11 +1,17 @@
 //! The change feed.
+//!
+//! Old and new changes alike come from the log. So writers do nothing for subscribers but wake one
+//! thread, and a subscriber that falls behind takes no more memory than one that keeps up.
 
+mod batch;
 mod ephemerals;
 mod event;
+mod group;
+mod inbox;
 mod mailbox;
 mod pump;
+mod recent;
 mod subscription;
-mod threads;
 
 use std::sync::Arc;
 
@@ -13,10 +19,11 @@ use zkstore_format::{Zxid, path};
 use zkstore_tree::Reason;
 
 pub use event::{Change, Commit, Event};
-use pump::Pump;
+pub(crate) use inbox::Inbox;
+use mailbox::Mailbox;
 pub use subscription::Subscription;
-pub(crate) use threads::Feeds;
 
+use crate::log_index::Position;
 use crate::{Error, Store};
 
 impl Store {
@@ -25,8 +32,8 @@ impl Store {
     /// To start from the present, give the zxid of a [frozen view](Self::freeze). It fails at once if
     /// the history never had `zxid`, or the logs are no longer whole from there.
     ///
-    /// Each subscription has a thread, and about 1 MiB of events waiting at most. Writers never wait
-    /// for it. This call may read logs from before the store was opened, and so can block.
+    /// One thread serves all subscriptions, and each has about 1 MiB of events waiting at most. Writers
+    /// never wait for one. This call may read logs from before the store was opened, and so can block.
     pub fn subscribe(&self, after: Zxid) -> Result<Subscription, Error> {
         self.start_feed(after, None)
     }
@@ -34,25 +41,21 @@ impl Store {
     /// Like [`Store::subscribe`], for the node at `root` and all below it. The node need not exist.
     pub fn subscribe_subtree(&self, root: &str, after: Zxid) -> Result<Subscription, Error> {
         path::validate(root.as_bytes()).map_err(|rule| Reason::BadArguments(rule).about(root))?;
-        self.start_feed(after, Some(root.to_owned()))
+        self.start_feed(after, Some(root))
     }
 
-    fn start_feed(&self, after: Zxid, subtree: Option<String>) -> Result<Subscription, Error> {
-        let (engine, rewinds_seen) = (&self.engine, self.engine.index.rewind_count());
+    fn start_feed(&self, after: Zxid, subtree: Option<&str>) -> Result<Subscription, Error> {
+        let (engine, rewinds) = (&self.engine, self.engine.index.rewind_count());
         if after > engine.index.durable() {
             // A follower may have applied it before its log has it.
             engine.sync()?;
         }
         engine.index.read(after, after)?;
 
-        let pump = Pump::new(after, subtree, rewinds_seen);
-        let mailbox = Arc::clone(&pump.mailbox);
-        // Held from before the thread starts, so that it misses no wake-up.
-        let mut threads = engine.health.feeds.threads.lock();
-        threads.retain(|thread| !thread.is_finished());
-        let thread = self.spawn("zkstore-feed", |engine| pump.run(engine))?;
-        let subscription = Subscription { mailbox, pump: thread.thread().clone() };
-        threads.push(thread);
-        Ok(subscription)
+        let (mailbox, inbox) =
+            (Arc::new(Mailbox::new(subtree, after)), Arc::clone(&engine.health.feed));
+        let start = Position { rewinds, zxid: after };
+        inbox.join(Arc::clone(&mailbox), start, || self.spawn("zkstore-feed", pump::run))?;
+        Ok(Subscription { mailbox, inbox })
     }
 }

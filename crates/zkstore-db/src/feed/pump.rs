@@ -1,143 +1,158 @@
-//! The thread that reads the log for one subscriber.
-//!
-//! Old and new changes alike come from the log. So writers do nothing for a subscriber but wake it,
-//! and one that falls behind takes no more memory than one that keeps up.
+//! The thread that reads the log for all subscribers, and decides whose turn it is.
 
-use std::sync::Arc;
-use std::thread;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::task::Waker;
+use std::{mem, thread};
 
-use zkstore_format::{Op, Zxid, path};
-use zkstore_log::Record;
-
-use super::ephemerals::Ephemerals;
-use super::mailbox::{CAPACITY, Mailbox};
+use super::batch::Batch;
+use super::group::Group;
+use super::inbox::Notice;
+use super::mailbox::CAPACITY;
+use super::recent::Recent;
+use crate::Error;
 use crate::engine::Engine;
-use crate::log_index::Rewind;
-use crate::{Change, Commit, Error, Event, LogRecords};
+use crate::log_index::Position;
+
+/// A store that closes still reads this much of the log for each subscriber.
+const BYTES_AFTER_CLOSE: usize = 2 * CAPACITY;
 
 #[derive(Debug, Default)]
-pub(super) struct Pump {
-    pub(super) mailbox: Arc<Mailbox>,
-    subtree: Option<String>,
-    /// The last transaction that it has read.
-    position: Zxid,
-    rewinds_seen: usize,
-    reader: Option<LogRecords>,
-    ephemerals: Ephemerals,
-    bytes_since_close: usize,
+struct Pump {
+    /// Groups that meet become one, so all that keep up are in a single group.
+    groups: BTreeMap<Position, Group>,
+    /// Each subscriber whose mailbox is full, by its id. It costs nothing until it has room.
+    parked: HashMap<u64, Group>,
+    recent: Recent,
+    /// Every other turn is for the foremost group. The rest go round, and this had the last of them.
+    last_served: Position,
+    is_foremosts_turn: bool,
+    is_closed: bool,
+    wakers: Vec<Waker>,
 }
 
-enum Next {
-    GoOn,
-    Sleep,
-    End,
+pub(super) fn run(engine: &Engine) {
+    let (mut pump, inbox) = (Pump::default(), &engine.health.feed);
+    loop {
+        let (notices, is_closed) = inbox.take();
+        pump.heed(notices, is_closed);
+        inbox.want_changes(!pump.groups.is_empty());
+        // Looked at first, so that all that came before a failure is given.
+        let failure = engine.health.failure();
+        let present = engine.index.present();
+        let due = pump.take_due(present);
+        let is_idle = due.is_none();
+        match due {
+            Some(group) => pump.serve(group, engine, present),
+            None if is_closed || failure.is_some() => pump.end_all(failure.as_ref()),
+            None => {}
+        }
+        engine.tickets.wake(pump.wakers.drain(..));
+        match (is_idle, is_closed) {
+            (true, true) => return,
+            (true, false) => thread::park(),
+            (false, _) => {}
+        }
+    }
 }
 
 impl Pump {
-    pub(super) fn new(position: Zxid, subtree: Option<String>, rewinds_seen: usize) -> Pump {
-        let mailbox = Arc::new(Mailbox::new(position));
-        Pump { mailbox, subtree, position, rewinds_seen, ..Pump::default() }
-    }
-
-    pub(super) fn run(mut self, engine: &Engine) {
-        let error = loop {
-            match engine.health.poison_on_panic(|| self.step(engine)).flatten() {
-                Ok(Next::GoOn) => {}
-                Ok(Next::Sleep) => thread::park(),
-                Ok(Next::End) => break None,
-                Err(error) => break Some(error),
+    fn heed(&mut self, notices: Vec<Notice>, is_closed: bool) {
+        for notice in notices {
+            match notice {
+                Notice::Joined(mailbox, position) => self.insert(Group::of_one(mailbox, position)),
+                Notice::HasRoom(mailbox) => {
+                    self.parked.remove(&mailbox.id).into_iter().for_each(|it| self.insert(it))
+                }
+                Notice::Left(mailbox) if self.parked.remove(&mailbox.id).is_some() => {}
+                Notice::Left(mailbox) => self.groups.retain(|_, group| {
+                    group.remove(&mailbox);
+                    !group.is_empty()
+                }),
             }
-        };
-        let _ = engine.health.poison_on_panic(|| self.mailbox.end(error));
+        }
+        self.is_closed = is_closed;
+        if is_closed {
+            mem::take(&mut self.parked).into_values().for_each(|group| self.insert(group));
+        }
+        if self.groups.is_empty() && self.parked.is_empty() {
+            self.recent = Recent::default();
+        }
     }
 
-    fn step(&mut self, engine: &Engine) -> Result<Next, Error> {
-        // Looked at first, so that the news has all that came before them.
-        let (is_closed, health) = (engine.health.feeds.is_closed(), engine.health.check());
-        let (visible, rewinds) = engine.index.news(self.rewinds_seen);
-        rewinds.into_iter().try_for_each(|rewind| self.rewind(rewind))?;
-        if self.mailbox.has_ended() {
-            return Ok(Next::End);
+    fn insert(&mut self, mut group: Group) {
+        if let Some(met) = self.groups.remove(&group.position) {
+            group = group.merge(met);
         }
-        if self.position >= visible {
-            return health.map(|()| if is_closed { Next::End } else { Next::Sleep });
+        if !group.is_empty() {
+            self.groups.insert(group.position, group);
         }
-        if is_closed && self.bytes_since_close >= CAPACITY {
+    }
+
+    fn take_due(&mut self, present: Position) -> Option<Group> {
+        let last_before = |end: Position| self.groups.range(..end).next_back().map(|(&at, _)| at);
+        let mut next = last_before(present)?;
+        self.is_foremosts_turn = !self.is_foremosts_turn;
+        if !self.is_foremosts_turn {
+            next = last_before(self.last_served.min(next)).or(last_before(next)).unwrap_or(next);
+            self.last_served = next;
+        }
+        self.groups.remove(&next)
+    }
+
+    fn serve(&mut self, mut group: Group, engine: &Engine, present: Position) {
+        match engine.health.poison_on_panic(|| self.advance(&mut group, engine, present)).flatten()
+        {
+            Ok(()) => self.insert(group),
+            Err(error) => group.end(Some(&error), &mut self.wakers),
+        }
+    }
+
+    fn advance(
+        &mut self,
+        group: &mut Group,
+        engine: &Engine,
+        present: Position,
+    ) -> Result<(), Error> {
+        if let Some(rewind) = engine.index.rewind_after(group.position.rewinds) {
+            return group.rewind(rewind, &mut self.wakers);
+        }
+        if group.bytes_since_close >= BYTES_AFTER_CLOSE {
             return Err(Error::Closed);
         }
-        if !is_closed && self.mailbox.is_full() {
-            // An open log would keep its space on the disk after a purge.
-            self.reader = None;
-            return Ok(Next::Sleep);
-        }
-
-        let read = self.read_block(engine, visible, is_closed);
-        // What was read while history was being taken back may be anything.
-        if engine.index.news(self.rewinds_seen).1.is_empty() {
-            let (events, last) =
-                read.map_err(|error| engine.health.check().err().unwrap_or(error))?;
-            self.mailbox.put(events, last);
-            self.position = last;
-        }
-        Ok(Next::GoOn)
-    }
-
-    fn rewind(&mut self, rewind: Rewind) -> Result<(), Error> {
-        self.rewinds_seen += 1;
-        (self.reader, self.ephemerals) = (None, Ephemerals::default());
-        match rewind {
-            Rewind::Installed(zxid) => return Err(Error::NotInLog(zxid)),
-            Rewind::Truncated(zxid) if zxid < self.position => {
-                self.mailbox.put(vec![Event::Truncated(zxid)], zxid);
-                self.position = zxid;
-            }
-            Rewind::Truncated(_) => {}
+        let Some(batch) = self.next_batch(group, engine, present)? else { return Ok(()) };
+        let full = group.deliver(&batch, &mut self.wakers)?;
+        if self.is_closed {
+            group.bytes_since_close += batch.log_bytes();
+        } else {
+            self.parked
+                .extend(full.into_iter().map(|mailbox| (mailbox.id, group.split_off(mailbox))));
         }
         Ok(())
     }
 
-    /// Returns the events of the next records, and the zxid of the last.
-    fn read_block(
+    fn next_batch(
         &mut self,
+        group: &mut Group,
         engine: &Engine,
-        visible: Zxid,
-        is_closed: bool,
-    ) -> Result<(Vec<Event>, Zxid), Error> {
-        let (mut events, mut last) = (Vec::new(), self.position);
-        let mut reader = self.reader.take().map_or_else(|| engine.index.read(last, visible), Ok)?;
-        match reader.next() {
-            Some(Ok(block)) => {
-                for record in block.records() {
-                    events.extend(self.commit_of(&record, engine)?.map(Event::Committed));
-                    last = record.zxid();
-                }
-                self.bytes_since_close += if is_closed { block.as_bytes().len() } else { 0 };
-                self.reader = Some(reader);
-            }
-            // The next look at the index says which history a purge has taken.
-            Some(Err(error)) if error.is_not_found() => {}
-            Some(Err(error)) => return Err(error.into()),
-            None => {}
+        present: Position,
+    ) -> Result<Option<Rc<Batch>>, Error> {
+        if let Some(batch) = self.recent.after(group.position) {
+            group.skip_reading();
+            return Ok(Some(batch));
         }
-        Ok((events, last))
+        let read = group.read(engine, present.zxid);
+        // What was read while history was being taken back may be anything.
+        if engine.index.present().rewinds != present.rewinds {
+            return Ok(None);
+        }
+        let batch = read.map_err(|error| engine.health.failure().unwrap_or(error))?.map(Rc::new);
+        Ok(batch.inspect(|batch| self.recent.insert(Rc::clone(batch), present.rewinds)))
     }
 
-    fn commit_of(&mut self, record: &Record<'_>, engine: &Engine) -> Result<Option<Commit>, Error> {
-        let txn = record.txn()?;
-        let taken = self.ephemerals.taken_by(&txn, engine)?;
-        let is_watched = |path: &[u8]| {
-            self.subtree.as_ref().is_none_or(|root| path::is_within(path, root.as_bytes()))
-        };
-        let taken = taken.iter().filter(|path| is_watched(path));
-        let mut changes: Vec<Change> = taken.map(|path| Change::deleted(path)).collect();
-        txn.op.for_each_effect(|op: &Op<'_>| {
-            // A subtree hears of a session only if that takes one of its nodes.
-            if op.path().map_or(self.subtree.is_none() || !changes.is_empty(), is_watched) {
-                changes.extend(Change::of(&txn, op));
-            }
-        });
-        let (zxid, time) = (txn.header.zxid, txn.header.time);
-        let payload = || record.frame.payload.to_vec();
-        Ok((!changes.is_empty()).then(|| Commit { zxid, time, changes, payload: payload() }))
+    fn end_all(&mut self, error: Option<&Error>) {
+        mem::take(&mut self.groups)
+            .into_values()
+            .for_each(|group| group.end(error, &mut self.wakers));
     }
 }

@@ -1,11 +1,11 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use zkstore_format::Zxid;
 
+use super::inbox::{Inbox, Notice};
 use super::mailbox::Mailbox;
 use crate::block_on::{block_on, block_until};
 use crate::{Error, Event};
@@ -23,7 +23,7 @@ use crate::{Error, Event};
 #[derive(Debug)]
 pub struct Subscription {
     pub(super) mailbox: Arc<Mailbox>,
-    pub(super) pump: Thread,
+    pub(super) inbox: Arc<Inbox>,
 }
 
 impl Subscription {
@@ -36,7 +36,7 @@ impl Subscription {
     pub fn poll_recv(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
         let (taken, has_made_room) = ready!(self.mailbox.take(context));
         if has_made_room {
-            self.pump.unpark();
+            self.inbox.send(Notice::HasRoom(Arc::clone(&self.mailbox)));
         }
         Poll::Ready(taken.transpose())
     }
@@ -67,7 +67,6 @@ impl Iterator for Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.mailbox.end(None);
-        self.pump.unpark();
+        self.inbox.send(Notice::Left(Arc::clone(&self.mailbox)));
     }
 }

@@ -53,6 +53,13 @@ pub(crate) enum Rewind {
     Installed(Zxid),
 }
 
+/// A zxid, in the history that the store had after so many rewinds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub(crate) rewinds: usize,
+    pub(crate) zxid: Zxid,
+}
+
 impl LogIndex {
     pub(crate) fn new(options: &Options, durable: Zxid, applied: Zxid) -> LogIndex {
         let runs = Runs::new(durable);
@@ -70,27 +77,35 @@ impl LogIndex {
         self.state.lock().runs.last()
     }
 
-    pub(crate) fn add_durable(&self, log_name: Zxid, records: Vec<(Zxid, Range<u64>)>) {
+    /// Returns whether the [present](Self::present) has moved.
+    pub(crate) fn add_durable(&self, log_name: Zxid, records: Vec<(Zxid, Range<u64>)>) -> bool {
         let path = self.layout.log_dir().join(FileName::Log(log_name).to_string());
-        self.state.lock().runs.extend(&DataFile::new(path, log_name), records);
+        let mut state = self.state.lock();
+        let before = state.runs.last();
+        state.runs.extend(&DataFile::new(path, log_name), records);
+        state.applied > before
     }
 
-    pub(crate) fn set_applied(&self, zxid: Zxid) {
-        self.state.lock().applied = zxid;
+    /// Returns whether the [present](Self::present) has moved.
+    pub(crate) fn set_applied(&self, zxid: Zxid) -> bool {
+        let mut state = self.state.lock();
+        mem::replace(&mut state.applied, zxid) < state.runs.last()
     }
 
     pub(crate) fn rewind_count(&self) -> usize {
         self.state.lock().rewinds.len()
     }
 
-    /// What a subscriber must know before it reads, and again before it trusts what it has read: the zxid
-    /// up to which all is durable and applied, and the rewinds that it has not seen.
-    ///
-    /// It waits for a rewind that is under way.
-    pub(crate) fn news(&self, rewinds_seen: usize) -> (Zxid, Vec<Rewind>) {
+    /// Up to where all is durable and applied. It waits for a rewind that is under way.
+    pub(crate) fn present(&self) -> Position {
         let _files = self.files.read();
         let state = self.state.lock();
-        (state.applied.min(state.runs.last()), state.rewinds[rewinds_seen..].to_vec())
+        Position { rewinds: state.rewinds.len(), zxid: state.applied.min(state.runs.last()) }
+    }
+
+    /// The rewind that came after this many.
+    pub(crate) fn rewind_after(&self, count: usize) -> Option<Rewind> {
+        self.state.lock().rewinds.get(count).copied()
     }
 
     /// Takes history back, with `change_files`. No reader sees the files in between.

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::thread;
 
 use zkstore_db::{NodeSpec, Reason, Request};
@@ -40,4 +41,56 @@ fn reads_nest_while_a_writer_waits() {
     });
     ticket.wait().unwrap();
     assert!(store.exists("/new"));
+}
+
+#[test]
+fn pages_have_each_child_once_in_order_and_are_of_one_moment() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    let mut names = Vec::from_iter((0..1000).map(|index| format!("n{}", index * 7919 % 1000)));
+    store.create(NodeSpec::new("/p", "")).unwrap();
+    store.multi(names.iter().map(|name| Request::create(format!("/p/{name}"), ""))).unwrap();
+    names.sort();
+    assert_eq!(store.children("/p").unwrap(), names);
+
+    let lists =
+        [0, 1, 7, 250, 1000, usize::MAX].map(|len| (len, store.child_pages("/p", len).unwrap()));
+    let later = store.child_pages("/p", 3).unwrap().after("n997x");
+    store.multi([Request::delete("/p/n999"), Request::create("/p/a", "")]).unwrap();
+    for (len, pages) in lists {
+        assert_eq!(Vec::from_iter(pages), Vec::from_iter(names.chunks(len.max(1))));
+    }
+    assert_eq!(Vec::from_iter(later), [["n998", "n999"]]);
+    assert!(
+        store.child_pages("/x", 1).is_none()
+            && store.child_pages("/p/a", 1).unwrap().next().is_none()
+    );
+}
+
+#[test]
+fn busy_readers_see_each_acknowledged_change_and_never_go_back() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    let acknowledged = AtomicI32::new(0);
+    let read = || {
+        let mut seen = 0;
+        while seen < 1000 {
+            let least = seen.max(acknowledged.load(Ordering::SeqCst));
+            seen = match seen % 3 {
+                0 => store.get("/").unwrap().stat.version,
+                1 => store.freeze().root().stat().version,
+                _ => store.read(|tree| tree.root().stat().version),
+            };
+            assert!(seen >= least);
+        }
+    };
+    thread::scope(|scope| {
+        (0..2).for_each(|_| drop(scope.spawn(read)));
+        for round in 0..1000 {
+            // A large change takes the readers back to the lock.
+            let value = vec![0; if round % 10 == 0 { 10_000 } else { 1 }];
+            acknowledged
+                .store(store.set_data("/", value, None).unwrap().stat.version, Ordering::SeqCst);
+        }
+    });
 }

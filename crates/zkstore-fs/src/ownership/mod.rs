@@ -42,8 +42,14 @@ impl Ownership {
     pub fn of_files<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Ownership {
         // A purge may have deleted some.
         let mut files = paths.into_iter().filter_map(|path| Some((path, Access::of(path)?)));
+        let mut last = None;
         let source = files.next().and_then(|(first, file)| Source::of(first, file));
-        Ownership(source.map(|source| files.fold(source, Source::and)))
+        // Most are alike, and each that is not takes a look at every folder above it.
+        let others = files.filter(|&(path, file)| {
+            let kind = (!path.is_symlink()).then(|| (parent_of(path), file));
+            kind.is_none() || std::mem::replace(&mut last, kind) != kind
+        });
+        Ownership(source.map(|source| others.fold(source, Source::and)))
     }
 
     /// That of a layout's data files, led by the newest snapshot. If it has none, that of [a

@@ -9,6 +9,7 @@ use zkstore_format::{
 use super::effects::{Effect, numbered};
 use super::layer::DraftNode;
 use super::overlay::Overlay;
+use crate::change::Change;
 use crate::{NodeSpec, Reason, Refusal, Request};
 
 /// A request on one node that has passed its checks.
@@ -42,6 +43,8 @@ impl Overlay<'_> {
                 let version = old.stat.version.wrapping_add(1);
                 let stat = Stat { version, mzxid: header.zxid, mtime: header.time, ..old.stat };
                 let node = self.node(stored(path), data, stat, old.lifetime, old.children);
+                self.crcs
+                    .push(node.crc.with_stat(&stat, &Change::stat_of_set(header, version)).utf8);
                 self.set(stored(path), Some(old), Some(node));
                 (Op::SetData(SetData { path: path.as_bytes(), data, version }), path, node)
             }
@@ -136,6 +139,7 @@ impl Overlay<'_> {
         let (data, stat) =
             (spec.data.as_deref(), Stat::created(header.zxid, header.time, spec.lifetime));
         let node = self.node(path.as_bytes(), data, stat, spec.lifetime, 0);
+        self.crcs.push(node.crc.utf8);
         self.set(path.as_bytes(), None, Some(node));
 
         let op = Op::Create(Create { path: b"", data, acl, kind, parent_cversion: Some(cversion) });

@@ -4,11 +4,12 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use zkstore_format::{Lifetime, SessionId, Stat, Zxid};
 
 use crate::ClientStat;
-use crate::index::Index;
-use crate::storage::{Crc, NONE, NodeId};
+use crate::storage::Crc;
 
 /// A layer that was larger than this gives its memory back when it is cleared.
 const KEPT_NODES: usize = 4096;
@@ -44,23 +45,26 @@ pub(super) struct Layer {
     /// `None` for a node that is deleted.
     nodes: Vec<(Range<usize>, Option<DraftNode>)>,
     paths: Vec<u8>,
-    index: Index,
+    /// Each path's hash, and its place in `nodes`.
+    index: HashTable<(u32, u32)>,
 }
 
 impl Layer {
     pub(super) fn get(&self, path: &[u8], hash: u32) -> Option<Option<DraftNode>> {
-        self.find(path, hash).map(|at| self.nodes[at].1)
+        let is_it = |&(_, at): &(u32, u32)| self.paths[self.nodes[at as usize].0.clone()] == *path;
+        self.index.find(widened(hash), is_it).map(|&(_, at)| self.nodes[at as usize].1)
     }
 
     pub(super) fn set(&mut self, path: &[u8], hash: u32, node: Option<DraftNode>) {
-        if let Some(at) = self.find(path, hash) {
-            self.nodes[at].1 = node;
-            return;
+        let is_it = |&(_, at): &(u32, u32)| self.paths[self.nodes[at as usize].0.clone()] == *path;
+        match self.index.entry(widened(hash), is_it, |&(hash, _)| widened(hash)) {
+            Entry::Occupied(entry) => self.nodes[entry.get().1 as usize].1 = node,
+            Entry::Vacant(entry) => {
+                entry.insert((hash, self.nodes.len() as u32));
+                self.nodes.push((self.paths.len()..self.paths.len() + path.len(), node));
+                self.paths.extend_from_slice(path);
+            }
         }
-        self.nodes.push((self.paths.len()..self.paths.len() + path.len(), node));
-        self.paths.extend_from_slice(path);
-        self.index.reserve(1);
-        self.index.insert(hash, NONE + self.nodes.len() as NodeId, |_| false);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], &Option<DraftNode>)> {
@@ -76,11 +80,9 @@ impl Layer {
         self.paths.clear();
         self.index.clear();
     }
+}
 
-    fn find(&self, path: &[u8], hash: u32) -> Option<usize> {
-        let position = |id: NodeId| (id - NONE - 1) as usize;
-        self.index
-            .find(hash, |id| self.paths[self.nodes[position(id)].0.clone()] == *path)
-            .map(position)
-    }
+/// The table looks at both ends of a hash.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

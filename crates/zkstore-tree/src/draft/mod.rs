@@ -63,6 +63,7 @@ impl<'t> Draft<'t> {
     ) -> Result<(&[u8], Effects), Refusal> {
         let header =
             TxnHeader { session: session_of(request).unwrap_or_default(), cxid: 0, zxid, time };
+        self.overlay.crcs.clear();
         let planned = match request {
             Request::OpenSession(session) => self.open_session(header, session.timeout),
             Request::CloseSession(_) => self.close_session(header),
@@ -79,6 +80,11 @@ impl<'t> Draft<'t> {
             self.overlay.roll_back()
         }
         planned.map(|effects| (&self.payload[..], effects))
+    }
+
+    /// What the last plan has worked out, so that [`Batch::push_planned`](crate::Batch::push_planned) need not.
+    pub fn crcs(&self) -> &[u32] {
+        &self.overlay.crcs
     }
 
     fn multi(&mut self, header: TxnHeader, parts: &[Request]) -> Result<Effects, Refusal> {

@@ -45,12 +45,14 @@ impl PausedDraft {
 pub(super) struct Overlay<'t> {
     tree: &'t Tree,
     pub(super) changes: PausedDraft,
+    /// For each value that the present transaction writes, the CRC that a batch needs.
+    pub(super) crcs: Vec<u32>,
 }
 
 impl<'t> Overlay<'t> {
     pub(super) fn new(tree: &'t Tree, mut changes: PausedDraft) -> Self {
         changes.forget_applied(tree);
-        Overlay { tree, changes }
+        Overlay { tree, changes, crcs: Vec::new() }
     }
 
     pub(super) fn digest(&self) -> Digest {

@@ -38,7 +38,7 @@ pub(crate) fn prefetch_to_write<T>(line: *const T) {
 }
 
 /// Asks for huge pages wherever whole ones fit in these bytes, which should be untouched so far.
-pub(crate) fn use_huge_pages(start: *mut u8, len: usize) {
+pub(super) fn use_huge_pages(start: *mut u8, len: usize) {
     let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
     let (start, len) =
         (start.wrapping_add(skipped), len.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE);

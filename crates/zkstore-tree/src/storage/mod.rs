@@ -8,8 +8,9 @@ mod pool;
 mod slab;
 mod slot;
 
-pub(crate) use advice::{prefetch, prefetch_lines, prefetch_to_write, use_huge_pages};
+pub(crate) use advice::{prefetch, prefetch_lines, prefetch_to_write};
 pub(crate) use nodes::{NewNode, Nodes, ROOT, Removed};
+pub(crate) use paged::Paged;
 pub(crate) use pool::WarmUp;
 pub(crate) use slab::{NONE, Slab};
 pub(crate) use slot::{Crc, NodeId};

@@ -9,14 +9,15 @@ use super::pool::{Page, Pool, WarmUp};
 const PAGES_PER_DIRECTORY: usize = 64;
 
 type Directory<T, const N: usize> = Vec<Arc<Page<T, N>>>;
+type Directories<T, const N: usize> = Arc<Vec<Arc<Directory<T, N>>>>;
 
 /// A growing list of pages of `N` items. They can be [shared](Self::share), and a page is then
 /// copied when it is changed.
 pub(crate) struct Paged<T, const N: usize> {
-    /// Owns the pages. It has two levels so that sharing touches one count for many of them.
-    directories: Vec<Arc<Directory<T, N>>>,
+    /// Owns the pages. It has levels so that sharing touches one count, and a change few.
+    directories: Directories<T, N>,
     len: usize,
-    /// A way to each page past both levels and their counts. A shared copy does without.
+    /// A way to each page past the levels and their counts. A shared copy does without.
     shortcuts: Vec<Shortcut<T, N>>,
     times_shared: AtomicU64,
     pool: Arc<Pool<T, N>>,
@@ -36,17 +37,24 @@ unsafe impl<T: Send + Sync, const N: usize> Sync for Shortcut<T, N> {}
 
 impl<T, const N: usize> Default for Paged<T, N> {
     fn default() -> Self {
-        Paged::of(Vec::new(), 0, Pool::new())
+        Paged::of(Arc::default(), 0, Pool::new())
     }
 }
 
 impl<T, const N: usize> Paged<T, N> {
-    fn of(directories: Vec<Arc<Directory<T, N>>>, len: usize, pool: Arc<Pool<T, N>>) -> Self {
+    fn of(directories: Directories<T, N>, len: usize, pool: Arc<Pool<T, N>>) -> Self {
         Paged { directories, len, shortcuts: Vec::new(), times_shared: AtomicU64::new(0), pool }
     }
 }
 
 impl<T: Clone + Default, const N: usize> Paged<T, N> {
+    /// This many pages of default items.
+    pub(crate) fn filled(pages: usize) -> Self {
+        let mut paged = Paged::default();
+        (0..pages).for_each(|_| paged.push());
+        paged
+    }
+
     /// A copy that later changes do not reach.
     pub(crate) fn share(&self) -> Self {
         self.times_shared.fetch_add(1, Ordering::Relaxed);
@@ -55,7 +63,7 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
 
     /// An empty list that will use the memory of this one's pages again, once they are dropped.
     pub(crate) fn successor(&self) -> Self {
-        Paged::of(Vec::new(), 0, Arc::clone(&self.pool))
+        Paged::of(Arc::default(), 0, Arc::clone(&self.pool))
     }
 
     pub(crate) fn pool(&self) -> Arc<dyn WarmUp>
@@ -101,10 +109,11 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
             let unshared_at = *self.times_shared.get_mut();
             self.shortcuts.push(Shortcut { items: page.address(), unshared_at });
         }
+        let directories = Arc::make_mut(&mut self.directories);
         if self.len.is_multiple_of(PAGES_PER_DIRECTORY) {
-            self.directories.push(Arc::default());
+            directories.push(Arc::default());
         }
-        Arc::make_mut(&mut self.directories[self.len / PAGES_PER_DIRECTORY]).push(Arc::new(page));
+        Arc::make_mut(&mut directories[self.len / PAGES_PER_DIRECTORY]).push(Arc::new(page));
         self.len += 1;
     }
 
@@ -118,7 +127,8 @@ impl<T: Clone + Default, const N: usize> Paged<T, N> {
     #[cold]
     #[inline(never)]
     fn unshare(&mut self, index: usize) -> NonNull<[T; N]> {
-        let directory = Arc::make_mut(&mut self.directories[index / PAGES_PER_DIRECTORY]);
+        let directories = Arc::make_mut(&mut self.directories);
+        let directory = Arc::make_mut(&mut directories[index / PAGES_PER_DIRECTORY]);
         let items = Arc::make_mut(&mut directory[index % PAGES_PER_DIRECTORY]).address();
         if let Some(way) = self.shortcuts.get_mut(index) {
             *way = Shortcut { items, unshared_at: *self.times_shared.get_mut() };
