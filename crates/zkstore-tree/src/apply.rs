@@ -178,7 +178,7 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn delete_leaf(&mut self, id: NodeId, path: &[u8], hash: u32) {
         let data_len = self.remove(hash, id);
         self.count_deleted(path, data_len);

@@ -116,10 +116,11 @@ impl Index {
         let (mut hole, found) = self.probe(hash_of_path, |candidate| candidate == id);
         // Pull later buckets back over the hole, so that churn leaves no tombstones.
         let mut at = self.after(hole);
-        while node(self.get(at)) != NONE {
-            let home = self.home(hash(self.get(at)));
-            if self.distance(home, at) >= self.distance(hole, at) {
-                self.set(hole, self.get(at));
+        while let later = self.get(at)
+            && node(later) != NONE
+        {
+            if self.distance(self.home(hash(later)), at) >= self.distance(hole, at) {
+                self.set(hole, later);
                 hole = at;
             }
             at = self.after(at);
@@ -156,11 +157,13 @@ impl Index {
     fn probe(&self, wanted: u32, is_it: impl Fn(NodeId) -> bool) -> (usize, NodeId) {
         let mut at = self.home(wanted);
         loop {
-            let bucket = self.get(at);
-            if node(bucket) == NONE || (hash(bucket) == wanted && is_it(node(bucket))) {
-                return (at, node(bucket));
+            for &bucket in self.rest_of_page(at) {
+                if node(bucket) == NONE || (hash(bucket) == wanted && is_it(node(bucket))) {
+                    return (at, node(bucket));
+                }
+                at += 1;
             }
-            at = self.after(at);
+            at = self.after(at - 1);
         }
     }
 

@@ -56,6 +56,6 @@ impl Store {
             (Arc::new(Mailbox::new(subtree, after)), Arc::clone(&engine.health.feed));
         let start = Position { rewinds, zxid: after };
         inbox.join(Arc::clone(&mailbox), start, || self.spawn("zkstore-feed", pump::run))?;
-        Ok(Subscription { mailbox, inbox })
+        Ok(Subscription { mailbox, inbox, taken_in_a_row: 0 })
     }
 }

@@ -10,6 +10,9 @@ use super::mailbox::Mailbox;
 use crate::block_on::{block_on, block_until};
 use crate::{Error, Event};
 
+/// A task that always finds an event would otherwise keep its runtime's thread from all other tasks.
+const EVENTS_BETWEEN_YIELDS: usize = 256;
+
 /// The changes of a [`Store`](crate::Store), in order. Iterate over it to block, or await
 /// [`recv`](Self::recv) on any runtime.
 ///
@@ -24,6 +27,7 @@ use crate::{Error, Event};
 pub struct Subscription {
     pub(super) mailbox: Arc<Mailbox>,
     pub(super) inbox: Arc<Inbox>,
+    pub(super) taken_in_a_row: usize,
 }
 
 impl Subscription {
@@ -34,17 +38,21 @@ impl Subscription {
 
     /// Like [`Subscription::recv`], for building a `Stream` or a `Future`.
     pub fn poll_recv(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
-        let (taken, has_made_room) = ready!(self.mailbox.take(context));
-        if has_made_room {
-            self.inbox.send(Notice::HasRoom(Arc::clone(&self.mailbox)));
+        if self.taken_in_a_row == EVENTS_BETWEEN_YIELDS {
+            self.taken_in_a_row = 0;
+            context.waker().wake_by_ref();
+            return Poll::Pending;
         }
-        Poll::Ready(taken.transpose())
+        let polled = self.poll_mailbox(context);
+        self.taken_in_a_row = if polled.is_ready() { self.taken_in_a_row + 1 } else { 0 };
+        polled
     }
 
     /// Blocks for the next event, and returns `None` if the time passes first. The end of the
     /// subscription is [`Error::Closed`] here.
     pub fn next_timeout(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
-        match block_until(Instant::now().checked_add(timeout), |context| self.poll_recv(context)) {
+        match block_until(Instant::now().checked_add(timeout), |context| self.poll_mailbox(context))
+        {
             Poll::Ready(next) => next.unwrap_or(Err(Error::Closed)).map(Some),
             Poll::Pending => Ok(None),
         }
@@ -55,13 +63,21 @@ impl Subscription {
     pub fn last_zxid(&self) -> Zxid {
         self.mailbox.position()
     }
+
+    fn poll_mailbox(&self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
+        let (taken, has_made_room) = ready!(self.mailbox.take(context));
+        if has_made_room {
+            self.inbox.send(Notice::HasRoom(Arc::clone(&self.mailbox)));
+        }
+        Poll::Ready(taken.transpose())
+    }
 }
 
 impl Iterator for Subscription {
     type Item = Result<Event, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        block_on(|context| self.poll_recv(context))
+        block_on(|context| self.poll_mailbox(context))
     }
 }
 
