@@ -63,6 +63,7 @@ impl Engine {
             }
             Ok(tree.zxid())
         });
+        tree.show();
         if applied.is_some_and(|zxid| self.index.set_applied(zxid)) {
             self.health.feed.wake();
         }

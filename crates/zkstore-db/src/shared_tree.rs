@@ -30,11 +30,12 @@ pub(crate) struct SharedTree {
     retired: Mutex<Vec<Arc<View>>>,
 }
 
-/// The right to change the tree. The readers see the change when it is dropped.
+/// The right to change the tree. The readers see the change once it is shown or dropped.
 pub(crate) struct TreeChange<'t> {
     tree: RwLockWriteGuard<'t, Tree>,
     shared: &'t SharedTree,
     is_large: bool,
+    is_shown: bool,
 }
 
 impl SharedTree {
@@ -78,7 +79,7 @@ impl SharedTree {
             self.want_view();
             self.tree.write()
         });
-        TreeChange { tree, shared: self, is_large: false }
+        TreeChange { tree, shared: self, is_large: false, is_shown: false }
     }
 
     fn want_view(&self) {
@@ -96,6 +97,13 @@ impl TreeChange<'_> {
         self.publish(None);
     }
 
+    /// Call it after the change, and before anyone is told of that.
+    pub(crate) fn show(&mut self) {
+        let is_wanted = self.shared.is_view_wanted.swap(false, Relaxed) && !self.is_large;
+        self.publish(is_wanted.then(|| self.tree.freeze()));
+        self.is_shown = true;
+    }
+
     fn publish(&self, view: Option<View>) {
         let SharedTree { published, retired, .. } = self.shared;
         let mut retired = retired.lock();
@@ -108,8 +116,9 @@ impl TreeChange<'_> {
 
 impl Drop for TreeChange<'_> {
     fn drop(&mut self) {
-        let is_wanted = self.shared.is_view_wanted.swap(false, Relaxed) && !self.is_large;
-        self.publish(is_wanted.then(|| self.tree.freeze()));
+        if !self.is_shown {
+            self.show();
+        }
     }
 }
 
@@ -123,6 +132,7 @@ impl Deref for TreeChange<'_> {
 
 impl DerefMut for TreeChange<'_> {
     fn deref_mut(&mut self) -> &mut Tree {
+        self.is_shown = false;
         &mut self.tree
     }
 }

@@ -142,13 +142,16 @@ impl Store {
     }
 
     /// Like [`Store::close`], for a store that others share. They can still read it, and each change that
-    /// they ask for fails with [`Error::Closed`]. The directory can then be opened again.
+    /// they ask for fails with [`Error::Closed`]. The directory can then be opened again, unless
+    /// a waker made this call: that only starts the work.
     pub fn shutdown(&self) -> Result<(), Error> {
         // A waker may call this, on a thread that cannot wait for itself or for another caller.
         let is_own_thread = IS_STORE_THREAD.get();
         let mut state =
             if is_own_thread { self.running.try_lock() } else { Some(self.running.lock()) };
-        let Some(running) = state.as_mut().and_then(|state| state.take()) else { return Ok(()) };
+        let Some(running) = state.as_mut().and_then(|state| state.take()) else {
+            return self.engine.health.failure().map_or(Ok(()), Err);
+        };
         self.cleaner.write().shutdown();
         let engine = Arc::clone(&self.engine);
         let stop = move || running.stop(&engine);
@@ -194,7 +197,9 @@ impl Running {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if let Err(error) = self.shutdown() {
+        if self.running.get_mut().is_some()
+            && let Err(error) = self.shutdown()
+        {
             tracing::warn!(%error, "the store did not shut down cleanly");
         }
     }

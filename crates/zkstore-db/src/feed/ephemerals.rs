@@ -25,6 +25,11 @@ struct Owners {
 }
 
 impl Ephemerals {
+    /// Of two at one position, the greater spares more restores.
+    pub(super) fn knowledge(&self) -> impl Ord + use<> {
+        (self.owners.is_some(), self.last_digest.is_some())
+    }
+
     /// For a reader that goes on from here. The paths may be many, so only the first such reader gets them.
     pub(super) fn hand_on(&mut self) -> Ephemerals {
         Ephemerals { owners: self.owners.take(), last_digest: self.last_digest }

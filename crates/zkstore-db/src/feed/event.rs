@@ -1,4 +1,4 @@
-use zkstore_format::{AclBuf, Lifetime, Op, SessionId, Txn, TxnHeader, Zxid};
+use zkstore_format::{AclBuf, Lifetime, Op, SessionId, Txn, Zxid};
 
 /// What a [`Subscription`](crate::Subscription) gives.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,47 +72,6 @@ pub enum Change {
     SessionOpened(SessionId),
     /// A session was closed. Each of its ephemerals comes before this, as [`Change::Deleted`].
     SessionClosed(SessionId),
-}
-
-/// Some events, and at least one. All subscribers that get them share one copy.
-#[derive(Debug, Default)]
-pub(super) struct Parcel {
-    pub(super) events: Vec<Event>,
-    /// What it counts for in a mailbox.
-    pub(super) bytes: usize,
-}
-
-impl Parcel {
-    pub(super) fn of_rewind(zxid: Zxid) -> Parcel {
-        Parcel { events: vec![Event::Truncated(zxid)], bytes: size_of::<Event>() }
-    }
-
-    pub(super) fn is_rewind(&self) -> bool {
-        matches!(self.events[..], [Event::Truncated(_)])
-    }
-
-    /// Adds a change of `txn`, which is the last transaction in it or a later one.
-    pub(super) fn push(&mut self, txn: &Txn<'_>, payload: &[u8], change: Change) {
-        let TxnHeader { zxid, time, .. } = txn.header;
-        self.bytes += size_of::<Change>();
-        match self.events.last_mut() {
-            Some(Event::Committed(commit)) if commit.zxid == zxid => commit.changes.push(change),
-            _ => {
-                // The changes repeat the payload's paths and values.
-                self.bytes += size_of::<Event>() + 2 * payload.len();
-                let commit =
-                    Commit { zxid, time, changes: vec![change], payload: payload.to_vec() };
-                self.events.push(Event::Committed(commit));
-            }
-        }
-    }
-}
-
-impl Event {
-    pub(super) fn zxid(&self) -> Zxid {
-        let (Event::Committed(Commit { zxid, .. }) | Event::Truncated(zxid)) = self;
-        *zxid
-    }
 }
 
 impl Change {

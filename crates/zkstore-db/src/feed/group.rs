@@ -8,10 +8,10 @@ use std::task::Waker;
 
 use zkstore_format::Zxid;
 
-use super::batch::Batch;
+use super::chunk::Chunk;
 use super::ephemerals::Ephemerals;
-use super::event::Parcel;
 use super::mailbox::{Mailbox, Progress};
+use super::parcel::Parcel;
 use crate::engine::Engine;
 use crate::log_index::{Position, Rewind};
 use crate::{Error, LogRecords};
@@ -50,6 +50,9 @@ impl Group {
         let (mut larger, smaller) =
             if self.len >= other.len { (self, other) } else { (other, self) };
         larger.bytes_since_close = larger.bytes_since_close.min(smaller.bytes_since_close);
+        if smaller.ephemerals.borrow().knowledge() > larger.ephemerals.borrow().knowledge() {
+            larger.ephemerals = Rc::clone(&smaller.ephemerals);
+        }
         smaller.mailboxes().for_each(|mailbox| larger.add(Arc::clone(mailbox)));
         larger
     }
@@ -89,17 +92,17 @@ impl Group {
     }
 
     /// Reads the next block of the log, up to `visible`. With none, the caller must look again.
-    pub(super) fn read(&mut self, engine: &Engine, visible: Zxid) -> Result<Option<Batch>, Error> {
+    pub(super) fn read(&mut self, engine: &Engine, visible: Zxid) -> Result<Option<Chunk>, Error> {
         let after = self.position.zxid;
         let mut reader =
             self.reader.take().map_or_else(|| engine.index.read(after, visible), Ok)?;
         match reader.next() {
             Some(Ok(block)) => {
-                let batch =
-                    Batch::new(&block, after, self.ephemerals.borrow_mut().hand_on(), engine)?;
+                let chunk =
+                    Chunk::new(&block, after, self.ephemerals.borrow_mut().hand_on(), engine)?;
                 // An open log would keep its space on the disk after a purge.
-                self.reader = (batch.last < visible).then_some(reader);
-                Ok(Some(batch))
+                self.reader = (chunk.last < visible).then_some(reader);
+                Ok(Some(chunk))
             }
             // The next look at the index says which history a purge has taken.
             Some(Err(error)) if !error.is_not_found() => Err(error.into()),
@@ -107,7 +110,7 @@ impl Group {
         }
     }
 
-    /// For a batch that was read for another group.
+    /// For a chunk that was read for another group.
     pub(super) fn skip_reading(&mut self) {
         self.reader = None;
     }
@@ -115,25 +118,25 @@ impl Group {
     /// Gives each member its events, and returns those that are full now.
     pub(super) fn deliver(
         &mut self,
-        batch: &Batch,
+        chunk: &Chunk,
         wakers: &mut Vec<Waker>,
     ) -> Result<Vec<Arc<Mailbox>>, Error> {
         let (after, mut parcels) = (self.position.zxid, Vec::new());
         if self.members.contains_key(EVERYTHING) {
-            parcels.push((EVERYTHING, batch.all_events(after)?));
+            parcels.push((EVERYTHING, chunk.all_events(after)?));
         }
         if self.members.len() > parcels.len() {
             let by_root =
-                batch.events_by_root(after, |path, roots| self.add_roots_of(path, roots))?;
+                chunk.events_by_root(after, |path, roots| self.add_roots_of(path, roots))?;
             parcels.extend(by_root.into_iter().map(|(root, parcel)| (root, Arc::new(parcel))));
         }
         let mut full = Vec::new();
-        for (root, parcel) in parcels.iter().filter(|(_, parcel)| !parcel.events.is_empty()) {
-            let fills = |mailbox: &&Arc<Mailbox>| mailbox.put(parcel, batch.last, wakers);
+        for (root, parcel) in parcels.iter().filter(|(_, parcel)| parcel.len() > 0) {
+            let fills = |mailbox: &&Arc<Mailbox>| mailbox.put(parcel, chunk.last, wakers);
             full.extend(self.members[*root].values().filter(fills).cloned());
         }
-        self.ephemerals = Rc::clone(&batch.ephemerals);
-        self.move_to(batch.last);
+        self.ephemerals = Rc::clone(&chunk.ephemerals);
+        self.move_to(chunk.last);
         Ok(full)
     }
 

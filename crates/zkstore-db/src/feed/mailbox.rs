@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use zkstore_format::Zxid;
 
-use super::event::Parcel;
+use super::parcel::Parcel;
 use crate::{Error, Event};
 
 /// No more is read for a subscriber that has this many bytes of events waiting.
@@ -103,9 +103,9 @@ impl Mailbox {
             state.waker = Some(context.waker().clone());
             return Poll::Pending;
         };
-        let event = parcel.events[state.taken].clone();
-        (state.taken, state.taken_through) = (state.taken + 1, event.zxid());
-        if state.taken == parcel.events.len() {
+        let (event, zxid) = parcel.get(state.taken);
+        (state.taken, state.taken_through) = (state.taken + 1, zxid);
+        if state.taken == parcel.len() {
             (state.taken, state.bytes) = (0, state.bytes - parcel.bytes);
             state.parcels.pop_front();
         }

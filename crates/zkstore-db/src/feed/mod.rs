@@ -3,12 +3,13 @@
 //! Old and new changes alike come from the log. So writers do nothing for subscribers but wake one
 //! thread, and a subscriber that falls behind takes no more memory than one that keeps up.
 
-mod batch;
+mod chunk;
 mod ephemerals;
 mod event;
 mod group;
 mod inbox;
 mod mailbox;
+mod parcel;
 mod pump;
 mod recent;
 mod subscription;
@@ -33,7 +34,9 @@ impl Store {
     /// the history never had `zxid`, or the logs are no longer whole from there.
     ///
     /// One thread serves all subscriptions, and each has about 1 MiB of events waiting at most. Writers
-    /// never wait for one. This call may read logs from before the store was opened, and so can block.
+    /// never wait for one. A store that closes adds the events of up to 1.5 MiB of its log.
+    ///
+    /// This call may read logs from before the store was opened, and so can block.
     pub fn subscribe(&self, after: Zxid) -> Result<Subscription, Error> {
         self.start_feed(after, None)
     }

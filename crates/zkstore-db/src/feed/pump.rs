@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::{mem, thread};
 
-use super::batch::Batch;
+use super::chunk::Chunk;
 use super::group::Group;
 use super::inbox::Notice;
 use super::mailbox::CAPACITY;
@@ -15,7 +15,7 @@ use crate::engine::Engine;
 use crate::log_index::Position;
 
 /// A store that closes still reads this much of the log for each subscriber.
-const BYTES_AFTER_CLOSE: usize = 2 * CAPACITY;
+const BYTES_AFTER_CLOSE: usize = CAPACITY * 3 / 2;
 
 #[derive(Debug, Default)]
 struct Pump {
@@ -120,10 +120,10 @@ impl Pump {
         if group.bytes_since_close >= BYTES_AFTER_CLOSE {
             return Err(Error::Closed);
         }
-        let Some(batch) = self.next_batch(group, engine, present)? else { return Ok(()) };
-        let full = group.deliver(&batch, &mut self.wakers)?;
+        let Some(chunk) = self.next_chunk(group, engine, present)? else { return Ok(()) };
+        let full = group.deliver(&chunk, &mut self.wakers)?;
         if self.is_closed {
-            group.bytes_since_close += batch.log_bytes();
+            group.bytes_since_close += chunk.log_bytes();
         } else {
             self.parked
                 .extend(full.into_iter().map(|mailbox| (mailbox.id, group.split_off(mailbox))));
@@ -131,23 +131,23 @@ impl Pump {
         Ok(())
     }
 
-    fn next_batch(
+    fn next_chunk(
         &mut self,
         group: &mut Group,
         engine: &Engine,
         present: Position,
-    ) -> Result<Option<Rc<Batch>>, Error> {
-        if let Some(batch) = self.recent.after(group.position) {
+    ) -> Result<Option<Rc<Chunk>>, Error> {
+        if let Some(chunk) = self.recent.after(group.position) {
             group.skip_reading();
-            return Ok(Some(batch));
+            return Ok(Some(chunk));
         }
         let read = group.read(engine, present.zxid);
         // What was read while history was being taken back may be anything.
         if engine.index.present().rewinds != present.rewinds {
             return Ok(None);
         }
-        let batch = read.map_err(|error| engine.health.failure().unwrap_or(error))?.map(Rc::new);
-        Ok(batch.inspect(|batch| self.recent.insert(Rc::clone(batch), present.rewinds)))
+        let chunk = read.map_err(|error| engine.health.failure().unwrap_or(error))?.map(Rc::new);
+        Ok(chunk.inspect(|chunk| self.recent.insert(Rc::clone(chunk), present.rewinds)))
     }
 
     fn end_all(&mut self, error: Option<&Error>) {

@@ -37,6 +37,9 @@ impl Subscription {
     }
 
     /// Like [`Subscription::recv`], for building a `Stream` or a `Future`.
+    ///
+    /// Both now and then yield to other tasks, though events are waiting. To take just those that are
+    /// waiting, call [`Subscription::next_timeout`] with no time.
     pub fn poll_recv(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Event, Error>>> {
         if self.taken_in_a_row == EVENTS_BETWEEN_YIELDS {
             self.taken_in_a_row = 0;

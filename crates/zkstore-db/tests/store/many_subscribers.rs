@@ -3,7 +3,7 @@ use std::time::Duration;
 use zkstore_db::{Event, NodeSpec, Request, Store, Subscription, Zxid};
 use zkstore_testkit::Scratch;
 
-use crate::{open, wait_until};
+use crate::{open, simulated, wait_until};
 
 const ROOTS: [Option<&str>; 5] = [None, Some("/"), Some("/a"), Some("/a/b"), Some("/ab")];
 const PATHS: [&str; 4] = ["/a", "/a/b", "/ab", "/c"];
@@ -98,4 +98,43 @@ fn the_log_is_read_once_for_all_that_keep_up() {
     }
     wait_until(|| quiet.iter().all(|feed| feed.last_zxid() == Zxid(900)));
     assert_eq!(store.metrics().feed_records, 900);
+}
+
+#[test]
+fn a_change_can_be_read_as_soon_as_a_subscriber_has_it() {
+    let scratch = Scratch::empty();
+    let store = open(scratch.path());
+    let feed = store.subscribe(Zxid::ZERO).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| (0..3000).for_each(|_| drop(store.set_data("/", "", None).unwrap())));
+        // It keeps the views coming.
+        scope.spawn(|| while store.freeze().zxid() < Zxid(3000) {});
+        for (version, _) in (1..=3000).zip(feed) {
+            assert!(store.get("/").unwrap().stat.version >= version);
+        }
+    });
+}
+
+#[test]
+fn a_newcomer_does_not_make_the_feed_forget_the_ephemerals() {
+    let scratch = Scratch::empty();
+    let (mut options, _) = simulated(scratch.path());
+    options.log.largest_record = 200;
+    let store = Store::open(options).unwrap();
+    let mut feed = store.subscribe(Zxid::ZERO).unwrap();
+    let sessions = [(); 2].map(|()| store.open_session(Duration::from_secs(30)).unwrap());
+    for session in sessions {
+        let node = NodeSpec::new("/e", "").sequential().ephemeral(session);
+        (0..20).for_each(|_| drop(store.create(node.clone()).unwrap()));
+    }
+    store.close_session(sessions[0]).unwrap();
+    assert_eq!(feed.by_ref().take(43).flatten().count(), 43);
+    store.roll_log().unwrap();
+    let _newcomer = store.subscribe(Zxid(43)).unwrap();
+
+    // No restore could succeed now.
+    std::fs::remove_file(scratch.file("log.1")).unwrap();
+    store.close_session(sessions[1]).unwrap();
+    let Some(Ok(Event::Committed(commit))) = feed.next() else { panic!() };
+    assert_eq!(commit.changes.len(), 21);
 }

@@ -9,16 +9,16 @@ use zkstore_format::{Op, Txn, Zxid};
 use zkstore_log::Block;
 
 use super::ephemerals::Ephemerals;
-use super::event::Parcel;
+use super::parcel::Parcel;
 use crate::backlog::Bundle;
 use crate::engine::Engine;
 use crate::{Change, Error};
 
-/// A serial writer makes tiny batches. Counting them so large soon fills the mailboxes that nobody reads.
+/// A serial writer makes tiny chunks. Counting them so large soon fills the mailboxes that nobody reads.
 const LEAST_BYTES: usize = 4 << 10;
 
 #[derive(Debug)]
-pub(super) struct Batch {
+pub(super) struct Chunk {
     /// The transaction before its first.
     pub(super) after: Zxid,
     pub(super) last: Zxid,
@@ -30,13 +30,13 @@ pub(super) struct Batch {
     all_events: OnceCell<Arc<Parcel>>,
 }
 
-impl Batch {
+impl Chunk {
     pub(super) fn new(
         block: &Block,
         after: Zxid,
         mut ephemerals: Ephemerals,
         engine: &Engine,
-    ) -> Result<Batch, Error> {
+    ) -> Result<Chunk, Error> {
         let (mut txns, mut taken) =
             (Bundle::with_capacity(0, block.as_bytes().len()), BTreeMap::new());
         for record in block.records() {
@@ -47,7 +47,7 @@ impl Batch {
         engine.metrics.lock().feed_records += txns.txns.len() as u64;
         let last = txns.txns.last().map_or(after, |&(zxid, _)| zxid);
         let ephemerals = Rc::new(RefCell::new(ephemerals));
-        Ok(Batch { after, last, ephemerals, txns, taken, all_events: OnceCell::new() })
+        Ok(Chunk { after, last, ephemerals, txns, taken, all_events: OnceCell::new() })
     }
 
     pub(super) fn log_bytes(&self) -> usize {
@@ -67,7 +67,9 @@ impl Batch {
         }
         let mut parcel = Parcel::default();
         self.for_each_effect(position, |txn, payload, op| {
-            Change::of(txn, op).into_iter().for_each(|change| parcel.push(txn, payload, change));
+            Change::of(txn, op)
+                .into_iter()
+                .for_each(|change| parcel.push(txn.header, payload.shared(), change));
         })?;
         parcel.bytes = parcel.bytes.max(LEAST_BYTES);
         let parcel = Arc::new(parcel);
@@ -102,7 +104,7 @@ impl Batch {
             };
             for &root in &roots[first..] {
                 let Some(change) = Change::of(txn, op) else { break };
-                parcels.entry(root).or_default().push(txn, payload, change);
+                parcels.entry(root).or_default().push(txn.header, payload.shared(), change);
             }
         })?;
         Ok(parcels)
@@ -112,11 +114,11 @@ impl Batch {
     fn for_each_effect(
         &self,
         position: Zxid,
-        mut visit: impl FnMut(&Txn<'_>, &[u8], &Op<'_>),
+        mut visit: impl FnMut(&Txn<'_>, &Payload<'_>, &Op<'_>),
     ) -> Result<(), Error> {
         for (zxid, bytes) in self.txns.txns.iter().filter(|(zxid, _)| *zxid > position) {
-            let payload = &self.txns.bytes[bytes.clone()];
-            let txn = Txn::decode(payload)?;
+            let bytes = &self.txns.bytes[bytes.clone()];
+            let (txn, payload) = (Txn::decode(bytes)?, &Payload { bytes, copy: OnceCell::new() });
             self.taken
                 .get(zxid)
                 .into_iter()
@@ -125,5 +127,17 @@ impl Batch {
             txn.op.for_each_effect(|op| visit(&txn, payload, op));
         }
         Ok(())
+    }
+}
+
+/// It is copied only if some subscriber gets its transaction.
+struct Payload<'c> {
+    bytes: &'c [u8],
+    copy: OnceCell<Arc<[u8]>>,
+}
+
+impl Payload<'_> {
+    fn shared(&self) -> &Arc<[u8]> {
+        self.copy.get_or_init(|| self.bytes.into())
     }
 }
