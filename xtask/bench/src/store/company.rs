@@ -11,7 +11,7 @@ use super::{VALUE, key, microseconds, store_with, submit_all, time_each};
 use crate::measure::Timed;
 use crate::{Bench, table};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 const SERIAL_WRITES: usize = 2000;
 const WRITES_IN_FLIGHT: usize = 50_000;
 const THREADS: usize = 4;
